@@ -1,0 +1,80 @@
+import { EventEmitter } from 'node:events';
+import type { Socket } from 'node:net';
+import { JSONRPCClient, JSONRPCErrorException } from 'json-rpc-2.0';
+import { AgtError } from './errors.ts';
+import { LineSplitter, MAX_MESSAGE_BYTES } from './framing.ts';
+
+/** What a server offers: each method's parameters and result, and each event's payload. */
+export interface Api {
+  methods: Record<string, { params: object; result: unknown }>;
+  events: Record<string, object>;
+}
+
+/** The other end went away before it answered. */
+export class Disconnected extends AgtError {}
+
+/** A result can carry a whole patch, so it may be larger than a request. */
+const MAX_RESULT_BYTES = 256 * 1024 * 1024;
+
+/** The calling end of a JSON-RPC connection. */
+export class Client<A extends Api> {
+  readonly closed: Promise<void>;
+  readonly #events = new EventEmitter().setMaxListeners(0);
+  readonly #rpc = new JSONRPCClient((request) => this.#send(JSON.stringify(request)));
+
+  /** `lostMessage` is the error for calls that the connection does not outlive. */
+  constructor(
+    private readonly socket: Socket,
+    private readonly lostMessage: string,
+  ) {
+    const lines = new LineSplitter(
+      (line) => this.#receive(line),
+      () => socket.destroy(),
+      MAX_RESULT_BYTES,
+    );
+    socket.on('data', (chunk) => lines.push(chunk));
+    socket.on('error', () => socket.destroy());
+    this.closed = new Promise((resolve) =>
+      socket.once('close', () => {
+        this.#rpc.rejectAllPendingRequests(lostMessage);
+        resolve();
+      }),
+    );
+  }
+
+  async call<M extends keyof A['methods'] & string>(
+    method: M,
+    params: A['methods'][M]['params'],
+  ): Promise<A['methods'][M]['result']> {
+    try {
+      return await this.#rpc.request(method, params);
+    } catch (error) {
+      if (!(error instanceof JSONRPCErrorException)) throw error;
+      throw error.message === this.lostMessage
+        ? new Disconnected(error.message)
+        : new AgtError(error.message, error.code);
+    }
+  }
+
+  /** Returns a function that stops listening. */
+  on<E extends keyof A['events'] & string>(event: E, listener: (payload: A['events'][E]) => void): () => void {
+    this.#events.on(event, listener);
+    return () => this.#events.off(event, listener);
+  }
+
+  close(): void {
+    this.socket.destroy();
+  }
+
+  #send(json: string): void {
+    if (!this.socket.writable) throw new Error(this.lostMessage);
+    if (Buffer.byteLength(json) > MAX_MESSAGE_BYTES) throw new Error('The message is over 16 MB. Send less at once.');
+    this.socket.write(`${json}\n`);
+  }
+
+  #receive(line: string): void {
+    const message = JSON.parse(line);
+    if (message.method) this.#events.emit(message.method, message.params);
+    else this.#rpc.receive(message);
+  }
+}

@@ -1,0 +1,33 @@
+import * as z from 'zod';
+import { Caller } from '../shapes/conversation.ts';
+import { method, nothing } from './define.ts';
+
+const ModelInfo = z
+  .object({
+    id: z.string().describe('`PROVIDER/MODEL`'),
+    context: z.number().nullable(),
+    input_price: z.number().nullable().describe('USD per million tokens'),
+    output_price: z.number().nullable(),
+  })
+  .meta({ id: 'Model' });
+export type ModelInfo = z.infer<typeof ModelInfo>;
+
+export const modelMethods = {
+  'model.list': method(
+    'Usable models.',
+    { caller: Caller, offline: z.boolean().optional().describe('ask no provider') },
+    z.object({ models: z.array(ModelInfo), notes: z.array(z.string()) }),
+  ),
+  'model.default': method(
+    'The model that a new conversation would get, if any is set up, and the providers that take a key.',
+    { caller: Caller },
+    z.object({ model: z.string().nullable(), providers: z.array(z.string()) }),
+  ),
+  'key.save': method("Stores a provider's key.", { provider: z.string(), key: z.string() }, nothing),
+  'key.remove': method(
+    "Drops a provider's stored key. Returns whether there was one.",
+    { provider: z.string() },
+    z.boolean(),
+  ),
+  'config.keys': method('The `[keys]` table, defaults included.', {}, z.object({ terminal: z.string() })),
+};

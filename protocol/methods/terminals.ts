@@ -1,0 +1,48 @@
+import * as z from 'zod';
+import { Caller, reference } from '../shapes/conversation.ts';
+import { Frame, StyledLine, TerminalInfo } from '../shapes/terminal.ts';
+import { event, method, nothing } from './define.ts';
+
+const terminal = z.string().describe("`ID`, `ID:NAME`, or the name of a person's own terminal");
+const size = z.object({ cols: z.int().min(2).max(1000), rows: z.int().min(1).max(1000) });
+
+export const terminalMethods = {
+  'terminal.list': method(
+    'Terminals, or those of one conversation.',
+    { conversation: reference.optional() },
+    z.array(TerminalInfo),
+  ),
+  'terminal.get': method('Looks one up.', { terminal }, TerminalInfo),
+  'terminal.frame': method(
+    'The screen. With `since`, waits until it differs from that version and gives the changed rows, so a slow viewer skips frames.',
+    { terminal, since: z.number().optional() },
+    Frame,
+  ),
+  'terminal.scrollback': method(
+    'Lines above the screen, oldest first, the last of them `skip` lines above it.',
+    { terminal, skip: z.int().nonnegative(), count: z.int().positive().max(2000) },
+    z.array(StyledLine),
+  ),
+  'terminal.input': method(
+    "A person's raw keys. The terminal takes the size of whoever typed last.",
+    {
+      terminal,
+      data: z.string(),
+      binary: z.boolean().optional().describe('`data` is Latin-1 bytes'),
+      size: size.optional(),
+    },
+    nothing,
+  ),
+  'terminal.take': method(
+    "Takes the keyboard, and starts the shell if there is none. The agent's input waits until `terminal.release`, or until this connection closes. Call it again to resize.",
+    { terminal, size, caller: Caller },
+    TerminalInfo,
+  ),
+  'terminal.release': method('Hands the keyboard back.', { terminal }, nothing),
+};
+
+export const terminalEvents = {
+  'terminals.changed': event("One of a conversation's terminals opened, closed or changed state.", {
+    conversation: z.string(),
+  }),
+};

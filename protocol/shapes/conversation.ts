@@ -1,0 +1,68 @@
+import * as z from 'zod';
+import { efforts, modes } from '../modes.ts';
+import { Usage } from './entry.ts';
+
+export const Status = z.enum(['running', 'waiting', 'done', 'stopped', 'failed', 'interrupted']);
+export type Status = z.infer<typeof Status>;
+
+export const ConversationInfo = z
+  .object({
+    id: z.string(),
+    name: z.string().nullable(),
+    status: Status,
+    reason: z.string().nullable().describe('why it stopped or failed'),
+    limit: z.enum(['budget', 'max-steps', 'timeout']).nullable().describe('the limit that ended the run'),
+    model: z.string(),
+    effort: z.enum(efforts).nullable(),
+    mode: z.enum(modes),
+    workspace: z.string(),
+    origin: z.string().nullable().describe('if the workspace is a copy, the directory that it stands in for'),
+    parent: z.string().nullable(),
+    kind: z.enum(['conversation', 'fork', 'delegate', 'race', 'mcp']),
+    usage: Usage.describe('its own and that of its delegates'),
+    title: z.string().describe('the start of its first message'),
+    activity: z.string().describe('what it is doing now, or the start of its last answer'),
+    context: z.object({ used: z.number(), size: z.number().nullable() }).describe('tokens'),
+    head: z.number().describe('the id of its latest entry, or 0'),
+    started: z.number().nullable().describe('when the latest run began'),
+    ended: z.number().nullable().describe('when the latest run ended'),
+    updated: z.number(),
+  })
+  .meta({ id: 'Conversation' });
+export type ConversationInfo = z.infer<typeof ConversationInfo>;
+
+export const Caller = z
+  .object({
+    cwd: z.string().startsWith('/'),
+    env: z.record(z.string(), z.string()).describe("keys stay in the daemon's memory; the rest reaches new shells"),
+    pid: z.int().positive().optional(),
+  })
+  .meta({ id: 'Caller' });
+export type Caller = z.infer<typeof Caller>;
+
+export const RunOptions = z
+  .strictObject({
+    model: z.string().min(1),
+    effort: z.enum(efforts),
+    mode: z.enum(modes),
+    budget: z.number().positive().describe('USD'),
+    max_steps: z.int().positive(),
+    timeout: z.number().positive().describe('seconds'),
+    on_request: z.enum(['wait', 'deny']),
+    term: z.string().min(1),
+  })
+  .partial()
+  .meta({ id: 'RunOptions' });
+export type RunOptions = z.infer<typeof RunOptions>;
+
+const MAX_PROMPT_BYTES = 4 * 1024 * 1024;
+
+export const Prompt = z
+  .string()
+  .refine((text) => text.trim() !== '', 'is empty. Say what you want done')
+  .refine((text) => Buffer.byteLength(text) <= MAX_PROMPT_BYTES, 'is over 4 MB. Put it in a file and name the file');
+
+export const reference = z.string().describe('an id, a unique prefix of one, or a name');
+
+/** Names a conversation, or means the latest one working in `cwd`. */
+export const target = { conversation: reference.optional(), cwd: z.string().optional() };

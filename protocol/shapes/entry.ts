@@ -1,0 +1,58 @@
+import * as z from 'zod';
+
+export const Usage = z
+  .object({
+    input: z.number().describe('tokens, cached ones included'),
+    cached: z.number(),
+    output: z.number().describe('tokens, reasoning included'),
+    cost: z.number().nullable().describe('USD; null when unknown'),
+  })
+  .meta({ id: 'Usage' });
+export type Usage = z.infer<typeof Usage>;
+
+const entry = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
+  z.object({
+    id: z.number().describe('grows along a transcript'),
+    at: z.number().describe('milliseconds since 1970'),
+    type: z.literal(type),
+    text: z.string(),
+    ...shape,
+  });
+
+const call = z.number().describe('the id of the `tool_call` entry');
+
+export const Entry = z
+  .discriminatedUnion('type', [
+    entry('user', {}),
+    // One for every response, even without text. The response's `tool_call` entries follow it directly.
+    entry('assistant', { model: z.string(), reasoning: z.string().optional(), usage: Usage.optional() }),
+    entry('tool_call', {
+      name: z.string(),
+      input: z.record(z.string(), z.unknown()).describe('`{}` if the arguments could not be read'),
+      problem: z.string().optional().describe('why it cannot run: its arguments were broken or cut off'),
+      provider_id: z.string().optional().describe("the provider's own id for the call"),
+    }),
+    entry('tool_result', {
+      call,
+      name: z.string(),
+      error: z.boolean(),
+      diff: z.string().optional().describe('a file change, for people; the model does not get it'),
+    }),
+    entry('approval', {
+      call,
+      decision: z.enum(['allow', 'deny']),
+      by: z.string().describe('the person, rule or mode behind the decision'),
+      request: z.string().optional(),
+    }),
+    entry('summary', {
+      keep: z.number().nullable().describe('the model sees this summary, then the entries from this id on'),
+      usage: Usage.optional(),
+    }),
+    entry('notice', {
+      level: z.enum(['info', 'warning', 'error']),
+      for_model: z.boolean().optional().describe('the model is told too'),
+    }),
+  ])
+  .meta({ id: 'Entry' });
+export type Entry = z.infer<typeof Entry>;
+export type EntryOf<Type extends Entry['type']> = Extract<Entry, { type: Type }>;

@@ -1,0 +1,19 @@
+import * as z from 'zod';
+
+export const RequestInfo = z
+  .object({
+    id: z.string(),
+    conversation: z.string(),
+    kind: z.enum(['approval', 'secret']),
+    tool: z.string(),
+    input: z.record(z.string(), z.unknown()),
+    cwd: z.string(),
+    reason: z.string().describe("why it asks; for a secret, the program's prompt"),
+    diff: z.string().optional().describe('for a file change'),
+    program: z.string().optional().describe('for keystrokes and secrets, who gets them'),
+    screen: z.string().optional().describe("the end of that program's screen"),
+    always: z.string().optional().describe('what `always` would grant, if anything'),
+    opened: z.number(),
+  })
+  .meta({ id: 'Request' });
+export type RequestInfo = z.infer<typeof RequestInfo>;

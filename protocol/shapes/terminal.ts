@@ -1,0 +1,42 @@
+import * as z from 'zod';
+
+export const TerminalInfo = z
+  .object({
+    name: z.string(),
+    conversation: z.string().nullable().describe("null for a person's own"),
+    address: z.string().describe('names it in other methods: `ID:NAME`, or `NAME`'),
+    state: z.enum(['idle', 'running', 'input', 'secret', 'exited']),
+    pid: z.number().nullable(),
+    cwd: z.string(),
+    foreground: z.string().nullable(),
+    cols: z.number(),
+    rows: z.number(),
+  })
+  .meta({ id: 'Terminal' });
+export type TerminalInfo = z.infer<typeof TerminalInfo>;
+
+export const StyledLine = z
+  .array(z.tuple([z.string(), z.string()]))
+  .meta({ id: 'StyledLine', description: 'runs of `[text, SGR parameters]`; the text holds no control character' });
+export type StyledLine = z.infer<typeof StyledLine>;
+
+export const Frame = z
+  .object({
+    version: z.number().describe('pass it as `since` to get the next frame'),
+    cols: z.number(),
+    rows: z.number(),
+    lines: z.array(z.tuple([z.number(), StyledLine])).describe('`[row, line]` for each row that changed'),
+    cursor: z.object({ x: z.number(), y: z.number(), visible: z.boolean() }),
+    modes: z.object({
+      alternate: z.boolean(),
+      application_cursor: z.boolean(),
+      application_keypad: z.boolean(),
+      bracketed_paste: z.boolean(),
+      mouse: z.enum(['none', 'x10', 'vt200', 'drag', 'any']),
+      sgr_mouse: z.boolean(),
+    }),
+    scrollback: z.number().describe('lines above the screen'),
+    exited: z.boolean(),
+  })
+  .meta({ id: 'Frame' });
+export type Frame = z.infer<typeof Frame>;
