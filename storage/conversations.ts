@@ -1,0 +1,96 @@
+import type { Effort, Mode } from '../protocol/modes.ts';
+import type { ConversationInfo } from '../protocol/shapes/conversation.ts';
+import type { Usage } from '../protocol/shapes/entry.ts';
+import type { Sql } from './sql.ts';
+
+export interface Conversation {
+  id: string;
+  name: string | null;
+  kind: ConversationInfo['kind'];
+  parent: string | null;
+  /** The `tool_call` entry that started a delegate. */
+  parent_call: number | null;
+  /** Its latest entry. A fork starts as a second pointer to one of its parent's. */
+  head: number | null;
+  title: string;
+  model: string;
+  effort: Effort | null;
+  mode: Mode;
+  budget: number | null;
+  /** Comma-separated names, or null for all. */
+  tools: string | null;
+  /** The person's terminal that stands in for `main`. */
+  term: string | null;
+  /** Where its files really are. */
+  workspace: string;
+  /** If the workspace is a copy, the directory that it stands in for. */
+  origin: string | null;
+  input_tokens: number;
+  cached_tokens: number;
+  output_tokens: number;
+  /** USD for the steps whose price is known. */
+  cost: number;
+  unpriced_steps: number;
+  context_used: number;
+  context_size: number | null;
+  created: number;
+  updated: number;
+}
+
+export class ConversationTable {
+  constructor(private readonly sql: Sql) {}
+
+  insert(conversation: Conversation): void {
+    const columns = Object.keys(conversation);
+    const values = columns.map((column) => `@${column}`);
+    this.sql.run(`INSERT INTO conversations (${columns}) VALUES (${values})`, conversation);
+  }
+
+  update(id: string, changes: Partial<Conversation>): void {
+    const row = { ...changes, updated: Date.now() };
+    const assignments = Object.keys(row).map((column) => `${column} = @${column}`);
+    this.sql.run(`UPDATE conversations SET ${assignments} WHERE id = @id`, { ...row, id });
+  }
+
+  addUsage(id: string, { input, cached, output, cost }: Usage): void {
+    this.sql.run(
+      `UPDATE conversations SET input_tokens = input_tokens + @input, cached_tokens = cached_tokens + @cached,
+         output_tokens = output_tokens + @output, cost = cost + coalesce(@cost, 0),
+         unpriced_steps = unpriced_steps + (@cost IS NULL) WHERE id = @id`,
+      { id, input, cached, output, cost },
+    );
+  }
+
+  delete(id: string): void {
+    this.sql.run('DELETE FROM conversations WHERE id = ?', id);
+  }
+
+  get(id: string): Conversation | undefined {
+    return this.sql.get('SELECT * FROM conversations WHERE id = ?', id);
+  }
+
+  named(name: string): Conversation | undefined {
+    return this.sql.get('SELECT * FROM conversations WHERE name = ?', name);
+  }
+
+  /** The first few whose id starts so. */
+  withPrefix(prefix: string): Conversation[] {
+    return this.sql.all("SELECT * FROM conversations WHERE id >= @prefix AND id < @prefix || '~' LIMIT 5", { prefix });
+  }
+
+  latestIn(workspace: string): Conversation | undefined {
+    return this.sql.get(
+      "SELECT * FROM conversations WHERE workspace = ? AND kind != 'delegate' ORDER BY updated DESC LIMIT 1",
+      workspace,
+    );
+  }
+
+  children(parent: string): Conversation[] {
+    return this.sql.all('SELECT * FROM conversations WHERE parent = ? ORDER BY created, rowid', parent);
+  }
+
+  /** Those without a parent, newest first. */
+  recentRoots(limit = -1): Conversation[] {
+    return this.sql.all('SELECT * FROM conversations WHERE parent IS NULL ORDER BY updated DESC LIMIT ?', limit);
+  }
+}

@@ -1,0 +1,73 @@
+import { chmodSync, existsSync, rmSync, statSync } from 'node:fs';
+import Database from 'better-sqlite3';
+import { AgtError, messageOf, systemCode } from '../protocol/errors.ts';
+import { migrations } from './migrations.ts';
+
+/** "agt!", in the header field that SQLite keeps for telling whose file it is. */
+const APPLICATION_ID = 0x61677421;
+/** A check of every page takes about 2 ms a megabyte. Past this size it is left to `agt doctor`. */
+const MAX_CHECKED_BYTES = 64 * 1024 * 1024;
+
+/** Opens the database and brings it up to date. One that is damaged, foreign or newer is refused untouched. */
+export function openDatabase(path: string, steps = migrations): Database.Database {
+  const version = existsSync(path) ? readVersion(path, steps.length) : 0;
+  const database = new Database(path);
+  chmodSync(path, 0o600);
+  // So that deleting a conversation can give its room back. It takes effect only in a new file.
+  if (version === 0) database.pragma('auto_vacuum = INCREMENTAL');
+  database.pragma('journal_mode = WAL');
+  database.pragma('synchronous = FULL');
+  database.pragma('foreign_keys = ON');
+  database.pragma('journal_size_limit = 4194304');
+  database.pragma('cache_size = -2000');
+  if (version < steps.length) migrate(database, version, steps);
+  return database;
+}
+
+function readVersion(path: string, latest: number): number {
+  const refuse = (why: string) =>
+    new AgtError(`${path} ${why}. It was left as it is. Restore a backup, or move it aside to start afresh.`);
+  const database = new Database(path, { readonly: true });
+  try {
+    const read = (pragma: string) => database.pragma(pragma, { simple: true });
+    const version = Number(read('user_version'));
+    if (version > latest) {
+      throw new AgtError(
+        `${path} was written by a newer agt (format ${version}; this one reads ${latest}). Upgrade agt.`,
+      );
+    }
+    const empty = !database.prepare('SELECT 1 FROM sqlite_schema').get();
+    if (!empty && read('application_id') !== APPLICATION_ID) throw refuse("is not agt's database");
+    const verdict = statSync(path).size > MAX_CHECKED_BYTES ? 'ok' : String(read('quick_check(1)'));
+    if (verdict !== 'ok') throw refuse(`is damaged (${verdict.split('\n').at(-1)})`);
+    return version;
+  } catch (error) {
+    throw /^SQLITE_(CORRUPT|NOTADB)/.test(systemCode(error) ?? '') ? refuse(`is damaged (${messageOf(error)})`) : error;
+  } finally {
+    database.close();
+  }
+}
+
+function migrate(database: Database.Database, from: number, steps: readonly string[]): void {
+  if (from > 0) {
+    const backup = `${database.name}.v${from}.backup`;
+    rmSync(backup, { force: true });
+    database.prepare('VACUUM INTO ?').run(backup);
+    chmodSync(backup, 0o600);
+  }
+  database.transaction(() => {
+    for (const step of steps.slice(from)) database.exec(step);
+    database.pragma(`application_id = ${APPLICATION_ID}`);
+    database.pragma(`user_version = ${steps.length}`);
+  })();
+}
+
+/** If `error` came from the database, what to tell a person. */
+export function explainStorageError(error: unknown): string | undefined {
+  const code = systemCode(error);
+  if (!code?.startsWith('SQLITE_')) return undefined;
+  if (code === 'SQLITE_CONSTRAINT_TRIGGER') return 'The daemon is stopping. Try again in a moment.';
+  return /^SQLITE_(FULL|IOERR)/.test(code)
+    ? `agt cannot write its database: the disk is full or failing (${messageOf(error)}). Free some space, then try again or \`agt resume\`.`
+    : `agt's database failed: ${messageOf(error)}. Run \`agt doctor\`.`;
+}

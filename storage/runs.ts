@@ -1,0 +1,117 @@
+import type { ConversationInfo, RunOptions, Status } from '../protocol/shapes/conversation.ts';
+import type { Sql } from './sql.ts';
+
+export interface Ending {
+  status: Exclude<Status, 'running' | 'waiting'>;
+  reason: string | null;
+  limit: ConversationInfo['limit'];
+}
+
+/** What was asked of one run. It is stored, so that it still holds after a crash. */
+export interface Terms {
+  on_request: NonNullable<RunOptions['on_request']>;
+  steps_left: number | null;
+  timeout: number | null;
+}
+
+/** The agent's work on one message. Resuming carries on the same row. */
+export interface Run extends Terms {
+  id: number;
+  conversation: string;
+  /** The `user` entry that began it. */
+  message: number | null;
+  status: Exclude<Status, 'waiting'>;
+  reason: string | null;
+  limit: Ending['limit'];
+  started: number;
+  ended: number | null;
+}
+
+export class RunTable {
+  constructor(private readonly sql: Sql) {}
+
+  begin(conversation: string, message: number | null, terms: Terms): void {
+    this.sql.run(
+      `INSERT INTO runs (conversation, message, status, on_request, steps_left, timeout, started)
+       VALUES (@conversation, @message, 'running', @on_request, @steps_left, @timeout, @now)`,
+      { ...terms, conversation, message, now: Date.now() },
+    );
+  }
+
+  reopen(id: number, terms: Terms): void {
+    this.sql.run(`UPDATE runs SET status = 'running', reason = NULL, "limit" = NULL, ended = NULL WHERE id = ?`, id);
+    this.setTerms(id, terms);
+  }
+
+  setTerms(id: number, terms: Terms): void {
+    const query =
+      'UPDATE runs SET on_request = @on_request, steps_left = @steps_left, timeout = @timeout WHERE id = @id';
+    this.sql.run(query, { ...terms, id });
+  }
+
+  countStep(conversation: string): void {
+    const query =
+      "UPDATE runs SET steps_left = steps_left - 1 WHERE conversation = ? AND status = 'running' AND steps_left > 0";
+    this.sql.run(query, conversation);
+  }
+
+  end(id: number, ending: Ending): void {
+    const query = 'UPDATE runs SET status = @status, reason = @reason, "limit" = @limit, ended = @now WHERE id = @id';
+    this.sql.run(query, { ...ending, id, now: Date.now() });
+  }
+
+  /** For a daemon that is starting: whatever was running no longer is. */
+  interruptAll(reason: string): void {
+    this.sql.run(
+      `UPDATE runs SET status = 'interrupted', reason = ?,
+         ended = (SELECT updated FROM conversations WHERE id = conversation) WHERE status = 'running'`,
+      reason,
+    );
+  }
+
+  get(id: number): Run | undefined {
+    return this.sql.get('SELECT * FROM runs WHERE id = ?', id);
+  }
+
+  latest(conversation: string): Run | undefined {
+    return this.sql.get('SELECT * FROM runs WHERE conversation = ? ORDER BY id DESC LIMIT 1', conversation);
+  }
+
+  /** Oldest first. */
+  of(conversation: string): Run[] {
+    return this.sql.all('SELECT * FROM runs WHERE conversation = ? ORDER BY id', conversation);
+  }
+
+  /** Conversations whose latest run is live or interrupted. */
+  unfinished(): string[] {
+    const query = `SELECT conversation FROM runs AS run WHERE status IN ('running', 'interrupted')
+                   AND id = (SELECT max(id) FROM runs WHERE conversation = run.conversation)`;
+    return this.sql.all<{ conversation: string }>(query).map((row) => row.conversation);
+  }
+
+  /** Committed before a tool acts, so that after a crash it is known which call may have. */
+  markStarted(conversation: string, call: number): void {
+    this.sql.run('INSERT OR IGNORE INTO started_calls VALUES (?, ?)', conversation, call);
+  }
+
+  hasStarted(conversation: string, call: number): boolean {
+    return !!this.sql.get('SELECT 1 FROM started_calls WHERE conversation = ? AND call = ?', conversation, call);
+  }
+
+  clearStarted(conversation: string, call: number): void {
+    this.sql.run('DELETE FROM started_calls WHERE conversation = ? AND call = ?', conversation, call);
+  }
+
+  enqueue(conversation: string, text: string): void {
+    this.sql.run('INSERT INTO queued_messages (conversation, text) VALUES (?, ?)', conversation, text);
+  }
+
+  queued(conversation: string): string[] {
+    const query = 'SELECT text FROM queued_messages WHERE conversation = ? ORDER BY id';
+    return this.sql.all<{ text: string }>(query, conversation).map((row) => row.text);
+  }
+
+  clearQueue(conversation: string): void {
+    this.sql.run('DELETE FROM queued_messages WHERE conversation = ?', conversation);
+  }
+}

@@ -1,0 +1,16 @@
+import type { Result } from '../protocol/methods/index.ts';
+import type { Sql } from './sql.ts';
+
+/** Entries that hold every word of `text`, newest first. Each word is quoted, so none is FTS5 syntax. */
+export function searchEntries(sql: Sql, text: string, limit: number): Result<'conversation.search'> {
+  const words = text.split(/[\s\0]+/).filter((word) => /[\p{L}\p{N}]/u.test(word));
+  if (words.length === 0) return [];
+  return sql.all(
+    `SELECT conversation, name, entries.id AS entry, type, at, snippet(entry_text, 0, '', '', '…', 16) AS text
+     FROM entry_text CROSS JOIN entries ON entries.id = entry_text.rowid
+     CROSS JOIN conversations ON conversations.id = entries.conversation
+     WHERE entry_text MATCH ? ORDER BY entry_text.rowid DESC LIMIT ?`,
+    words.map((word) => `"${word.replaceAll('"', '""')}"`).join(' '),
+    limit,
+  );
+}

@@ -1,0 +1,36 @@
+import type { Database, Statement } from 'better-sqlite3';
+
+/** A database whose statements are prepared on first use. */
+export class Sql {
+  readonly #statements = new Map<string, Statement>();
+
+  constructor(readonly database: Database) {}
+
+  get<Row>(source: string, ...values: unknown[]): Row | undefined {
+    return this.#prepare(source).get(...values) as Row | undefined;
+  }
+
+  all<Row>(source: string, ...values: unknown[]): Row[] {
+    return this.#prepare(source).all(...values) as Row[];
+  }
+
+  /** Rows one at a time. Run no other statement until the loop ends. */
+  each<Row>(source: string, ...values: unknown[]): IterableIterator<Row> {
+    return this.#prepare(source).iterate(...values) as IterableIterator<Row>;
+  }
+
+  run(source: string, ...values: unknown[]): { changes: number; id: number } {
+    const { changes, lastInsertRowid } = this.#prepare(source).run(...values);
+    return { changes, id: Number(lastInsertRowid) };
+  }
+
+  transaction<T>(work: () => T): T {
+    return this.database.transaction(work)();
+  }
+
+  #prepare(source: string): Statement {
+    const statement = this.#statements.get(source) ?? this.database.prepare(source);
+    this.#statements.set(source, statement);
+    return statement;
+  }
+}

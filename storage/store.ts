@@ -1,0 +1,35 @@
+import { ConversationTable } from './conversations.ts';
+import { openDatabase } from './database.ts';
+import { EntryTable } from './entries.ts';
+import { RequestTable } from './requests.ts';
+import { RunTable } from './runs.ts';
+import { searchEntries } from './search.ts';
+import { Sql } from './sql.ts';
+import { TerminalTable } from './terminals.ts';
+import { WorkspaceTable } from './workspaces.ts';
+
+export type Store = ReturnType<typeof openStore>;
+
+export function openStore(path: string) {
+  const sql = new Sql(openDatabase(path));
+  return {
+    conversations: new ConversationTable(sql),
+    entries: new EntryTable(sql),
+    runs: new RunTable(sql),
+    requests: new RequestTable(sql),
+    terminals: new TerminalTable(sql),
+    workspaces: new WorkspaceTable(sql),
+    search: (text: string, limit: number) => searchEntries(sql, text, limit),
+    transaction: <T>(work: () => T) => sql.transaction(work),
+    /** `ok`, or the first fault found. */
+    checkIntegrity: () => String(sql.database.pragma('integrity_check(1)', { simple: true })),
+    /** Gives the room of deleted rows back to the file system. */
+    shrink: () => void sql.database.exec('PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)'),
+    /** Until the database is closed, no entry can be added and no run can end. */
+    freezeTranscripts: () =>
+      void sql.database.exec(`
+        CREATE TEMP TRIGGER IF NOT EXISTS no_entry BEFORE INSERT ON entries BEGIN SELECT raise(ABORT, 'the daemon is stopping'); END;
+        CREATE TEMP TRIGGER IF NOT EXISTS no_ending BEFORE UPDATE ON runs BEGIN SELECT raise(ABORT, 'the daemon is stopping'); END`),
+    close: () => void sql.database.close(),
+  };
+}
