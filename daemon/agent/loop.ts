@@ -1,0 +1,65 @@
+import type { EntryOf, Usage } from '../../protocol/shapes/entry.ts';
+import type { NewEntry } from '../../storage/entries.ts';
+import { type Listener, type Model, ModelError, type ModelRequest, type Reply } from '../models/model.ts';
+import { isNearlyFull } from './compaction.ts';
+import { RepeatGuard } from './repeats.ts';
+import { entriesOf } from './reply.ts';
+import type { Transcript } from './transcript.ts';
+
+/** Everything the loop touches. */
+export interface Agent {
+  transcript: Transcript;
+  listener: Listener;
+  /** A person may change it between steps. */
+  readonly model: Model;
+  request(): ModelRequest;
+  /** Commits one result for each call, whatever happens to it. */
+  answer(calls: EntryOf<'tool_call'>[]): Promise<void>;
+  /** Moves the messages that a person has sent meanwhile into the transcript. */
+  takeMessages(): void;
+  /** Throws a `Halt` if the run may make no further request. */
+  checkLimits(): void;
+  /** Appends a summary. False if there was nothing to summarise. `overflowed`: the provider refused the request. */
+  compact(overflowed: boolean): Promise<boolean>;
+  commitStep(entries: NewEntry[], usage: Usage): void;
+  tell(text: string): void;
+}
+
+/** An estimate can be wrong, so one summary may not be enough. */
+const MAX_OVERFLOWS = 3;
+
+/**
+ * Works until the model answers; throws if it is stopped or cannot go on.
+ * Its whole state is the transcript, so starting, resuming and recovering from a crash are one and the same.
+ */
+export async function work(agent: Agent): Promise<void> {
+  const { transcript, listener } = agent;
+  const repeats = new RepeatGuard();
+  for (;;) {
+    await agent.answer(transcript.openCalls);
+    listener.signal.throwIfAborted();
+    agent.takeMessages();
+    if (transcript.isAnswered) return;
+
+    const warning = repeats.check(transcript.lastStep);
+    if (warning) agent.tell(warning);
+    agent.checkLimits();
+
+    const { model } = agent;
+    const reply = await ask(agent, model);
+    // Only a complete response is committed and acted on, so a retry repeats nothing.
+    agent.commitStep(entriesOf(reply, model.id), reply.usage);
+  }
+}
+
+async function ask(agent: Agent, model: Model): Promise<Reply> {
+  if (isNearlyFull(agent.request(), model)) await agent.compact(false);
+  for (let overflows = 0; ; overflows++) {
+    try {
+      return await model.respond(agent.request(), agent.listener);
+    } catch (error) {
+      const overflowed = error instanceof ModelError && error.failure === 'overflow';
+      if (!overflowed || overflows === MAX_OVERFLOWS || !(await agent.compact(true))) throw error;
+    }
+  }
+}

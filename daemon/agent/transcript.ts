@@ -1,0 +1,48 @@
+import type { EntryOf } from '../../protocol/shapes/entry.ts';
+import type { StoredEntry } from '../../storage/entries.ts';
+import type { Store } from '../../storage/store.ts';
+
+/** The part of a conversation that a model is shown, kept in step with the store, whoever appends to it. */
+export class Transcript {
+  #entries: StoredEntry[] = [];
+  #head: number | null = null;
+
+  constructor(
+    private readonly store: Store,
+    private readonly conversation: string,
+  ) {}
+
+  get entries(): readonly StoredEntry[] {
+    const head = this.store.conversations.get(this.conversation)?.head ?? null;
+    if (head === this.#head) return this.#entries;
+    const added = this.#head === null ? [] : this.store.entries.after(head, this.#head, 1000);
+    const onlyGrew = added.at(-1)?.id === head && added.every(({ type }) => type !== 'summary');
+    this.#entries = onlyGrew ? this.#entries.concat(added) : this.store.entries.window(head);
+    this.#head = head;
+    return this.#entries;
+  }
+
+  /** The latest response and everything after it. */
+  get lastStep(): readonly StoredEntry[] {
+    const { entries } = this;
+    return entries.slice(
+      Math.max(
+        0,
+        entries.findLastIndex(({ type }) => type === 'assistant'),
+      ),
+    );
+  }
+
+  /** Calls of the latest response that have no result yet. */
+  get openCalls(): EntryOf<'tool_call'>[] {
+    const { lastStep } = this;
+    const answered = new Set(lastStep.filter((entry) => entry.type === 'tool_result').map(({ call }) => call));
+    return lastStep.filter((entry) => entry.type === 'tool_call').filter(({ id }) => !answered.has(id));
+  }
+
+  /** Whether the model has had the last word. */
+  get isAnswered(): boolean {
+    const [response, ...later] = this.lastStep;
+    return response?.type === 'assistant' && later.every(({ type }) => type === 'notice');
+  }
+}

@@ -1,0 +1,19 @@
+import { boot } from '../protocol/boot.ts';
+import { findPaths } from '../protocol/paths.ts';
+import { createRpcServer } from './rpc/index.ts';
+import { createServices } from './services.ts';
+
+const paths = findPaths();
+
+await boot(paths.daemon, paths, (log) => {
+  const services = createServices(paths, log);
+
+  // Runs are not unwound. Whatever was acknowledged is committed, so a stop is recovered from just as a crash is.
+  const exit = () => {
+    for (const { id } of services.runs.allLive()) services.exchanges.save(id);
+    services.store.close();
+    process.exit(0);
+  };
+  for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(signal, exit);
+  return createRpcServer(services, exit);
+});

@@ -1,0 +1,40 @@
+/** What a tool call is about to do, in the terms that the policy judges. Paths are as the agent's shell sees them. */
+export type Action =
+  | {
+      kind: 'command';
+      command: string;
+      cwd: string;
+      sandboxed: boolean;
+      /** The PATH that a proved command would run with. */
+      path: string;
+    }
+  | {
+      kind: 'keys';
+      keys: string;
+      cwd: string;
+      sandboxed: boolean;
+      /** The program in front. `id` tells this run of it from any other, and is null for the shell's own prompt. */
+      program: { name: string; id: string | null };
+      /** Keys approved at one epoch of a terminal are stale at the next. */
+      epoch: number;
+      /** The end of the screen, for the person who is asked. */
+      screen: string;
+    }
+  | { kind: 'read'; path: string }
+  | {
+      kind: 'write';
+      path: string;
+      diff: string;
+      /** A hash of the content that `diff` starts from, or null for a new file. */
+      before: string | null;
+    }
+  | { kind: 'leave-sandbox'; cwd: string }
+  | { kind: 'fork'; model: string }
+  | { kind: 'mcp'; server: string; tool: string };
+
+/** Leave to act. */
+export interface Permit<A extends Action = Action> {
+  action: A;
+  /** Allowed because it was proved to only read, so it must run as the programs that were proved. */
+  proved: boolean;
+}

@@ -1,0 +1,160 @@
+import type { DaemonApi } from '../../protocol/methods/index.ts';
+import type { Connection } from '../../protocol/server.ts';
+import type { Published } from '../bus.ts';
+import { publicEntry } from '../conversations.ts';
+import type { Services } from '../services.ts';
+
+const REPLAY_PAGE = 100;
+
+/** Events that also reach those who watch an ancestor, or everything. */
+const widespread = new Set<Published['event']>(['conversation.removed', 'request.opened', 'request.closed']);
+
+export class Watchers {
+  readonly #watchers = new Map<Connection<DaemonApi>, Watcher>();
+
+  constructor(private readonly services: Services) {
+    services.bus.listen((published) => {
+      for (const watcher of this.#watchers.values()) watcher.forward(published);
+    });
+    services.conversations.onChange((id) => {
+      if (this.#watchers.size === 0) return;
+      const parent = services.conversations.lineage(id)[1];
+      for (const watcher of this.#watchers.values()) {
+        watcher.changed(id);
+        // A race's status is that of its contestants.
+        if (parent?.kind === 'race') watcher.changed(parent.id);
+      }
+    });
+  }
+
+  of(connection: Connection<DaemonApi>): Watcher {
+    const known = this.#watchers.get(connection);
+    if (known) return known;
+    const watcher = new Watcher(this.services, connection);
+    if (!connection.closed.aborted) this.#watchers.set(connection, watcher);
+    connection.closed.addEventListener('abort', () => this.#watchers.delete(connection));
+    return watcher;
+  }
+
+  sayGoodbye(restart: boolean): void {
+    for (const connection of this.#watchers.keys()) connection.notify('daemon.stopping', { restart });
+    this.#watchers.clear();
+  }
+}
+
+/** One connection's watches. Nothing is queued for a client that lags: it is told the present state once it reads. */
+class Watcher {
+  /** The last entry sent, for each watched conversation. */
+  readonly #cursors = new Map<string, number>();
+  /** The conversation of each request that the client believes open. */
+  readonly #requests = new Map<string, string>();
+  /** Conversations whose state the client has yet to hear. */
+  readonly #stale = new Set<string>();
+  #everything = false;
+  #behind = false;
+
+  constructor(
+    private readonly services: Services,
+    private readonly connection: Connection<DaemonApi>,
+  ) {}
+
+  watch(id: string | undefined, after: number): void {
+    if (id === undefined) this.#everything = true;
+    else {
+      this.#cursors.set(id, after);
+      this.#stale.add(id);
+    }
+    if (!this.#behind) this.#catchUp();
+  }
+
+  unwatch(id: string | undefined): void {
+    if (id === undefined) this.#everything = false;
+    else this.#cursors.delete(id);
+  }
+
+  forward({ event, payload }: Published): void {
+    const id = payload.conversation;
+    if (!(widespread.has(event) ? this.#covers(id) : this.#cursors.has(id))) return;
+    if (this.#holdsBack(id)) return;
+    if (event === 'entry') this.#cursors.set(id, payload.entry.id);
+    if (event === 'request.opened') this.#requests.set(payload.request.id, id);
+    if (event === 'request.closed') this.#requests.delete(payload.request);
+    this.connection.notify(event, payload);
+  }
+
+  changed(id: string): void {
+    if (this.#covers(id) && !this.#holdsBack(id)) this.#sendInfo(id);
+  }
+
+  #covers(id: string): boolean {
+    if (this.#everything || this.#cursors.has(id)) return true;
+    return this.services.conversations.lineage(id).some((ancestor) => this.#cursors.has(ancestor.id));
+  }
+
+  #holdsBack(id: string): boolean {
+    if (this.#isBehind()) this.#stale.add(id);
+    return this.#behind;
+  }
+
+  #isBehind(): boolean {
+    if (!this.#behind && this.connection.lagging) {
+      this.#behind = true;
+      this.connection.onDrain(() => this.#catchUp());
+    }
+    return this.#behind;
+  }
+
+  #catchUp(): void {
+    this.#behind = false;
+    for (const id of this.#stale) if (this.#cursors.has(id) && !this.#replay(id)) return;
+    this.#syncRequests();
+    for (const id of this.#stale) this.#sendInfo(id);
+    this.#stale.clear();
+  }
+
+  /** False if the client fell behind again. */
+  #replay(conversation: string): boolean {
+    const { store, runs } = this.services;
+    const head = store.conversations.get(conversation)?.head ?? null;
+    for (;;) {
+      const page = store.entries.after(head, this.#cursors.get(conversation) ?? 0, REPLAY_PAGE);
+      if (page.length === 0) break;
+      for (const entry of page) {
+        if (this.#isBehind()) return false;
+        this.#cursors.set(conversation, entry.id);
+        this.connection.notify('entry', { conversation, entry: publicEntry(entry) });
+      }
+    }
+    this.connection.notify('draft', { conversation, part: 'reset', text: '' });
+    for (const part of ['reasoning', 'text'] as const) {
+      const text = runs.live(conversation)?.draft[part];
+      if (text) this.connection.notify('draft', { conversation, part, text });
+    }
+    this.connection.notify('queue', { conversation, queued: store.runs.queued(conversation) });
+    this.connection.notify('terminals.changed', { conversation });
+    return true;
+  }
+
+  #syncRequests(): void {
+    const open = this.services.requests.list().filter(({ conversation }) => this.#covers(conversation));
+    for (const [request, conversation] of this.#requests) {
+      if (open.some(({ id }) => id === request)) continue;
+      this.#requests.delete(request);
+      this.connection.notify('request.closed', { conversation, request, outcome: 'lapsed' });
+    }
+    for (const request of open.filter(({ id }) => !this.#requests.has(id))) {
+      this.#requests.set(request.id, request.conversation);
+      this.connection.notify('request.opened', { conversation: request.conversation, request });
+    }
+  }
+
+  #sendInfo(id: string): void {
+    const conversation = this.services.store.conversations.get(id);
+    if (!conversation) this.connection.notify('conversation.removed', { conversation: id });
+    else
+      this.connection.notify('conversation.changed', {
+        conversation: id,
+        info: this.services.overview.describe(conversation),
+      });
+  }
+}

@@ -1,0 +1,49 @@
+import { realpathSync, statSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { UsageError } from '../../protocol/errors.ts';
+import type { Params } from '../../protocol/methods/index.ts';
+import type { Conversation } from '../../storage/conversations.ts';
+import { checkToolNames } from '../tools/toolbox.ts';
+import { requireMode } from './guard.ts';
+import type { Parts } from './parts.ts';
+import { removeConversations } from './removal.ts';
+import type { Runs } from './runs.ts';
+import { setUp } from './setup.ts';
+
+/** Makes a conversation and starts its first run. If either fails, nothing is left behind. */
+export async function openConversation(
+  parts: Parts,
+  runs: Runs,
+  { prompt, name, workspace, tools, copy, options, caller }: Params<'conversation.create'>,
+  progress: (text: string) => void,
+): Promise<Conversation> {
+  const directory = realDirectory(resolve(caller.cwd, workspace ?? '.'));
+  if (copy && options?.term)
+    throw new UsageError("--copy and --term do not go together: the person's terminal is not in the copy.");
+  const setup = await setUp(parts, caller, options);
+  await requireMode(parts, caller, setup.settings.mode);
+  if (tools) checkToolNames(tools, parts.tools, Object.keys(setup.config.mcp));
+  const conversation = parts.conversations.create({
+    ...setup.settings,
+    name: name ?? null,
+    workspace: directory,
+    tools: tools?.join() ?? null,
+  });
+  try {
+    if (copy) await parts.workspaces.moveToCopy(conversation, progress);
+    if (prompt !== undefined) runs.send(conversation.id, prompt, setup);
+  } catch (error) {
+    await removeConversations(parts, runs, [conversation], true).catch(parts.log);
+    throw error;
+  }
+  return conversation;
+}
+
+export function realDirectory(path: string): string {
+  try {
+    if (statSync(path).isDirectory()) return realpathSync(path);
+  } catch {
+    // Missing, unreadable and not a directory all have the same remedy.
+  }
+  throw new UsageError(`${path} is not a directory that agt can enter. Check the path, or create it.`);
+}

@@ -1,0 +1,203 @@
+import { setMaxListeners } from 'node:events';
+import type { EntryOf, Usage } from '../../protocol/shapes/entry.ts';
+import type { NewEntry } from '../../storage/entries.ts';
+import type { Run } from '../../storage/runs.ts';
+import { answerCalls } from '../agent/calls.ts';
+import { summarise } from '../agent/compaction.ts';
+import { Halt } from '../agent/halt.ts';
+import { type Agent, work } from '../agent/loop.ts';
+import { systemPrompt } from '../agent/system-prompt.ts';
+import { Transcript } from '../agent/transcript.ts';
+import type { Listener, Model, ModelRequest } from '../models/model.ts';
+import { shownWorkspace } from '../sandbox/view.ts';
+import type { Scope } from '../scope.ts';
+import { Toolbox } from '../tools/toolbox.ts';
+import type { Parts } from './parts.ts';
+import { type Setup, scopeOf } from './setup.ts';
+
+/** The longest delay that a timer takes; past it, Node fires at once. */
+const MAX_TIMER_MS = 2 ** 31 - 1;
+
+/** Joins the agent loop to the store, the tools and the watchers, for one run. */
+export class LiveRun implements Agent {
+  readonly transcript: Transcript;
+  readonly listener: Listener;
+  readonly draft = { text: '', reasoning: '' };
+  scope: Scope;
+  model: Model;
+  compacting = false;
+
+  readonly #stopping = new AbortController();
+  #steering = new AbortController();
+  #deadline: NodeJS.Timeout | undefined;
+  #ready = Promise.resolve();
+  #toolbox = new Toolbox([]);
+  #system = '';
+
+  constructor(
+    private readonly parts: Parts,
+    readonly id: string,
+    public setup: Setup,
+  ) {
+    this.model = setup.model;
+    this.scope = scopeOf(parts, id, setup.caller, setup.config);
+    this.transcript = new Transcript(parts.store, id);
+    setMaxListeners(0, this.#stopping.signal);
+    this.listener = {
+      signal: this.#stopping.signal,
+      onDraft: (part, text) => {
+        this.draft[part] += text;
+        parts.bus.publish('draft', { conversation: id, part, text });
+      },
+      onRetry: (why) => {
+        this.#dropDraft();
+        parts.conversations.note(id, why, 'warning');
+      },
+      onExchange: (read) => parts.exchanges.add(id, read),
+    };
+  }
+
+  async work(run: Run): Promise<void> {
+    const { terminals, workspaces, mcp } = this.parts;
+    this.setTimeout(run.timeout);
+    // The snapshot is taken beside the first model call. Tools wait for it.
+    this.#ready = workspaces.beginRun(this.scope.conversation, run);
+    try {
+      await Promise.all([this.prepare(), terminals.beginRun(this.scope)]);
+      await work(this);
+    } finally {
+      clearTimeout(this.#deadline);
+      this.#dropDraft();
+      terminals.endRun(this.id);
+      mcp.release(this.id);
+      await this.#ready;
+      await workspaces.endRun(this.scope.conversation, run);
+    }
+  }
+
+  /** Gathers what every request of this run begins with. */
+  async prepare(): Promise<void> {
+    const { conversation } = this.scope;
+    const [system, outside] = await Promise.all([
+      systemPrompt(conversation, shownWorkspace(conversation)),
+      this.parts.mcp.tools(this.scope, this.#stopping.signal),
+    ]);
+    this.#system = this.scope.redact(system);
+    this.#toolbox = Toolbox.of([...this.parts.tools, ...outside], conversation.tools);
+  }
+
+  stop(halt: Halt): void {
+    this.#stopping.abort(halt);
+  }
+
+  /** Why it was stopped, if it was. */
+  get halt(): Halt | undefined {
+    return this.#stopping.signal.reason;
+  }
+
+  steer(): void {
+    this.#steering.abort();
+  }
+
+  /** Takes on another model from the next step, and keeps its key out of results too. */
+  switchTo({ model, caller }: Setup): void {
+    this.model = model;
+    const env = { ...caller.env, ...this.setup.caller.env };
+    this.setup = { ...this.setup, model, caller: { ...this.setup.caller, env } };
+    this.scope = scopeOf(this.parts, this.id, this.setup.caller, this.setup.config);
+  }
+
+  setTimeout(seconds: number | null): void {
+    clearTimeout(this.#deadline);
+    if (seconds === null) return;
+    const halt = new Halt(`the timeout of ${seconds} s passed. \`agt resume ${this.id}\` goes on`, 'timeout');
+    this.#deadline = setTimeout(() => this.stop(halt), Math.min(seconds * 1000, MAX_TIMER_MS));
+  }
+
+  request(): ModelRequest {
+    const { effort } = this.scope.conversation;
+    return { system: this.#system, transcript: this.transcript.entries, tools: this.#toolbox.specs, effort };
+  }
+
+  async answer(calls: EntryOf<'tool_call'>[]): Promise<void> {
+    if (calls.length === 0) return;
+    await answerCalls(calls, {
+      core: this.parts,
+      policy: this.parts.policy,
+      toolbox: this.#toolbox,
+      ready: this.#ready,
+      scope: this.scope,
+      stopped: this.#stopping.signal,
+      steered: this.#steering.signal,
+    });
+    this.parts.conversations.changed(this.id);
+  }
+
+  takeMessages(): void {
+    const { store, conversations, bus } = this.parts;
+    const entries = store.runs.queued(this.id).map((text): NewEntry => ({ type: 'user', text }));
+    if (entries.length === 0) return;
+    conversations.append(this.id, entries, () => store.runs.clearQueue(this.id));
+    bus.publish('queue', { conversation: this.id, queued: [] });
+    this.#steering = new AbortController();
+  }
+
+  checkLimits(): void {
+    for (const { id, budget, cost } of this.parts.conversations.chainOfCommand(this.id)) {
+      if (budget === null || cost < budget) continue;
+      throw new Halt(`the budget of $${budget} is spent. \`agt resume ${id} --budget USD\` goes on`, 'budget');
+    }
+    if (this.parts.store.runs.latest(this.id)?.steps_left === 0) {
+      throw new Halt(`the step limit was reached. \`agt resume ${this.id} --max-steps N\` goes on`, 'max-steps');
+    }
+  }
+
+  async compact(overflowed: boolean): Promise<boolean> {
+    const { store, conversations, terminals } = this.parts;
+    this.compacting = true;
+    conversations.changed(this.id);
+    try {
+      const summary = await summarise({
+        model: this.model,
+        request: this.request(),
+        listener: { ...this.listener, onDraft: () => {} },
+        overflowed,
+        messages: store.entries.messages(this.scope.conversation.head),
+        terminals: this.scope.redact(await terminals.describe(this.id)),
+      });
+      if (!summary) return false;
+      conversations.append(this.id, [summary], () => summary.usage && this.#charge(summary.usage));
+      return true;
+    } finally {
+      this.compacting = false;
+      conversations.changed(this.id);
+    }
+  }
+
+  commitStep(entries: NewEntry[], usage: Usage): void {
+    const { store, conversations, bus } = this.parts;
+    Object.assign(this.draft, { text: '', reasoning: '' });
+    conversations.append(this.id, entries, () => {
+      this.#charge(usage);
+      store.runs.countStep(this.id);
+      store.conversations.update(this.id, { context_used: usage.input + usage.output });
+    });
+    bus.publish('exchange', { conversation: this.id });
+    for (const { id } of conversations.chainOfCommand(this.id)) conversations.changed(id);
+  }
+
+  tell(text: string): void {
+    this.parts.conversations.tell(this.id, text);
+  }
+
+  #dropDraft(): void {
+    if (!this.draft.text && !this.draft.reasoning) return;
+    Object.assign(this.draft, { text: '', reasoning: '' });
+    this.parts.bus.publish('draft', { conversation: this.id, part: 'reset', text: '' });
+  }
+
+  #charge(usage: Usage): void {
+    for (const { id } of this.parts.conversations.chainOfCommand(this.id))
+      this.parts.store.conversations.addUsage(id, usage);
+  }
+}

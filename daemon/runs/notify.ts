@@ -1,0 +1,28 @@
+import { spawn } from 'node:child_process';
+import { messageOf } from '../../protocol/errors.ts';
+import type { RequestInfo } from '../../protocol/shapes/request.ts';
+import { visibleLine } from '../../protocol/visible.ts';
+import type { Ending } from '../../storage/runs.ts';
+import { headline } from '../agent/reply.ts';
+import type { Core } from '../core.ts';
+import type { Scope } from '../scope.ts';
+
+/** A notifier that hangs must not pile up. */
+const TIMEOUT_MS = 30_000;
+const MAX_TEXT = 300;
+
+/** Runs the config's `notify` command with one more argument. No shell reads it, and it never starts with a dash. */
+export function notify({ log }: Core, scope: Scope, about: RequestInfo | Ending): void {
+  const [program, ...args] = scope.config.notify ?? [];
+  if (!program) return;
+  const { name, id } = scope.conversation;
+  const text = visibleLine(scope.redact(`${name ?? id} ${describe(about)}`)).slice(0, MAX_TEXT);
+  const options = { env: scope.env, stdio: 'ignore', timeout: TIMEOUT_MS, killSignal: 'SIGKILL' } as const;
+  spawn(program, [...args, text], options).on('error', (error) => log(`notify failed: ${messageOf(error)}`));
+}
+
+function describe(about: RequestInfo | Ending): string {
+  if ('status' in about) return about.reason ? `${about.status}: ${about.reason}` : about.status;
+  if (about.kind === 'secret') return `waits for a secret (agt answer ${about.id}): ${about.reason}`;
+  return `waits for approval (agt approve ${about.id}): ${about.tool} ${headline(about.input)}`;
+}

@@ -1,0 +1,120 @@
+import type { ConversationInfo, Status } from '../../protocol/shapes/conversation.ts';
+import type { RequestInfo } from '../../protocol/shapes/request.ts';
+import type { Conversation } from '../../storage/conversations.ts';
+import { headline } from '../agent/reply.ts';
+import type { Parts } from './parts.ts';
+import type { Runs } from './runs.ts';
+
+/** About a screenful. Those that are unfinished are listed besides. */
+const RECENT = 20;
+const ACTIVITY_LENGTH = 200;
+/** Notices and approvals may follow the entry that says what a conversation last did. */
+const ACTIVITY_LOOKBACK = 5;
+
+const byUrgency: Status[] = ['waiting', 'interrupted', 'running'];
+const urgency = (status: Status) => (byUrgency.includes(status) ? byUrgency.indexOf(status) : byUrgency.length);
+
+/** Conversations as clients see them. */
+export class Overview {
+  constructor(
+    private readonly parts: Parts,
+    private readonly runs: Runs,
+  ) {}
+
+  /** `open` saves looking up the requests again for each row of a list. */
+  describe(conversation: Conversation, open = this.#requestsByConversation()): ConversationInfo {
+    const { id, name, model, effort, mode, workspace, origin, parent, kind, title, updated } = conversation;
+    const run = this.runs.latest(id);
+    const request = open.get(id);
+    const status = this.#statusOf(conversation, run?.status, open);
+    return {
+      id,
+      name,
+      status,
+      reason: run?.reason ?? null,
+      limit: run?.limit ?? null,
+      model,
+      effort,
+      mode,
+      workspace,
+      origin,
+      parent,
+      kind,
+      usage: {
+        input: conversation.input_tokens,
+        cached: conversation.cached_tokens,
+        output: conversation.output_tokens,
+        cost: conversation.unpriced_steps > 0 ? null : conversation.cost,
+      },
+      title,
+      activity: (request ? asking(request) : (run?.reason ?? this.#activity(conversation))).slice(0, ACTIVITY_LENGTH),
+      context: { used: conversation.context_used, size: conversation.context_size },
+      head: conversation.head ?? 0,
+      started: run?.started ?? null,
+      ended: run?.ended ?? null,
+      updated,
+    };
+  }
+
+  get(id: string): ConversationInfo {
+    return this.describe(this.parts.conversations.get(id));
+  }
+
+  /** Families, those that need a person first and then the newest, each parent ahead of its children. */
+  list(all: boolean): ConversationInfo[] {
+    const { store, conversations } = this.parts;
+    const open = this.#requestsByConversation();
+    const listed = store.conversations.recentRoots(all ? undefined : RECENT);
+    const unfinished = [...store.runs.unfinished(), ...open.keys()].flatMap((id) =>
+      conversations.lineage(id).slice(-1),
+    );
+    const roots = new Map([...listed, ...unfinished].map((root) => [root.id, root]));
+    const family = (conversation: Conversation): ConversationInfo[] => [
+      this.describe(conversation, open),
+      ...store.conversations.children(conversation.id).flatMap(family),
+    ];
+    const rank = (members: ConversationInfo[]) => Math.min(...members.map(({ status }) => urgency(status)));
+    return [...roots.values()]
+      .map(family)
+      .sort((a, b) => rank(a) - rank(b))
+      .flat();
+  }
+
+  /** The oldest request that holds up each conversation, its own or a delegate's. */
+  #requestsByConversation(): Map<string, RequestInfo> {
+    const open = new Map<string, RequestInfo>();
+    for (const request of this.parts.requests.list().toReversed()) {
+      for (const { id } of this.parts.conversations.chainOfCommand(request.conversation)) open.set(id, request);
+    }
+    return open;
+  }
+
+  #statusOf({ id, kind }: Conversation, stored: Status | undefined, open: Map<string, RequestInfo>): Status {
+    if (stored) return stored === 'running' && open.has(id) ? 'waiting' : stored;
+    if (kind !== 'race') return open.has(id) ? 'waiting' : 'done';
+    const contestants = this.parts.store.conversations.children(id).map((child) => this.describe(child, open).status);
+    const order: Status[] = ['waiting', 'running', 'interrupted', 'done', 'stopped', 'failed'];
+    return order.find((status) => contestants.includes(status)) ?? 'done';
+  }
+
+  #activity({ id, head }: Conversation): string {
+    const live = this.runs.live(id);
+    if (live) {
+      const [call] = live.transcript.openCalls;
+      if (call) return labelled(call.name, call.text);
+      return live.compacting ? 'summarising' : 'thinking';
+    }
+    let looked = 0;
+    for (const entry of this.parts.store.entries.backwards(head)) {
+      if (entry.type === 'assistant') return entry.text.trim();
+      if (++looked === ACTIVITY_LOOKBACK) break;
+    }
+    return '';
+  }
+}
+
+const labelled = (tool: string, text: string) => (tool === 'bash' ? `$ ${text}` : `${tool} ${text}`);
+
+function asking({ kind, id, tool, input, reason }: RequestInfo): string {
+  return kind === 'secret' ? `answer ${id}: ${reason}` : `approve ${id}: ${labelled(tool, headline(input))}`;
+}

@@ -1,0 +1,73 @@
+import { UsageError } from '../../protocol/errors.ts';
+import type { Caller, RunOptions } from '../../protocol/shapes/conversation.ts';
+import type { Conversation } from '../../storage/conversations.ts';
+import type { Terms } from '../../storage/runs.ts';
+import { loadConfig } from '../config/load.ts';
+import type { Config } from '../config/schema.ts';
+import type { Model } from '../models/model.ts';
+import { redactor } from '../policy/redact.ts';
+import type { Scope } from '../scope.ts';
+import type { Parts } from './parts.ts';
+
+export type Settings = Pick<Conversation, 'model' | 'effort' | 'mode' | 'budget' | 'term' | 'context_size'>;
+
+/** A run that has been checked and can start. */
+export interface Setup {
+  caller: Caller;
+  config: Config;
+  model: Model;
+  options: RunOptions;
+  /** What holds for the conversation from here on. */
+  settings: Settings;
+}
+
+/** Lays `options` over `current`, and throws for anything that would keep the run from starting. It changes nothing. */
+export async function setUp(
+  parts: Parts,
+  caller: Caller,
+  options: RunOptions = {},
+  current?: Partial<Settings>,
+): Promise<Setup> {
+  const config = loadConfig(parts.paths);
+  const model = await parts.models.open(options.model ?? current?.model, config, caller.env);
+  const settings = {
+    model: model.id,
+    context_size: model.context,
+    effort: options.effort ?? current?.effort ?? null,
+    mode: options.mode ?? current?.mode ?? config.mode,
+    budget: options.budget ?? current?.budget ?? null,
+    term: options.term ?? current?.term ?? null,
+  };
+  if (settings.budget !== null && !model.priced) {
+    throw new UsageError(
+      `A budget needs a price, and none is known for ${model.id}. Set input_price and output_price under [models."${model.id}"] in ${parts.paths.config}.`,
+    );
+  }
+  if (options.term) await parts.terminals.checkPersonal(options.term);
+  if (settings.mode === 'auto') await parts.sandbox.check();
+  return { caller, config, model, options, settings };
+}
+
+export function termsOf({ on_request, max_steps, timeout }: RunOptions, earlier?: Terms): Terms {
+  return {
+    on_request: on_request ?? earlier?.on_request ?? 'wait',
+    steps_left: max_steps ?? earlier?.steps_left ?? null,
+    timeout: timeout ?? earlier?.timeout ?? null,
+  };
+}
+
+/** What tools, terminals and checks need in order to act for `caller` in a conversation. */
+export function scopeOf(parts: Parts, id: string, caller: Caller, config = loadConfig(parts.paths)): Scope {
+  const { env, keys } = parts.models.separateKeys(config, caller.env);
+  return {
+    get conversation() {
+      return parts.conversations.get(id);
+    },
+    get onRequest() {
+      return parts.store.runs.latest(id)?.on_request ?? 'wait';
+    },
+    config,
+    env,
+    redact: redactor(keys, env),
+  };
+}

@@ -1,0 +1,29 @@
+import * as z from 'zod';
+import { type Call, defineTool, type Tool } from './tool.ts';
+
+const input = z.object({
+  task: z.string().min(1),
+  model: z.string().optional().describe('PROVIDER/MODEL; default yours'),
+  fork: z.boolean().optional(),
+});
+export type Assignment = z.infer<typeof input>;
+
+export interface Delegator {
+  /** Starts the child and returns what the model should hear. */
+  start(assignment: Assignment, call: Call): Promise<string>;
+  /** The same for a child that this call started before the daemon ended, if there is one. */
+  rejoin(call: Call): Promise<string | undefined>;
+}
+
+export const delegateTool = (delegator: Delegator): Tool =>
+  defineTool({
+    name: 'delegate',
+    description:
+      'Give a self-contained task to a fresh agent; only its answer returns. Several calls run at once. With fork, start a rival instead, with your history and its own copy of the files.',
+    input,
+    concurrent: true,
+    needs: async ({ fork, model }, { scope }) =>
+      fork ? { kind: 'fork' as const, model: model ?? scope.conversation.model } : undefined,
+    run: (assignment, call) => delegator.start(assignment, call),
+    recover: (_, call) => delegator.rejoin(call),
+  });
