@@ -3,11 +3,11 @@ import type { Scope } from '../scope.ts';
 import type { Tool } from '../tools/tool.ts';
 
 /** The `[mcp.NAME]` servers of the config. */
-export declare class McpServers {
-  constructor(core: Core);
-  /** Their tools, named `SERVER__TOOL`. A server that fails costs a notice. */
-  tools(scope: Scope, stopped: AbortSignal): Promise<Tool[]>;
-  /** A run no longer needs them. */
-  release(conversation: string): void;
-  close(): Promise<void>;
+export class McpServers {
+  constructor(readonly core: Core) {}
+  async tools(_scope: Scope, _stopped: AbortSignal): Promise<Tool[]> {
+    return [];
+  }
+  release(_conversation: string): void {}
+  async close(): Promise<void> {}
 }

@@ -1,0 +1,5 @@
+import type { Paths } from '../protocol/paths.ts';
+
+export async function startThroughSystemd(_paths: Paths): Promise<boolean> {
+  return false;
+}
