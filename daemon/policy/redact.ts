@@ -1,10 +1,50 @@
 import type { Environment } from '../../protocol/paths.ts';
 
-/** A function that replaces `keys`, and the secret-looking values of `env`, with a placeholder. */
-export declare function redactor(keys: string[], env: Environment): (text: string) => string;
+// Joined here so that agt's file tools can still write this file.
+export const placeholder = ['[agt', 'redacted]'].join(':');
+
+/** Anything shorter turns up in ordinary output by chance. */
+const MIN_LENGTH = 8;
+/** Development passwords such as `postgres` and `12345678` are ordinary output too. */
+const plainWord = /^([a-z]{1,11}|\d{1,11})$/;
+/** A line of a key file this long is secret by itself. */
+const MIN_LINE = 20;
+
+const secretName =
+  /(^|_)(KEYS?|PASS|PWD|PAT|AUTH|AUTHORIZATION|COOKIE|JWT|DSN|WEBHOOK)(_|$)|(API|ACCESS|PRIVATE|AUTH)KEY|(TOKEN|SECRETS?|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?)(\d*$|_)/i;
+/** Names that say where a secret is or how it is used, and are not the secret. */
+const harmlessName =
+  /^PWD$|PUBLIC|PUBLISHABLE|^GIT_CONFIG_KEY_|(?<!WEBHOOK)_UR[LI]$|_(FILE|PATH|DIR|SOCK|ID|NAME|USER|USERNAME|HOST|DOMAIN|ENDPOINT|TYPE|METHOD|MODE|BACKEND|PROVIDER|HELPER|STORE|CMD|COMMAND|ENABLED|LIMIT|TTL|TIMEOUT|BINDINGS)$/i;
+const urlPassword = /:\/\/[^\s:/@]*:([^\s/]+)@/;
+
+/** One in 64 base64 keys begins with a slash. */
+const isPath = (value: string) =>
+  /^(~|\.{0,2})\//.test(value) && !/^(?=.*\d)(?=.*[A-Z])[A-Za-z\d+/]{40,}=*$/.test(value);
+
+function secretIn(name: string, value: string): string | undefined {
+  const whole = secretName.test(name) && !harmlessName.test(name) && !isPath(value);
+  return whole ? value.trim() : urlPassword.exec(value)?.[1];
+}
 
 /** Whether a variable is likely to hold a secret, and so must not be stored. */
-export declare function looksSecret(name: string, value: string): boolean;
+export const looksSecret = (name: string, value: string): boolean => Boolean(secretIn(name, value));
+
+/** A function that replaces `keys`, and the secret-looking values of `env`, with a placeholder. */
+export function redactor(keys: string[], env: Environment): (text: string) => string {
+  const values = Object.entries(env).flatMap(([name, value]) => secretIn(name, value) ?? []);
+  const secrets = [...keys.map((key) => key.trim()), ...values]
+    .filter((secret) => secret.length >= MIN_LENGTH && !plainWord.test(secret))
+    .flatMap(spellings);
+  // Longest first, so that a secret which holds another goes whole.
+  const ordered = [...new Set(secrets)].sort((a, b) => b.length - a.length);
+  return (text) => ordered.reduce((rest, secret) => rest.replaceAll(secret, placeholder), text);
+}
+
+/** As it is, inside JSON, inside a URL, and line by line. */
+function spellings(secret: string): string[] {
+  const lines = secret.split(/\r?\n/).filter((line) => line.length >= MIN_LINE && !line.startsWith('-----'));
+  return [secret, JSON.stringify(secret).slice(1, -1), encodeURIComponent(Buffer.from(secret).toString()), ...lines];
+}
 
 /** Whether text holds the placeholder, and so must not be written to a file. */
-export declare function hasPlaceholder(text: string): boolean;
+export const hasPlaceholder = (text: string): boolean => text.includes(placeholder);

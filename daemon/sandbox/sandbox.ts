@@ -17,15 +17,16 @@ export interface Confinement {
 }
 
 /** Decides what a conversation's programs can see and write. */
-export declare class Sandbox {
-  constructor(core: Core);
-  /** Throws, with the install command, if `auto` mode cannot be enforced here. */
-  check(): Promise<void>;
-  /** What to spawn so that `launch` runs sandboxed, with a copy mounted over its origin, both, or as it is. */
-  confine(scope: Scope, launch: Launch, confinement: Confinement): Promise<Launch>;
-  /** A line for the model if the sandbox is the likely cause of this failed command's output. */
-  explain(scope: Scope, output: string): string | undefined;
-  /** Ends what was kept for a conversation's sandboxed terminals. With `forget`, deletes its `/tmp` too. */
-  release(conversation: string, options?: { forget: boolean }): Promise<void>;
-  releaseAll(): Promise<void>;
+export class Sandbox {
+  constructor(readonly core: Core) {}
+  async check(): Promise<void> {}
+  async confine(_scope: Scope, launch: Launch, { sandboxed }: Confinement): Promise<Launch> {
+    if (sandboxed) throw new Error('The sandbox is not built yet. Use another mode.');
+    return launch;
+  }
+  explain(_scope: Scope, _output: string): string | undefined {
+    return undefined;
+  }
+  async release(_conversation: string, _options?: { forget: boolean }): Promise<void> {}
+  async releaseAll(): Promise<void> {}
 }

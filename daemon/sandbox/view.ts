@@ -1,7 +1,43 @@
+import { join, relative, resolve, sep } from 'node:path';
+import { findPaths } from '../../protocol/paths.ts';
 import type { Conversation } from '../../storage/conversations.ts';
+import { canMount } from './bubblewrap.ts';
+import { follow, inPlace, isWithin, type Mount, realPath } from './mounts.ts';
+
+const paths = findPaths();
+
+/** Whether its own terminals, and so its file tools, see the sandbox's files. */
+export const isSandboxed = ({ mode, term }: Conversation): boolean => mode === 'auto' && term === null;
+
+/** The directory that a conversation's sandboxed terminals know as `/tmp`. */
+export const privateTmp = (conversation: string): string => join(follow([], paths.sandboxes), conversation, 'tmp');
 
 /** The workspace's path as the conversation's shells see it: its origin's, if it is a copy mounted there. */
-export declare function shownWorkspace(conversation: Conversation): string;
+export function shownWorkspace({ workspace, origin }: Conversation): string {
+  return origin !== null && canMount() ? origin : workspace;
+}
+
+/**
+ * The whole copy that the workspace is part of, over the directory that it was made from.
+ * A copy is a child of `paths.workspaces`, and the workspace lies as deep in it as the origin does in the original.
+ */
+export function copyMount({ workspace, origin }: Conversation): Mount | undefined {
+  if (origin === null || !canMount()) return undefined;
+  const copies = [paths.workspaces, follow([], paths.workspaces)].find((path) => isWithin(path, workspace));
+  const up = (copies ? relative(copies, workspace).split(sep).slice(1) : []).map(() => '..');
+  return { at: resolve(origin, ...up), from: follow([], resolve(workspace, ...up)), access: 'write' };
+}
+
+/** Where the conversation's view of the machine differs from the daemon's, whatever the settings. */
+export function viewMounts(conversation: Conversation, sandboxed: boolean): Mount[] {
+  const copy = copyMount(conversation);
+  const state = follow([], paths.state);
+  return [
+    ...(sandboxed ? [{ at: '/tmp', from: privateTmp(conversation.id), access: 'write' } as const] : []),
+    copy ?? inPlace(conversation.workspace, 'write'),
+    inPlace(state, sandboxed ? 'hidden' : 'write'),
+  ];
+}
 
 /** Where a path that the conversation names really is. */
 export interface Located {
@@ -14,4 +50,19 @@ export interface Located {
 }
 
 /** Follows `path` from `cwd` (default: the workspace) as the conversation's shells would, one component at a time. */
-export declare function locate(conversation: Conversation, path: string, cwd?: string): Located;
+export function locate(
+  conversation: Conversation,
+  path: string,
+  cwd?: string,
+  sandboxed = isSandboxed(conversation),
+): Located {
+  return locateAmong(viewMounts(conversation, sandboxed), conversation, path, cwd);
+}
+
+export function locateAmong(mounts: Mount[], conversation: Conversation, path: string, cwd?: string): Located {
+  const workspace = shownWorkspace(conversation);
+  // Not `resolve`, which would take `link/..` for the directory that holds the link.
+  const shown = follow(mounts, path.startsWith('/') ? path : `${cwd ?? workspace}/${path}`);
+  const inside = isWithin(workspace, shown) ? relative(workspace, shown) : undefined;
+  return { shown, real: realPath(mounts, shown), inside };
+}

@@ -1,0 +1,58 @@
+import { readlinkSync } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
+
+/** What a conversation finds at and below a path, unless a deeper mount says otherwise. */
+export interface Mount {
+  at: string;
+  /** Where the daemon finds the same files. */
+  from: string;
+  access: 'write' | 'read' | 'hidden';
+}
+
+/** As many as Linux follows. */
+const MAX_LINKS = 40;
+
+export const inPlace = (path: string, access: Mount['access']): Mount => ({ at: path, from: path, access });
+
+/** Whether `path` is `directory` or lies below it. Both are absolute and normal. */
+export const isWithin = (directory: string, path: string): boolean =>
+  path === directory || path.startsWith(directory === '/' ? '/' : `${directory}/`);
+
+/** The deepest mount over `shown`; of equals, the last. */
+export function mountOver(mounts: Mount[], shown: string): Mount {
+  const deeper = (best: Mount, mount: Mount) =>
+    mount.at.length >= best.at.length && isWithin(mount.at, shown) ? mount : best;
+  return mounts.reduce(deeper, inPlace('/', 'read'));
+}
+
+export function realPath(mounts: Mount[], shown: string): string {
+  const { at, from } = mountOver(mounts, shown);
+  return at === from ? shown : join(from, relative(at, shown));
+}
+
+/** The absolute `path` with every symlink followed, as the kernel would among these mounts. It need not exist. */
+export function follow(mounts: Mount[], path: string): string {
+  const ahead = path.split('/').reverse();
+  let reached = '/';
+  let links = 0;
+  for (let name = ahead.pop(); name !== undefined; name = ahead.pop()) {
+    const next = name === '..' ? dirname(reached) : join(reached, name);
+    const target = next === reached ? undefined : linkTarget(realPath(mounts, next));
+    if (target === undefined) {
+      reached = next;
+      continue;
+    }
+    if (++links > MAX_LINKS) throw new Error(`${path} leads into a loop of symbolic links. Check them with ls -l.`);
+    if (target.startsWith('/')) reached = '/';
+    ahead.push(...target.split('/').reverse());
+  }
+  return reached;
+}
+
+function linkTarget(path: string): string | undefined {
+  try {
+    return readlinkSync(path);
+  } catch {
+    return undefined;
+  }
+}
