@@ -1,0 +1,39 @@
+import type { CallToolResult, ContentBlock } from '@modelcontextprotocol/sdk/types.js';
+
+/** The same as a terminal's result. */
+const MAX_RESULT = 16_000;
+
+/** A result as text. What is not text is named in its place. */
+export function textOf({ content, structuredContent }: CallToolResult): string {
+  const parts = content.map(blockText);
+  // Servers are asked to repeat structured content as text, and most do.
+  if (structuredContent && !content.some(({ type }) => type === 'text')) parts.push(JSON.stringify(structuredContent));
+  return parts.join('\n') || '[no output]';
+}
+
+function blockText(block: ContentBlock): string {
+  switch (block.type) {
+    case 'text':
+      return block.text;
+    case 'resource_link':
+      return `[link to ${block.name}: ${block.uri}]`;
+    case 'resource': {
+      const { resource } = block;
+      return 'text' in resource ? `[${resource.uri}]\n${resource.text}` : notShown(resource.uri, resource.blob);
+    }
+    default:
+      return notShown(block.mimeType, block.data);
+  }
+}
+
+const notShown = (what: string, base64: string) => `[${what}, ${Buffer.byteLength(base64, 'base64')} bytes, not shown]`;
+
+/** The head and the tail. */
+export function clip(text: string): string {
+  if (text.length <= MAX_RESULT) return text;
+  const gap = (count: number) => `\n[${count} characters left out. Ask for less at once]\n`;
+  const half = Math.floor((MAX_RESULT - gap(text.length).length) / 2);
+  const head = text.slice(0, half).replace(/[\ud800-\udbff]$/, '');
+  const tail = text.slice(-half).replace(/^[\udc00-\udfff]/, '');
+  return head + gap(text.length - head.length - tail.length) + tail;
+}

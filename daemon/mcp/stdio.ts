@@ -1,0 +1,75 @@
+import { spawn } from 'node:child_process';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
+import type { Environment } from '../../protocol/paths.ts';
+import { visibleLine } from '../../protocol/visible.ts';
+import { type Channel, GRACE_MS, MAX_MESSAGE_BYTES, TOO_LARGE } from './channel.ts';
+import type { StdioSettings } from './settings.ts';
+
+/** Enough of stderr to say why a server ended. */
+const KEPT_STDERR = 400;
+
+/** Descriptor 3 closes when the daemon ends, even by SIGKILL. A watchdog then ends the server's process group. */
+const WITH_WATCHDOG = `( (trap '' TERM; read -r _ <&3; kill -TERM 0; sleep 1; kill -KILL 0) >/dev/null 2>&1 & )
+exec "$@" 3<&-`;
+
+/**
+ * Starts a server in a process group of its own. The SDK's client transport would signal only its direct child,
+ * and so leave behind what `npx` or `uvx` started. Its server transport works over any two streams.
+ */
+export function stdioChannel({ command, cwd, env }: StdioSettings, inherited: Environment): Channel {
+  const child = spawn('/bin/sh', ['-c', WITH_WATCHDOG, 'sh', ...command], {
+    cwd,
+    env: { ...inherited, PWD: cwd, ...env },
+    detached: true,
+    stdio: ['pipe', 'pipe', 'pipe', 'pipe'],
+  });
+  const transport = new StdioServerTransport(child.stdout, child.stdin, { maxBufferSize: MAX_MESSAGE_BYTES });
+  let stderr = '';
+  let failure: string | undefined;
+  let exited = false;
+
+  const signalGroup = (signal: NodeJS.Signals) => {
+    try {
+      if (child.pid && !exited) process.kill(-child.pid, signal);
+    } catch {
+      // The group has already gone.
+    }
+  };
+  const closed = new Promise<void>((resolve) => child.once('close', () => resolve()));
+  const closedOrLate = () => Promise.race([closed, sleep(GRACE_MS, undefined, { ref: false })]);
+
+  transport.onerror = (error) => {
+    if (error.message.includes('maximum size')) failure = TOO_LARGE;
+  };
+  child.stdin.on('error', () => {});
+  child.stderr.setEncoding('utf8').on('data', (text: string) => {
+    stderr = (stderr + text).slice(-KEPT_STDERR);
+  });
+  child.once('error', (error) => {
+    failure = `it could not be started in ${cwd} (${error.message})`;
+    void transport.close();
+  });
+  child.once('exit', async (code, signal) => {
+    signalGroup('SIGKILL');
+    exited = true;
+    await closedOrLate();
+    const ending = signal ? `was killed by ${signal}` : `exited with code ${code}`;
+    failure ??= `\`${command[0]}\` ${ending}${stderr.trim() && ` (${visibleLine(stderr)})`}`;
+    for (const stream of child.stdio) stream?.destroy();
+    await transport.close();
+  });
+
+  return {
+    transport,
+    failure: () => failure,
+    async end() {
+      child.stdin.end();
+      for (const signal of ['SIGTERM', 'SIGKILL'] as const) {
+        await closedOrLate();
+        signalGroup(signal);
+      }
+      await closedOrLate();
+    },
+  };
+}

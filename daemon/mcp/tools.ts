@@ -1,0 +1,63 @@
+import { createHash } from 'node:crypto';
+import type { Tool as Listed } from '@modelcontextprotocol/sdk/types.js';
+import * as z from 'zod';
+import { messageOf } from '../../protocol/errors.ts';
+import { defineTool, type Tool } from '../tools/tool.ts';
+import { clip, textOf } from './results.ts';
+import type { McpServer } from './server.ts';
+
+/** A tool as its server lists it. */
+export interface Offer {
+  server: McpServer;
+  listed: Listed;
+}
+
+/** OpenAI's and Gemini's limit on a tool's name. */
+const MAX_NAME = 64;
+const HASH_LENGTH = 8;
+/** A description is paid for at every step, and some servers put a manual in it. */
+const MAX_DESCRIPTION = 2000;
+
+/** Sorted by name, so that a provider's prompt cache holds whatever order the servers answer in. */
+export function toolsOf(offers: Offer[]): Tool[] {
+  const names = toolNames(offers.map(({ server, listed }) => [server.name, listed.name]));
+  return offers.map((offer, at) => toolOf(names[at] ?? '', offer)).sort((a, b) => (a.name < b.name ? -1 : 1));
+}
+
+/** `SERVER__TOOL`, in the characters that every provider takes. A name that is too long or clashes ends in a hash. */
+export function toolNames(pairs: [server: string, tool: string][]): string[] {
+  const plain = pairs.map((pair) =>
+    pair
+      .join('__')
+      .replace(/[^\w-]/g, '_')
+      .replace(/^(?=[\d-])/, '_'),
+  );
+  return plain.map((name, at) => {
+    if (name.length <= MAX_NAME && plain.indexOf(name) === plain.lastIndexOf(name)) return name;
+    const hash = createHash('sha256').update(JSON.stringify(pairs[at])).digest('hex').slice(0, HASH_LENGTH);
+    return `${name.slice(0, MAX_NAME - HASH_LENGTH - 1)}_${hash}`;
+  });
+}
+
+function toolOf(name: string, { server, listed }: Offer): Tool {
+  const { $schema: _, ...schema } = listed.inputSchema;
+  return defineTool({
+    name,
+    description: (listed.description || listed.title || listed.name).slice(0, MAX_DESCRIPTION),
+    // The server checks the input against its own schema.
+    input: z.record(z.string(), z.unknown()),
+    parameters: { ...schema, properties: schema.properties ?? {} },
+    needs: async () => ({ kind: 'mcp' as const, server: server.name, tool: listed.name }),
+    async run(input, { scope, stopped }) {
+      // Redacted first, since half a key would no longer be recognised.
+      const shown = (text: string) => clip(scope.redact(text));
+      const result = await server.call(listed.name, input, stopped).catch((error) => {
+        stopped.throwIfAborted();
+        const failure = `The MCP server "${server.name}" failed: ${messageOf(error)}`.replace(/\.$/, '');
+        throw new Error(shown(`${failure}. Check what the call did before repeating it, or go on without it.`));
+      });
+      if (result.isError) throw new Error(shown(textOf(result).replace(/^Error: /, '')));
+      return shown(textOf(result));
+    },
+  });
+}
