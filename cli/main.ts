@@ -1,1 +1,38 @@
-export {};
+#!/usr/bin/env node
+import { JSONRPCErrorCode } from 'json-rpc-2.0';
+import { AgtError, errorCodes, messageOf, systemCode } from '../protocol/errors.ts';
+import { visible } from '../protocol/visible.ts';
+import { commands } from './commands/index.ts';
+import { dispatch, takeHosts } from './parse.ts';
+import { flushed, say } from './print/output.ts';
+import { err } from './print/style.ts';
+
+async function main(args: string[]): Promise<number> {
+  if (args[0] === '__complete') return (await import('./completion/index.ts')).complete(commands, args.slice(1));
+  const { hosts, rest } = takeHosts(args);
+  if (hosts.length > 0) return (await import('./remote/index.ts')).runRemotely(hosts, rest);
+  return dispatch(commands, rest);
+}
+
+function report(error: unknown): number {
+  const code = error instanceof AgtError ? error.code : errorCodes.failed;
+  const outdated = code === JSONRPCErrorCode.MethodNotFound;
+  const message = outdated
+    ? 'The running daemon is too old for this command. Run `agt daemon restart`.'
+    : messageOf(error);
+  say(`${err.red('agt:')} ${visible(message)}`);
+  return code === errorCodes.usage || code === JSONRPCErrorCode.InvalidParams ? 2 : 1;
+}
+
+// The reader has gone, as under `| head`, or the terminal has closed. Neither stops a run.
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on('error', (error) => process.exit(systemCode(error) === 'EPIPE' ? 0 : 1));
+}
+process.on('uncaughtException', (error) => process.exit(report(error)));
+
+void main(process.argv.slice(2))
+  .catch(report)
+  .then(async (exitCode) => {
+    await Promise.all([flushed(process.stdout), flushed(process.stderr)]);
+    process.exit(exitCode);
+  });

@@ -1,3 +1,5 @@
+/** About a million tokens, which is the largest window that models have. */
+export const MAX_PROMPT_BYTES = 4 * 1024 * 1024;
 /** Room for a 4 MB prompt with every character escaped twice over. */
 export const MAX_MESSAGE_BYTES = 16 * 1024 * 1024;
 /** Far past any real message, and far below where recursive code runs out of stack. */

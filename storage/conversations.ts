@@ -80,8 +80,10 @@ export class ConversationTable {
 
   latestIn(workspace: string): Conversation | undefined {
     return this.sql.get(
-      "SELECT * FROM conversations WHERE workspace = ? AND kind != 'delegate' ORDER BY updated DESC LIMIT 1",
-      workspace,
+      `SELECT * FROM conversations
+       WHERE (workspace = @workspace AND kind != 'delegate') OR (origin = @workspace AND kind = 'conversation')
+       ORDER BY updated DESC LIMIT 1`,
+      { workspace },
     );
   }
 

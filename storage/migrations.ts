@@ -34,6 +34,7 @@ export const migrations: readonly string[] = [
   CREATE INDEX conversations_by_parent ON conversations (parent, updated);
   CREATE INDEX conversations_by_head ON conversations (head);
   CREATE INDEX conversations_by_workspace ON conversations (workspace);
+  CREATE INDEX conversations_by_origin ON conversations (origin);
 
   -- AUTOINCREMENT, because the pty host knows a call by its entry's id, which must never be used again.
   CREATE TABLE entries (

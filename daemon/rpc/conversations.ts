@@ -39,7 +39,7 @@ export function conversationHandlers(services: Services, watchers: Watchers): Ha
       if (params.ephemeral) {
         connection.closed.addEventListener('abort', () => {
           const left = store.conversations.get(id);
-          if (left && !runs.latest(id)) removeConversations(services, runs, [left], false).catch(log);
+          if (left?.head === null) removeConversations(services, runs, [left], false).catch(log);
         });
       }
       return overview.get(id);

@@ -12,6 +12,8 @@ export function daemonHandlers(
 ): HandlersOf<typeof daemonMethods> {
   const { paths, terminals, sandbox, runs, store, mcp, log } = services;
   return {
+    'daemon.version': () => version,
+
     'daemon.status': async () => ({
       pid: process.pid,
       pty_host_pid: await terminals.hostPid(),
@@ -22,7 +24,11 @@ export function daemonHandlers(
     async 'daemon.stop'({ all, handover }) {
       // What is handed over holds each run's keys.
       if (handover) await requirePerson(services, handover, 'Restarting the daemon');
-      const live = runs.allLive().map(({ id, setup }) => ({ conversation: id, caller: setup.caller }));
+      const live = runs
+        .allLive()
+        // A delegate is resumed by its parent.
+        .filter(({ scope }) => scope.conversation.kind !== 'delegate')
+        .map(({ id, setup }) => ({ conversation: id, caller: { ...setup.caller, pid: undefined } }));
       watchers.sayGoodbye(handover !== undefined);
       // Runs stay as they are now, and do not record what the teardown does to their tools.
       store.freezeTranscripts();

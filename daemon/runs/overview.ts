@@ -97,7 +97,7 @@ export class Overview {
     return order.find((status) => contestants.includes(status)) ?? 'done';
   }
 
-  #activity({ id, head }: Conversation): string {
+  #activity({ id, head, kind }: Conversation): string {
     const live = this.runs.live(id);
     if (live) {
       const [call] = live.transcript.openCalls;
@@ -107,6 +107,7 @@ export class Overview {
     let looked = 0;
     for (const entry of this.parts.store.entries.backwards(head)) {
       if (entry.type === 'assistant') return entry.text.trim();
+      if (kind === 'mcp' && entry.type === 'tool_call') return labelled(entry.name, entry.text);
       if (++looked === ACTIVITY_LOOKBACK) break;
     }
     return '';

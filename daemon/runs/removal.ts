@@ -22,7 +22,8 @@ export async function removeConversations(
 
   for (const conversation of force ? [] : gather()) {
     const { id, name } = conversation;
-    if (runs.live(id)) throw new AgtError(`${name ?? id} is running. Stop it with \`agt stop ${id}\`, or add --force.`);
+    if (runs.latest(id)?.status === 'running')
+      throw new AgtError(`${name ?? id} is running. Stop it with \`agt stop ${id}\`, or add --force.`);
     if (await workspaces.hasUnpickedChanges(conversation)) {
       throw new AgtError(
         `${name ?? id} has changes that were never picked. Keep them with \`agt pick ${id}\`, or add --force.`,

@@ -13,11 +13,14 @@ import { type Setup, termsOf } from './setup.ts';
 const MAX_QUEUED = 100;
 const TITLE_LENGTH = 200;
 
+type Stopper = (id: string, reason: string) => Promise<void> | undefined;
+
 /** Starts, steers, stops and resumes runs. A conversation has at most one that is live. */
 export class Runs {
   readonly #live = new Map<string, { run: LiveRun; ended: Promise<void> }>();
   /** Endings that a full disk kept from being stored. */
   readonly #unsaved = new Map<number, Ending>();
+  readonly #stoppers: Stopper[] = [];
 
   constructor(private readonly parts: Parts) {
     parts.store.runs.interruptAll('the daemon ended during the run. `agt resume` goes on');
@@ -89,12 +92,21 @@ export class Runs {
     if (settings.model !== live.model.id) live.switchTo(setup);
   }
 
+  /** For runs that something other than a model drives. */
+  onStop(stop: Stopper): void {
+    this.#stoppers.push(stop);
+  }
+
   /** Ends the run and its delegates. An interrupted run is closed too, with its requests. */
   async stop(id: string, reason = 'stopped by a person'): Promise<void> {
     const { store } = this.parts;
     this.live(id)?.stop(new Halt(reason));
     const delegates = store.conversations.children(id).filter(({ kind }) => kind === 'delegate');
-    await Promise.all([this.ended(id), ...delegates.map((delegate) => this.stop(delegate.id, reason))]);
+    await Promise.all([
+      this.ended(id),
+      ...this.#stoppers.map((stop) => stop(id, reason)),
+      ...delegates.map((delegate) => this.stop(delegate.id, reason)),
+    ]);
     const latest = this.latest(id);
     if (latest?.status !== 'interrupted') return;
     this.#closeCalls(id, 'The run was interrupted and then stopped, so the outcome of this call is unknown.');

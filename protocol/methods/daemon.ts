@@ -3,6 +3,7 @@ import { Caller } from '../shapes/conversation.ts';
 import { event, method } from './define.ts';
 
 export const daemonMethods = {
+  'daemon.version': method("The daemon's version.", {}, z.string()),
   'daemon.status': method(
     'Who is listening.',
     {},

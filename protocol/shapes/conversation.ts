@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { MAX_PROMPT_BYTES } from '../framing.ts';
 import { efforts, modes } from '../modes.ts';
 import { Usage } from './entry.ts';
 
@@ -54,8 +55,6 @@ export const RunOptions = z
   .partial()
   .meta({ id: 'RunOptions' });
 export type RunOptions = z.infer<typeof RunOptions>;
-
-const MAX_PROMPT_BYTES = 4 * 1024 * 1024;
 
 export const Prompt = z
   .string()

@@ -1,0 +1,62 @@
+import type { Socket } from 'node:net';
+import { Client } from '../../protocol/client.ts';
+import { UsageError } from '../../protocol/errors.ts';
+import { dialIfRunning, dialOrLaunch } from '../../protocol/launch.ts';
+import type { DaemonApi } from '../../protocol/methods/index.ts';
+import { type Environment, findPaths, type Paths } from '../../protocol/paths.ts';
+import type { Caller } from '../../protocol/shapes/conversation.ts';
+import { version } from '../../protocol/version.ts';
+import { visibleLine } from '../../protocol/visible.ts';
+import { say } from '../print/output.ts';
+import { err } from '../print/style.ts';
+import { startThroughSystemd } from '../systemd.ts';
+
+export type Daemon = Client<DaemonApi>;
+
+const LOST = 'The daemon ended. Terminals are still alive; `agt ls` shows interrupted runs and `agt resume` goes on.';
+
+const clientOn = (socket: Socket): Daemon => new Client<DaemonApi>(socket, LOST);
+
+/** Connects to the daemon, starting it if need be. */
+export async function connect(paths = findPaths()): Promise<Daemon> {
+  const daemon = clientOn((await dialIfRunning(paths.daemon)) ?? (await start(paths)));
+  const running = await daemon.call('daemon.version', {});
+  if (running !== version) {
+    say(
+      err.yellow(
+        `This is agt ${version}, but the daemon is ${visibleLine(running)}. \`agt daemon restart\` switches over and keeps runs and terminals.`,
+      ),
+    );
+  }
+  return daemon;
+}
+
+async function start(paths: Paths): Promise<Socket> {
+  await startThroughSystemd(paths);
+  return dialOrLaunch(paths.daemon, paths);
+}
+
+/** Never starts the daemon. */
+export async function connectIfRunning(paths = findPaths()): Promise<Daemon | undefined> {
+  const socket = await dialIfRunning(paths.daemon);
+  return socket && clientOn(socket);
+}
+
+export function workingDirectory(): string {
+  try {
+    return process.cwd();
+  } catch {
+    throw new UsageError('The current directory no longer exists. Change to one that does.');
+  }
+}
+
+/** This process, as the daemon needs to know it to act on its behalf. */
+export const caller = (): Caller => ({
+  cwd: workingDirectory(),
+  env: { ...process.env } as Environment,
+  pid: process.pid,
+});
+
+/** An `[ID]` argument: that conversation, or the latest one here. */
+export const target = (id: string | undefined) =>
+  id === undefined ? { cwd: workingDirectory() } : { conversation: id };

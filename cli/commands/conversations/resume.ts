@@ -1,0 +1,50 @@
+import { messageOf, UsageError } from '../../../protocol/errors.ts';
+import type { ConversationInfo, RunOptions } from '../../../protocol/shapes/conversation.ts';
+import { visibleLine } from '../../../protocol/visible.ts';
+import { caller, connect, type Daemon, target } from '../../client/connect.ts';
+import { defineCommand } from '../../command.ts';
+import { follow } from '../../follow/follow.ts';
+import { detachOption, optionalId, readRunOptions, runOptions } from '../../options.ts';
+import { handle } from '../../print/format.ts';
+import { print, printJson, say } from '../../print/output.ts';
+
+export const resume = defineCommand({
+  usage: 'resume [id]',
+  summary: 'Carry on an interrupted, stopped or failed run',
+  examples: [
+    ['agt resume --all', 'after a reboot'],
+    ['agt resume docs --budget 5', 'with a higher limit'],
+  ],
+  options: (yargs) =>
+    runOptions(yargs)
+      .positional('id', optionalId)
+      .options({ detach: detachOption, all: { type: 'boolean', describe: 'Every interrupted run, detached' } }),
+  async run(args) {
+    if (args.all && args.id) throw new UsageError('Give an ID or --all, not both.');
+    const daemon = await connect();
+    const options = readRunOptions(args);
+    if (args.all) return resumeAll(daemon, options, args.json);
+    const { id, head } = await daemon.call('conversation.get', target(args.id));
+    const starting = daemon.call('conversation.resume', { conversation: id, options, caller: caller() });
+    return follow(daemon, starting, { json: args.json, detach: args.detach, after: head });
+  },
+});
+
+async function resumeAll(daemon: Daemon, options: RunOptions, json?: boolean): Promise<number> {
+  // A delegate is resumed by its parent, and a race is no more than its contestants.
+  const interrupted = (await daemon.call('conversation.list', {})).filter(
+    ({ status, kind }) => status === 'interrupted' && kind !== 'delegate' && kind !== 'race',
+  );
+  const resumed: ConversationInfo[] = [];
+  for (const info of interrupted) {
+    try {
+      resumed.push(await daemon.call('conversation.resume', { conversation: info.id, options, caller: caller() }));
+    } catch (error) {
+      say(`agt: ${handle(info)} was not resumed: ${visibleLine(messageOf(error))}`);
+    }
+  }
+  if (json) printJson(resumed);
+  else if (interrupted.length === 0) say('No run is interrupted.');
+  else for (const { id } of resumed) print(id);
+  return resumed.length < interrupted.length ? 1 : 0;
+}

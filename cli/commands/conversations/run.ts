@@ -1,0 +1,31 @@
+import { caller, connect } from '../../client/connect.ts';
+import { withProgress } from '../../client/progress.ts';
+import { defineCommand } from '../../command.ts';
+import { follow } from '../../follow/follow.ts';
+import { creationOptions, detachOption, readCreationOptions } from '../../options.ts';
+import { readPrompt } from '../../prompt.ts';
+
+export const run = defineCommand({
+  usage: 'run [prompt..]',
+  summary: 'Start a conversation and follow it',
+  examples: [
+    ['agt run "fix the failing test"', 'progress on stderr, the answer on stdout'],
+    ['agt run -d -n docs --mode auto "update the docs"', 'unattended, in the sandbox'],
+    ['git diff | agt run "review this" -', 'with stdin'],
+  ],
+  options: (yargs) =>
+    creationOptions(yargs)
+      .positional('prompt', { type: 'string', array: true, describe: 'The task; `-` stands for stdin' })
+      .option('detach', detachOption),
+  async run(args) {
+    const prompt = await readPrompt(args.prompt);
+    const daemon = await connect();
+    const starting = daemon.call('conversation.create', { ...readCreationOptions(args), prompt, caller: caller() });
+    return follow(daemon, withProgress(daemon, starting), {
+      json: args.json,
+      detach: args.detach,
+      after: 0,
+      message: prompt,
+    });
+  },
+});

@@ -1,0 +1,72 @@
+import { pathToFileURL } from 'node:url';
+import { messageOf } from '../../../protocol/errors.ts';
+import { dialIfRunning } from '../../../protocol/launch.ts';
+import { findPaths, programPath } from '../../../protocol/paths.ts';
+import { visibleLine } from '../../../protocol/visible.ts';
+import { caller, connect, connectIfRunning } from '../../client/connect.ts';
+import { defineCommand } from '../../command.ts';
+import { printJson, say } from '../../print/output.ts';
+import { printStatus } from './status.ts';
+
+export const start = defineCommand({
+  usage: 'start',
+  summary: 'Start the daemon, if it is not running',
+  examples: [['agt daemon start', 'other commands do this by themselves']],
+  run: async ({ json }) => printStatus(await connect(), json),
+});
+
+export const stop = defineCommand({
+  usage: 'stop',
+  summary: 'Stop the daemon; terminals stay alive',
+  examples: [['agt daemon stop --all', 'and end every terminal']],
+  options: (yargs) => yargs.option('all', { type: 'boolean', describe: 'End every terminal too' }),
+  async run({ all, json }) {
+    const stopped = await stopDaemon(all);
+    if (json) printJson({ stopped });
+    else
+      say(
+        stopped
+          ? `Stopped the daemon${all ? ' and every terminal' : '. Terminals stay alive'}.`
+          : 'The daemon is not running.',
+      );
+  },
+});
+
+/** Returns whether there was anything to stop. */
+export async function stopDaemon(all = false, paths = findPaths()): Promise<boolean> {
+  // Terminals that an earlier daemon left are ended through a new one.
+  const host = all ? await dialIfRunning(paths.host) : undefined;
+  host?.destroy();
+  const daemon = (await connectIfRunning(paths)) ?? (host && (await connect(paths)));
+  await daemon?.call('daemon.stop', { all });
+  await daemon?.closed;
+  return daemon !== undefined;
+}
+
+export const restart = defineCommand({
+  usage: 'restart',
+  summary: 'Restart the daemon and carry its runs on',
+  examples: [['agt daemon restart', 'after an upgrade']],
+  async run({ json }) {
+    const old = await connectIfRunning();
+    const runs = (await old?.call('daemon.stop', { handover: caller() })) ?? [];
+    await old?.closed;
+    const daemon = await connect();
+    const outcomes = await Promise.allSettled(runs.map((run) => daemon.call('conversation.resume', run)));
+    const failures = outcomes.filter((outcome) => outcome.status === 'rejected');
+    for (const { reason } of failures) say(`agt: a run stays interrupted: ${visibleLine(messageOf(reason))}`);
+    await printStatus(daemon, json);
+    return failures.length > 0 ? 1 : 0;
+  },
+});
+
+export const run = defineCommand({
+  usage: 'run',
+  summary: 'Run the daemon in the foreground',
+  examples: [['agt daemon run', 'for a service manager, or for debugging']],
+  async run() {
+    await import(pathToFileURL(programPath('daemon')).href);
+    // The daemon ends the process.
+    await new Promise(() => {});
+  },
+});

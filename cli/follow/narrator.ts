@@ -1,0 +1,127 @@
+import { fstatSync } from 'node:fs';
+import type { Events } from '../../protocol/methods/index.ts';
+import type { ConversationInfo } from '../../protocol/shapes/conversation.ts';
+import type { Entry } from '../../protocol/shapes/entry.ts';
+import { visible, visibleLine } from '../../protocol/visible.ts';
+import { CallOrder, renderEntry } from '../print/entry.ts';
+import { duration, handle, usageLine } from '../print/format.ts';
+import { LiveLines } from '../print/live.ts';
+import { print, printJson, say } from '../print/output.ts';
+import { err, paintStatus } from '../print/style.ts';
+
+/** Tells a person, or a program, how a run goes. */
+export interface Narrator {
+  entry(entry: Entry): void;
+  draft(draft: Events['draft']): void;
+  changed(info: ConversationInfo): void;
+  /** Prints nothing until the returned function is called, so that something else can use the terminal. */
+  pause(): () => void;
+  end(info: ConversationInfo): void;
+}
+
+export const jsonNarrator: Narrator = {
+  entry: printJson,
+  draft() {},
+  changed() {},
+  pause: () => () => {},
+  end: ({ id, status, reason, limit, usage }) =>
+    printJson({ type: 'end', conversation: id, status, reason, limit, usage }),
+};
+
+/** Progress on stderr, and the answer on stdout. */
+export class TextNarrator implements Narrator {
+  readonly #began = Date.now();
+  readonly #order = new CallOrder();
+  readonly #spinner = new LiveLines((spinner) => [
+    `${spinner} ${err.dim(`${duration(Date.now() - this.#began)} · ${this.#activity}`)}`,
+  ]);
+  /** Where both streams end up in one place, text is streamed to stdout and the answer is not printed again. */
+  readonly #merged = sameDestination();
+  #activity = 'starting';
+  #draft = '';
+  #streamed = '';
+  #answer = '';
+  #held: (() => void)[] | undefined;
+
+  constructor(private readonly ownMessage: string | undefined) {}
+
+  entry(entry: Entry): void {
+    this.#whenFree(() => {
+      if (entry.type === 'assistant') {
+        this.#answer = entry.text;
+        this.#stream(entry.text);
+        this.#draft = '';
+      }
+      this.#endLine();
+      for (const shown of this.#order.next(entry)) {
+        if (shown.type === 'assistant' || (shown.type === 'user' && shown.text === this.ownMessage)) continue;
+        const text = renderEntry(shown, err, { brief: true });
+        if (text) this.#spinner.printAbove(text);
+      }
+      this.#spinner.show();
+    });
+  }
+
+  draft({ part, text }: Events['draft']): void {
+    if (part === 'reasoning') return;
+    this.#whenFree(() => {
+      this.#draft = part === 'reset' ? '' : this.#draft + text;
+      this.#stream(this.#draft);
+    });
+  }
+
+  changed({ activity }: ConversationInfo): void {
+    this.#activity = visibleLine(activity);
+    if (!this.#held && !this.#streamed) this.#spinner.show();
+  }
+
+  pause(): () => void {
+    this.#endLine();
+    this.#spinner.hide();
+    const held: (() => void)[] = [];
+    this.#held = held;
+    return () => {
+      this.#held = undefined;
+      for (const action of held) action();
+    };
+  }
+
+  end(info: ConversationInfo): void {
+    this.#endLine();
+    this.#spinner.hide();
+    if (info.status === 'done' && !this.#merged && this.#answer.trim()) print(visible(this.#answer).trim());
+    if (info.status === 'interrupted') say(err.yellow(`Run interrupted: ${visibleLine(info.reason ?? '')}`));
+    const facts = [duration(Date.now() - this.#began), usageLine(info.usage), handle(info)];
+    say(`${paintStatus(info.status, err)} ${err.dim(`· ${facts.join(' · ')}`)}`);
+  }
+
+  #whenFree(action: () => void): void {
+    if (this.#held) this.#held.push(action);
+    else action();
+  }
+
+  /** Prints what `text` adds to what is on the screen. After a lag or a restart it comes again from its start. */
+  #stream(whole: string): void {
+    // Trailing space is held back, so that the text can always be ended with one newline.
+    const text = whole.trim();
+    if (this.#streamed.startsWith(text)) return;
+    if (!text.startsWith(this.#streamed)) this.#endLine();
+    this.#spinner.hide();
+    this.#write(visible(text.slice(this.#streamed.length)));
+    this.#streamed = text;
+  }
+
+  #endLine(): void {
+    if (this.#streamed) this.#write('\n');
+    this.#streamed = '';
+  }
+
+  #write(text: string): void {
+    (this.#merged ? process.stdout : process.stderr).write(text);
+  }
+}
+
+function sameDestination(): boolean {
+  const [stdout, stderr] = [fstatSync(1), fstatSync(2)];
+  return stdout.dev === stderr.dev && stdout.ino === stderr.ino;
+}

@@ -1,0 +1,58 @@
+import { messageOf } from '../../protocol/errors.ts';
+import type { RequestInfo } from '../../protocol/shapes/request.ts';
+import { visibleLine } from '../../protocol/visible.ts';
+import type { Daemon } from '../client/connect.ts';
+import type { Listeners } from '../client/watch.ts';
+import { canAsk } from '../print/input.ts';
+import { say } from '../print/output.ts';
+
+const showRequest = ({ tool, input }: RequestInfo) => visibleLine(`${tool} ${JSON.stringify(input)}`);
+const howToAnswer = ({ id }: RequestInfo) => `Answer with \`agt approve ${id}\` or \`agt deny ${id}\`.`;
+const promptFor = async (_daemon: Daemon, request: RequestInfo, _closed: AbortSignal) => say(howToAnswer(request));
+
+/** Puts a watched run's requests to the person one at a time, or says how to answer them if nobody can be asked. */
+export class RequestDesk {
+  readonly #open = new Map<string, AbortController>();
+  #queue = Promise.resolve();
+
+  /** `pause` frees the terminal until the function that it returns is called. */
+  constructor(
+    private readonly pause: () => () => void,
+    private readonly asks = canAsk(),
+  ) {}
+
+  readonly listeners: Listeners = {
+    'request.opened': ({ request }, daemon) => {
+      const closing = new AbortController();
+      this.#open.set(request.id, closing);
+      if (this.asks) this.#queue = this.#queue.then(() => this.#ask(daemon, request, closing.signal));
+      else this.#note(request);
+    },
+    'request.closed': ({ request }) => {
+      this.#open.get(request)?.abort();
+      this.#open.delete(request);
+    },
+    // The next daemon announces those that are still open.
+    'daemon.stopping': () => void this.close(),
+  };
+
+  /** Withdraws any question, and gives the terminal back. */
+  async close(): Promise<void> {
+    for (const closing of this.#open.values()) closing.abort();
+    this.#open.clear();
+    await this.#queue;
+  }
+
+  #note(request: RequestInfo): void {
+    const resume = this.pause();
+    say(`${showRequest(request)}\n${howToAnswer(request)}`);
+    resume();
+  }
+
+  async #ask(daemon: Daemon, request: RequestInfo, closed: AbortSignal): Promise<void> {
+    if (closed.aborted) return;
+    const resume = this.pause();
+    await promptFor(daemon, request, closed).catch((error) => say(visibleLine(messageOf(error))));
+    resume();
+  }
+}

@@ -1,0 +1,86 @@
+import type { Argv } from 'yargs';
+import { UsageError } from '../protocol/errors.ts';
+import { type Effort, efforts, type Mode, modes } from '../protocol/modes.ts';
+import type { RunOptions } from '../protocol/shapes/conversation.ts';
+
+/** yargs makes an array of a flag that is given twice. The last one counts. */
+const last = <T>(value: T | T[]): T => (Array.isArray(value) ? (value.at(-1) as T) : value);
+
+export const textOption = (describe: string) =>
+  ({ type: 'string', requiresArg: true, describe, coerce: (value: string | string[]) => last(value) }) as const;
+
+export function numberOption(flag: string, describe: string, { whole = false } = {}) {
+  const coerce = (given: string | string[]) => {
+    const value = Number(last(given));
+    if (value > 0 && (whole ? Number.isSafeInteger(value) : Number.isFinite(value))) return value;
+    throw new UsageError(`--${flag} takes a ${whole ? 'whole ' : ''}number above 0, not "${last(given)}".`);
+  };
+  return { type: 'string', requiresArg: true, describe, coerce } as const;
+}
+
+export function choiceOption<Choice extends string>(choices: readonly Choice[], describe: string) {
+  const coerce = (value: string | string[]) => last(value).toLowerCase() as Choice;
+  return { type: 'string', requiresArg: true, describe, choices, coerce } as const;
+}
+
+export const idArgument = { type: 'string', describe: "A conversation's id, a prefix of it, or its name" } as const;
+export const optionalId = { type: 'string', describe: 'A conversation; default: the latest here' } as const;
+export const detachOption = { alias: 'd', type: 'boolean', describe: 'Return at once, printing only the id' } as const;
+
+/** The run options that `fork` and `race` take too. */
+export const commonRunOptions = <T>(yargs: Argv<T>) =>
+  yargs.options({
+    effort: choiceOption(efforts, 'How hard the model thinks'),
+    mode: choiceOption(modes, 'What the agent may do unasked'),
+    budget: numberOption('budget', 'Most USD for the conversation and its delegates'),
+    'max-steps': numberOption('max-steps', 'Most model requests for this run', { whole: true }),
+    timeout: numberOption('timeout', 'Most seconds for this run'),
+    'on-request': choiceOption(['wait', 'deny'] as const, 'What to do when a person is needed'),
+  });
+
+export const runOptions = <T>(yargs: Argv<T>) =>
+  commonRunOptions(yargs).options({
+    model: { ...textOption('PROVIDER/MODEL'), alias: 'm' },
+    term: textOption('Work in this terminal of yours'),
+  });
+
+/** The options of a command that starts a conversation. */
+export const creationOptions = <T>(yargs: Argv<T>) =>
+  runOptions(yargs).options({
+    name: { ...textOption('A name to use in place of the id'), alias: 'n' },
+    directory: { ...textOption('Work in this directory'), alias: 'C' },
+    tools: textOption('Only these tools, such as bash,read_file'),
+    copy: { type: 'boolean', describe: 'Work in a copy, to `agt pick` later' },
+  });
+
+interface RunArguments {
+  model?: string;
+  effort?: Effort;
+  mode?: Mode;
+  budget?: number;
+  maxSteps?: number;
+  timeout?: number;
+  onRequest?: 'wait' | 'deny';
+  term?: string;
+}
+
+export function readRunOptions({
+  model,
+  effort,
+  mode,
+  budget,
+  maxSteps,
+  timeout,
+  onRequest,
+  term,
+}: RunArguments): RunOptions {
+  return { model, effort, mode, budget, max_steps: maxSteps, timeout, on_request: onRequest, term };
+}
+
+/** The parameters of `conversation.create`, but for the prompt and the caller. */
+export function readCreationOptions(
+  args: RunArguments & { name?: string; directory?: string; tools?: string; copy?: boolean },
+) {
+  const tools = args.tools?.split(/[\s,]+/).filter(Boolean);
+  return { name: args.name, workspace: args.directory, tools, copy: args.copy, options: readRunOptions(args) };
+}

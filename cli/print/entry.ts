@@ -1,0 +1,92 @@
+import { splitResult } from '../../protocol/results.ts';
+import type { Entry, EntryOf } from '../../protocol/shapes/entry.ts';
+import { visible, visibleLine } from '../../protocol/visible.ts';
+import { paintDiff } from './diff.ts';
+import { plural } from './format.ts';
+import type { Style } from './style.ts';
+
+/** Of a long result, a followed run shows this many lines from each end. */
+const EDGE_LINES = 12;
+
+/** An entry as a person reads it, or '' if it has nothing to show. `brief` is for a run as it happens. */
+export function renderEntry(entry: Entry, style: Style, { brief = false } = {}): string {
+  const text = visible(entry.text).trimEnd();
+  switch (entry.type) {
+    case 'user':
+      return style.bold(hang('> ', text));
+    case 'assistant':
+      return text;
+    case 'tool_call':
+      return renderCall(entry, style);
+    case 'tool_result':
+      return renderResult(entry, style, brief);
+    case 'approval':
+      // A followed run shows a refusal in the call's result, and needs no word of what ran unasked.
+      return brief && !entry.request ? '' : style.dim(hang('  ', text));
+    case 'summary':
+      return style.dim(
+        brief ? 'The earlier conversation was summarised to fit the model.' : `Summary:\n${hang('  ', text)}`,
+      );
+    case 'notice':
+      return { info: style.dim, warning: style.yellow, error: style.red }[entry.level](text);
+  }
+}
+
+function renderCall({ name, text, input }: EntryOf<'tool_call'>, style: Style): string {
+  const where =
+    typeof input.terminal === 'string' && input.terminal !== 'main'
+      ? style.dim(`[${visibleLine(input.terminal)}] `)
+      : '';
+  if (name === 'bash')
+    return `${where}${style.cyan('$')} ${style.bold(visible(text).trimEnd().replaceAll('\n', '\n  '))}`;
+  const detail = name === 'write_terminal' ? text.replaceAll('\n', '⏎') : text;
+  return `${where}${style.cyan(visibleLine(name))} ${visibleLine(detail)}`.trimEnd();
+}
+
+function renderResult({ name, text, diff, error }: EntryOf<'tool_result'>, style: Style, brief: boolean): string {
+  const fit = (lines: string) => hang('  ', brief ? shorten(lines, style) : lines);
+  if (error) return style.red(fit(visible(text)));
+  if (diff) return fit(paintDiff(diff, style));
+  if (brief && name === 'read_file') return style.dim(`  ${plural(text.split('\n').length, 'line')}`);
+  const { output, status, exitCode } = splitResult(visible(text));
+  const colour = exitCode === undefined ? style.yellow : exitCode === 0 ? style.dim : style.red;
+  return [output.trim() && fit(output.trimEnd()), status && colour(`  ${status}`)].filter(Boolean).join('\n');
+}
+
+function shorten(text: string, style: Style): string {
+  const lines = text.split('\n');
+  const hidden = lines.length - 2 * EDGE_LINES;
+  if (hidden <= 1) return text;
+  return lines.toSpliced(EDGE_LINES, hidden, style.dim(`… ${hidden} more lines in \`agt log\``)).join('\n');
+}
+
+const hang = (lead: string, text: string) => lead + text.replaceAll('\n', `\n${' '.repeat(lead.length)}`);
+
+/** Puts each call right above its result. In the transcript, all the calls of a response come first. */
+export class CallOrder {
+  readonly #held = new Map<number, Entry>();
+  #shown: number | undefined;
+
+  /** The entries to show now that `entry` has come. */
+  next(entry: Entry): Entry[] {
+    if (entry.type === 'tool_call') this.#held.set(entry.id, entry);
+    const about = entry.type === 'tool_result' || entry.type === 'approval' ? this.#release(entry.call) : [];
+    if (entry.type === 'tool_result' && entry.call === this.#shown) this.#shown = undefined;
+    const [waiting] = this.#held.keys();
+    const upcoming = this.#shown === undefined && waiting !== undefined ? this.#release(waiting) : [];
+    return [...about, ...(entry.type === 'tool_call' ? [] : [entry]), ...upcoming];
+  }
+
+  /** Calls that have not had their turn. */
+  rest(): Entry[] {
+    return [...this.#held.keys()].flatMap((id) => this.#release(id));
+  }
+
+  #release(id: number): Entry[] {
+    const call = this.#held.get(id);
+    if (!call) return [];
+    this.#held.delete(id);
+    this.#shown = id;
+    return [call];
+  }
+}

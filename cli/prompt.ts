@@ -1,0 +1,31 @@
+import { fstatSync } from 'node:fs';
+import { UsageError } from '../protocol/errors.ts';
+import { MAX_PROMPT_BYTES } from '../protocol/framing.ts';
+import { say } from './print/output.ts';
+import { err } from './print/style.ts';
+
+/** A message from its words. Stdin is read only in place of a `-`, or when there are no words: a loop's input is not ours to eat. */
+export async function readPrompt(words: string[] = []): Promise<string> {
+  const dash = words.length === 0 ? 0 : words.indexOf('-');
+  if (dash === -1) {
+    const stdin = fstatSync(0);
+    if (stdin.isFIFO() || stdin.isFile())
+      say(err.dim('Stdin was not read. Add a `-` argument to include it in the message.'));
+    return words.join(' ');
+  }
+  if (words.length === 0 && process.stdin.isTTY)
+    throw new UsageError('Say what you want done, such as: agt run "fix the failing test"');
+  const parts = [words.slice(0, dash).join(' '), await readStdin(), words.slice(dash + 1).join(' ')];
+  return parts.filter(Boolean).join('\n\n');
+}
+
+async function readStdin(): Promise<string> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of process.stdin) {
+    size += chunk.length;
+    if (size > MAX_PROMPT_BYTES) throw new UsageError('The prompt is over 4 MB. Put it in a file and name the file.');
+    chunks.push(chunk);
+  }
+  return new TextDecoder().decode(Buffer.concat(chunks)).trimEnd();
+}
