@@ -1,3 +1,5 @@
+import type { NewEntry } from '../../storage/entries.ts';
+
 /** What a tool call is about to do, in the terms that the policy judges. Paths are as the agent's shell sees them. */
 export type Action =
   | {
@@ -7,6 +9,8 @@ export type Action =
       sandboxed: boolean;
       /** The PATH that a proved command would run with. */
       path: string;
+      /** The shell's own PATH is no longer that one. */
+      pathChanged?: boolean;
     }
   | {
       kind: 'keys';
@@ -32,9 +36,15 @@ export type Action =
   | { kind: 'fork'; model: string }
   | { kind: 'mcp'; server: string; tool: string };
 
+export type ActionOf<Kind extends Action['kind']> = Extract<Action, { kind: Kind }>;
+
 /** Leave to act. */
 export interface Permit<A extends Action = Action> {
   action: A;
-  /** Allowed because it was proved to only read, so it must run as the programs that were proved. */
+  /** Allowed because it was proved to only read. */
   proved: boolean;
+  /** What to run in place of a command, so that its programs are the ones that were proved. */
+  script?: string;
+  /** The decision, unless it is in the transcript already. It shares the commit that marks the call as started. */
+  entry?: NewEntry;
 }

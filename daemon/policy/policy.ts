@@ -1,14 +1,167 @@
+import { createHash } from 'node:crypto';
+import { isLooser, type Mode } from '../../protocol/modes.ts';
+import type { Conversation } from '../../storage/conversations.ts';
+import type { RequestRow } from '../../storage/requests.ts';
 import type { Core } from '../core.ts';
+import { locate, shownWorkspace } from '../sandbox/view.ts';
 import type { Call } from '../tools/tool.ts';
 import type { Action, Permit } from './action.ts';
-import type { Requests } from './requests.ts';
+import { judge } from './modes.ts';
+import { type Requests, UNATTENDED } from './requests.ts';
+import { approvalEntry, type Situation, type VerdictOf } from './verdict.ts';
+
+type Refusal = Omit<VerdictOf<'deny'>, 'decision'>;
+
+const STALE: Refusal = {
+  by: 'the check before acting',
+  why: 'the directory, file or terminal changed after the request was shown, so nothing was done',
+  instead: 'Look at it again, and repeat the call if it is still right.',
+};
 
 /** Decides what a tool call may do. */
-export declare class Policy {
-  constructor(core: Core, requests: Requests);
+export class Policy {
+  /** One for each call that waits for a person. It wakes the call if there is news for it. */
+  readonly #waiters = new Set<() => void>();
+
+  constructor(
+    private readonly core: Core,
+    private readonly requests: Requests,
+  ) {
+    // Closing a request changes its conversation too. Waiters look once the whole change has been made.
+    core.conversations.onChange(() => {
+      if (this.#waiters.size === 0) return;
+      queueMicrotask(() => {
+        for (const look of this.#waiters) look();
+      });
+    });
+  }
+
   /**
    * Returns once the call may act, asking a person if the mode says so; throws what the model should be told if not.
    * `needs` is asked again after an approval, which holds only if it comes out the same.
+   *
+   * All that it knows of an earlier request is that request's row, so it takes up after a crash where it left off.
    */
-  authorize(call: Call, needs: () => Promise<Action | undefined>): Promise<Permit | undefined>;
+  async authorize(call: Call, needs: () => Promise<Action | undefined>): Promise<Permit | undefined> {
+    const { id } = call.scope.conversation;
+    const latest = () => this.core.store.requests.approvalOf(id, call.id);
+    try {
+      for (;;) {
+        const answered = latest();
+        if (answered?.outcome === 'denied') throw denial(answered);
+        const action = await needs();
+        if (!action) return undefined;
+        const terms = this.#terms(call);
+        const verdict = await judge(action, this.#situation(call));
+        call.stopped.throwIfAborted();
+        // An answer that came meanwhile must be checked against how things are after it.
+        const request = latest();
+        if (request?.outcome !== answered?.outcome) continue;
+
+        if (verdict.decision === 'deny') throw this.#refuse(call, verdict);
+        if (request?.outcome === 'approved') {
+          if (request.fingerprint !== fingerprintOf(action, call)) throw this.#refuse(call, STALE);
+          return { action, proved: false };
+        }
+        if (verdict.decision === 'allow') {
+          const { script } = verdict;
+          return { action, proved: script !== undefined, script, entry: approvalEntry(call.id, verdict) };
+        }
+        if (call.scope.onRequest === 'deny') {
+          const why = `it needs approval (${verdict.why}), and nobody is there to give it`;
+          throw this.#refuse(call, { by: UNATTENDED, why, instead: 'Do without it, or say what you need.' });
+        }
+        await this.#news(call, this.#ask(call, action, verdict, request), terms);
+      }
+    } finally {
+      const left = latest();
+      if (left?.outcome === null) this.requests.withdraw(left.id);
+    }
+  }
+
+  #mode(id: string): Mode {
+    const modes = this.core.conversations.chainOfCommand(id).map(({ mode }) => mode);
+    return modes.reduce((strictest, mode) => (isLooser(strictest, mode) ? mode : strictest));
+  }
+
+  #situation({ scope: { conversation, config, env } }: Call): Situation {
+    const { paths, store, conversations } = this.core;
+    const lineage = conversations.lineage(conversation.id).map(({ id }) => id);
+    return { paths, store, conversation, config, env, lineage, mode: this.#mode(conversation.id) };
+  }
+
+  /** What a person can change while a request is open. */
+  #terms({ scope }: Call): string {
+    return `${this.#mode(scope.conversation.id)} ${scope.onRequest}`;
+  }
+
+  /** The id of an open request for exactly this action. */
+  #ask(call: Call, action: Action, { why, always }: VerdictOf<'ask'>, open: RequestRow | undefined): string {
+    const fingerprint = fingerprintOf(action, call);
+    if (open?.fingerprint === fingerprint) return open.id;
+    if (open) this.requests.withdraw(open.id);
+    const { conversation } = call.scope;
+    return this.requests.open(
+      call,
+      { kind: 'approval', reason: why, always: always?.text, ...setting(action, conversation) },
+      // No run is there to carry on a call that came over MCP.
+      { fingerprint, offer: always?.offer, durable: action.kind !== 'keys' && conversation.kind !== 'mcp' },
+    );
+  }
+
+  /** Settles when the request is closed or the terms have changed, and throws when the run is stopped. */
+  async #news(call: Call, request: string, terms: string): Promise<void> {
+    const { stopped } = call;
+    await new Promise<void>((resolve) => {
+      const look = () => {
+        const isOpen = this.core.store.requests.get(request)?.outcome === null;
+        if (isOpen && !stopped.aborted && this.#terms(call) === terms) return;
+        this.#waiters.delete(look);
+        stopped.removeEventListener('abort', look);
+        resolve();
+      };
+      this.#waiters.add(look);
+      stopped.addEventListener('abort', look);
+      look();
+    });
+    stopped.throwIfAborted();
+  }
+
+  #refuse({ id, scope }: Call, { by, why, instead }: Refusal): Error {
+    const entry = approvalEntry(id, { decision: 'deny', by, why: scope.redact(why) });
+    this.core.conversations.append(scope.conversation.id, [entry]);
+    return new Error(`${entry.text}. ${instead}`);
+  }
+}
+
+function denial({ remark }: RequestRow): Error {
+  const reason = remark ? `: ${remark}\n` : '. ';
+  return new Error(`The person denied this call${reason}Do not repeat it. Find another way, or ask what they want.`);
+}
+
+/** Where the action would take effect, for the person who is asked. */
+function setting(action: Action, conversation: Conversation) {
+  const cwd = 'cwd' in action ? action.cwd : shownWorkspace(conversation);
+  if (action.kind === 'keys') return { cwd, program: action.program.name, screen: action.screen };
+  return action.kind === 'write' ? { cwd, diff: action.diff } : { cwd };
+}
+
+/** Changes whenever the action would no longer do what was shown. */
+function fingerprintOf(action: Action, { scope }: Call): string {
+  const real = (path: string) => locate(scope.conversation, path).real;
+  const essence = () => {
+    switch (action.kind) {
+      case 'command':
+        return [action.command, real(action.cwd), action.sandboxed];
+      // A screen may redraw itself. The epoch tells whether the same program still waits for the same thing.
+      case 'keys':
+        return { ...action, screen: undefined };
+      case 'read':
+      case 'write':
+        return [action, real(action.path)];
+      default:
+        return action;
+    }
+  };
+  return createHash('sha256').update(JSON.stringify(essence())).digest('base64');
 }

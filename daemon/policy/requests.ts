@@ -1,6 +1,10 @@
+import { AgtError, UsageError } from '../../protocol/errors.ts';
 import type { RequestInfo } from '../../protocol/shapes/request.ts';
+import type { Closing, NewRequest, RequestRow } from '../../storage/requests.ts';
+import { newId } from '../conversations.ts';
 import type { Core } from '../core.ts';
 import type { Call } from '../tools/tool.ts';
+import { approvalEntry, type Decision } from './verdict.ts';
 
 export interface SecretPrompt {
   cwd: string;
@@ -11,16 +15,155 @@ export interface SecretPrompt {
   type(secret: string): Promise<void>;
 }
 
+type SecretOutcome = 'answered' | 'denied' | 'lapsed';
+
+interface OpenSecret extends Pick<SecretPrompt, 'type'> {
+  settle(outcome: SecretOutcome): void;
+  /** The person whose secret is on its way to the program. */
+  typist?: string;
+}
+
+/** What a person is shown, besides the call itself. */
+export type Question = Omit<RequestInfo, 'id' | 'conversation' | 'tool' | 'input' | 'opened'>;
+
+export const UNATTENDED = '--on-request deny';
+
 /** What waits for a person. Opening and closing are published on the bus. */
-export declare class Requests {
-  constructor(core: Core);
+export class Requests {
+  readonly #secrets = new Map<string, OpenSecret>();
+
+  constructor(private readonly core: Core) {
+    core.store.requests.lapseFleeting();
+  }
+
   /** Open requests, oldest first: all, or those of exactly this conversation. */
-  list(conversation?: string): RequestInfo[];
+  list(conversation?: string): RequestInfo[] {
+    return this.core.store.requests.open(conversation);
+  }
+
+  /** An open request, by a prefix of its id. Throws if someone else was first. */
+  find(prefix: string): RequestInfo {
+    const matches = this.core.store.requests.withPrefix(prefix);
+    const open = matches.filter(({ outcome }) => outcome === null);
+    if (open.length > 1) {
+      throw new UsageError(`"${prefix}" could be ${open.map(({ id }) => id).join(' or ')}. Type more of the id.`);
+    }
+    const row = open[0] ?? matches[0];
+    if (!row) throw new UsageError(`No request "${prefix}". \`agt pending\` lists them.`);
+    return this.#claim(row.id).info;
+  }
+
+  open(call: Call, question: Question, terms: Omit<NewRequest, 'info' | 'call'>): string {
+    const { store, bus } = this.core;
+    const { conversation, redact } = call.scope;
+    const { diff, screen, reason } = question;
+    const info: RequestInfo = {
+      ...{ id: newId(6), conversation: conversation.id, tool: call.name, input: call.input, ...question },
+      ...{ reason: redact(reason), diff: diff && redact(diff), screen: screen && redact(screen), opened: Date.now() },
+    };
+    store.requests.insert({ info, call: call.id, ...terms });
+    bus.publish('request.opened', { conversation: conversation.id, request: info });
+    return info.id;
+  }
+
   /** Opens a request for a secret. It stays open until it is answered or denied, or `close` is called. */
   openSecret(
     call: Call,
     prompt: SecretPrompt,
-  ): { outcome: Promise<'answered' | 'denied' | 'lapsed'>; close(outcome: 'answered' | 'lapsed'): void };
+  ): { outcome: Promise<SecretOutcome>; close(outcome: 'answered' | 'lapsed'): void } {
+    if (call.scope.onRequest === 'deny') {
+      const entry = approvalEntry(call.id, { decision: 'deny', by: UNATTENDED, why: 'a program asks for a secret' });
+      this.core.conversations.append(call.scope.conversation.id, [entry]);
+      return { outcome: Promise.resolve('denied'), close() {} };
+    }
+    const { cwd, program, screen } = prompt;
+    const question = { kind: 'secret', cwd, program, screen, reason: prompt.prompt } as const;
+    const id = this.open(call, question, { fingerprint: null, durable: false });
+    return {
+      outcome: new Promise((settle) => this.#secrets.set(id, { type: (secret) => prompt.type(secret), settle })),
+      // A program moves on as soon as it has its secret, which can be seen before `type` has returned.
+      close: (outcome) => void (this.#secrets.get(id)?.typist || this.#close(id, { outcome })),
+    };
+  }
+
+  /** Returns what `always` granted. */
+  approve(id: string, person: string, always: boolean): string | null {
+    const { info, offer } = this.#claim(id);
+    if (info.kind === 'secret') throw new UsageError(`Request ${id} is for a secret. Use \`agt answer ${id}\`.`);
+    const granted = always && offer ? info.always : undefined;
+    this.#close(
+      id,
+      { outcome: 'approved', answerer: person },
+      { decision: 'allow', by: person, why: granted && `from now on, ${granted}` },
+      () => granted && offer && this.core.store.requests.accept(info.conversation, offer),
+    );
+    return granted ?? null;
+  }
+
+  deny(id: string, person: string, reason?: string): void {
+    this.#claim(id);
+    const remark = reason?.trim() || undefined;
+    this.#close(id, { outcome: 'denied', answerer: person, remark }, { decision: 'deny', by: person, why: remark });
+  }
+
+  /** The secret goes to the program and nowhere else. */
+  async answer(id: string, person: string, secret: string): Promise<void> {
+    this.#claim(id);
+    const waiting = this.#secrets.get(id);
+    if (!waiting) throw new UsageError(`Request ${id} is for approval. Use \`agt approve\` or \`agt deny\`.`);
+    if (/[\x00-\x08\x0a-\x1f\x7f]/.test(secret)) {
+      throw new UsageError('A secret is one line without control characters. Give it again.');
+    }
+    waiting.typist = person;
+    try {
+      await waiting.type(secret);
+    } catch (error) {
+      this.withdraw(id);
+      throw error;
+    }
+    const decision = { decision: 'allow', by: person, why: 'a secret was typed' } as const;
+    this.#close(id, { outcome: 'answered', answerer: person }, decision);
+  }
+
+  /** Closes a request that no longer needs an answer, if it is still open. */
+  withdraw(id: string): void {
+    this.#close(id, { outcome: 'lapsed' });
+  }
+
   /** Closes a conversation's open requests, because its run has ended. */
-  lapse(conversation: string): void;
+  lapse(conversation: string): void {
+    for (const { id } of this.list(conversation)) this.withdraw(id);
+  }
+
+  /** The first answer wins: nothing is awaited between this and the commit that closes the request. */
+  #claim(id: string) {
+    const { requests } = this.core.store;
+    const details = requests.details(id);
+    const typist = this.#secrets.get(id)?.typist;
+    if (details && !typist) return details;
+    throw tooLate(id, typist ? { outcome: 'answered', answerer: typist } : requests.get(id));
+  }
+
+  #close(id: string, closing: Closing, decision?: Decision, alongside?: () => void): void {
+    const { store, conversations, bus } = this.core;
+    const row = store.requests.get(id);
+    if (row?.outcome !== null) return;
+    const entries = decision ? [approvalEntry(row.call, { ...decision, request: id })] : [];
+    conversations.append(row.conversation, entries, () => {
+      store.requests.close(id, closing);
+      alongside?.();
+    });
+    const { outcome } = closing;
+    if (outcome !== 'approved') this.#secrets.get(id)?.settle(outcome);
+    this.#secrets.delete(id);
+    bus.publish('request.closed', { conversation: row.conversation, request: id, outcome });
+  }
+}
+
+function tooLate(id: string, row: Pick<RequestRow, 'outcome' | 'answerer'> | undefined): AgtError {
+  const fate =
+    !row || row.outcome === 'lapsed'
+      ? 'has lapsed: nothing waits for it any more'
+      : `was already ${row.outcome} by ${row.answerer ?? 'a person at the terminal'}`;
+  return new AgtError(`Request ${id} ${fate}. \`agt pending\` lists the open ones.`);
 }

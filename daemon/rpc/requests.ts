@@ -1,5 +1,87 @@
+import { UsageError } from '../../protocol/errors.ts';
 import type { requestMethods } from '../../protocol/methods/requests.ts';
+import type { Caller } from '../../protocol/shapes/conversation.ts';
+import type { RequestInfo } from '../../protocol/shapes/request.ts';
+import type { Conversation } from '../../storage/conversations.ts';
+import { loadConfig } from '../config/load.ts';
+import { judge } from '../policy/modes.ts';
+import { realDirectory } from '../runs/creation.ts';
+import { requirePerson } from '../runs/guard.ts';
+import { setUp } from '../runs/setup.ts';
 import type { Services } from '../services.ts';
 import type { HandlersOf } from './handlers.ts';
 
-export declare function requestHandlers(services: Services): HandlersOf<typeof requestMethods>;
+export function requestHandlers(services: Services): HandlersOf<typeof requestMethods> {
+  const { requests, conversations, runs, store, paths } = services;
+
+  /** Records an answer, and carries on the run if a crash interrupted it. If it cannot go on, nothing is recorded. */
+  async function respond<T>(prefix: string, caller: Caller, what: string, record: (id: string, person: string) => T) {
+    await requirePerson(services, caller, what);
+    const { id, conversation } = requests.find(prefix);
+    const isInterrupted = ({ id }: Conversation) => runs.latest(id)?.status === 'interrupted';
+    const top = conversations.chainOfCommand(conversation).findLast(isInterrupted);
+    const setup = top && (await setUp(services, caller, {}, top));
+    const result = await record(id, personOf(caller));
+    if (setup && isInterrupted(top)) runs.resume(top.id, setup);
+    return result;
+  }
+
+  return {
+    'request.list'({ conversation }) {
+      if (conversation === undefined) return requests.list();
+      const { id } = conversations.resolve({ conversation });
+      const isFor = (request: RequestInfo) =>
+        conversations.chainOfCommand(request.conversation).some((link) => link.id === id);
+      return requests.list().filter(isFor);
+    },
+
+    'request.get': ({ request }) => requests.find(request),
+
+    'request.approve': ({ request, caller, always = false }) =>
+      respond(request, caller, 'Approving', (id, person) => ({ granted: requests.approve(id, person, always) })),
+
+    async 'request.deny'({ request, caller, reason }) {
+      await respond(request, caller, 'Denying', (id, person) => requests.deny(id, person, reason));
+      return null;
+    },
+
+    async 'request.answer'({ request, caller, secret }) {
+      await respond(request, caller, 'Answering', (id, person) => requests.answer(id, person, secret));
+      return null;
+    },
+
+    'rule.list': ({ project }) => store.requests.rules(project && realDirectory(project)),
+
+    'rule.remove'({ rules, project }) {
+      const directory = realDirectory(project);
+      const saved = store.requests.rules();
+      const doomed = rules.flatMap((name) => {
+        const named = saved.filter((it) => String(it.id) === name || (it.rule === name && it.project === directory));
+        if (named.length > 0) return named;
+        throw new UsageError(`No saved rule "${name}". \`agt rules ls\` lists them; others are in ${paths.config}.`);
+      });
+      store.transaction(() => {
+        for (const { id } of doomed) store.requests.deleteRule(id);
+      });
+      return [...new Set(doomed)];
+    },
+
+    async 'rule.check'({ command, caller: { cwd, env } }) {
+      const workspace = realDirectory(cwd);
+      const conversation = { id: '', workspace, origin: null };
+      const verdict = await judge(
+        { kind: 'command', command, cwd: workspace, sandboxed: false, path: env.PATH ?? '' },
+        { paths, store, env, conversation, config: loadConfig(paths), mode: 'ask', lineage: [] },
+      );
+      const reason = verdict.decision === 'ask' ? [verdict.why] : [verdict.why, `by ${verdict.by}`];
+      return { verdict: verdict.decision, reason: reason.filter(Boolean).join(', ') };
+    },
+  };
+}
+
+/** Who answered, as far as their environment tells. */
+function personOf({ env }: Caller): string {
+  const host = env.SSH_CONNECTION?.split(' ')[0];
+  const name = [env.SUDO_USER ?? env.USER ?? env.LOGNAME, host && `from ${host}`].filter(Boolean).join(' ');
+  return name ? `a person (${name})` : 'a person';
+}

@@ -1,12 +1,19 @@
 import * as z from 'zod';
 import { Caller, reference } from '../shapes/conversation.ts';
-import { RequestInfo } from '../shapes/request.ts';
+import { RequestInfo, RequestOutcome, SavedRule } from '../shapes/request.ts';
 import { event, method, nothing } from './define.ts';
 
-const answering = { request: z.string().describe('an id or a unique prefix of one'), caller: Caller };
+const request = z.string().min(1).describe('an id or a unique prefix of one');
+const answering = { request, caller: Caller };
+const project = z.string().startsWith('/').describe("the project's directory");
 
 export const requestMethods = {
-  'request.list': method('Open requests, oldest first.', { conversation: reference.optional() }, z.array(RequestInfo)),
+  'request.list': method(
+    'Open requests, oldest first: all, or those of a conversation and its delegates.',
+    { conversation: reference.optional() },
+    z.array(RequestInfo),
+  ),
+  'request.get': method('One open request. For a closed one, the error says who answered.', { request }, RequestInfo),
   'request.approve': method(
     'Allows a request. The first answer wins.',
     { ...answering, always: z.boolean().optional() },
@@ -14,6 +21,17 @@ export const requestMethods = {
   ),
   'request.deny': method('Refuses a request.', { ...answering, reason: z.string().optional() }, nothing),
   'request.answer': method('Types a secret into the waiting program.', { ...answering, secret: z.string() }, nothing),
+  'rule.list': method('Saved rules: of one project, or of all.', { project: project.optional() }, z.array(SavedRule)),
+  'rule.remove': method(
+    'Deletes saved rules, and returns them. If one is unknown, none is deleted.',
+    { rules: z.array(z.string()).describe("ids, or the text of this project's rules"), project },
+    z.array(SavedRule),
+  ),
+  'rule.check': method(
+    "What `ask` mode would do with a command in the caller's directory. It does not run the command.",
+    { command: z.string(), caller: Caller },
+    z.object({ verdict: z.enum(['allow', 'ask', 'deny']), reason: z.string() }),
+  ),
 };
 
 export const requestEvents = {
@@ -21,6 +39,6 @@ export const requestEvents = {
   'request.closed': event('It was answered, or it lapsed.', {
     conversation: z.string(),
     request: z.string(),
-    outcome: z.enum(['approved', 'denied', 'answered', 'lapsed']),
+    outcome: RequestOutcome,
   }),
 };

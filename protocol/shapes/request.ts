@@ -17,3 +17,16 @@ export const RequestInfo = z
   })
   .meta({ id: 'Request' });
 export type RequestInfo = z.infer<typeof RequestInfo>;
+
+export const RequestOutcome = z.enum(['approved', 'denied', 'answered', 'lapsed']);
+export type RequestOutcome = z.infer<typeof RequestOutcome>;
+
+export const SavedRule = z
+  .object({
+    id: z.number(),
+    rule: z.string().describe('the words of a command, as a shell would read them'),
+    exact: z.boolean().describe('it allows these words alone, and not every command that begins with them'),
+    project: z.string(),
+  })
+  .meta({ id: 'SavedRule' });
+export type SavedRule = z.infer<typeof SavedRule>;

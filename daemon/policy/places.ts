@@ -1,0 +1,81 @@
+import { join, relative } from 'node:path';
+import { type Located, locate, shownWorkspace } from '../sandbox/view.ts';
+import { isSecretFile } from './secret-files.ts';
+import type { Situation } from './verdict.ts';
+
+export const isWithin = (path: string, directory: string): boolean =>
+  path === directory || path.startsWith(directory === '/' ? '/' : `${directory}/`);
+
+/** Saved rules belong to the person's directory, so that they hold in its forks too. */
+export const projectOf = ({ conversation }: Situation): string => conversation.origin ?? conversation.workspace;
+
+/** Knows which files a conversation may read unasked. */
+export class Places {
+  readonly workspace: string;
+  readonly home: string | undefined;
+  #guarded: string[] | undefined;
+
+  constructor(private readonly situation: Situation) {
+    this.workspace = shownWorkspace(situation.conversation);
+    this.home = situation.env.HOME;
+  }
+
+  locate(path: string, cwd?: string): Located {
+    return locate(this.situation.conversation, path, cwd);
+  }
+
+  /** Why a person must be asked before this file's name and size, or its content, are read. */
+  objection(path: string, cwd: string | undefined, access: 'list' | 'read'): string | undefined {
+    if (path === '/dev/null') return undefined;
+    const file = this.locate(path, cwd);
+    if (this.#isSavedOutput(file)) return undefined;
+    if (file.inside === undefined) {
+      return `${path === file.shown ? path : `${path} (${file.shown})`} is outside the workspace`;
+    }
+    // A link's own name counts too: `.env` may point to `config/development`.
+    const isSecret = access === 'read' && (this.isSecret(file.shown) || isSecretFile(path.replace(/.*\//s, '')));
+    return isSecret ? `${file.inside || path} may hold secrets` : undefined;
+  }
+
+  /** For a path in the workspace whose links have been followed. */
+  isSecret(shown: string): boolean {
+    return isSecretFile(shown.slice(this.workspace.length)) || this.isGuarded(shown);
+  }
+
+  /** Whether it is among agt's own files, the hidden ones or the kernel's, which a wide workspace takes in. */
+  isGuarded(shown: string): boolean {
+    const { paths, config } = this.situation;
+    this.#guarded ??= [paths.configDir, paths.state, '/proc', '/dev', '/sys', ...config.sandbox.hidden]
+      .map((path) => this.locate(path.replace(/^~(?=\/|$)/, () => this.home ?? '~')).shown)
+      .filter((directory) => !isWithin(this.workspace, directory));
+    return this.#guarded.some((directory) => isWithin(shown, directory));
+  }
+
+  /** The directory that a copy stands in for, if the copy could not be mounted over it. */
+  get exposedOrigin(): string | undefined {
+    const { origin } = this.situation.conversation;
+    return origin !== null && origin !== this.workspace ? origin : undefined;
+  }
+
+  /** Whether shell text spells out the path of the exposed origin. */
+  namesOrigin(text: string): boolean {
+    const origin = this.exposedOrigin;
+    if (origin === undefined) return false;
+    const unquoted = (quoted: string) => quoted.replace(/["'\\]/g, '');
+    const belowHome = this.home && isWithin(origin, this.home) ? relative(this.home, origin) : undefined;
+    const spellings = belowHome ? ['~', '$HOME', '${HOME}'].map((home) => join(home, belowHome)) : [];
+    const rest = unquoted(text.replaceAll(this.workspace, ''));
+    return [origin, ...spellings].some((path) =>
+      rest
+        .split(unquoted(path))
+        .slice(1)
+        .some((after) => !/^[\w.-]/.test(after)),
+    );
+  }
+
+  #isSavedOutput({ shown }: Located): boolean {
+    if (!shown.endsWith('.txt')) return false;
+    const { paths, lineage } = this.situation;
+    return lineage.some((id) => isWithin(shown, this.locate(join(paths.terminals, id)).shown));
+  }
+}

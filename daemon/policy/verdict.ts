@@ -1,0 +1,36 @@
+import type { Mode } from '../../protocol/modes.ts';
+import type { Conversation } from '../../storage/conversations.ts';
+import type { NewEntry } from '../../storage/entries.ts';
+import type { Offer } from '../../storage/requests.ts';
+import type { Core } from '../core.ts';
+import type { Scope } from '../scope.ts';
+
+/** Everything but the action itself that a verdict depends on. */
+export interface Situation extends Pick<Core, 'paths' | 'store'>, Pick<Scope, 'config' | 'env'> {
+  conversation: Conversation;
+  /** The strictest in its chain of command. */
+  mode: Mode;
+  /** The conversation and its ancestors, whose saved output it may read. */
+  lineage: string[];
+}
+
+/** `by` names the rule or mode behind a decision. `why` is a few words for a person. */
+export type Verdict =
+  | { decision: 'allow'; by: string; why?: string; script?: string }
+  | { decision: 'ask'; why: string; always?: { text: string; offer: Offer } }
+  | { decision: 'deny'; by: string; why: string; instead: string };
+
+export type VerdictOf<Decision extends Verdict['decision']> = Extract<Verdict, { decision: Decision }>;
+
+export interface Decision {
+  decision: 'allow' | 'deny';
+  by: string;
+  why?: string;
+  request?: string;
+}
+
+/** A decision as the transcript keeps it. */
+export function approvalEntry(call: number, { decision, by, why, request }: Decision): NewEntry {
+  const text = `${decision === 'allow' ? 'Allowed' : 'Denied'} by ${by}${why ? `: ${why}` : ''}`;
+  return { type: 'approval', call, decision, by, request, text };
+}
