@@ -1,4 +1,4 @@
-import { spawnSync } from 'node:child_process';
+import { execFile, spawnSync } from 'node:child_process';
 import { accessSync, constants } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
 import { AgtError } from '../../protocol/errors.ts';
@@ -40,6 +40,46 @@ export const cannotStart = (complaint: string): AgtError =>
   new AgtError(
     `The sandbox cannot start: ${complaint.trim().split('\n')[0] || 'bubblewrap failed'}. auto mode needs a working bubblewrap (\`sudo apt install bubblewrap\`) and user namespaces, which containers and AppArmor often forbid. Allow them, or use --mode ask.`,
   );
+
+/** `--new-session` is not among them: it would break job control, and the terminal is the sandbox's own anyway. */
+export const restrictions = ['--unshare-pid', '--unshare-ipc', '--cap-drop', 'ALL', '--die-with-parent'];
+
+/** With `--dev`, bubblewrap would nest a second user namespace, which does not own the network one. */
+export const keeperOptions = ['--unshare-user', '--unshare-net', '--ro-bind', '/', '/'];
+
+export const enterOptions = (keeper: number): string[] => ['-t', String(keeper), '-U', '-n', '--preserve-credentials'];
+
+/** Throws unless a sandbox can be started in the way that terminals are: inside a keeper's namespaces. */
+export async function probeSandbox(): Promise<void> {
+  const [bwrap, nsenter] = [program('bwrap'), program('nsenter')];
+  const inner = [
+    bwrap,
+    ...restrictions,
+    '--ro-bind',
+    '/',
+    '/',
+    '--dev',
+    '/dev',
+    '--proc',
+    '/proc',
+    '/bin/sh',
+    '-c',
+    ':',
+  ];
+  // The shell reports its pid and waits, as a keeper does, until the probe has joined it and closes its input.
+  const outer = [...keeperOptions, '/bin/sh', '-c', 'echo $$; read _'];
+  const limit = { timeout: PROBE_TIMEOUT_MS };
+  await new Promise<void>((resolve, reject) => {
+    const keeper = execFile(bwrap, outer, limit, (_error, _output, complaint) => reject(cannotStart(complaint)));
+    keeper.stdout?.once('data', (pid: string) =>
+      execFile(nsenter, [...enterOptions(Number(pid)), ...inner], limit, (error, _output, complaint) => {
+        if (error) reject(cannotStart(complaint));
+        else resolve();
+        keeper.stdin?.end();
+      }),
+    );
+  });
+}
 
 let mounts: boolean | undefined;
 

@@ -1,4 +1,4 @@
-import { readlinkSync } from 'node:fs';
+import { lstatSync, readlinkSync, type Stats } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 
 /** What a conversation finds at and below a path, unless a deeper mount says otherwise. */
@@ -11,6 +11,9 @@ export interface Mount {
 
 /** As many as Linux follows. */
 const MAX_LINKS = 40;
+
+/** Links such as `/proc/self/cwd` lead somewhere else for each process, so they are where a walk ends. */
+const perProcess = /^\/proc\/\d+\//;
 
 export const inPlace = (path: string, access: Mount['access']): Mount => ({ at: path, from: path, access });
 
@@ -42,6 +45,7 @@ export function follow(mounts: Mount[], path: string): string {
       reached = next;
       continue;
     }
+    if (perProcess.test(next)) return next;
     if (++links > MAX_LINKS) throw new Error(`${path} leads into a loop of symbolic links. Check them with ls -l.`);
     if (target.startsWith('/')) reached = '/';
     ahead.push(...target.split('/').reverse());
@@ -51,7 +55,16 @@ export function follow(mounts: Mount[], path: string): string {
 
 function linkTarget(path: string): string | undefined {
   try {
-    return readlinkSync(path);
+    return peek(path)?.isSymbolicLink() ? readlinkSync(path) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** What is at `path` itself, or undefined if nothing can be seen there. */
+export function peek(path: string): Stats | undefined {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false });
   } catch {
     return undefined;
   }

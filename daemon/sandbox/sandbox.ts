@@ -1,6 +1,22 @@
+import { execFile } from 'node:child_process';
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { dirname, join, relative } from 'node:path';
+import { promisify } from 'node:util';
+import { AgtError } from '../../protocol/errors.ts';
 import type { Environment } from '../../protocol/paths.ts';
 import type { Core } from '../core.ts';
 import type { Scope } from '../scope.ts';
+import { probeSandbox, program, restrictions } from './bubblewrap.ts';
+import { sandboxEnvironment } from './environment.ts';
+import { likelyCause } from './explain.ts';
+import { HOLD_FD, type Keeper } from './keeper.ts';
+import { Keepers } from './keepers.ts';
+import { sandboxLayout, savedOutput } from './layout.ts';
+import { coveredSockets, makeMissing, mountOptions, neededFromRun } from './mount-options.ts';
+import { follow, inPlace, isWithin, type Mount, mountOver, peek } from './mounts.ts';
+import { surroundings } from './repositories.ts';
+import { copyMount, locateAmong, privateTmp, rootMount, shownWorkspace, viewMounts } from './view.ts';
 
 export interface Launch {
   argv: string[];
@@ -18,15 +34,126 @@ export interface Confinement {
 
 /** Decides what a conversation's programs can see and write. */
 export class Sandbox {
-  constructor(readonly core: Core) {}
-  async check(): Promise<void> {}
-  async confine(_scope: Scope, launch: Launch, { sandboxed }: Confinement): Promise<Launch> {
-    if (sandboxed) throw new Error('The sandbox is not built yet. Use another mode.');
-    return launch;
+  readonly #keepers: Keepers;
+  #works: Promise<void> | undefined;
+
+  constructor(private readonly core: Core) {
+    this.#keepers = new Keepers(core);
   }
-  explain(_scope: Scope, _output: string): string | undefined {
-    return undefined;
+
+  /** Throws, with the install command, if `auto` mode cannot be enforced here. */
+  check(): Promise<void> {
+    this.#works ??= probeSandbox().catch((error) => {
+      this.#works = undefined;
+      throw error;
+    });
+    return this.#works;
   }
-  async release(_conversation: string, _options?: { forget: boolean }): Promise<void> {}
-  async releaseAll(): Promise<void> {}
+
+  /**
+   * What to spawn so that `launch` runs sandboxed, with a copy mounted over its origin, both, or as it is.
+   * It is good for one start, made at once.
+   */
+  async confine(scope: Scope, launch: Launch, confinement: Confinement): Promise<Launch> {
+    if (!confinement.sandboxed) return inCopy(scope, launch);
+    await this.check();
+    const { conversation, config } = scope;
+    const { network, ports } = config.sandbox;
+    const layout = this.#layout(scope, confinement);
+    const root = rootMount(conversation);
+    const keeper = await this.#keepers.obtain({
+      conversation: conversation.id,
+      root: root.from,
+      ports: network ? [] : ports,
+    });
+    const mounts = [...layout, ...gitMounts(layout, root, keeper), ...neededFromRun()];
+    const { env, options } = sandboxEnvironment(launch.env);
+    const argv = [
+      ...keeper.holding(),
+      ...(network ? [] : keeper.enter()),
+      ...[program('bwrap'), ...restrictions, '--sync-fd', HOLD_FD, ...options],
+      ...mountOptions([...mounts, ...coveredSockets(mounts)], this.#emptyFile()),
+      ...['--chdir', startingDirectory(scope, mounts, launch.cwd), '--', ...launch.argv],
+    ];
+    return { argv, env, cwd: '/' };
+  }
+
+  /** A line for the model if the sandbox is the likely cause of this failed command's output. */
+  explain(scope: Scope, output: string): string | undefined {
+    const cause = likelyCause(scope, output);
+    return (
+      cause &&
+      `[This terminal is in a sandbox, where ${cause}. If the task needs more, use new_terminal with sandbox: false, which asks the person.]`
+    );
+  }
+
+  /** Ends what was kept for a conversation's sandboxed terminals. With `forget`, deletes its `/tmp` too. */
+  async release(conversation: string, options?: { forget: boolean }): Promise<void> {
+    await this.#keepers.end(conversation);
+    if (options?.forget) await removeTree(dirname(privateTmp(conversation)));
+  }
+
+  releaseAll(): Promise<void> {
+    return this.#keepers.end();
+  }
+
+  /** The layout with agt's own directories added, and all of it in place on disk. */
+  #layout(scope: Scope, { readable = [], writable = [] }: Confinement): Mount[] {
+    const { paths } = this.core;
+    const { conversation } = scope;
+    const mounts = [
+      ...sandboxLayout(paths, scope),
+      ...readable.map((path) => inPlace(follow([], path), 'read')),
+      ...writable.map((path) => inPlace(follow([], path), 'write')),
+    ];
+    const workspace = shownWorkspace(conversation);
+    if (!peek(conversation.workspace)) {
+      throw new AgtError(`The workspace ${workspace} no longer exists. Restore it, or start a conversation elsewhere.`);
+    }
+    if (mountOver(mounts, workspace).access !== 'write') {
+      throw new AgtError(
+        `The sandbox hides ${workspace}, so it cannot be the workspace. Work elsewhere, or use --mode ask.`,
+      );
+    }
+    // The config directory too: where it could be made, it must be there to be hidden.
+    for (const path of [savedOutput(paths, conversation.id), paths.configDir]) mkdirSync(path, { recursive: true });
+    makeMissing(mounts);
+    return mounts;
+  }
+
+  #emptyFile(): string {
+    const path = join(this.core.paths.sandboxes, 'empty');
+    if (!peek(path)) writeFileSync(path, '');
+    return path;
+  }
+}
+
+function inCopy(scope: Scope, launch: Launch): Launch {
+  const copy = copyMount(scope.conversation);
+  if (!copy) return launch;
+  const mounts = viewMounts(scope.conversation, false);
+  const binds = mounts.filter(({ at }) => isWithin(copy.at, at)).flatMap(({ from, at }) => ['--dev-bind', from, at]);
+  const cwd = startingDirectory(scope, mounts, launch.cwd);
+  const argv = [program('bwrap'), '--dev-bind', '/', '/', ...binds, '--chdir', cwd, '--', ...launch.argv];
+  return { argv, env: launch.env, cwd: '/' };
+}
+
+/** Makes all that git trusts read-only, and shows the rest of a repository that the private `/tmp` would cover. */
+function gitMounts(layout: Mount[], root: Mount, { kept }: Keeper): Mount[] {
+  const own = kept.git.map((from): Mount => ({ at: join(root.at, relative(root.from, from)), from, access: 'read' }));
+  const { tree, git } = root.at === root.from ? surroundings(root.from) : { tree: undefined, git: [] };
+  const covered = tree !== undefined && mountOver(layout, tree).at === '/tmp' ? [tree] : [];
+  const around = [...covered, ...git].map((path) => inPlace(path, 'read'));
+  return [...own, ...around].filter(({ at }) => mountOver(layout, at).access === 'write');
+}
+
+function startingDirectory({ conversation }: Scope, mounts: Mount[], cwd: string): string {
+  const { shown, real } = locateAmong(mounts, conversation, cwd);
+  return mountOver(mounts, shown).access !== 'hidden' && peek(real)?.isDirectory() ? cwd : shownWorkspace(conversation);
+}
+
+/** Programs leave directories without write permission behind, as Go's module cache does. */
+async function removeTree(path: string): Promise<void> {
+  const remove = () => rm(path, { recursive: true, force: true });
+  await remove().catch(() => promisify(execFile)('chmod', ['-R', 'u+rwX', path]).then(remove, remove));
 }

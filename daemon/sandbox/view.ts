@@ -28,14 +28,16 @@ export function copyMount({ workspace, origin }: Conversation): Mount | undefine
   return { at: resolve(origin, ...up), from: follow([], resolve(workspace, ...up)), access: 'write' };
 }
 
+/** All that is the conversation's own to change: its workspace, or the whole of its copy. */
+export const rootMount = (conversation: Conversation): Mount =>
+  copyMount(conversation) ?? inPlace(conversation.workspace, 'write');
+
 /** Where the conversation's view of the machine differs from the daemon's, whatever the settings. */
 export function viewMounts(conversation: Conversation, sandboxed: boolean): Mount[] {
-  const copy = copyMount(conversation);
-  const state = follow([], paths.state);
   return [
     ...(sandboxed ? [{ at: '/tmp', from: privateTmp(conversation.id), access: 'write' } as const] : []),
-    copy ?? inPlace(conversation.workspace, 'write'),
-    inPlace(state, sandboxed ? 'hidden' : 'write'),
+    rootMount(conversation),
+    inPlace(follow([], paths.state), sandboxed ? 'hidden' : 'write'),
   ];
 }
 

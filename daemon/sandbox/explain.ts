@@ -1,0 +1,31 @@
+import type { Scope } from '../scope.ts';
+import { usualCredentials } from './credentials.ts';
+
+/** The cause of a failure is near the end of its output. */
+const TAIL = 8000;
+
+const unwritable = /read-only file system|EROFS|device or resource busy|EBUSY/i;
+const offline =
+  /could(?: not|n't) resolve|temporary failure (in name resolution|resolving)|name or service not known|network is unreachable|EAI_AGAIN|ENOTFOUND|ENETUNREACH|getaddrinfo|failed to lookup address|dns error|dial (tcp|udp)|UnknownHostException/i;
+const refused = /connection refused|ECONNREFUSED|(failed|unable|could(?: not|n't)) (to )?connect/i;
+const privileged = /no new privileges|sudo: .*(owned by uid|must be setuid)|operation not permitted|EPERM/i;
+const service = /docker daemon|docker\.sock|connect to bus|authentication agent|daemon cannot start|\/run\/\S+/i;
+const missing = /no such file|ENOENT|not found|cannot (access|open)/i;
+
+/** What about the sandbox most likely made a command fail with this output, if anything. */
+export function likelyCause({ config }: Pick<Scope, 'config'>, output: string): string | undefined {
+  const lines = output.slice(-TAIL).split('\n');
+  const said = (...patterns: RegExp[]) => lines.some((line) => patterns.every((pattern) => pattern.test(line)));
+  const { network, hidden } = config.sandbox;
+  const namesHidden = (line: string) =>
+    missing.test(line) && [...usualCredentials, ...hidden].some((path) => line.includes(path.replace(/^~/, '')));
+
+  if (said(unwritable, /\.git\b/)) return '.git is read-only';
+  if (said(unwritable)) return 'only the workspace and /tmp are writable';
+  if (!network && said(offline)) return 'there is no network';
+  if (said(service)) return "the machine's services and sockets are out of reach";
+  if (!network && said(refused)) return 'only servers started inside it can be reached';
+  if (said(privileged)) return 'programs have no special privileges';
+  if (lines.some(namesHidden)) return 'that path is hidden';
+  return undefined;
+}

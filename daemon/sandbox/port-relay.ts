@@ -1,0 +1,28 @@
+// A program that runs on a sandbox's loopback. The daemon hands it each connection that was made from outside.
+import { connect, type Socket } from 'node:net';
+
+/** Some servers take `localhost` for one of these, some for the other. */
+const loopbacks = ['127.0.0.1', '::1'];
+
+function relay(outside: Socket, port: number, [host, ...others]: string[]): void {
+  if (!host) return void outside.destroy();
+  const inside = connect({ host, port, allowHalfOpen: true, noDelay: true });
+  const tryNext = () => relay(outside, port, others);
+  inside.once('error', tryNext).once('connect', () => {
+    inside.off('error', tryNext).on('error', () => outside.destroy());
+    if (outside.destroyed) return void inside.destroy();
+    outside.on('error', () => inside.destroy());
+    outside.pipe(inside).pipe(outside);
+  });
+}
+
+process.on('message', (port: number, handle) => {
+  const outside = handle as Socket | undefined;
+  if (!outside) return;
+  outside.allowHalfOpen = true;
+  relay(
+    outside.setNoDelay().on('error', () => {}),
+    port,
+    loopbacks,
+  );
+});

@@ -1,0 +1,92 @@
+// git runs what a repository's hooks and config name, so whoever can write to one can run code as the person.
+import { execFile } from 'node:child_process';
+import { mkdirSync, readFileSync, rmdirSync } from 'node:fs';
+import { readdir } from 'node:fs/promises';
+import { dirname, join, resolve } from 'node:path';
+import { promisify } from 'node:util';
+import { follow, isWithin, peek } from './mounts.ts';
+
+/** The search takes about 0.2 s at this size, and goes by depth. Submodules are found wherever they are. */
+const MAX_DIRECTORIES = 10_000;
+/** Each is a mount, and bubblewrap's start-up grows with the square of their number. */
+const MAX_FOUND = 100;
+/** The index of about a million files. */
+const MAX_LISTING_BYTES = 128 * 1024 * 1024;
+const LISTING_TIMEOUT_MS = 10_000;
+/** A `.git` file holds one path. */
+const MAX_POINTER_BYTES = 4096;
+
+/** The real paths below `root` that git trusts. `root/.git` is among them: if there is none, an empty one is made. */
+export async function findGitPaths(root: string): Promise<string[]> {
+  const [linked, nested] = await Promise.all([submodules(root), nestedRepositories(root)]);
+  reserveGit(root);
+  // A submodule that is not checked out has no `.git` to protect, and git would enter one that appeared.
+  const entries = [root, ...linked].map((path) => (peek(join(path, '.git')) ? join(path, '.git') : path));
+  const all = [...entries, ...nested].flatMap((path) => [follow([], path), ...gitDirectories(path)]);
+  return [...new Set(all)].filter((path) => path !== root && isWithin(root, path));
+}
+
+/** Nothing can be mounted over a path that is not there. git takes no notice of an empty `.git`. */
+export function reserveGit(root: string): void {
+  try {
+    mkdirSync(join(root, '.git'));
+  } catch {
+    // It exists, or the sandbox could not make it either.
+  }
+}
+
+export function unreserveGit(root: string): void {
+  try {
+    rmdirSync(join(root, '.git'));
+  } catch {
+    // It is a real one.
+  }
+}
+
+/** The parts of the repository that `root` belongs to which lie outside it: a work tree above, or a linked git directory. */
+export function surroundings(root: string): { tree?: string; git: string[] } {
+  for (let tree = root; tree !== '/' && tree !== '/tmp'; tree = dirname(tree)) {
+    const git = gitDirectories(join(tree, '.git'));
+    if (git.length > 0)
+      return { tree: tree === root ? undefined : tree, git: git.filter((path) => !isWithin(root, path)) };
+  }
+  return { git: [] };
+}
+
+/** The git directory that a `.git` is or points to, and the one that it shares with other worktrees. */
+function gitDirectories(entry: string): string[] {
+  const own = pointer(entry) ?? follow([], entry);
+  return [own, pointer(join(own, 'commondir')) ?? own].filter((path) => peek(join(path, 'HEAD')));
+}
+
+function pointer(file: string): string | undefined {
+  const found = peek(file);
+  if (!found?.isFile() || found.size > MAX_POINTER_BYTES) return undefined;
+  const target = readFileSync(file, 'utf8').replace(/^gitdir:/, '');
+  return follow([], resolve(dirname(file), target.trim()));
+}
+
+async function submodules(root: string): Promise<string[]> {
+  const { tree = root, git } = surroundings(root);
+  if (git.length === 0 && gitDirectories(join(tree, '.git')).length === 0) return [];
+  const listing = await promisify(execFile)(
+    'git',
+    ['-c', 'core.fsmonitor=false', `--git-dir=${tree}/.git`, `--work-tree=${tree}`, 'ls-files', '--stage', '-z'],
+    { cwd: root, maxBuffer: MAX_LISTING_BYTES, timeout: LISTING_TIMEOUT_MS },
+  ).catch(() => ({ stdout: '' }));
+  return [...listing.stdout.matchAll(/(?:^|\0)160000 [^\t]*\t([^\0]+)/g)].map(([, path = '']) => join(root, path));
+}
+
+async function nestedRepositories(root: string): Promise<string[]> {
+  const found: string[] = [];
+  let level = [root];
+  for (let left = MAX_DIRECTORIES; level.length > 0 && left > 0; ) {
+    const listings = level.slice(0, left).map((path) => readdir(path, { withFileTypes: true }).catch(() => []));
+    left -= level.length;
+    const entries = (await Promise.all(listings)).flat();
+    const pathsOf = (chosen: typeof entries) => chosen.map(({ parentPath, name }) => join(parentPath, name));
+    found.push(...pathsOf(entries.filter((entry) => entry.name === '.git' && !entry.isSymbolicLink())));
+    level = pathsOf(entries.filter((entry) => entry.isDirectory() && !['.git', 'node_modules'].includes(entry.name)));
+  }
+  return found.slice(0, MAX_FOUND);
+}
