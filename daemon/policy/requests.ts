@@ -58,7 +58,8 @@ export class Requests {
     const { conversation, redact } = call.scope;
     const { diff, screen, reason } = question;
     const info: RequestInfo = {
-      ...{ id: newId(6), conversation: conversation.id, tool: call.name, input: call.input, ...question },
+      ...{ id: newId(6), conversation: conversation.id, name: conversation.name ?? undefined },
+      ...{ tool: call.name, input: call.input, ...question },
       ...{ reason: redact(reason), diff: diff && redact(diff), screen: screen && redact(screen), opened: Date.now() },
     };
     store.requests.insert({ info, call: call.id, ...terms });

@@ -35,7 +35,10 @@ export function requestHandlers(services: Services): HandlersOf<typeof requestMe
       return requests.list().filter(isFor);
     },
 
-    'request.get': ({ request }) => requests.find(request),
+    async 'request.get'({ request, caller }) {
+      await requirePerson(services, caller, 'Answering');
+      return requests.find(request);
+    },
 
     'request.approve': ({ request, caller, always = false }) =>
       respond(request, caller, 'Approving', (id, person) => ({ granted: requests.approve(id, person, always) })),

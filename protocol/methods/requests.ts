@@ -13,7 +13,11 @@ export const requestMethods = {
     { conversation: reference.optional() },
     z.array(RequestInfo),
   ),
-  'request.get': method('One open request. For a closed one, the error says who answered.', { request }, RequestInfo),
+  'request.get': method(
+    'The request that the caller is about to answer. It fails as answering would.',
+    answering,
+    RequestInfo,
+  ),
   'request.approve': method(
     'Allows a request. The first answer wins.',
     { ...answering, always: z.boolean().optional() },

@@ -4,6 +4,7 @@ export const RequestInfo = z
   .object({
     id: z.string(),
     conversation: z.string(),
+    name: z.string().optional().describe("the conversation's name"),
     kind: z.enum(['approval', 'secret']),
     tool: z.string(),
     input: z.record(z.string(), z.unknown()),

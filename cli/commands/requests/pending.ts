@@ -1,0 +1,54 @@
+import { Disconnected } from '../../../protocol/client.ts';
+import type { RequestInfo } from '../../../protocol/shapes/request.ts';
+import { connect, type Daemon } from '../../client/connect.ts';
+import { type Listeners, reconnect } from '../../client/watch.ts';
+import { defineCommand } from '../../command.ts';
+import { RequestDesk } from '../../follow/request-desk.ts';
+import { canAsk } from '../../print/input.ts';
+import { print, printJson, say } from '../../print/output.ts';
+import { err, out } from '../../print/style.ts';
+import { howToAnswer, showRequest } from '../../requests/show.ts';
+
+export const pendingText = (request: RequestInfo): string =>
+  `${showRequest(request, out)}\n  ${out.dim(howToAnswer(request))}`;
+
+export const pending = defineCommand({
+  usage: 'pending',
+  summary: 'Show what waits for a person, in all conversations',
+  examples: [
+    ['agt pending', 'each open request, whole'],
+    ['agt pending -f', 'an inbox: answer them as they come'],
+  ],
+  options: (yargs) =>
+    yargs.option('follow', { alias: 'f', type: 'boolean', describe: 'Answer them one by one as they come' }),
+  async run({ follow, json }) {
+    const daemon = await connect();
+    if (follow) return inbox(daemon, json);
+    const requests = await daemon.call('request.list', {});
+    if (json) printJson(requests);
+    else if (requests.length === 0) say('Nothing waits for you.');
+    else print(requests.map(pendingText).join('\n\n'));
+  },
+});
+
+/** Asks on a tty, and elsewhere prints each request as it opens. It lasts through a restart of the daemon. */
+async function inbox(first: Daemon, json = false): Promise<void> {
+  const desk = canAsk() && !json ? new RequestDesk(() => () => say('')) : undefined;
+  const listeners: Listeners = desk?.listeners ?? {
+    'request.opened': ({ request }) => (json ? printJson(request) : print(`${pendingText(request)}\n`)),
+  };
+  if (desk) say(err.dim('Requests appear here as they open. Ctrl+C leaves, and stops no run.'));
+  for (let daemon = first; ; daemon = await reconnect()) {
+    const current = daemon;
+    let restarting = false;
+    current.on('request.opened', (payload) => listeners['request.opened']?.(payload, current));
+    current.on('request.closed', (payload) => listeners['request.closed']?.(payload, current));
+    current.on('daemon.stopping', ({ restart }) => {
+      restarting = restart;
+    });
+    await current.call('conversation.watch', {});
+    await current.closed;
+    await desk?.close();
+    if (!restarting) throw new Disconnected('The daemon ended. Open approvals are kept: run `agt pending -f` again.');
+  }
+}

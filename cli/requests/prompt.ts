@@ -1,0 +1,67 @@
+import type { RequestInfo } from '../../protocol/shapes/request.ts';
+import { visibleLine } from '../../protocol/visible.ts';
+import { caller, type Daemon } from '../client/connect.ts';
+import { readKey, readLine } from '../print/input.ts';
+import { say } from '../print/output.ts';
+import { err } from '../print/style.ts';
+import { howToAnswer, showRequest } from './show.ts';
+
+type Outcome = 'approved' | 'denied' | 'answered';
+
+/** Long enough to read the keys that wait in the terminal, and too short for `readKey` to ask anything. */
+const TYPE_AHEAD_MS = 40;
+
+/** Shows a request on a tty and sends the person's answer, if they give one before `closed` aborts. */
+export async function promptFor(
+  daemon: Daemon,
+  request: RequestInfo,
+  closed: AbortSignal,
+  { always = false } = {},
+): Promise<Outcome | undefined> {
+  say(showRequest(request));
+  const outcome =
+    request.kind === 'secret'
+      ? await askForSecret(daemon, request, closed)
+      : await askForApproval(daemon, request, closed, always);
+  if (!outcome) say(err.dim(closed.aborted ? `Request ${request.id} was closed elsewhere.` : howToAnswer(request)));
+  return outcome;
+}
+
+export const grantedLine = (granted: string): string => `From now on this is allowed: ${visibleLine(granted)}.`;
+
+/** `yesIsAlways`: the person has said --always already. */
+async function askForApproval(daemon: Daemon, { id, always }: RequestInfo, closed: AbortSignal, yesIsAlways: boolean) {
+  if (always) say(`  ${err.dim('always ')} ${visibleLine(always)}`);
+  const choices = always ? '[y]es, [a]lways, [n]o' : '[y]es, [n]o';
+  const key = await readKey(`${err.bold('Allow?')} ${choices}: `, always ? 'yan' : 'yn', closed);
+  if (key === undefined) return undefined;
+  if (key === 'n') return deny(daemon, id, closed);
+  const { granted } = await daemon.call('request.approve', {
+    request: id,
+    caller: caller(),
+    always: yesIsAlways || key === 'a',
+  });
+  if (granted) say(grantedLine(granted));
+  return 'approved';
+}
+
+async function askForSecret(daemon: Daemon, { id }: RequestInfo, closed: AbortSignal) {
+  const secret = await readSecret('Secret (hidden; empty to refuse): ', closed);
+  if (secret === undefined) return undefined;
+  if (secret === '') return deny(daemon, id, closed);
+  await daemon.call('request.answer', { request: id, caller: caller(), secret });
+  return 'answered';
+}
+
+/** What was typed ahead is dropped first, or it would go to the program as the start of the secret. */
+async function readSecret(prompt: string, closed: AbortSignal): Promise<string | undefined> {
+  await readKey('', '', AbortSignal.timeout(TYPE_AHEAD_MS));
+  return closed.aborted ? undefined : readLine(prompt, { hidden: true, signal: closed });
+}
+
+async function deny(daemon: Daemon, id: string, closed: AbortSignal) {
+  const reason = await readLine('Reason, for the model (optional): ', { signal: closed });
+  if (reason === undefined) return undefined;
+  await daemon.call('request.deny', { request: id, caller: caller(), reason });
+  return 'denied';
+}
