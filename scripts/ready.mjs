@@ -1,0 +1,53 @@
+// Installs and builds, unless that is up to date. All output goes to stderr, so that `npm start` can be piped.
+import { spawnSync } from 'node:child_process';
+import { existsSync, readdirSync, statSync, utimesSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+const root = fileURLToPath(new URL('..', import.meta.url));
+const sources = ['cli', 'daemon', 'protocol', 'storage', 'systemd', 'scripts', 'package.json', 'package-lock.json'];
+const installed = 'node_modules/.package-lock.json';
+
+const modified = (path) => statSync(join(root, path), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+
+function newest(path) {
+  const isDirectory = statSync(join(root, path), { throwIfNoEntry: false })?.isDirectory();
+  const inside = isDirectory ? readdirSync(join(root, path), { recursive: true }) : [];
+  return Math.max(modified(path), ...inside.map((name) => modified(join(path, name))));
+}
+
+function run(what, program, ...args) {
+  console.error(`agt: ${what}`);
+  // With Node's own headers at hand, native addons compile without a download.
+  const prefix = dirname(dirname(process.execPath));
+  const headers = existsSync(join(prefix, 'include/node/node.h')) ? { npm_config_nodedir: prefix } : {};
+  const { status } = spawnSync(program, args, {
+    cwd: root,
+    stdio: ['ignore', 2, 2],
+    env: { JOBS: 'max', ...process.env, ...headers },
+  });
+  if (status === 0) return;
+  console.error(`agt: \`${program} ${args.join(' ')}\` failed. Native addons need python3, make and a C++ compiler.`);
+  process.exit(1);
+}
+
+function addonsLoad() {
+  try {
+    const Database = createRequire(import.meta.url)('better-sqlite3');
+    new Database(':memory:').close();
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+if (modified(installed) < modified('package-lock.json')) {
+  const command = modified(installed) ? ['install', '--no-save'] : ['ci'];
+  run('installing; compiling SQLite can take a few minutes', 'npm', ...command, '--include=dev', '--loglevel=error');
+  utimesSync(join(root, installed), new Date(), new Date());
+}
+if (!addonsLoad()) run('compiling SQLite for this Node', 'npm', 'rebuild', 'better-sqlite3', '--loglevel=error');
+
+const built = Math.min(...['agt', 'daemon', 'pty-host'].map((name) => modified(`dist/${name}.js`)));
+if (built < Math.max(...sources.map(newest))) run('building', process.execPath, 'scripts/build.mjs');
