@@ -1,6 +1,7 @@
 import type { Command } from '../command.ts';
 import { conversationCommands } from './conversations/index.ts';
 import { daemon } from './daemon/index.ts';
+import { demo } from './demo.ts';
 import { modelCommands } from './models/index.ts';
 import { requestCommands } from './requests/index.ts';
 import { systemCommands } from './system/index.ts';
@@ -17,5 +18,6 @@ export const commands: Command[] = [
   ...terminalCommands,
   ...modelCommands,
   daemon,
+  demo,
   ...systemCommands,
 ];
