@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { AgtError, messageOf, systemCode } from './errors.ts';
 import { type Paths, programPath, type ServerPaths } from './paths.ts';
 import { dial } from './socket.ts';
+import { startThroughSystemd } from './systemd.ts';
 
 /** A start can include a migration with its backup, on a busy machine. */
 const START_TIMEOUT_MS = 60_000;
@@ -29,7 +30,7 @@ export async function dialOrLaunch(server: ServerPaths, paths: Paths): Promise<S
     const socket = await dialIfRunning(server);
     if (socket) return socket;
     if (attempt > 0) await sleep(POLL_MS);
-    await launch(server, paths);
+    if (!(await startThroughSystemd(server, paths, deadline))) await launch(server, paths);
   }
   throw new AgtError(`The ${server.name} did not start in time. See ${server.log}, or run \`agt doctor\`.`);
 }

@@ -3,13 +3,12 @@ import { Client } from '../../protocol/client.ts';
 import { UsageError } from '../../protocol/errors.ts';
 import { dialIfRunning, dialOrLaunch } from '../../protocol/launch.ts';
 import type { DaemonApi } from '../../protocol/methods/index.ts';
-import { type Environment, findPaths, type Paths } from '../../protocol/paths.ts';
+import { type Environment, findPaths } from '../../protocol/paths.ts';
 import type { Caller } from '../../protocol/shapes/conversation.ts';
 import { version } from '../../protocol/version.ts';
 import { visibleLine } from '../../protocol/visible.ts';
 import { say } from '../print/output.ts';
 import { err } from '../print/style.ts';
-import { startThroughSystemd } from '../systemd.ts';
 
 export type Daemon = Client<DaemonApi>;
 
@@ -19,7 +18,7 @@ const clientOn = (socket: Socket): Daemon => new Client<DaemonApi>(socket, LOST)
 
 /** Connects to the daemon, starting it if need be. */
 export async function connect(paths = findPaths()): Promise<Daemon> {
-  const daemon = clientOn((await dialIfRunning(paths.daemon)) ?? (await start(paths)));
+  const daemon = clientOn(await dialOrLaunch(paths.daemon, paths));
   const running = await daemon.call('daemon.version', {});
   if (running !== version) {
     say(
@@ -29,11 +28,6 @@ export async function connect(paths = findPaths()): Promise<Daemon> {
     );
   }
   return daemon;
-}
-
-async function start(paths: Paths): Promise<Socket> {
-  await startThroughSystemd(paths);
-  return dialOrLaunch(paths.daemon, paths);
 }
 
 /** Never starts the daemon. */

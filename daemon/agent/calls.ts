@@ -75,7 +75,7 @@ async function perform(entry: CallEntry, bench: Bench): Promise<string | Output>
   stopped.throwIfAborted();
   const permit = await policy.authorize(call, async () => tool.needs?.(input, call));
   stopped.throwIfAborted();
-  core.store.runs.markStarted(id, call.id);
+  core.conversations.append(id, permit?.entry ? [permit.entry] : [], () => core.store.runs.markStarted(id, call.id));
   return tool.run(input, call, permit);
 }
 
