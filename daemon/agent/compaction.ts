@@ -1,5 +1,21 @@
 import type { NewEntry, StoredEntry } from '../../storage/entries.ts';
 import type { Listener, Model, ModelRequest } from '../models/model.ts';
+import { writeNotes } from './compaction-notes.ts';
+import { clip, fixedSize, reachesModel, requestSize, sizeOf, tokensIn } from './compaction-size.ts';
+
+/** The rest of the window is for the answer, and for the estimate's error. */
+const FULL = 0.8;
+/** What a compacted transcript is made of: each part's share of the room, and its most tokens in a large window. */
+const parts = {
+  latestSteps: [0.25, 20_000],
+  messages: [0.25, 20_000],
+  notes: [0.15, 4000],
+  terminals: [0.05, 1000],
+} as const;
+/** Below this a part says nothing, so it gets this much even in a window that has no room. */
+const MIN_PART_TOKENS = 100;
+/** Assumed for the summary's own request when a person asks for one and the window is unknown. */
+const USUAL_WINDOW = 32_000;
 
 export interface Compaction {
   model: Model;
@@ -13,7 +29,75 @@ export interface Compaction {
   terminals: string;
 }
 
-export declare function isNearlyFull(request: ModelRequest, model: Model): boolean;
+export function isNearlyFull(request: ModelRequest, model: Model): boolean {
+  return model.context !== null && requestSize(request, model) > model.context * FULL;
+}
 
 /** The summary to append, or undefined if nothing can be summarised. */
-export declare function summarise(compaction: Compaction): Promise<Extract<NewEntry, { type: 'summary' }> | undefined>;
+export async function summarise(compaction: Compaction): Promise<Extract<NewEntry, { type: 'summary' }> | undefined> {
+  const { model, request, listener, messages, terminals } = compaction;
+  const { transcript } = request;
+  const window = windowOf(compaction);
+  const room = window * FULL - fixedSize(request);
+  const allowance = (part: keyof typeof parts) => {
+    const [share, most] = parts[part];
+    return Math.floor(Math.max(MIN_PART_TOKENS, Math.min(room * share, most)));
+  };
+
+  const cut = cutOf(transcript, Math.min(allowance('latestSteps'), sizeOf(transcript) / 2));
+  const older = transcript.slice(0, cut);
+  const isWorthIt = older.some(({ type }) => type === 'assistant') || sizeOf(older) > 2 * allowance('messages');
+  if (!isWorthIt) return undefined;
+
+  const keep = transcript[cut]?.id ?? null;
+  const { notes, usage } = await writeNotes(older, { model, listener, window, length: allowance('notes') });
+  const said = messages.filter(({ id }) => keep === null || id < keep).map(({ text }) => text);
+  const sections = [
+    'The earlier part of this conversation was summarised to fit the context window. Go on from here.',
+    said.length > 0 && `## The person's messages, oldest first\n\n${quote(said, allowance('messages'))}`,
+    `## The work so far\n\n${notes}`,
+    terminals && `## Live terminals\n\n${clip(terminals, allowance('terminals'))}`,
+  ];
+  return { type: 'summary', text: sections.filter(Boolean).join('\n\n'), keep, usage };
+}
+
+/** A refusal shows that the window, as agt counts tokens, is smaller than the request. */
+function windowOf({ model, request, overflowed }: Compaction): number {
+  const size = fixedSize(request) + sizeOf(request.transcript);
+  if (overflowed) return Math.min(model.context ?? size, size);
+  return model.context ?? Math.max(size, USUAL_WINDOW);
+}
+
+/** Where the entries that stay begin: as many whole steps as fit in `tokens`, and always a message not yet answered. */
+function cutOf(transcript: readonly StoredEntry[], tokens: number): number {
+  const newest = transcript.findLastIndex((entry) => reachesModel(entry) && entry.type !== 'notice');
+  let cut = transcript.length;
+  let size = 0;
+  let earliestCall = Infinity;
+  for (const [index, entry] of [...transcript.entries()].reverse()) {
+    size += sizeOf([entry]);
+    const isUnanswered = index === newest && entry.type === 'user';
+    if (entry.type === 'summary' || (size > tokens && index <= newest && !isUnanswered)) break;
+    if (entry.type === 'tool_result') earliestCall = Math.min(earliestCall, entry.call);
+    if ((entry.type === 'assistant' || entry.type === 'user') && entry.id < earliestCall) cut = index;
+  }
+  return cut;
+}
+
+/** The person's own words. If they do not all fit, the longest are shortened first, then the middle ones left out. */
+function quote(messages: string[], tokens: number): string {
+  const most = Math.max(2, Math.floor(tokens / 20));
+  const omitted = messages.length - most;
+  const kept = omitted > 0 ? messages.toSpliced(1, omitted, `[${omitted} messages left out]`) : messages;
+  let each = tokens;
+  let left = tokens;
+  for (const [index, size] of kept
+    .map(tokensIn)
+    .sort((a, b) => a - b)
+    .entries()) {
+    each = Math.floor(left / (kept.length - index));
+    if (size > each) break;
+    left -= size;
+  }
+  return kept.map((text) => clip(text, each)).join('\n\n---\n\n');
+}

@@ -1,5 +1,63 @@
+import { readFileSync, statSync } from 'node:fs';
+import { parse, TomlError } from 'smol-toml';
+import { messageOf, UsageError } from '../../protocol/errors.ts';
 import type { Paths } from '../../protocol/paths.ts';
-import type { Config } from './schema.ts';
+import { describeIssue, Mistake } from './mistakes.ts';
+import { Config } from './schema.ts';
+import { tidy } from './tidy.ts';
+
+/** Every `send` loads the config, and it has rarely changed. */
+let latest: { bytes: Buffer; config: Config } | undefined;
 
 /** Reads config.toml afresh. Throws a `UsageError` that names the file and the line or key. */
-export declare function loadConfig(paths: Paths): Config;
+export function loadConfig(paths: Pick<Paths, 'config'>): Config {
+  const bytes = read(paths.config);
+  if (!latest?.bytes.equals(bytes)) latest = { bytes, config: parseConfig(decode(bytes), paths.config) };
+  return latest.config;
+}
+
+function read(file: string): Buffer {
+  try {
+    return statSync(file, { throwIfNoEntry: false }) ? readFileSync(file) : Buffer.alloc(0);
+  } catch (error) {
+    throw new UsageError(`Cannot read ${file} (${messageOf(error)}). Make it a readable file, or remove it.`);
+  }
+}
+
+/** Undoes what editors and web pages add: a BOM, UTF-16, Windows-1252, other line ends and no-break spaces. */
+function decode(bytes: Buffer): string {
+  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)] ?? 'utf-8';
+  let text: string;
+  try {
+    text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
+  } catch {
+    text = new TextDecoder('windows-1252').decode(bytes);
+  }
+  return text
+    .replace(/\r\n?/g, '\n')
+    .replace(/[\u00a0\u202f]/g, ' ')
+    .replace(/[\ufeff\u200b]/g, '');
+}
+
+function parseConfig(text: string, file: string): Config {
+  try {
+    const result = Config.safeParse(tidy(parse(text), Config), { error: describeIssue });
+    if (result.success) return result.data;
+    const [{ path, message } = { path: [], message: 'is not valid' }] = result.error.issues;
+    throw new Mistake(path, message);
+  } catch (error) {
+    if (error instanceof Mistake) throw new UsageError(error.explain(file, text));
+    if (!(error instanceof TomlError)) throw error;
+    const cause = error.message.split('\n')[0]?.replace('Invalid TOML document: ', '');
+    throw new UsageError(`${file}:${error.line}: ${cause}. ${syntaxHint(text.split('\n')[error.line - 1] ?? '')}`);
+  }
+}
+
+/** The line itself is not quoted, since it may hold a key. */
+function syntaxHint(line: string): string {
+  if (/[“”‘’]/.test(line)) return 'Replace its curly quotes with straight ones.';
+  if (/^\s*[\w.-]+\s*=\s*(True|False|TRUE|FALSE)\b/.test(line)) return 'Write true or false in lower case.';
+  if (/^\s*[\w.-]+\s*=\s*(?!true|false)[A-Za-z~/]/.test(line)) return 'Put text in double quotes.';
+  if (/^\s*\[[^"']*[/:]/.test(line)) return 'Put a name with / or : in quotes, as in [models."local/qwen"].';
+  return 'Mend that line: a setting is written key = "value", once in each table.';
+}

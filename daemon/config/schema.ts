@@ -3,10 +3,66 @@ import { modes } from '../../protocol/modes.ts';
 
 const words = z.array(z.string());
 
+const command = z.array(z.string()).min(1);
+const price = z.number().nonnegative();
+
+export const apis = ['chat', 'responses', 'messages', 'gemini', 'ollama'] as const;
+export type Api = (typeof apis)[number];
+
+const ProviderSettings = z.strictObject({
+  api: z.enum(apis).optional(),
+  base_url: z.string().min(1).optional(),
+  api_key_env: z
+    .string()
+    .regex(/^\$?[A-Za-z_]\w*$/, 'must be the name of a variable, not the key itself')
+    .transform((name) => name.replace('$', ''))
+    .optional(),
+  api_key_cmd: command.optional(),
+  headers: z
+    .record(
+      z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/),
+      z.string().regex(/^[\t -~]*$/, 'must be one line of ASCII characters'),
+    )
+    .optional(),
+  retries: z.int().min(0).max(100).optional(),
+  stall_timeout: z.number().positive().max(86_400).optional(),
+});
+export type ProviderSettings = z.infer<typeof ProviderSettings>;
+
+const ModelSettings = z
+  .strictObject({
+    context: z.int().positive().optional(),
+    max_output: z.int().positive().optional(),
+    input_price: price.optional(),
+    output_price: price.optional(),
+    cached_price: price.optional(),
+    cache_write_price: price.optional(),
+  })
+  .refine(
+    (model) =>
+      Object.keys(model).every((key) => !key.endsWith('_price')) ||
+      (model.input_price !== undefined && model.output_price !== undefined),
+    'needs both input_price and output_price, or no price at all',
+  );
+export type ModelSettings = z.infer<typeof ModelSettings>;
+
+/** `Anthropic/Some-Model` is `anthropic/Some-Model`. The model's own name goes to the provider as it is. */
+const foldProvider = (id: string) => id.replace(/^[^/]*\/\s*/, (provider) => provider.replace(/\s/g, '').toLowerCase());
+
 export const Config = z.strictObject({
   model: z.string().optional(),
   mode: z.enum(modes).default('ask'),
   notify: words.optional(),
+  providers: z
+    .record(
+      z
+        .string()
+        .toLowerCase()
+        .regex(/^[\w.-]+$/),
+      ProviderSettings,
+    )
+    .default({}),
+  models: z.record(z.string().overwrite(foldProvider).includes('/'), ModelSettings).default({}),
   rules: z.strictObject({ allow: words.default([]), ask: words.default([]), deny: words.default([]) }).prefault({}),
   sandbox: z
     .strictObject({

@@ -42,8 +42,8 @@ export interface Listener {
 export interface Model {
   /** `PROVIDER/MODEL`. */
   id: string;
-  /** The window in tokens, if known. */
-  context: number | null;
+  /** The window in tokens, if known. A refusal that names it corrects it. */
+  readonly context: number | null;
   priced: boolean;
   /** Retries what is worth retrying, then throws a `ModelError`. */
   respond(request: ModelRequest, listener: Listener): Promise<Reply>;

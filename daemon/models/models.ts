@@ -1,12 +1,145 @@
+import { messageOf, UsageError } from '../../protocol/errors.ts';
 import type { Environment, Paths } from '../../protocol/paths.ts';
+import { KeyFile } from '../config/keys.ts';
 import type { Config } from '../config/schema.ts';
+import { Credentials, checkKey } from './credentials.ts';
+import { offeredModels, showOllamaModel } from './discovery.ts';
+import { factsOf } from './facts.ts';
+import { HostedModel } from './hosted-model.ts';
+import type { Connection } from './http/call.ts';
+import { type Listing, listModels } from './listing.ts';
 import type { Model } from './model.ts';
+import { chosenModel, type ModelName, readModelName, readProviderName } from './names.ts';
+import { providerNames, resolveProvider, type Surroundings, variable } from './provider.ts';
+import { builtIn, FROM_ENVIRONMENT } from './providers.ts';
 
 /** Turns a model's name, the config and a caller's environment into a model that can be asked. */
-export declare class Models {
-  constructor(paths: Paths);
+export class Models {
+  readonly #stored: KeyFile;
+  readonly #credentials: Credentials;
+
+  constructor(private readonly paths: Pick<Paths, 'config' | 'keys'>) {
+    this.#stored = new KeyFile(paths.keys);
+    this.#credentials = new Credentials(this.#stored);
+  }
+
   /** The default model if `name` is undefined. Throws a `UsageError` that says what is missing. */
-  open(name: string | undefined, config: Config, env: Environment): Promise<Model>;
+  async open(name: string | undefined, config: Config, env: Environment): Promise<Model> {
+    const surroundings = this.#surroundings(config, env);
+    const chosen = name === undefined ? await this.#default(surroundings) : readModelName(name, surroundings);
+    if (!chosen) throw new UsageError(this.#howToSetUp(surroundings));
+    const { model } = chosen;
+    const connection = await this.#connect(chosen.provider, surroundings);
+    const { provider } = connection;
+    const settings = config.models[`${provider.name}/${model}`];
+    const shown =
+      provider.api === 'ollama' && !settings?.context ? await showOllamaModel(connection, model) : undefined;
+    const facts = await factsOf(provider, model, settings, shown?.context);
+    return new HostedModel(model, connection, facts, () => this.#credentials.keyFor(provider, env, true));
+  }
+
+  /** The id of the model that a new conversation would get. Throws if one is set up by halves. */
+  async defaultId(config: Config, env: Environment): Promise<string | null> {
+    const chosen = await this.#default(this.#surroundings(config, env));
+    return chosen ? `${chosen.provider}/${chosen.model}` : null;
+  }
+
   /** `env` without any provider's key, and every key known by now. */
-  separateKeys(config: Config, env: Environment): { env: Environment; keys: string[] };
+  separateKeys(config: Config, env: Environment): { env: Environment; keys: string[] } {
+    return this.#credentials.separate(config, env);
+  }
+
+  /** The providers that have a key, and where each comes from. It runs no command and asks no server. */
+  keySources(config: Config, env: Environment): { provider: string; source: string }[] {
+    return providerNames(config).flatMap((provider) => {
+      const source = this.#credentials.sourceOf(provider, config, env);
+      return source ? [{ provider, source }] : [];
+    });
+  }
+
+  saveKey(provider: string, key: string, config: Config): void {
+    checkKey(key.trim(), 'That key');
+    this.#stored.save(readProviderName(provider, config), key.trim());
+  }
+
+  /** Returns whether there was one. A key can outlive its provider's place in the config. */
+  removeKey(provider: string, config: Config): boolean {
+    return this.#stored.remove(provider) || this.#stored.remove(readProviderName(provider, config));
+  }
+
+  /** The models of every provider that is set up. */
+  async list(config: Config, env: Environment, offline = false): Promise<Listing> {
+    const surroundings = this.#surroundings(config, env);
+    const fromEnvironment = variable(env, 'LLM_BASE_URL') && variable(env, 'LLM_MODEL');
+    const ids = [...Object.keys(config.models), config.model ?? '', `${FROM_ENVIRONMENT}/${fromEnvironment ?? ''}`];
+    const listOne = async (name: string): Promise<Listing> => {
+      const isSetUp = this.#isSetUp(name, surroundings);
+      if (!isSetUp && name !== 'ollama') return { models: [], notes: [] };
+      const named = ids.flatMap((id) => (id.toLowerCase().startsWith(`${name}/`) && id.slice(name.length + 1)) || []);
+      const connect = offline ? undefined : () => this.#connect(name, surroundings);
+      const listing = await listModels(resolveProvider(name, surroundings), connect, named, config);
+      // Most people run no Ollama, and need not be told so.
+      return isSetUp ? listing : { ...listing, notes: [] };
+    };
+    const listings = await Promise.all(
+      providerNames(config).map((name) => listOne(name).catch((error) => ({ models: [], notes: [messageOf(error)] }))),
+    );
+    const models = listings.flatMap((listing) => listing.models);
+    const notes = listings.flatMap((listing) => listing.notes);
+    return { models, notes: models.length > 0 ? notes : [...notes, this.#howToSetUp(surroundings)] };
+  }
+
+  #surroundings(config: Config, env: Environment): Surroundings {
+    return { config, env, configFile: this.paths.config };
+  }
+
+  async #connect(name: string, surroundings: Surroundings): Promise<Connection> {
+    const provider = resolveProvider(name, surroundings);
+    return { provider, key: await this.#credentials.keyFor(provider, surroundings.env), env: surroundings.env };
+  }
+
+  #isSetUp(name: string, { config, env }: Surroundings): boolean {
+    const row = builtIn[name];
+    if (row && !row.keyOptional) return this.#credentials.sourceOf(name, config, env) !== undefined;
+    return name in config.providers || variable(env, row?.urlVariable) !== undefined;
+  }
+
+  async #default(surroundings: Surroundings): Promise<ModelName | undefined> {
+    const chosen = chosenModel(surroundings);
+    if (chosen) return chosen;
+    const { config } = surroundings;
+    for (const provider of providerNames(config).filter((name) => this.#isSetUp(name, surroundings))) {
+      const described = Object.keys(config.models).find((id) => id.startsWith(`${provider}/`));
+      const model = builtIn[provider]?.defaultModel ?? described?.slice(provider.length + 1);
+      if (model) return { provider, model };
+    }
+    for (const provider of [...providerNames(config).filter((name) => !builtIn[name]), 'ollama']) {
+      const model = await this.#firstOffered(provider, surroundings).catch(() => undefined);
+      if (model) return { provider, model };
+    }
+    return undefined;
+  }
+
+  /** Ollama lists the newest first, and not all of its models can call tools. */
+  async #firstOffered(provider: string, surroundings: Surroundings): Promise<string | undefined> {
+    const connection = await this.#connect(provider, surroundings);
+    const offered = await offeredModels(connection);
+    for (const { name } of connection.provider.api === 'ollama' ? offered : []) {
+      if ((await showOllamaModel(connection, name)).callsTools) return name;
+    }
+    return offered[0]?.name;
+  }
+
+  #howToSetUp({ config, configFile, env }: Surroundings): string {
+    if (variable(env, 'LLM_API_KEY')) {
+      return "LLM_API_KEY is set, but LLM_BASE_URL and LLM_MODEL are not. Set them to the server's address and a model of it.";
+    }
+    const own = providerNames(config).find((name) => !builtIn[name]);
+    if (own)
+      return `No model is chosen, and ${own} lists none. Pass --model ${own}/MODEL, or set model in ${configFile}.`;
+    return (
+      'No model is set up. Set a key such as ANTHROPIC_API_KEY or OPENAI_API_KEY, run `agt login PROVIDER`, or start Ollama ' +
+      'and pull a model. For any OpenAI-compatible server, set LLM_BASE_URL, LLM_MODEL and, if it needs one, LLM_API_KEY.'
+    );
+  }
 }

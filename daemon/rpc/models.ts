@@ -1,5 +1,26 @@
 import type { modelMethods } from '../../protocol/methods/models.ts';
+import { loadConfig } from '../config/load.ts';
+import { providerNames } from '../models/provider.ts';
 import type { Services } from '../services.ts';
 import type { HandlersOf } from './handlers.ts';
 
-export declare function modelHandlers(services: Services): HandlersOf<typeof modelMethods>;
+export function modelHandlers({ models, paths }: Services): HandlersOf<typeof modelMethods> {
+  return {
+    'model.list': ({ caller, offline }) => models.list(loadConfig(paths), caller.env, offline),
+    'model.default': async ({ caller }) => {
+      const config = loadConfig(paths);
+      return { model: await models.defaultId(config, caller.env), providers: providerNames(config) };
+    },
+    'key.list': ({ caller }) => {
+      const config = loadConfig(paths);
+      const sources = new Map(models.keySources(config, caller.env).map(({ provider, source }) => [provider, source]));
+      return providerNames(config).map((provider) => ({ provider, source: sources.get(provider) ?? null }));
+    },
+    'key.save': ({ provider, key }) => {
+      models.saveKey(provider, key, loadConfig(paths));
+      return null;
+    },
+    'key.remove': ({ provider }) => models.removeKey(provider, loadConfig(paths)),
+    'config.keys': () => loadConfig(paths).keys,
+  };
+}

@@ -23,6 +23,16 @@ export const modelMethods = {
     { caller: Caller },
     z.object({ model: z.string().nullable(), providers: z.array(z.string()) }),
   ),
+  'key.list': method(
+    'Every provider, and where its key would come from. It runs no command and asks no server.',
+    { caller: Caller },
+    z.array(
+      z.object({
+        provider: z.string(),
+        source: z.string().nullable().describe("a variable's name, `api_key_cmd` or `agt login`"),
+      }),
+    ),
+  ),
   'key.save': method("Stores a provider's key.", { provider: z.string(), key: z.string() }, nothing),
   'key.remove': method(
     "Drops a provider's stored key. Returns whether there was one.",

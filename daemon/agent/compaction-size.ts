@@ -1,0 +1,52 @@
+import type { StoredEntry } from '../../storage/entries.ts';
+import type { Model, ModelRequest } from '../models/model.ts';
+
+/** Between prose, at about 4, and code or logs, at about 3. No one tokeniser is right for every model. */
+export const BYTES_PER_TOKEN = 3.5;
+/** Roles, ids and separators. */
+const TOKENS_PER_ENTRY = 8;
+
+export const tokensIn = (text: string): number => Math.ceil(Buffer.byteLength(text) / BYTES_PER_TOKEN);
+
+/** Every step sizes its whole request, and these never change. */
+const sizes = new WeakMap<object, number>();
+
+function remembered(subject: object, measure: () => number): number {
+  const size = sizes.get(subject) ?? measure();
+  sizes.set(subject, size);
+  return size;
+}
+
+export const reachesModel = (entry: StoredEntry): boolean =>
+  entry.type === 'notice' ? entry.for_model === true : entry.type !== 'approval';
+
+export function sizeOf(entries: readonly StoredEntry[]): number {
+  const measure = (entry: StoredEntry) =>
+    TOKENS_PER_ENTRY + tokensIn(entry.type === 'tool_call' ? JSON.stringify(entry.input) : entry.text);
+  return entries.reduce((sum, entry) => sum + (reachesModel(entry) ? remembered(entry, () => measure(entry)) : 0), 0);
+}
+
+/** The part of a request that no summary can shrink. */
+export const fixedSize = ({ system, tools }: ModelRequest): number =>
+  tokensIn(system) + remembered(tools, () => tokensIn(JSON.stringify(tools)));
+
+/** The model's own last count plus what has come since, or a guess from the text if that is more. */
+export function requestSize(request: ModelRequest, model: Model): number {
+  const { transcript } = request;
+  const guess = fixedSize(request) + sizeOf(transcript);
+  const at = transcript.findLastIndex(({ type }) => type === 'assistant');
+  const [first, last] = [transcript[0], transcript[at]];
+  if (last?.type !== 'assistant' || last.model !== model.id || !last.usage) return guess;
+  if (first?.type === 'summary' && first.id > last.id) return guess;
+  const since = transcript.slice(at + 1).filter(({ type }) => type !== 'tool_call');
+  return Math.max(guess, last.usage.input + last.usage.output + sizeOf(since));
+}
+
+/** `text` within `tokens`, with its middle left out if need be. */
+export function clip(text: string, tokens: number): string {
+  const size = tokensIn(text);
+  if (size <= tokens) return text;
+  const gap = '\n[… left out …]\n';
+  const half = Math.max(0, Math.floor((text.length * (tokens - tokensIn(gap))) / size / 2));
+  return text.slice(0, half) + gap + text.slice(text.length - half);
+}

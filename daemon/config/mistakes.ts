@@ -1,0 +1,66 @@
+import type * as z from 'zod';
+import { nearest } from '../../protocol/nearest.ts';
+
+/** Something wrong with the setting at `path`. The message goes on from the setting's name. */
+export class Mistake extends Error {
+  constructor(
+    private readonly path: PropertyKey[],
+    message: string,
+  ) {
+    super(message);
+  }
+
+  explain(file: string, text: string): string {
+    const keys = this.path.filter((key) => typeof key === 'string');
+    const name = keys.map((key) => (/^[\w-]+$/.test(key) ? key : JSON.stringify(key))).join('.');
+    const subject = typeof this.path.at(-1) === 'number' ? `each item of ${name}` : name;
+    const line = lineOf(keys, text);
+    return `${file}${line ? `:${line}` : ''}: ${subject} ${this.message.replace(/(?<!\?)$/, '.')}`;
+  }
+}
+
+/** The parser keeps no positions, so this finds each key in turn, at or below the line of the one before. */
+function lineOf(keys: string[], text: string): number | undefined {
+  const lines = text.toLowerCase().split('\n');
+  let at = 0;
+  for (const key of keys) {
+    const escaped = key.toLowerCase().replace(/\W/g, '\\$&');
+    const asKey = new RegExp(`^(?:[^#]*[[.{,])?[\\s"']*${escaped}[\\s"']*[=.\\]]`);
+    at = lines.findIndex((line, index) => index >= at && asKey.test(line));
+    if (at < 0) return undefined;
+  }
+  return at + 1;
+}
+
+const kinds: Record<string, string> = {
+  string: 'text in double quotes',
+  number: 'a number, without quotes',
+  int: 'a whole number',
+  boolean: 'true or false, without quotes',
+  array: 'a list in square brackets, such as ["one", "two"]',
+  object: 'a table',
+  record: 'a table',
+};
+
+/** Words one of zod's findings for a `Mistake`. */
+export function describeIssue(issue: z.core.$ZodRawIssue): string | undefined {
+  switch (issue.code) {
+    case 'invalid_type':
+      return `must be ${kinds[issue.expected] ?? issue.expected}`;
+    case 'invalid_value': {
+      const guess = nearest(String(issue.input), issue.values.map(String));
+      return `must be one of ${issue.values.join(', ')}${guess ? `. Did you mean ${guess}?` : ''}`;
+    }
+    case 'invalid_key':
+      return issue.path?.[0] === 'models' && !String(issue.input).includes('/')
+        ? 'must be named "PROVIDER/MODEL"'
+        : 'is not a usable name. Use letters, digits and dashes';
+    case 'too_small':
+      if (issue.origin === 'string' || issue.origin === 'array') return 'must not be empty';
+      return `must be ${issue.inclusive ? 'at least' : 'above'} ${issue.minimum}`;
+    case 'too_big':
+      return `must be at most ${issue.maximum}`;
+    default:
+      return undefined;
+  }
+}

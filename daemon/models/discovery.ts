@@ -1,0 +1,100 @@
+import { json } from 'node:stream/consumers';
+import * as z from 'zod';
+import { AgtError } from '../../protocol/errors.ts';
+import type { Api } from '../config/schema.ts';
+import { describe } from './advice.ts';
+import { diagnose } from './diagnosis.ts';
+import { Call, type Connection } from './http/call.ts';
+
+/** A person is waiting, and what is known offline will do instead. */
+const TIMEOUT_MS = 5000;
+/** Ollama reserves memory for the whole window, so a model's full one can be more than the machine has. */
+const OLLAMA_CONTEXT = 32_768;
+
+/** Listings also hold models that cannot converse or call tools. */
+const NOT_FOR_CHAT =
+  /embed|moderation|whisper|tts|dall-e|image|audio|realtime|transcribe|ocr|sora|rerank|voice|-live|^(davinci|babbage)/;
+
+export interface Offered {
+  name: string;
+  context?: number | undefined;
+}
+
+const size = z.number().positive().optional().catch(undefined);
+
+/** OpenAI's listing, and the names that OpenRouter, vLLM, Mistral and Anthropic give the window in it. */
+const dataListing = z
+  .object({
+    data: z.array(
+      z.object({
+        id: z.string(),
+        context_length: size,
+        max_model_len: size,
+        max_context_length: size,
+        max_input_tokens: size,
+      }),
+    ),
+  })
+  .transform(({ data }) => data.map(({ id, ...sizes }) => ({ name: id, context: Object.values(sizes).find(Boolean) })));
+
+const geminiListing = z
+  .object({
+    models: z.array(
+      z.object({ name: z.string(), inputTokenLimit: size, supportedGenerationMethods: z.array(z.string()).optional() }),
+    ),
+  })
+  .transform(({ models }) =>
+    models
+      .filter((model) => model.supportedGenerationMethods?.includes('generateContent') ?? true)
+      .map((model) => ({ name: model.name.replace(/^models\//, ''), context: model.inputTokenLimit })),
+  );
+
+const ollamaListing = z.object({ models: z.array(z.object({ name: z.string() })) }).transform(({ models }) => models);
+
+const listings: Record<Api, [path: string, z.ZodType<Offered[]>]> = {
+  chat: ['/models', dataListing],
+  responses: ['/models', dataListing],
+  messages: ['/v1/models?limit=1000', dataListing],
+  gemini: ['/v1beta/models?pageSize=1000', geminiListing],
+  ollama: ['/api/tags', ollamaListing],
+};
+
+/** Asks a provider which models it has. */
+export async function offeredModels(connection: Connection): Promise<Offered[]> {
+  const models = await query(connection, ...listings[connection.provider.api]);
+  return models.filter(({ name }) => !NOT_FOR_CHAT.test(name));
+}
+
+const Shown = z.object({
+  capabilities: z.array(z.string()).optional(),
+  parameters: z.string().optional(),
+  model_info: z.record(z.string(), z.unknown()).nullish(),
+  remote_host: z.string().optional(),
+});
+
+/** The window to ask Ollama for, and whether the model calls tools. A server that does not say gets the defaults. */
+export async function showOllamaModel(connection: Connection, model: string) {
+  const shown = await query(connection, '/api/show', Shown, { model }).catch(() => undefined);
+  const [, trained] =
+    Object.entries(shown?.model_info ?? {}).find(([key]) => /^[^.]+\.context_length$/.test(key)) ?? [];
+  const most = Number(trained) || Infinity;
+  const chosen = Number(/^num_ctx\s+(\d+)/m.exec(shown?.parameters ?? '')?.[1] ?? connection.env.OLLAMA_CONTEXT_LENGTH);
+  const usual = shown?.remote_host && most < Infinity ? most : OLLAMA_CONTEXT;
+  return { context: Math.min(chosen || usual, most), callsTools: shown?.capabilities?.includes('tools') ?? true };
+}
+
+async function query<Result>(connection: Connection, path: string, shape: z.ZodType<Result>, body?: object) {
+  const provider = { ...connection.provider, stallSeconds: TIMEOUT_MS / 1000 };
+  const call = new Call({ ...connection, provider }, AbortSignal.timeout(TIMEOUT_MS * 2));
+  try {
+    return shape.parse(await json(await call.send(provider.baseUrl + path, body && JSON.stringify(body))));
+  } catch (error) {
+    const { status, fault } = call.recording;
+    if (fault instanceof AgtError) throw fault;
+    const isUnderstood = fault || status === undefined || (status >= 300 && status !== 404);
+    if (!isUnderstood) throw new AgtError(`${provider.name} does not list its models.`);
+    throw new AgtError(describe(diagnose(call.recording, error), connection, 'its listing'));
+  } finally {
+    call.close();
+  }
+}

@@ -1,0 +1,124 @@
+import type { StoredEntry } from '../../storage/entries.ts';
+
+const NO_RESULT = 'Error: this call was interrupted, and its outcome is unknown.';
+const NO_OUTPUT = '(no output)';
+const GO_ON = 'Continue.';
+
+/** A call holds its result, so no adapter can send one without the other. */
+export interface AnsweredCall {
+  id: string;
+  /** Whether `id` is the one that this model gave it. */
+  keepsId: boolean;
+  name: string;
+  input: Record<string, unknown>;
+  result: { text: string; error: boolean };
+}
+
+export interface AssistantTurn {
+  role: 'assistant';
+  text: string;
+  calls: AnsweredCall[];
+  /** Empty, as `native` is undefined, unless the turn goes back to the model that wrote it. */
+  reasoning: string;
+  native: unknown;
+}
+
+export type Turn = { role: 'user'; text: string } | AssistantTurn;
+
+export interface Recipient {
+  /** `PROVIDER/MODEL`. */
+  model: string;
+  /** The wire API and the address, since a provider's name can be pointed elsewhere. */
+  server: string;
+  /** The only call ids that it accepts. */
+  callId?: RegExp;
+  /** It has refused the signatures of entries up to this one. */
+  refusedUpTo?: number;
+}
+
+/** What is stored as an entry's `opaque`: an adapter's own data, and the server that may have it back. */
+export interface Sealed {
+  server: string;
+  native: unknown;
+}
+
+/**
+ * Readies a transcript for any model. The turns begin with the user's, end with the user's or with results, and none
+ * is empty. Call ids are unique. A longer transcript gives the same turns and then more, which keeps caches warm.
+ */
+export function handOff(transcript: readonly StoredEntry[], recipient: Recipient): Turn[] {
+  const turns: Turn[] = [];
+  const calls = new Map<number, AnsweredCall>();
+  const takenIds = new Set<string>();
+  // A signature can be bound to all that came before it, and a summary has replaced that.
+  const voidUpTo = Math.max(recipient.refusedUpTo ?? 0, transcript[0]?.type === 'summary' ? transcript[0].id : 0);
+  let response: AssistantTurn | undefined;
+  let isOwn = false;
+
+  for (const entry of transcript) {
+    if (entry.type === 'assistant') {
+      isOwn = entry.model === recipient.model;
+      const native = isOwn && entry.id > voidUpTo ? unseal(entry.opaque, recipient.server) : undefined;
+      const reasoning = native === undefined ? '' : (entry.reasoning ?? '');
+      response = { role: 'assistant', text: entry.text.trim() && entry.text, calls: [], reasoning, native };
+      turns.push(response);
+    } else if (entry.type === 'tool_call') {
+      const given = isOwn ? entry.provider_id : undefined;
+      const keepsId = !!given && !takenIds.has(given) && (recipient.callId?.test(given) ?? true);
+      const id = keepsId ? given : inventId(entry.id, takenIds);
+      const call = {
+        id,
+        keepsId,
+        name: safeName(entry.name),
+        input: entry.input,
+        result: { text: NO_RESULT, error: true },
+      };
+      takenIds.add(id);
+      calls.set(entry.id, call);
+      response?.calls.push(call);
+    } else if (entry.type === 'tool_result') {
+      const call = calls.get(entry.call);
+      if (call) call.result = { text: entry.text.trim() ? entry.text : NO_OUTPUT, error: entry.error };
+    } else if (entry.type === 'user' || entry.type === 'summary') {
+      turns.push({ role: 'user', text: entry.text });
+    } else if (entry.type === 'notice' && entry.for_model) {
+      turns.push({ role: 'user', text: `[agt] ${entry.text}` });
+    }
+  }
+  return alternate(turns.filter((turn) => turn.text.trim() || hasCalls(turn)));
+}
+
+const hasCalls = (turn: Turn) => turn.role === 'assistant' && turn.calls.length > 0;
+
+/** Joins the user's consecutive turns, and supplies one wherever the model would have nothing to respond to. */
+function alternate(turns: Turn[]): Turn[] {
+  const result: Turn[] = [];
+  const prompt = () => {
+    const last = result.at(-1);
+    if (!last || (last.role === 'assistant' && !hasCalls(last))) result.push({ role: 'user', text: GO_ON });
+  };
+  for (const turn of turns) {
+    if (turn.role === 'assistant') prompt();
+    const last = result.at(-1);
+    if (turn.role === 'user' && last?.role === 'user') last.text += `\n\n${turn.text}`;
+    else result.push(turn);
+  }
+  prompt();
+  return result;
+}
+
+function unseal(opaque: unknown, server: string): unknown {
+  const sealed = opaque as Partial<Sealed> | undefined;
+  return sealed?.server === server ? sealed.native : undefined;
+}
+
+/** Nine letters and digits satisfy every provider's rule. */
+function inventId(entry: number, taken: Set<string>): string {
+  for (let number = entry; ; number++) {
+    const id = `c${number.toString(36).padStart(8, '0')}`;
+    if (!taken.has(id)) return id;
+  }
+}
+
+/** A model can call a tool by any name, but not every name can be sent back. */
+const safeName = (name: string) => name.replace(/[^\w-]/g, '_').slice(0, 64) || 'unnamed';

@@ -1,0 +1,68 @@
+import { readFileSync } from 'node:fs';
+import http from 'node:http';
+import { messageOf, UsageError } from '../../../protocol/errors.ts';
+import type { Environment } from '../../../protocol/paths.ts';
+import { isLoopback } from '../base-url.ts';
+
+/** Outlasts most commands between two steps, and ends before a load balancer's usual minute. */
+const IDLE_CONNECTION_MS = 50_000;
+/** One for each pair of proxy and certificate file that callers have brought. */
+const MAX_ROUTES = 16;
+
+/** The way to a server: direct or through a proxy, on connections that are kept alive. */
+export type Route = (url: URL, options: http.RequestOptions) => http.ClientRequest;
+
+const routes = new Map<string, Route>();
+
+export async function routeTo(url: URL, env: Environment): Promise<Route> {
+  const proxy = proxyFor(url, env);
+  const id = [url.protocol, proxy, env.NODE_EXTRA_CA_CERTS].join(' ');
+  const route = routes.get(id) ?? (await openRoute(url.protocol === 'https:', proxy, env.NODE_EXTRA_CA_CERTS));
+  if (routes.size > MAX_ROUTES) routes.clear();
+  routes.set(id, route);
+  return route;
+}
+
+/** The proxy that the usual variables name for `url`. This machine's own loopback is never behind one. */
+export function proxyFor(url: URL, env: Environment): URL | undefined {
+  const nameOf = (lower: string) => [lower, lower.toUpperCase()].find((name) => env[name]?.trim());
+  const name = nameOf(`${url.protocol.slice(0, -1)}_proxy`) ?? nameOf('all_proxy');
+  if (!name || isLoopback(url.hostname)) return undefined;
+  const exempt = (env[nameOf('no_proxy') ?? ''] ?? '').toLowerCase().split(/[\s,]+/);
+  if (exempt.some((pattern) => covers(pattern, url))) return undefined;
+  const proxy = (env[name] ?? '').trim().replace(/^(?!\w+:\/\/)/, 'http://');
+  if (/^https?:/i.test(proxy) && URL.canParse(proxy)) return new URL(proxy);
+  throw new UsageError(`${name} is not an http or https proxy. Point it at one, or add ${url.hostname} to NO_PROXY.`);
+}
+
+function covers(pattern: string, { hostname, port, protocol }: URL): boolean {
+  const domain = pattern.replace(/^\*?\./, '');
+  const forms = [hostname, `${hostname}:${port || (protocol === 'https:' ? 443 : 80)}`];
+  return pattern === '*' || forms.some((form) => form === domain || form.endsWith(`.${domain}`));
+}
+
+async function openRoute(secure: boolean, proxy: URL | undefined, certificates: string | undefined): Promise<Route> {
+  const options = { keepAlive: true, timeout: IDLE_CONNECTION_MS };
+  if (!secure) {
+    const agent = proxy
+      ? new (await import('http-proxy-agent')).HttpProxyAgent(proxy, options)
+      : new http.Agent(options);
+    return (url, rest) => http.request(url, { ...rest, agent });
+  }
+  const https = await import('node:https');
+  const trust = certificates ? { secureContext: await alsoTrusting(certificates) } : {};
+  const agent = proxy
+    ? new (await import('https-proxy-agent')).HttpsProxyAgent(proxy, { ...options, ...trust })
+    : new https.Agent(options);
+  return (url, rest) => https.request(url, { ...rest, ...trust, agent });
+}
+
+/** Node reads NODE_EXTRA_CA_CERTS only from its own environment, and the daemon's is not the caller's. */
+async function alsoTrusting(file: string) {
+  const tls = await import('node:tls');
+  try {
+    return tls.createSecureContext({ ca: [...tls.rootCertificates, readFileSync(file, 'utf8')] });
+  } catch (error) {
+    throw new UsageError(`Cannot use NODE_EXTRA_CA_CERTS (${messageOf(error)}). Point it at a PEM file, or unset it.`);
+  }
+}

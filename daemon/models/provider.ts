@@ -1,0 +1,81 @@
+import { UsageError } from '../../protocol/errors.ts';
+import type { Environment } from '../../protocol/paths.ts';
+import type { Api, Config } from '../config/schema.ts';
+import { readBaseUrl } from './base-url.ts';
+import { builtIn, type ProviderRow, type Quirks } from './providers.ts';
+
+/** With the back-off's cap this rides out about two and a half minutes of trouble. */
+const DEFAULT_RETRIES = 10;
+/** A model that reasons, or reads a long prompt on a CPU, can be silent for minutes. */
+const DEFAULT_STALL_SECONDS = 300;
+
+/** What decides which providers there are and how they are reached. */
+export interface Surroundings {
+  config: Config;
+  /** For error messages. */
+  configFile: string;
+  env: Environment;
+}
+
+/** A built-in row with the config and the caller's environment laid over it. */
+export interface Provider extends Omit<ProviderRow, 'baseUrl'> {
+  name: string;
+  api: Api;
+  /** Safe to show: a login and a query are kept apart, in `headers` and `query`. */
+  baseUrl: string;
+  query: string;
+  /** The setting that `baseUrl` came from, for error messages. */
+  urlSetting: string;
+  headers: Record<string, string>;
+  keyCommand: string[] | undefined;
+  quirks: Quirks;
+  retries: number;
+  stallSeconds: number;
+}
+
+export const variable = (env: Environment, name: string | undefined): string | undefined =>
+  (name && env[name]?.trim()) || undefined;
+
+/** The person's own providers, then the built-in ones. */
+export function providerNames(config: Config): string[] {
+  const own = Object.keys(config.providers).filter((name) => !Object.hasOwn(builtIn, name));
+  return [...own, ...Object.keys(builtIn)];
+}
+
+export function keyVariablesOf(name: string, config: Config): string[] {
+  const configured = config.providers[name]?.api_key_env;
+  return configured ? [configured] : (builtIn[name]?.keyVariables ?? []);
+}
+
+export function resolveProvider(name: string, { config, configFile, env }: Surroundings): Provider {
+  const row = builtIn[name];
+  const settings = config.providers[name] ?? {};
+  const api = settings.api ?? row?.api ?? 'chat';
+  const fromVariable = settings.base_url ? undefined : variable(env, row?.urlVariable);
+  const inConfig = `base_url under [providers.${name}] in ${configFile}`;
+  const urlSetting = (!settings.base_url && (fromVariable || !row?.baseUrl) && row?.urlVariable) || inConfig;
+  const written = settings.base_url ?? fromVariable ?? row?.baseUrl;
+  if (!written) throw new UsageError(`The provider ${name} has no address. Set ${urlSetting}.`);
+  const address = readBaseUrl(written, api);
+  if (!address)
+    throw new UsageError(`${urlSetting} is not an http or https URL. Write it like http://127.0.0.1:8080/v1.`);
+
+  const { baseUrl, query, login } = address;
+  const headers = Object.entries(settings.headers ?? {}).map(([header, value]) => [header.toLowerCase(), value]);
+  return {
+    ...row,
+    name,
+    api,
+    // Ollama serves OpenAI's two APIs beside its own.
+    baseUrl: name === 'ollama' && ['chat', 'responses'].includes(api) ? baseUrl.replace(/(\/v1)?$/, '/v1') : baseUrl,
+    query,
+    urlSetting,
+    headers: { ...(login && { authorization: `Basic ${login}` }), ...Object.fromEntries(headers) },
+    keyVariables: keyVariablesOf(name, config),
+    keyOptional: !settings.api_key_env && (row ? row.keyOptional : true),
+    keyCommand: settings.api_key_cmd,
+    quirks: row?.quirks ?? {},
+    retries: settings.retries ?? DEFAULT_RETRIES,
+    stallSeconds: settings.stall_timeout ?? DEFAULT_STALL_SECONDS,
+  };
+}

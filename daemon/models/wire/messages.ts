@@ -1,0 +1,154 @@
+import Anthropic from '@anthropic-ai/sdk';
+import type { AnsweredCall, AssistantTurn, Turn } from '../handoff.ts';
+import type { Reply } from '../model.ts';
+import { type Adapter, type Answer, type Question, sdkOptions, thinkingBudgets, weave } from './adapter.ts';
+
+type Block = Anthropic.ContentBlockParam;
+
+/** The API requires a limit. Every model since Claude 3.7 allows this one. */
+const DEFAULT_MAX_OUTPUT = 32_000;
+/** Claude from 4.6 on. Earlier models, and other makers' servers, take a budget. */
+const THINKS_ADAPTIVELY = /claude-[a-z]+-(4[-.][6-9]|[5-9]|\d\d)(?!\d)/;
+
+const stops: Record<string, Reply['stop']> = {
+  max_tokens: 'length',
+  model_context_window_exceeded: 'length',
+  refusal: 'refusal',
+};
+
+export const ask: Adapter = async (question, call, answer) => {
+  const client = new Anthropic({ ...sdkOptions(question.provider, call), authToken: null });
+  const blocks = new Map<number, Anthropic.ContentBlock>();
+  const json = new Map<number, string>();
+  const usage: Partial<Anthropic.MessageDeltaUsage> = {};
+  let stop: string | null = null;
+  for await (const event of await client.messages.create(requestOf(question))) {
+    if (event.type === 'message_start') Object.assign(usage, event.message.usage);
+    if (event.type === 'content_block_start') {
+      blocks.set(event.index, event.content_block);
+      if (event.content_block.type === 'text') answer.add('text', event.content_block.text);
+    }
+    if (event.type === 'content_block_delta') {
+      const { index, delta } = event;
+      if (delta.type === 'input_json_delta') json.set(index, (json.get(index) ?? '') + delta.partial_json);
+      else extend(blocks.get(index), delta, answer);
+    }
+    if (event.type === 'message_delta') {
+      Object.assign(usage, Object.fromEntries(Object.entries(event.usage ?? {}).filter(([, count]) => count !== null)));
+      stop = event.delta.stop_reason;
+    }
+  }
+  if (stop) answer.stop = stops[stop] ?? 'end';
+
+  for (const [index, block] of blocks) {
+    if (block.type !== 'tool_use') continue;
+    answer.calls.push({
+      id: block.id,
+      name: block.name,
+      arguments: json.get(index) || JSON.stringify(block.input ?? {}),
+    });
+  }
+  const kept = [...blocks.values()].flatMap(toKeep);
+  if (kept.some(isThinking)) answer.native = kept;
+  if (usage.output_tokens === undefined) return;
+  const cached = usage.cache_read_input_tokens ?? 0;
+  const cacheWritten = usage.cache_creation_input_tokens ?? 0;
+  const input = (usage.input_tokens ?? 0) + cached + cacheWritten;
+  answer.tokens = { input, cached, cacheWritten, output: usage.output_tokens };
+};
+
+function extend(
+  block: Anthropic.ContentBlock | undefined,
+  delta: Anthropic.RawContentBlockDelta,
+  answer: Answer,
+): void {
+  if (delta.type === 'text_delta') {
+    if (block?.type === 'text') block.text += delta.text;
+    answer.add('text', delta.text);
+  } else if (delta.type === 'thinking_delta') {
+    if (block?.type === 'thinking') block.thinking += delta.thinking;
+    answer.add('reasoning', delta.thinking);
+  } else if (delta.type === 'signature_delta' && block?.type === 'thinking') {
+    block.signature = (block.signature ?? '') + delta.signature;
+  }
+}
+
+const isThinking = (block: Block | undefined) => block?.type === 'thinking' || block?.type === 'redacted_thinking';
+
+function toKeep(block: Anthropic.ContentBlock): Block[] {
+  if (block.type === 'text') return block.text.trim() ? [{ type: 'text', text: block.text }] : [];
+  if (block.type === 'tool_use') return [{ type: 'tool_use', id: '', name: '', input: {} }];
+  return block.type === 'redacted_thinking' || (block.type === 'thinking' && block.signature) ? [block] : [];
+}
+
+function requestOf(question: Question): Anthropic.MessageCreateParamsStreaming {
+  const { model, system, turns, tools, without } = question;
+  const limit = question.maxOutput ?? defaultLimit(question);
+  // The mark on the system prompt serves new conversations. The top-level one moves along with this one.
+  const cache = without.has('extras') ? {} : { cache_control: { type: 'ephemeral' as const } };
+  return {
+    model,
+    stream: true,
+    max_tokens: limit,
+    ...cache,
+    ...(!without.has('reasoning') && thinkingOf(question, limit)),
+    ...(tools.length > 0 && {
+      tools: tools.map(({ parameters, ...tool }) => ({ ...tool, input_schema: { ...parameters, type: 'object' } })),
+    }),
+    system: [{ type: 'text', text: system, ...cache }],
+    messages: messagesOf(turns),
+  };
+}
+
+function defaultLimit({ model, context }: Question): number {
+  if (/claude-3-(?!7)/.test(model)) return model.includes('claude-3-5') ? 8192 : 4096;
+  return Math.min(DEFAULT_MAX_OUTPUT, Math.ceil((context ?? Infinity) / 5));
+}
+
+function thinkingOf(
+  { model, effort, turns }: Question,
+  limit: number,
+): Partial<Anthropic.MessageCreateParamsStreaming> {
+  if (!effort) return {};
+  if (effort === 'none') return { thinking: { type: 'disabled' } };
+  if (THINKS_ADAPTIVELY.test(model)) {
+    const output_config = { effort: effort === 'minimal' ? 'low' : effort } as const;
+    return { thinking: { type: 'adaptive', display: 'summarized' }, output_config };
+  }
+  const budget = Math.min(thinkingBudgets[effort], Math.floor(limit * 0.8));
+  if (budget < thinkingBudgets.minimal || isInUnsignedLoop(turns)) return {};
+  return { thinking: { type: 'enabled', budget_tokens: budget } };
+}
+
+/** With a budget, a tool loop that is under way must have opened with a thinking block of this model's. */
+function isInUnsignedLoop(turns: Turn[]): boolean {
+  const responses = turns.filter((turn) => turn.role === 'assistant');
+  const opening = responses[responses.findLastIndex(({ calls }) => calls.length === 0) + 1];
+  return opening !== undefined && !isThinking(blocksOf(opening)[0]);
+}
+
+function messagesOf(turns: Turn[]): Anthropic.MessageParam[] {
+  const messages: { role: Turn['role']; content: Block[] }[] = [];
+  const add = (role: Turn['role'], content: Block[]) => {
+    const last = messages.at(-1);
+    if (last?.role === role) last.content.push(...content);
+    else if (content.length > 0) messages.push({ role, content });
+  };
+  for (const turn of turns) {
+    add(turn.role, turn.role === 'user' ? [{ type: 'text', text: turn.text }] : blocksOf(turn));
+    if (turn.role === 'assistant') add('user', turn.calls.map(resultOf));
+  }
+  return messages;
+}
+
+function blocksOf({ text, calls, native }: AssistantTurn): Block[] {
+  const parts = (native as Block[] | undefined) ?? (text ? [{ type: 'text', text }] : []);
+  const render = ({ id, name, input }: AnsweredCall): Block => ({ type: 'tool_use', id, name, input });
+  const blocks = weave(parts, calls, ({ type }) => type === 'tool_use', render);
+  while (isThinking(blocks.at(-1))) blocks.pop();
+  return blocks;
+}
+
+function resultOf({ id, result }: AnsweredCall): Block {
+  return { type: 'tool_result', tool_use_id: id, content: result.text, ...(result.error && { is_error: true }) };
+}

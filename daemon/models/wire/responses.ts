@@ -1,0 +1,111 @@
+import { OpenAI } from 'openai/client';
+import type {
+  Response,
+  ResponseCreateParamsStreaming,
+  ResponseInputItem,
+  ResponseOutputItem,
+} from 'openai/resources/responses/responses';
+import type { AnsweredCall, AssistantTurn } from '../handoff.ts';
+import { type Adapter, type Answer, type Question, sdkOptions, weave } from './adapter.ts';
+
+/** OpenAI's models that reason unasked. The others refuse the `reasoning` field. */
+const REASONS = /^(gpt-([5-9]|\d\d)(?!.*-chat)|o\d|codex)/;
+
+export const ask: Adapter = async (question, call, answer) => {
+  const client = new OpenAI(sdkOptions(question.provider, call));
+  const items: ResponseOutputItem[] = [];
+  for await (const event of await client.responses.create(requestOf(question))) {
+    switch (event.type) {
+      case 'response.output_text.delta':
+      case 'response.refusal.delta':
+        answer.add('text', event.delta);
+        break;
+      case 'response.reasoning_summary_part.added':
+        if (answer.reasoning) answer.add('reasoning', '\n\n');
+        break;
+      case 'response.reasoning_summary_text.delta':
+      case 'response.reasoning_text.delta':
+        answer.add('reasoning', event.delta);
+        break;
+      case 'response.output_item.done':
+        items.push(event.item);
+        break;
+      case 'response.completed':
+      case 'response.incomplete':
+        finish(event.response, items.length > 0 ? items : (event.response.output ?? []), answer);
+        break;
+    }
+  }
+};
+
+function requestOf(question: Question): ResponseCreateParamsStreaming {
+  const { provider, model, system, turns, tools, effort, maxOutput, cacheKey, without } = question;
+  const { openai } = provider.quirks;
+  const summarises = openai && effort !== 'none' && (effort || REASONS.test(model));
+  const reasoning = { ...(effort && { effort }), ...(summarises && { summary: 'auto' as const }) };
+  return {
+    model,
+    stream: true,
+    store: false,
+    ...(!without.has('extras') && { include: ['reasoning.encrypted_content'] }),
+    ...(!without.has('extras') && openai && { prompt_cache_key: cacheKey }),
+    ...(!without.has('reasoning') && (effort || summarises) && { reasoning }),
+    ...(maxOutput && { max_output_tokens: maxOutput }),
+    // Strict mode, the default here, would make every optional argument required.
+    ...(tools.length > 0 && { tools: tools.map((tool) => ({ type: 'function', ...tool, strict: false })) }),
+    input: [
+      { role: 'system', content: system },
+      ...turns.flatMap((turn) => (turn.role === 'user' ? { role: turn.role, content: turn.text } : itemsOf(turn))),
+    ],
+  };
+}
+
+function itemsOf({ text, calls, native }: AssistantTurn): ResponseInputItem[] {
+  const plain: ResponseInputItem[] = text ? [{ type: 'message', role: 'assistant', content: text }] : [];
+  const render = ({ id, name, input }: AnsweredCall, standIn?: ResponseInputItem): ResponseInputItem => ({
+    ...(standIn?.type === 'function_call' && { id: standIn.id }),
+    type: 'function_call',
+    call_id: id,
+    name,
+    arguments: JSON.stringify(input),
+  });
+  const items = weave((native as ResponseInputItem[]) ?? plain, calls, ({ type }) => type === 'function_call', render);
+  // Reasoning that led to nothing is refused.
+  while (items.at(-1)?.type === 'reasoning') items.pop();
+  const results = calls.map(({ id, result }) => ({
+    type: 'function_call_output' as const,
+    call_id: id,
+    output: result.text,
+  }));
+  return [...items, ...results];
+}
+
+function finish({ usage, status, incomplete_details }: Response, items: ResponseOutputItem[], answer: Answer): void {
+  const hasStreamedText = answer.text !== '';
+  for (const item of items) {
+    if (item.type === 'function_call')
+      answer.calls.push({ id: item.call_id, name: item.name, arguments: item.arguments });
+    if (item.type !== 'message' || hasStreamedText) continue;
+    for (const part of item.content) answer.add('text', part.type === 'refusal' ? part.refusal : part.text);
+  }
+  // An item's id is valid only beside the reasoning that led to it, and unstored reasoning only with its content.
+  const reasoning = items.filter((item) => item.type === 'reasoning');
+  if (reasoning.length > 0 && reasoning.every((item) => item.encrypted_content)) answer.native = items.flatMap(toKeep);
+
+  if (status !== 'incomplete') answer.stop = 'end';
+  else answer.stop = incomplete_details?.reason === 'content_filter' ? 'refusal' : 'length';
+  if (!usage) return;
+  answer.tokens = {
+    input: usage.input_tokens,
+    cached: usage.input_tokens_details?.cached_tokens ?? 0,
+    cacheWritten: usage.input_tokens_details?.cache_write_tokens,
+    output: usage.output_tokens,
+  };
+}
+
+function toKeep(item: ResponseOutputItem): object[] {
+  const { type, id } = item;
+  if (type === 'reasoning') return [{ type, id, summary: item.summary, encrypted_content: item.encrypted_content }];
+  if (type === 'function_call') return [{ type, id }];
+  return type === 'message' ? [item] : [];
+}
