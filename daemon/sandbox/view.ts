@@ -1,6 +1,7 @@
-import { join, relative, resolve, sep } from 'node:path';
+import { join, relative } from 'node:path';
 import { findPaths } from '../../protocol/paths.ts';
 import type { Conversation } from '../../storage/conversations.ts';
+import { rootsOf } from '../workspaces/roots.ts';
 import { canMount } from './bubblewrap.ts';
 import { follow, inPlace, isWithin, type Mount, realPath } from './mounts.ts';
 
@@ -17,15 +18,10 @@ export function shownWorkspace({ workspace, origin }: Conversation): string {
   return origin !== null && canMount() ? origin : workspace;
 }
 
-/**
- * The whole copy that the workspace is part of, over the directory that it was made from.
- * A copy is a child of `paths.workspaces`, and the workspace lies as deep in it as the origin does in the original.
- */
-export function copyMount({ workspace, origin }: Conversation): Mount | undefined {
-  if (origin === null || !canMount()) return undefined;
-  const copies = [paths.workspaces, follow([], paths.workspaces)].find((path) => isWithin(path, workspace));
-  const up = (copies ? relative(copies, workspace).split(sep).slice(1) : []).map(() => '..');
-  return { at: resolve(origin, ...up), from: follow([], resolve(workspace, ...up)), access: 'write' };
+/** The whole copy that the workspace is part of, over the directory that it was made from. */
+export function copyMount(conversation: Conversation): Mount | undefined {
+  const roots = rootsOf(conversation);
+  return roots && canMount() ? { at: roots.origin, from: follow([], roots.copy), access: 'write' } : undefined;
 }
 
 /** All that is the conversation's own to change: its workspace, or the whole of its copy. */
