@@ -1,0 +1,106 @@
+import { expect, test } from 'vitest';
+import { useAgt } from '../support/agt.ts';
+import { bash, call, gate, steps } from '../support/model.ts';
+
+const delegations = (tasks) => ({ calls: tasks.flatMap((task) => call('delegate', { task }).calls) });
+/** One script for each first message; `*` for any other. */
+const byTask = (scripts) => (request) => (scripts[request.users[0]] ?? scripts['*'])(request);
+const relay = ({ results }) => results.join('|');
+
+test('delegates work at once, in fresh contexts, and only their answers enter the parent', async () => {
+  const both = gate();
+  const agt = await useAgt({
+    script: byTask({
+      go: steps(
+        {
+          calls: [...call('delegate', { task: 'x' }).calls, ...call('delegate', { task: 'y', model: 'test/b' }).calls],
+        },
+        relay,
+      ),
+      '*': steps(
+        () => both.opened.then(() => bash('echo noise')),
+        ({ users, model }) => `${users} on ${model}`,
+      ),
+    }),
+  });
+  const answer = agt.ok(['run', '--mode', 'yolo', '-n', 'boss', 'go']);
+  await agt.model.requested(() => agt.model.requests.length === 3);
+  both.open();
+  expect(await answer).toBe('x on a|y on b');
+  expect(agt.model.requests.at(-1).raw).not.toContain('noise');
+
+  const [parent, ...children] = await agt.json(['ls']);
+  expect(parent).toMatchObject({ name: 'boss', usage: { input: 600 } });
+  expect(children).toMatchObject([{ parent: parent.id, mode: 'yolo' }, { parent: parent.id }]);
+  expect(await agt.ok(['ls'])).toContain(`└ ${children[0].id}`);
+  expect(await agt.ok(['log'])).toMatch(/^> go/);
+  expect(await agt.json(['rm', 'boss'])).toHaveLength(3);
+});
+
+test("a delegate's request reaches whoever follows the parent, and stopping the parent stops it", async () => {
+  const agt = await useAgt({ script: byTask({ go: steps(delegations(['x'])), x: steps(bash('touch made')) }) });
+  const run = agt.start(['run', '-n', 'boss', 'go']);
+  await run.until(/agt approve \w+/);
+  expect(await agt.json(['ls'])).toMatchObject([{ status: 'waiting' }, { status: 'waiting' }]);
+  await agt.ok(['stop', 'boss']);
+  expect(await agt.json(['ls'])).toMatchObject([{ status: 'stopped' }, { status: 'stopped' }]);
+  expect(await agt.json(['pending'])).toEqual([]);
+});
+
+test("a delegate spends its parent's budget, and may not use a model without a price", async () => {
+  const costly = { ...call('clock'), usage: { input: 1_000_000, output: 0 } };
+  const agt = await useAgt({
+    config: '[models."test/a"]\ninput_price = 1\noutput_price = 0',
+    script: byTask({
+      go: steps(call('delegate', { task: 'x', model: 'test/b' }), delegations(['x'])),
+      x: () => costly,
+    }),
+  });
+  expect((await agt.run(['run', '--budget', '1.5', 'go'])).code).toBe(3);
+  expect(agt.model.requests[1].results[0]).toMatch(/^Error: A budget needs a price/);
+  expect(agt.model.requests.filter(({ users }) => users[0] === 'x')).toHaveLength(2);
+});
+
+test('delegates nest 3 deep', async () => {
+  const agt = await useAgt({ script: steps(delegations(['deeper']), relay) });
+  expect(await agt.ok(['run', 'go'])).toMatch(/^Error: Delegates nest at most 3 deep/);
+  expect(await agt.json(['ls'])).toHaveLength(4);
+});
+
+test('at most 8 work at once', async () => {
+  const agt = await useAgt({ script: byTask({ go: steps(delegations([...'123456789']), relay), '*': () => 'ok' }) });
+  const results = (await agt.ok(['run', 'go'])).split('|');
+  expect(results).toEqual([...Array(8).fill('ok'), expect.stringMatching(/^Error: At most 8/)]);
+});
+
+test('with `fork` the model starts a contestant, once a person agrees', async () => {
+  const agt = await useAgt({
+    files: { 'a.txt': 'a' },
+    script: ({ model, users, step }) =>
+      model === 'b'
+        ? `rival of ${users[0]}`
+        : step === 0
+          ? call('delegate', { task: 'try', model: 'test/b', fork: true })
+          : 'mine',
+  });
+  const answer = agt.ok(['run', 'go']);
+  await agt.ok(['approve', (await agt.request()).id]);
+  expect(await answer).toBe('mine');
+  const [, fork] = await agt.json(['ls']);
+  expect(fork.workspace).not.toBe(agt.project);
+  await agt.ok(['wait', fork.id]);
+  expect((await agt.log(fork.id)).at(-1).text).toBe('rival of go');
+});
+
+test('a restart carries a delegate on, and does not start another', async () => {
+  const restarted = gate();
+  const agt = await useAgt({
+    script: byTask({ go: steps(delegations(['x']), relay), x: () => restarted.opened.then(() => 'child') }),
+  });
+  const answer = agt.ok(['run', 'go']);
+  await agt.model.requested(({ users }) => users[0] === 'x');
+  await agt.ok(['daemon', 'restart']);
+  restarted.open();
+  expect(await answer).toBe('child');
+  expect(await agt.json(['ls'])).toHaveLength(2);
+});
