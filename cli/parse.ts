@@ -8,6 +8,11 @@ const MAX_HELP_WIDTH = 110;
 /** No argument can hold it, so it can mark those that yargs must take as plain text. */
 const LITERAL = '\0';
 
+export const globalOptions = {
+  json: { type: 'boolean', describe: 'Print JSON' },
+  host: { type: 'string', describe: "Run on another machine's agt, through ssh" },
+} as const;
+
 export const nameOf = ({ usage }: Command): string => usage.split(' ')[0] ?? '';
 
 /** Runs the command that `args` name, and returns its exit code. */
@@ -37,8 +42,7 @@ export async function dispatch(commands: Command[], args: string[]): Promise<num
       'greedy-arrays': false,
       'dot-notation': false,
     })
-    .option('json', { type: 'boolean', describe: 'Print JSON' })
-    .option('host', { type: 'string', describe: "Run on another machine's agt, through ssh" })
+    .options(globalOptions)
     .middleware(unmarkLiterals, true)
     .strict()
     .version(version)

@@ -38,8 +38,8 @@ function serverPaths(state: string, name: ServerName) {
   return { name, socket: `${base}.sock`, lock: `${base}.lock`, log: `${base}.log` };
 }
 
-/** The built file of one of agt's three programs. */
-export function programPath(name: 'agt' | ServerName): string {
+/** The built file of one of agt's programs. */
+export function programPath(name: 'agt' | 'port-relay' | 'calculator' | ServerName): string {
   const here = dirname(fileURLToPath(import.meta.url));
   return join(here.replace(/\/chunks$/, ''), `${name}.js`);
 }

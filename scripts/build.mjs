@@ -5,7 +5,13 @@ import { build } from 'esbuild';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 
-const programs = { agt: 'cli/main.ts', daemon: 'daemon/main.ts', 'pty-host': 'daemon/pty-host/main.ts' };
+const programs = {
+  agt: 'cli/main.ts',
+  daemon: 'daemon/main.ts',
+  'pty-host': 'daemon/pty-host/main.ts',
+  'port-relay': 'daemon/sandbox/port-relay.ts',
+  calculator: 'daemon/tools/utility/calculator-worker.ts',
+};
 
 // Native addons and wasm cannot be bundled. The rest are large and load on first use, so bundling gains nothing.
 const external = [
@@ -15,7 +21,6 @@ const external = [
   '@anthropic-ai/sdk',
   '@google/genai',
   '@modelcontextprotocol/sdk',
-  'mathjs',
 ];
 
 rmSync(`${root}/dist/chunks`, { recursive: true, force: true });

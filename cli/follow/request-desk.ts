@@ -5,10 +5,8 @@ import type { Daemon } from '../client/connect.ts';
 import type { Listeners } from '../client/watch.ts';
 import { canAsk } from '../print/input.ts';
 import { say } from '../print/output.ts';
-
-const showRequest = ({ tool, input }: RequestInfo) => visibleLine(`${tool} ${JSON.stringify(input)}`);
-const howToAnswer = ({ id }: RequestInfo) => `Answer with \`agt approve ${id}\` or \`agt deny ${id}\`.`;
-const promptFor = async (_daemon: Daemon, request: RequestInfo, _closed: AbortSignal) => say(howToAnswer(request));
+import { promptFor } from '../requests/prompt.ts';
+import { howToAnswer, showRequest } from '../requests/show.ts';
 
 /** Puts a watched run's requests to the person one at a time, or says how to answer them if nobody can be asked. */
 export class RequestDesk {

@@ -1,4 +1,4 @@
-import { createInterface, emitKeypressEvents, type Key } from 'node:readline';
+import { createInterface } from 'node:readline';
 import { Writable } from 'node:stream';
 
 /** Whether a person is there to be asked. */
@@ -47,19 +47,20 @@ export function readKey(prompt: string, keys: string, signal?: AbortSignal): Pro
     }, TYPE_AHEAD_MS);
     const finish = (key?: string) => {
       clearTimeout(ask);
-      stdin.off('keypress', onKey).setRawMode(false).pause();
+      stdin.off('data', onKey).setRawMode(false).pause();
       signal?.removeEventListener('abort', giveUp);
       if (asked) stderr.write(`${key ?? ''}\n`);
       resolve(key);
     };
     const giveUp = () => finish();
-    function onKey(_: string, { ctrl, name = '' }: Key) {
-      if (ctrl && name === 'c') interrupt();
-      if (ctrl && (name === 'c' || name === 'd')) finish();
-      else if (asked && !ctrl && name.length === 1 && keys.includes(name)) finish(name);
+    // A key counts only if it comes alone: a paste, or Alt and a letter, arrives as a longer chunk.
+    function onKey(chunk: Buffer | string) {
+      const key = chunk.toString().toLowerCase();
+      if (key.includes('\x03')) interrupt();
+      if (key.includes('\x03') || key === '\x04') finish();
+      else if (asked && key.length === 1 && keys.includes(key)) finish(key);
     }
-    emitKeypressEvents(stdin);
-    stdin.setRawMode(true).on('keypress', onKey).resume();
+    stdin.setRawMode(true).on('data', onKey).resume();
     if (signal?.aborted) giveUp();
     else signal?.addEventListener('abort', giveUp);
   });

@@ -7,6 +7,7 @@ import { explainStorageError } from '../../storage/database.ts';
 import type { Services } from '../services.ts';
 import { conversationHandlers } from './conversations.ts';
 import { daemonHandlers } from './daemon.ts';
+import { doctorHandlers } from './doctor.ts';
 import { mcpHandlers } from './mcp.ts';
 import { modelHandlers } from './models.ts';
 import { requestHandlers } from './requests.ts';
@@ -25,6 +26,7 @@ export function createRpcServer(services: Services, exit: () => void): Server {
     ...workspaceHandlers(services),
     ...modelHandlers(services),
     ...mcpHandlers(services),
+    ...doctorHandlers(services),
     ...daemonHandlers(services, watchers, exit),
   };
   const guarded = Object.entries(handlers).map(([name, handler]) => [

@@ -1,6 +1,7 @@
 import type * as z from 'zod';
 import { conversationEvents, conversationMethods } from './conversations.ts';
 import { daemonEvents, daemonMethods } from './daemon.ts';
+import { doctorMethods } from './doctor.ts';
 import { mcpMethods } from './mcp.ts';
 import { modelMethods } from './models.ts';
 import { requestEvents, requestMethods } from './requests.ts';
@@ -16,6 +17,7 @@ export const methods = {
   ...modelMethods,
   ...mcpMethods,
   ...daemonMethods,
+  ...doctorMethods,
 };
 
 export const events = { ...conversationEvents, ...requestEvents, ...terminalEvents, ...daemonEvents };
