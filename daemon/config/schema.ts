@@ -37,6 +37,7 @@ const ModelSettings = z
     output_price: price.optional(),
     cached_price: price.optional(),
     cache_write_price: price.optional(),
+    extra_body: z.record(z.string(), z.unknown()).optional(),
   })
   .refine(
     (model) =>

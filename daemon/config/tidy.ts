@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { nearest } from '../../protocol/nearest.ts';
 import { Mistake } from './mistakes.ts';
 
-const isTable = (value: unknown): value is Record<string, unknown> =>
+export const isTable = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof Date);
 
 /** Trims text, and folds the case of the keys and words that `schema` knows. Throws at a key that it does not. */
@@ -10,6 +10,7 @@ export function tidy(value: unknown, schema: z.core.$ZodType, path: PropertyKey[
   if (schema instanceof z.ZodOptional || schema instanceof z.ZodDefault || schema instanceof z.ZodPrefault) {
     return tidy(value, schema.unwrap(), path);
   }
+  if (schema instanceof z.ZodUnknown) return value;
   if (typeof value === 'string') return schema instanceof z.ZodEnum ? value.trim().toLowerCase() : value.trim();
   if (schema instanceof z.ZodArray && Array.isArray(value)) {
     return value.map((item, index) => tidy(item, schema.element, [...path, index]));

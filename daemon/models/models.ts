@@ -35,12 +35,13 @@ export class Models {
     const shown =
       provider.api === 'ollama' && !settings?.context ? await showOllamaModel(connection, model) : undefined;
     const facts = await factsOf(provider, model, settings, shown?.context);
-    return new HostedModel(model, connection, facts, () => this.#credentials.keyFor(provider, env, true));
+    const freshKey = () => this.#credentials.keyFor(provider, env, true);
+    return new HostedModel(model, { ...connection, extraBody: settings?.extra_body }, facts, freshKey);
   }
 
   /** The id of the model that a new conversation would get. Throws if one is set up by halves. */
-  async defaultId(config: Config, env: Environment): Promise<string | null> {
-    const chosen = await this.#default(this.#surroundings(config, env));
+  async defaultId(config: Config, env: Environment, offline = false): Promise<string | null> {
+    const chosen = await this.#default(this.#surroundings(config, env), offline);
     return chosen ? `${chosen.provider}/${chosen.model}` : null;
   }
 
@@ -49,12 +50,10 @@ export class Models {
     return this.#credentials.separate(config, env);
   }
 
-  /** The providers that have a key, and where each comes from. It runs no command and asks no server. */
-  keySources(config: Config, env: Environment): { provider: string; source: string }[] {
-    return providerNames(config).flatMap((provider) => {
-      const source = this.#credentials.sourceOf(provider, config, env);
-      return source ? [{ provider, source }] : [];
-    });
+  /** Where a provider's key would come from. It runs no command and asks no server. */
+  keySource(name: string, config: Config, env: Environment): { provider: string; source: string | null } {
+    const provider = readProviderName(name, config);
+    return { provider, source: this.#credentials.sourceOf(provider, config, env) ?? null };
   }
 
   saveKey(provider: string, key: string, config: Config): void {
@@ -104,7 +103,7 @@ export class Models {
     return name in config.providers || variable(env, row?.urlVariable) !== undefined;
   }
 
-  async #default(surroundings: Surroundings): Promise<ModelName | undefined> {
+  async #default(surroundings: Surroundings, offline = false): Promise<ModelName | undefined> {
     const chosen = chosenModel(surroundings);
     if (chosen) return chosen;
     const { config } = surroundings;
@@ -113,6 +112,7 @@ export class Models {
       const model = builtIn[provider]?.defaultModel ?? described?.slice(provider.length + 1);
       if (model) return { provider, model };
     }
+    if (offline) return undefined;
     for (const provider of [...providerNames(config).filter((name) => !builtIn[name]), 'ollama']) {
       const model = await this.#firstOffered(provider, surroundings).catch(() => undefined);
       if (model) return { provider, model };

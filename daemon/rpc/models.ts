@@ -7,15 +7,15 @@ import type { HandlersOf } from './handlers.ts';
 export function modelHandlers({ models, paths }: Services): HandlersOf<typeof modelMethods> {
   return {
     'model.list': ({ caller, offline }) => models.list(loadConfig(paths), caller.env, offline),
-    'model.default': async ({ caller }) => {
+    'model.default': async ({ caller, offline }) => {
       const config = loadConfig(paths);
-      return { model: await models.defaultId(config, caller.env), providers: providerNames(config) };
+      return { model: await models.defaultId(config, caller.env, offline), providers: providerNames(config) };
     },
     'key.list': ({ caller }) => {
       const config = loadConfig(paths);
-      const sources = new Map(models.keySources(config, caller.env).map(({ provider, source }) => [provider, source]));
-      return providerNames(config).map((provider) => ({ provider, source: sources.get(provider) ?? null }));
+      return providerNames(config).map((provider) => models.keySource(provider, config, caller.env));
     },
+    'key.find': ({ provider, caller }) => models.keySource(provider, loadConfig(paths), caller.env),
     'key.save': ({ provider, key }) => {
       models.saveKey(provider, key, loadConfig(paths));
       return null;

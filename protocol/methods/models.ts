@@ -12,27 +12,32 @@ const ModelInfo = z
   .meta({ id: 'Model' });
 export type ModelInfo = z.infer<typeof ModelInfo>;
 
+const KeySource = z
+  .object({
+    provider: z.string(),
+    source: z.string().nullable().describe("a variable's name, `api_key_cmd` or `agt login`"),
+  })
+  .meta({ id: 'KeySource' });
+
+const offline = z.boolean().optional().describe('ask no provider');
+
 export const modelMethods = {
   'model.list': method(
     'Usable models.',
-    { caller: Caller, offline: z.boolean().optional().describe('ask no provider') },
+    { caller: Caller, offline },
     z.object({ models: z.array(ModelInfo), notes: z.array(z.string()) }),
   ),
   'model.default': method(
     'The model that a new conversation would get, if any is set up, and the providers that take a key.',
-    { caller: Caller },
+    { caller: Caller, offline },
     z.object({ model: z.string().nullable(), providers: z.array(z.string()) }),
   ),
   'key.list': method(
     'Every provider, and where its key would come from. It runs no command and asks no server.',
     { caller: Caller },
-    z.array(
-      z.object({
-        provider: z.string(),
-        source: z.string().nullable().describe("a variable's name, `api_key_cmd` or `agt login`"),
-      }),
-    ),
+    z.array(KeySource),
   ),
+  'key.find': method('The same for one provider.', { provider: z.string(), caller: Caller }, KeySource),
   'key.save': method("Stores a provider's key.", { provider: z.string(), key: z.string() }, nothing),
   'key.remove': method(
     "Drops a provider's stored key. Returns whether there was one.",

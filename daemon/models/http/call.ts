@@ -5,6 +5,7 @@ import { version } from '../../../protocol/version.ts';
 import type { Api } from '../../config/schema.ts';
 import { type Key, secretsIn } from '../credentials.ts';
 import type { Provider } from '../provider.ts';
+import { finishBody } from './body.ts';
 import { Recording } from './recording.ts';
 import { type Route, routeTo } from './route.ts';
 
@@ -16,6 +17,8 @@ export interface Connection {
   provider: Provider;
   key: Key | undefined;
   env: Environment;
+  /** The model's `extra_body`, which is laid over every request. */
+  extraBody?: Record<string, unknown>;
 }
 
 const bearer = (key: string) => ({ authorization: `Bearer ${key}` });
@@ -36,6 +39,8 @@ export class Call {
   readonly recording: Recording;
   #request: ClientRequest | undefined;
   #stall: NodeJS.Timeout | undefined;
+  /** A request that still waits for a proxy's tunnel reports nothing when it is destroyed. */
+  #giveUp: (error: Error) => void = () => {};
 
   constructor(
     private readonly connection: Connection,
@@ -53,10 +58,10 @@ export class Call {
 
   /** POSTs `json`, or GETs without it. Yields the response's body. */
   async send(address: string, json?: string): Promise<AsyncIterable<Buffer>> {
-    const { provider, key, env } = this.connection;
+    const { provider, key, env, extraBody } = this.connection;
     const url = new URL(address);
     if (provider.query) url.search += `${url.search && '&'}${provider.query}`;
-    const body = json && withoutLoneSurrogates(json);
+    const body = json && finishBody(json, extraBody);
     const headers = {
       'user-agent': `agt/${version}`,
       accept: 'application/json, text/event-stream',
@@ -108,9 +113,6 @@ export class Call {
     });
   }
 
-  /** A request that still waits for a proxy's tunnel reports nothing when it is destroyed. */
-  #giveUp: (error: Error) => void = () => {};
-
   async *#read(response: IncomingMessage): AsyncGenerator<Buffer> {
     try {
       for await (const chunk of response) {
@@ -138,10 +140,4 @@ export class Call {
   #note(error: unknown): void {
     if (error instanceof Error) this.recording.fault ??= error;
   }
-}
-
-/** Half an emoji, left by cutting text, makes some providers refuse the whole request. JSON escapes only lone ones. */
-function withoutLoneSurrogates(json: string): string {
-  if (!json.includes('\\ud')) return json;
-  return json.replace(/\\(?:\\|ud[89a-f][\da-f]{2})/g, (found) => (found === '\\\\' ? found : '\ufffd'));
 }

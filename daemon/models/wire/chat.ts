@@ -58,14 +58,15 @@ export const ask: Adapter = async (question, call, answer) => {
 };
 
 function requestOf({ provider: { quirks }, model, system, turns, tools, effort, maxOutput, without }: Question) {
-  const messages: object[] = [{ role: 'system', content: system }];
-  turns.forEach((turn, index) => {
-    if (turn.role === 'user') return void messages.push({ role: 'user', content: turn.text });
-    messages.push(assistantMessage(turn, quirks));
-    for (const { id, result } of turn.calls) messages.push({ role: 'tool', tool_call_id: id, content: result.text });
-    if (quirks.noUserAfterTool && turn.calls.length > 0 && turns[index + 1]?.role === 'user') {
-      messages.push({ role: 'assistant', content: 'Noted.' });
-    }
+  const messages = turns.flatMap((turn, index): object[] => {
+    if (turn.role === 'user') return [{ role: 'user', content: turn.text }];
+    const results = turn.calls.map(({ id, result }) => ({ role: 'tool', tool_call_id: id, content: result.text }));
+    const needsBridge = quirks.noUserAfterTool && results.length > 0 && turns[index + 1]?.role === 'user';
+    return [
+      assistantMessage(turn, quirks),
+      ...results,
+      ...(needsBridge ? [{ role: 'assistant', content: 'Noted.' }] : []),
+    ];
   });
   return {
     model,
@@ -74,7 +75,7 @@ function requestOf({ provider: { quirks }, model, system, turns, tools, effort, 
     ...(!without.has('reasoning') && (quirks.thinking?.(effort) ?? (effort && { reasoning_effort: effort }))),
     ...(maxOutput && { [quirks.openai ? 'max_completion_tokens' : 'max_tokens']: maxOutput }),
     ...(tools.length > 0 && { tools: tools.map((tool) => ({ type: 'function' as const, function: tool })) }),
-    messages: messages as ChatCompletionMessageParam[],
+    messages: [{ role: 'system', content: system }, ...messages] as ChatCompletionMessageParam[],
   };
 }
 
@@ -104,8 +105,9 @@ function readContent(delta: Delta, answer: Answer, native: Native): void {
     native.reasoning_details ??= [];
     addDetail(native.reasoning_details, detail);
   }
-  if (!Array.isArray(delta.content)) return answer.add('text', delta.content || delta.refusal);
-  for (const part of delta.content) {
+  const { content, refusal } = delta;
+  const parts: ContentPart[] = Array.isArray(content) ? content : [{ type: 'text', text: content || refusal || '' }];
+  for (const part of parts) {
     if (part.type === 'thinking') answer.add('reasoning', part.thinking.map(({ text }) => text).join(''));
     else answer.add('text', part.text);
   }
@@ -113,8 +115,10 @@ function readContent(delta: Delta, answer: Answer, native: Native): void {
 
 function addDetail(details: Detail[], fragment: Detail): void {
   const last = details.at(-1);
-  const continues = last && last.type === fragment.type && last.index === fragment.index;
-  if (!continues || fragment.type === 'reasoning.encrypted') return void details.push(fragment);
+  if (!last || last.type !== fragment.type || last.index !== fragment.index || last.type === 'reasoning.encrypted') {
+    details.push(fragment);
+    return;
+  }
   const field = fragment.type === 'reasoning.summary' ? 'summary' : 'text';
   const present = Object.entries(fragment).filter(([, value]) => value);
   Object.assign(last, Object.fromEntries(present), { [field]: (last[field] ?? '') + (fragment[field] ?? '') });

@@ -1,0 +1,20 @@
+import { caller, connect } from '../../client/connect.ts';
+import { defineCommand } from '../../command.ts';
+import { printJson, say } from '../../print/output.ts';
+import { err } from '../../print/style.ts';
+
+export const logout = defineCommand({
+  usage: 'logout <provider>',
+  summary: "Drop a provider's stored key",
+  examples: [['agt logout anthropic', 'runs that are under way keep the key that they have']],
+  options: (yargs) =>
+    yargs.positional('provider', { type: 'string', demandOption: true, describe: 'Such as anthropic or openai' }),
+  async run({ provider, json }) {
+    const daemon = await connect();
+    const removed = await daemon.call('key.remove', { provider });
+    if (json) printJson({ provider, removed });
+    else say(removed ? `Dropped the stored key for ${provider}.` : `No key was stored for ${provider}.`);
+    const left = await daemon.call('key.find', { provider, caller: caller() }).catch(() => undefined);
+    if (left?.source) say(err.yellow(`${left.provider} still has a key from ${left.source}.`));
+  },
+});

@@ -1,0 +1,18 @@
+import { isTable } from '../../config/tidy.ts';
+
+/** The last touches to a request's JSON, which are the same for every wire API. */
+export function finishBody(json: string, extra: Record<string, unknown> | undefined): string {
+  return withoutLoneSurrogates(extra ? JSON.stringify(merge(JSON.parse(json), extra)) : json);
+}
+
+function merge(base: unknown, extra: unknown): unknown {
+  if (!isTable(base) || !isTable(extra)) return extra;
+  const merged = Object.entries(extra).map(([key, value]) => [key, merge(base[key], value)]);
+  return { ...base, ...Object.fromEntries(merged) };
+}
+
+/** Half an emoji, left by cutting text, makes some providers refuse the whole request. JSON escapes only lone ones. */
+function withoutLoneSurrogates(json: string): string {
+  if (!json.includes('\\ud')) return json;
+  return json.replace(/\\(?:\\|ud[89a-f][\da-f]{2})/g, (found) => (found === '\\\\' ? found : '\ufffd'));
+}
