@@ -45,13 +45,14 @@ export async function createAgt({
   env = {},
   user = 'root',
   state = 'agt',
+  keepRequests = true,
 } = {}) {
   const root = realpathSync(mkdtempSync(join(tmpdir(), 'agt-test-')));
   const [home, project, agtHome] = ['home', 'project', state].map((name) => join(root, name));
   for (const directory of [home, project, agtHome]) mkdirSync(directory, { recursive: true });
   const identity = user === 'ordinary' && isRoot ? { uid: NOBODY, gid: NOBODY } : {};
   const handOver = (path) => identity.uid && execFileSync('chown', ['-R', `${NOBODY}:${NOBODY}`, path]);
-  const model = await startModel(script);
+  const model = await startModel(script, { keepRequests });
   const started = [];
   const track = (each) => {
     started.push(each);

@@ -28,7 +28,7 @@ export function gate() {
  * headers }`; or `{ cut: true }`. A request has `model`, `system`, `users`, `results`, `tools`, `step`, `body`, `raw`
  * and `headers`. Like a real provider, the server refuses a call without its result.
  */
-export async function startModel(script = steps()) {
+export async function startModel(script = steps(), { keepRequests = true } = {}) {
   const arrivals = new EventEmitter().setMaxListeners(0);
   let serial = 0;
   const model = {
@@ -61,7 +61,7 @@ export async function startModel(script = steps()) {
       model.rejected.push({ fault, request });
       return refuse(400, { error: { message: fault } });
     }
-    model.requests.push(request);
+    if (keepRequests) model.requests.push(request);
     arrivals.emit('request');
     const given = await model.script(request);
     const reply = typeof given === 'string' ? { text: given } : given;
