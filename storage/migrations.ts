@@ -1,4 +1,5 @@
 import { requestSchema } from './requests.ts';
+import { seenFilesSchema } from './seen-files.ts';
 import { terminalSchema } from './terminals.ts';
 import { workspaceSchema } from './workspaces.ts';
 
@@ -87,5 +88,6 @@ export const migrations: readonly string[] = [
   ${requestSchema}
   ${terminalSchema}
   ${workspaceSchema}
+  ${seenFilesSchema}
   `,
 ];

@@ -4,6 +4,7 @@ import { EntryTable } from './entries.ts';
 import { RequestTable } from './requests.ts';
 import { RunTable } from './runs.ts';
 import { searchEntries } from './search.ts';
+import { SeenFileTable } from './seen-files.ts';
 import { Sql } from './sql.ts';
 import { TerminalTable } from './terminals.ts';
 import { WorkspaceTable } from './workspaces.ts';
@@ -19,6 +20,7 @@ export function openStore(path: string) {
     requests: new RequestTable(sql),
     terminals: new TerminalTable(sql),
     workspaces: new WorkspaceTable(sql),
+    seenFiles: new SeenFileTable(sql),
     search: (text: string, limit: number) => searchEntries(sql, text, limit),
     transaction: <T>(work: () => T) => sql.transaction(work),
     /** `ok`, or the first fault found. */
