@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { JSONRPCErrorCode } from 'json-rpc-2.0';
 import { AgtError, errorCodes, messageOf, systemCode } from '../protocol/errors.ts';
 import { visible } from '../protocol/visible.ts';

@@ -5,7 +5,7 @@ import { createServices } from './services.ts';
 
 const paths = findPaths();
 
-await boot(paths.daemon, paths, (log) => {
+void boot(paths.daemon, paths, (log) => {
   const services = createServices(paths, log);
 
   // Runs are not unwound. Whatever was acknowledged is committed, so a stop is recovered from just as a crash is.

@@ -40,6 +40,5 @@ function serverPaths(state: string, name: ServerName) {
 
 /** The built file of one of agt's programs. */
 export function programPath(name: 'agt' | 'port-relay' | 'calculator' | ServerName): string {
-  const here = dirname(fileURLToPath(import.meta.url));
-  return join(here.replace(/\/chunks$/, ''), `${name}.js`);
+  return join(dirname(fileURLToPath(import.meta.url)), `${name}.js`);
 }

@@ -1,9 +1,13 @@
-// Bundles the three programs into dist/.
-import { rmSync } from 'node:fs';
+// Builds dist/: for each program, one bundle and the launcher that runs it.
+// A bundle is never split, so a daemon that outlives an upgrade already holds all of its own code.
+import { createHash } from 'node:crypto';
+import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
+const dist = join(root, 'dist');
 
 const programs = {
   agt: 'cli/main.ts',
@@ -13,7 +17,7 @@ const programs = {
   calculator: 'daemon/tools/utility/calculator-worker.ts',
 };
 
-// Native addons and wasm cannot be bundled. The rest are large and load on first use, so bundling gains nothing.
+// Native addons and wasm cannot be bundled. The rest are large and seldom needed, and a bundle is always in memory.
 const external = [
   'better-sqlite3',
   'node-pty',
@@ -21,28 +25,47 @@ const external = [
   '@anthropic-ai/sdk',
   '@google/genai',
   '@modelcontextprotocol/sdk',
+  '@pydantic/genai-prices',
 ];
 
-rmSync(`${root}/dist/chunks`, { recursive: true, force: true });
-await Promise.all(
-  Object.entries(programs).map(([name, entry]) =>
-    build({
-      absWorkingDir: root,
-      entryPoints: { [name]: entry },
-      outdir: 'dist',
-      chunkNames: `chunks/${name}-[name]-[hash]`,
-      bundle: true,
-      splitting: true,
-      format: 'esm',
-      platform: 'node',
-      target: 'node20',
-      external,
-      loader: { '.bash': 'text', '.zsh': 'text', '.fish': 'text', '.sh': 'text', '.service': 'text' },
-      // Bundled CommonJS packages call `require` for Node's own modules.
-      banner: {
-        js: "import { createRequire as __require_ } from 'node:module'; const require = __require_(import.meta.url);",
-      },
-      logLevel: 'warning',
-    }),
-  ),
-);
+/** Whoever starts a program during a build gets a whole file, old or new. */
+function replace(name, content, mode) {
+  writeFileSync(join(dist, `${name}.new`), content, { mode });
+  renameSync(join(dist, `${name}.new`), join(dist, name));
+}
+
+async function buildProgram([name, entry]) {
+  const { outputFiles } = await build({
+    absWorkingDir: root,
+    entryPoints: [entry],
+    bundle: true,
+    write: false,
+    format: 'cjs',
+    platform: 'node',
+    target: 'node20',
+    mainFields: ['module', 'main'],
+    external,
+    minifyWhitespace: true,
+    lineLimit: 200,
+    legalComments: 'none',
+    loader: { '.bash': 'text', '.zsh': 'text', '.fish': 'text', '.sh': 'text', '.service': 'text' },
+    // The launcher runs a bundle as a script, which has `require` but neither `import()` nor `import.meta`.
+    supported: { 'dynamic-import': false },
+    define: { 'import.meta.url': '__url' },
+    banner: { js: '(function (require, __filename) { "use strict"; const module = {}, __url = require("node:url").pathToFileURL(__filename).href;' },
+    footer: { js: '})' },
+    logLevel: 'warning',
+  });
+  const [{ text }] = outputFiles;
+  replace(`${name}.bundle`, `//${createHash('sha256').update(text).digest('hex').slice(0, 12)}\n${text}`);
+  replace(`${name}.js`, readFileSync(join(root, 'scripts/launcher.cjs')), 0o755);
+}
+
+mkdirSync(dist, { recursive: true });
+replace('package.json', '{ "type": "commonjs" }\n');
+// esbuild has already printed what went wrong.
+await Promise.all(Object.entries(programs).map(buildProgram)).catch((error) => {
+  if (!error.errors) throw error;
+  process.exit(1);
+});
+for (const name of readdirSync(dist)) if (name.endsWith('.cache')) rmSync(join(dist, name));

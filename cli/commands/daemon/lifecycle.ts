@@ -1,4 +1,4 @@
-import { pathToFileURL } from 'node:url';
+import { createRequire } from 'node:module';
 import { messageOf } from '../../../protocol/errors.ts';
 import { dialIfRunning } from '../../../protocol/launch.ts';
 import { findPaths, programPath } from '../../../protocol/paths.ts';
@@ -65,7 +65,7 @@ export const run = defineCommand({
   summary: 'Run the daemon in the foreground',
   examples: [['agt daemon run', 'for a service manager, or for debugging']],
   async run() {
-    await import(pathToFileURL(programPath('daemon')).href);
+    createRequire(import.meta.url)(programPath('daemon'));
     // The daemon ends the process.
     await new Promise(() => {});
   },

@@ -1,0 +1,36 @@
+#!/usr/bin/env node
+// Copied to dist/NAME.js for each program. It runs NAME's bundle with V8's compiled code from an earlier run, as Python
+// does with .pyc files. Node 22 can do this itself (module.enableCompileCache); Node 20 cannot.
+const { readFileSync, renameSync, rmSync, writeFileSync } = require('node:fs');
+const { Script } = require('node:vm');
+
+const stem = __filename.slice(0, -'.js'.length);
+const source = readFileSync(`${stem}.bundle`, 'utf8');
+// V8 checks only the length of the source, so the cache is named after the hash on the bundle's first line.
+const build = source.slice(2, source.indexOf('\n'));
+// Only functions that ran are cached, and each command runs its own.
+const command = /^[a-z]{1,12}$/.exec(process.argv[2] ?? '')?.[0] ?? 'main';
+const cache = `${stem}.${command}.${build}.${process.version}.${process.arch}.cache`;
+
+function attempt(action) {
+  try {
+    return action();
+  } catch {
+    // No cache yet, or a read-only install: the program is only slower to start.
+  }
+}
+
+const cachedData = attempt(() => readFileSync(cache));
+const script = new Script(source, { filename: `${stem}.bundle`, cachedData });
+if (!cachedData) {
+  process.once('exit', (code) => {
+    if (code !== 0) return;
+    const partial = `${stem}.${process.pid}.cache`;
+    attempt(() => {
+      writeFileSync(partial, script.createCachedData(), { flush: true });
+      renameSync(partial, cache);
+    });
+    attempt(() => rmSync(partial, { force: true }));
+  });
+}
+script.runInThisContext()(require, __filename);
