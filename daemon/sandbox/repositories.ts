@@ -54,7 +54,7 @@ export function surroundings(root: string): { tree?: string; git: string[] } {
 }
 
 /** The git directory that a `.git` is or points to, and the one that it shares with other worktrees. */
-function gitDirectories(entry: string): string[] {
+export function gitDirectories(entry: string): string[] {
   const own = pointer(entry) ?? follow([], entry);
   return [own, pointer(join(own, 'commondir')) ?? own].filter((path) => peek(join(path, 'HEAD')));
 }

@@ -1,4 +1,7 @@
 import type { Core } from '../../core.ts';
 import type { Tool } from '../tool.ts';
+import { editFileTool } from './edit-file.ts';
+import { readFileTool } from './read-file.ts';
+import { writeFileTool } from './write-file.ts';
 
-export const fileTools = (_core: Core): Tool[] => [];
+export const fileTools = (core: Core): Tool[] => [readFileTool(core), writeFileTool(core), editFileTool(core)];

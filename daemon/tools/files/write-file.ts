@@ -1,0 +1,25 @@
+import * as z from 'zod';
+import type { Core } from '../../core.ts';
+import type { Tool } from '../tool.ts';
+import { changeTool } from './change.ts';
+import { linesOf } from './diff.ts';
+import { withEndsOf } from './line-ends.ts';
+
+export const writeFileTool = (core: Core): Tool =>
+  changeTool(core, {
+    name: 'write_file',
+    description: 'Create or replace a file, making its directories.',
+    input: z.object({ path: z.string(), content: z.string() }),
+    adds: ({ content }) => content,
+    async apply({ content }, { target, text: existing, stale }) {
+      const text = existing === undefined ? content : withEndsOf(existing, content);
+      if (stale && text !== existing) {
+        throw new Error(
+          `${target.name} has changed since you last read it, so it was not overwritten. Read it again first.`,
+        );
+      }
+      const { length } = linesOf(content);
+      const size = `${length} ${length === 1 ? 'line' : 'lines'}`;
+      return { text, report: `${existing === undefined ? 'Created' : 'Wrote'} ${target.name} (${size}).` };
+    },
+  });
