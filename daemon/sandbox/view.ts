@@ -7,29 +7,32 @@ import { follow, inPlace, isWithin, type Mount, realPath } from './mounts.ts';
 
 const paths = findPaths();
 
+/** As much of a conversation as decides what it sees. */
+export type Viewer = Pick<Conversation, 'id' | 'workspace' | 'origin' | 'mode' | 'term'>;
+
 /** Whether its own terminals, and so its file tools, see the sandbox's files. */
-export const isSandboxed = ({ mode, term }: Conversation): boolean => mode === 'auto' && term === null;
+export const isSandboxed = ({ mode, term }: Viewer): boolean => mode === 'auto' && term === null;
 
 /** The directory that a conversation's sandboxed terminals know as `/tmp`. */
 export const privateTmp = (conversation: string): string => join(follow([], paths.sandboxes), conversation, 'tmp');
 
 /** The workspace's path as the conversation's shells see it: its origin's, if it is a copy mounted there. */
-export function shownWorkspace({ workspace, origin }: Conversation): string {
+export function shownWorkspace({ workspace, origin }: Viewer): string {
   return origin !== null && canMount() ? origin : workspace;
 }
 
 /** The whole copy that the workspace is part of, over the directory that it was made from. */
-export function copyMount(conversation: Conversation): Mount | undefined {
+export function copyMount(conversation: Viewer): Mount | undefined {
   const roots = rootsOf(conversation);
   return roots && canMount() ? { at: roots.origin, from: follow([], roots.copy), access: 'write' } : undefined;
 }
 
 /** All that is the conversation's own to change: its workspace, or the whole of its copy. */
-export const rootMount = (conversation: Conversation): Mount =>
+export const rootMount = (conversation: Viewer): Mount =>
   copyMount(conversation) ?? inPlace(conversation.workspace, 'write');
 
 /** Where the conversation's view of the machine differs from the daemon's, whatever the settings. */
-export function viewMounts(conversation: Conversation, sandboxed: boolean): Mount[] {
+export function viewMounts(conversation: Viewer, sandboxed: boolean): Mount[] {
   return [
     ...(sandboxed ? [{ at: '/tmp', from: privateTmp(conversation.id), access: 'write' } as const] : []),
     rootMount(conversation),
@@ -49,7 +52,7 @@ export interface Located {
 
 /** Follows `path` from `cwd` (default: the workspace) as the conversation's shells would, one component at a time. */
 export function locate(
-  conversation: Conversation,
+  conversation: Viewer,
   path: string,
   cwd?: string,
   sandboxed = isSandboxed(conversation),
@@ -57,7 +60,7 @@ export function locate(
   return locateAmong(viewMounts(conversation, sandboxed), conversation, path, cwd);
 }
 
-export function locateAmong(mounts: Mount[], conversation: Conversation, path: string, cwd?: string): Located {
+export function locateAmong(mounts: Mount[], conversation: Viewer, path: string, cwd?: string): Located {
   const workspace = shownWorkspace(conversation);
   // Not `resolve`, which would take `link/..` for the directory that holds the link.
   const shown = follow(mounts, path.startsWith('/') ? path : `${cwd ?? workspace}/${path}`);

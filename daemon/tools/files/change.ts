@@ -32,7 +32,7 @@ export interface Changer<Input> {
 /** A tool that changes one file: in one step, only as it was approved, and never twice. */
 export function changeTool<Input extends { path: string }>(core: Core, changer: Changer<Input>): Tool {
   const { seenFiles } = core.store;
-  const targetOf = ({ path }: Input, { scope }: Call) => findTarget(core.paths, scope, path, 'write');
+  const targetOf = ({ path }: Input, { scope }: Call) => findTarget(core, scope, path, 'write');
 
   async function plan(input: Input, target: Target, call: Call) {
     const file = await load(target);

@@ -33,14 +33,14 @@ export const readFileTool = (core: Core): Tool =>
     recover: startOver,
   });
 
-export const needsToRead = ({ paths }: Core, { scope }: Call, path: string): Read => ({
+export const needsToRead = (core: Core, { scope }: Call, path: string): Read => ({
   kind: 'read',
-  path: findTarget(paths, scope, path, 'read').shown,
+  path: findTarget(core, scope, path, 'read').shown,
 });
 
 /** The target, provided that `path` still leads where it did when it was judged. */
-export function permittedTarget({ paths }: Core, { scope }: Call, path: string, permit?: Permit<Read>): Target {
-  const target = findTarget(paths, scope, path, 'read');
+export function permittedTarget(core: Core, { scope }: Call, path: string, permit?: Permit<Read>): Target {
+  const target = findTarget(core, scope, path, 'read');
   if (permit && permit.action.path !== target.shown) throw new Error(`${path} now leads somewhere else. Try again.`);
   return target;
 }

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { messageOf, systemCode } from '../../../protocol/errors.ts';
 import type { Paths } from '../../../protocol/paths.ts';
+import type { Core } from '../../core.ts';
 import { expandHome, sandboxLayout } from '../../sandbox/layout.ts';
 import { follow, isWithin, mountOver } from '../../sandbox/mounts.ts';
 import { gitDirectories } from '../../sandbox/repositories.ts';
@@ -15,12 +16,18 @@ export interface Target extends Located {
 }
 
 /** Finds what the model means by `given`, and throws if no approval could let a file tool open it. */
-export function findTarget(paths: Paths, scope: Scope, given: string, access: 'read' | 'write'): Target {
+export function findTarget(
+  { paths, conversations }: Core,
+  scope: Scope,
+  given: string,
+  access: 'read' | 'write',
+): Target {
   if (given.includes('\0')) throw new Error('A path cannot hold a NUL character. Correct it.');
   const { conversation } = scope;
   const path = given.startsWith('file:///') ? fileURLToPath(given) : expandHome(given, scope);
-  // With --term the terminal is not sandboxed, but what is hidden stays hidden.
-  const layout = conversation.mode === 'auto' ? sandboxLayout(paths, scope) : undefined;
+  // What is hidden stays hidden from a delegate, and with --term, whose terminal is not sandboxed.
+  const auto = conversations.chainOfCommand(conversation.id).some(({ mode }) => mode === 'auto');
+  const layout = auto ? sandboxLayout(paths, scope) : undefined;
   const view = layout && isSandboxed(conversation) ? layout : viewMounts(conversation, false);
   const located = locateAmong(view, conversation, path);
   const name = located.inside === undefined ? located.shown : located.inside || '.';

@@ -1,4 +1,7 @@
 import type { Core } from '../../core.ts';
 import type { Tool } from '../tool.ts';
+import { calculatorTool } from './calculator.ts';
+import { clockTool } from './clock.ts';
+import { showTool } from './show.ts';
 
-export const utilityTools = (_core: Core): Tool[] => [];
+export const utilityTools = (core: Core): Tool[] => [calculatorTool(), clockTool(core), showTool(core)];

@@ -1,0 +1,31 @@
+import * as z from 'zod';
+import type { Core } from '../../core.ts';
+import { needsToRead, permittedTarget, type Read, readPage } from '../files/read-file.ts';
+import { defineTool, startOver, type Tool } from '../tool.ts';
+
+/** More than a person scrolls through, and little enough to send to every viewer. */
+const SHOWN = { offset: 1, lines: 5000, characters: 200_000 };
+
+export const showTool = (core: Core): Tool =>
+  defineTool<{ terminal?: string; path?: string }, Read>({
+    name: 'show',
+    description: 'Bring a terminal or a file to the front for the person watching.',
+    input: z.object({ terminal: z.string().optional(), path: z.string().optional() }),
+    needs: async ({ path }, call) => (path === undefined ? undefined : needsToRead(core, call, path)),
+    async run({ terminal = 'main', path }, call, permit) {
+      const conversation = call.scope.conversation.id;
+      if (path === undefined) {
+        core.bus.publish('show', { conversation, terminal });
+        return `Terminal ${terminal} is in front for anyone who is attached.`;
+      }
+      const target = permittedTarget(core, call, path, permit);
+      const { text } = await readPage(target, SHOWN, call);
+      core.bus.publish('show', {
+        conversation,
+        path: target.name,
+        text: text.replace(/; continue with offset \d+]$/, ']'),
+      });
+      return `${target.name} is in front for anyone who is attached.`;
+    },
+    recover: startOver,
+  });
