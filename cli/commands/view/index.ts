@@ -1,3 +1,5 @@
 import type { Command } from '../../command.ts';
+import { attach } from './attach.ts';
+import { start } from './start.ts';
 
-export const viewCommands: Command[] = [];
+export const viewCommands: Command[] = [start, attach];

@@ -1,0 +1,83 @@
+import { isFailure, splitResult } from '../../../protocol/results.ts';
+import type { Entry, EntryOf } from '../../../protocol/shapes/entry.ts';
+import { visibleLine } from '../../../protocol/visible.ts';
+import { plural } from '../../print/format.ts';
+import { diffDocument, diffStat, parseDiff } from './diff.ts';
+import { firstLines } from './document.ts';
+import { fold, type Look, moreLines, tail } from './fold.ts';
+import { chop, hang, shorten, spread, styleEach, widthOf, wrap } from './text.ts';
+import { accent, bad, bold, dim, good, warn } from './theme.ts';
+
+type Result = EntryOf<'tool_result'>;
+
+/** What became of a tool call. */
+export interface Outcome {
+  result?: Result;
+  approval?: EntryOf<'approval'>;
+}
+
+/** How many rows of each part show while a call is folded. */
+const FOLDED = { command: 3, output: 3, failure: 6, diff: 12 };
+
+export function outcomesOf(entries: Entry[]): Map<number, Outcome> {
+  const outcomes = new Map<number, Outcome>();
+  for (const entry of entries) {
+    if (entry.type === 'tool_result') outcomes.set(entry.call, { ...outcomes.get(entry.call), result: entry });
+    if (entry.type === 'approval') outcomes.set(entry.call, { ...outcomes.get(entry.call), approval: entry });
+  }
+  return outcomes;
+}
+
+export function callLines(call: EntryOf<'tool_call'>, { result, approval }: Outcome, look: Look): string[] {
+  const failed = result !== undefined && isFailure(result);
+  const mark = result ? (failed ? bad('✗') : good('✓')) : accent('○');
+  const inner = { ...look, width: look.width - 2 };
+  const verdict = result ? verdictOf(result) : '';
+  const [first = '', ...rest] = heading(call, { ...inner, width: inner.width - (verdict ? widthOf(verdict) + 1 : 0) });
+  const permission = approval && look.unfolded ? [dim(shorten(visibleLine(approval.text), inner.width))] : [];
+  return hang(`${mark} `, [
+    spread(first, verdict, inner.width),
+    ...rest,
+    ...permission,
+    ...(result ? body(result, inner) : []),
+  ]);
+}
+
+function heading({ name, text, input }: EntryOf<'tool_call'>, look: Look): string[] {
+  const elsewhere = typeof input.terminal === 'string' && input.terminal !== 'main';
+  const where = elsewhere ? dim(`${shorten(visibleLine(String(input.terminal)), 16)} `) : '';
+  const lead = `${where}${name === 'bash' ? dim('$') : bold(shorten(visibleLine(name), 30))} `;
+  const detail = name === 'write_terminal' ? text.replace(/\r?\n|\r/g, '⏎') : text.trimEnd();
+  const rows = (line: string) => {
+    const room = look.width - widthOf(lead);
+    return name === 'bash' ? styleEach(bold, chop(line, room)) : wrap(line, room);
+  };
+  return hang(lead, fold(detail, look, FOLDED.command, rows));
+}
+
+/** The gist of a result, in a few cells. */
+function verdictOf({ name, text, diff, error }: Result): string {
+  if (error) return '';
+  if (diff) return diffStat(parseDiff(diff));
+  if (name === 'read_file') return dim(plural(text.trimEnd().split('\n').length, 'line'));
+  const { status, exitCode } = splitResult(text);
+  if (exitCode !== undefined) return (exitCode === 0 ? dim : bad)(`exit ${exitCode}`);
+  return warn(/^\[(waiting for input|waiting for a secret|still running)/.exec(status ?? '')?.[1] ?? '');
+}
+
+function body(result: Result, look: Look): string[] {
+  const { width, unfolded } = look;
+  if (result.error) return fold(result.text, look, FOLDED.failure, (line) => styleEach(bad, wrap(line, width)));
+  if (result.diff) {
+    const diff = diffDocument(parseDiff(result.diff));
+    const rows = firstLines(diff, width, unfolded ? Number.POSITIVE_INFINITY : FOLDED.diff + 2);
+    if (unfolded || rows.length <= FOLDED.diff + 1) return rows;
+    return [...rows.slice(0, FOLDED.diff), moreLines(Math.max(1, diff.length - FOLDED.diff))];
+  }
+  const output = splitResult(result.text).output.trimEnd();
+  if (!output || (result.name === 'read_file' && !unfolded)) return [];
+  const rows = unfolded
+    ? fold(output, look, 0, (line) => chop(line, width - 2))
+    : tail(output, width - 2, isFailure(result) ? FOLDED.failure : FOLDED.output);
+  return rows.map((row) => (isFailure(result) ? `${bad('│')} ${row}` : dim(`│ ${row}`)));
+}

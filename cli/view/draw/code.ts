@@ -1,0 +1,34 @@
+import { type Document, documentOf } from './document.ts';
+import { highlight } from './highlight.ts';
+import { chop, clean, hang, wrap } from './text.ts';
+import { blue, dim, good, warn } from './theme.ts';
+
+/** Wrapping a styled line takes time that grows faster than its length. */
+const LONG_LINE = 2000;
+
+/** A file, highlighted by its extension, with line numbers. */
+export function fileDocument(path: string, text: string): Document {
+  const lines = highlight(clean(text.replace(/\n$/, '')), path.split(/[./]/).at(-1) ?? '').split('\n');
+  const digits = String(lines.length).length;
+  return documentOf(lines, (line, width, at) => {
+    const room = width - digits - 1;
+    const rows = line.length > LONG_LINE ? chop(line.replace(/\x1b\[\d+m/g, ''), room) : wrap(line, room);
+    return hang(`${dim(String(at + 1).padStart(digits))} `, rows);
+  });
+}
+
+/** Indented JSON, coloured a line at a time: a request can run to megabytes. */
+export function jsonDocument(value: unknown): Document {
+  return documentOf(JSON.stringify(value ?? null, null, 2).split('\n'), (line, width) => {
+    const [, indent = '', key = '', rest = ''] = /^( *)("(?:[^"\\]|\\.)*": )?(.*)$/s.exec(clean(line)) ?? [];
+    const margin = indent.slice(0, width >> 1);
+    const style = rest.startsWith('"') ? good : /^[[\]{}]/.test(rest) ? dim : warn;
+    let keyLeft = key.length;
+    const rows = chop(key + rest, width - margin.length).map((row) => {
+      const name = row.slice(0, keyLeft);
+      keyLeft -= name.length;
+      return blue(name) + style(row.slice(name.length));
+    });
+    return hang(margin, rows);
+  });
+}

@@ -1,0 +1,65 @@
+import type { Entry } from '../../../protocol/shapes/entry.ts';
+import { visibleLine } from '../../../protocol/visible.ts';
+import { callLines, type Outcome } from './call.ts';
+import { fold, type Look } from './fold.ts';
+import { Markdown } from './markdown.ts';
+import { hang, shorten, spread, styleEach, wrap } from './text.ts';
+import { accent, bad, bold, dim, italic, type Style, warn } from './theme.ts';
+
+/** How many rows show while an entry is folded. */
+const FOLDED = { message: 12, notice: 2, problem: 12 };
+/** More than a row of any window. */
+const PREVIEW = 1000;
+
+/** An entry as the transcript shows it, after an empty line. A call's approval and result are drawn with the call. */
+export function entryLines(entry: Entry, outcome: Outcome, look: Look): string[] {
+  const prose = (mark: string, style: Style, keep: number) =>
+    spaced(
+      hang(
+        `${mark} `,
+        fold(entry.text.trim(), look, keep, (line) => styleEach(style, wrap(line, look.width - 2))),
+      ),
+    );
+  switch (entry.type) {
+    case 'user':
+      return prose(bold(accent('❯')), bold, FOLDED.message);
+    case 'assistant':
+      return responseLines(entry, look);
+    case 'tool_call':
+      return spaced(callLines(entry, outcome, look));
+    case 'summary':
+      return aside('The earlier conversation was summarised', entry.text, look);
+    case 'notice':
+      if (entry.level === 'info') return prose(dim('·'), dim, FOLDED.notice);
+      return entry.level === 'error' ? prose(bad('✗'), bad, FOLDED.problem) : prose(warn('!'), warn, FOLDED.problem);
+    case 'approval':
+    case 'tool_result':
+      return [];
+  }
+}
+
+export function responseLines(
+  { text, reasoning = '' }: { text: string; reasoning?: string },
+  look: Look,
+  markdown = new Markdown(),
+): string[] {
+  const thought = reasoning.trim() ? aside(visibleLine(reasoning.slice(0, PREVIEW)), reasoning, look) : [];
+  return [...thought, ...spaced(hang('  ', markdown.lines(text, look.width - 2)))];
+}
+
+export const queuedLines = (queued: string[], width: number): string[] =>
+  spaced(queued.map((text) => dim(spread(`❯ ${visibleLine(text.slice(0, PREVIEW))}`, 'queued', width))));
+
+/** Text that is one dim line until it is unfolded. */
+function aside(preview: string, text: string, look: Look): string[] {
+  const quiet = (line: string) => dim(italic(line));
+  if (!look.unfolded) return ['', `${dim('▸')} ${quiet(shorten(preview, look.width - 2))}`];
+  return spaced(
+    hang(
+      `${dim('▾')} `,
+      fold(text.trim(), look, 0, (line) => styleEach(quiet, wrap(line, look.width - 2))),
+    ),
+  );
+}
+
+const spaced = (lines: string[]) => (lines.length > 0 ? ['', ...lines] : []);

@@ -1,0 +1,60 @@
+import type { RequestInfo } from '../../../protocol/shapes/request.ts';
+import { visibleLine } from '../../../protocol/visible.ts';
+import { shortPath } from '../../print/format.ts';
+import { diffDocument, parseDiff } from './diff.ts';
+import { type Document, documentOf, joinDocuments } from './document.ts';
+import { chop, clean, hang, styleEach, wrap } from './text.ts';
+import { bold, dim, plain, type Style } from './theme.ts';
+
+/** Lines of a program's screen that say what it is asking. */
+const SCREEN_LINES = 4;
+
+export function requestTitle({ kind, tool, diff, program }: RequestInfo): string {
+  if (kind === 'secret') return `${visibleLine(program ?? 'A program')} asks for a secret`;
+  if (diff) return 'Allow this change?';
+  if (tool === 'write_terminal') return `Type this into ${visibleLine(program ?? 'the terminal')}?`;
+  return tool === 'bash' ? 'Run this command?' : `Allow ${visibleLine(tool)}?`;
+}
+
+/** All that would be run, typed or changed, with nothing cut; and the arguments that this does not show. */
+export function requestSubject({ kind, tool, input, diff, screen }: RequestInfo): { body: Document; rest: object } {
+  const screenEnd = screen?.trim() ? screen.trimEnd().split('\n').slice(-SCREEN_LINES).join('\n') : undefined;
+  const context = screenEnd ? marked('│', '│', screenEnd, dim) : documentOf([], () => []);
+  const { command, input: keys, ...rest } = input;
+  if (kind === 'secret') return { body: context, rest: {} };
+  if (diff) return { body: diffDocument(parseDiff(diff)), rest: { path: input.path } };
+  if (tool === 'bash' && typeof command === 'string')
+    return { body: marked('$', '>', command.replace(/\n$/, ''), bold), rest };
+  if (tool === 'write_terminal' && typeof keys === 'string') {
+    const spelled = keys.replaceAll('\t', '⇥').replaceAll('\n', '⏎\n').replace(/\n$/, '');
+    return { body: joinDocuments(context, marked('›', '›', spelled, bold)), rest };
+  }
+  return { body: marked('│', '│', JSON.stringify(input, null, 2), plain), rest: {} };
+}
+
+/** Where it would act, why it asks and what `a` would grant. */
+export function requestFacts({ kind, cwd, reason, always }: RequestInfo, rest: object): Document {
+  const why = kind === 'secret' ? 'prompt' : 'why';
+  const facts: [string, unknown][] = [
+    ...Object.entries(rest),
+    ['in', shortPath(cwd)],
+    [why, reason],
+    ['always', always],
+  ];
+  return documentOf(
+    facts.filter(([, value]) => value !== undefined),
+    ([label, value], width) => {
+      const lead = `${visibleLine(label).padEnd(7)} `;
+      return hang(
+        dim(lead),
+        wrap(visibleLine(typeof value === 'string' ? value : JSON.stringify(value)), width - lead.length),
+      );
+    },
+  );
+}
+
+/** A mark before each line, so that a line break shows, and nothing a model wrote can pass for a line of agt's own. */
+const marked = (first: string, later: string, text: string, style: Style): Document =>
+  documentOf(text.split('\n'), (line, width, at) =>
+    hang(`${dim(at === 0 ? first : later)} `, styleEach(style, chop(clean(line), width - 2))),
+  );

@@ -1,0 +1,84 @@
+import type { ConversationInfo, Status } from '../../../protocol/shapes/conversation.ts';
+import type { TerminalInfo } from '../../../protocol/shapes/terminal.ts';
+import { visibleLine } from '../../../protocol/visible.ts';
+import { cost, duration, handle, shortPath, tokens } from '../../print/format.ts';
+import type { Canvas } from '../tty/canvas.ts';
+import { joinFitting, shorten, spread, widthOf } from './text.ts';
+import { accent, bad, bold, dim, good, magenta, type Style, warn } from './theme.ts';
+
+const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
+const SPINNER_MS = 100;
+/** The share of the context from which compaction is near. */
+const CONTEXT_NEARLY_FULL = 0.75;
+
+/** The only thing that moves by itself, so the only thing that sets a timer. */
+export function spinner(canvas: Canvas): string {
+  canvas.redrawIn(SPINNER_MS - (Date.now() % SPINNER_MS));
+  return SPINNER.charAt(Math.floor(Date.now() / SPINNER_MS) % SPINNER.length);
+}
+
+const marks: Record<Status, [string, Style]> = {
+  running: ['', accent],
+  waiting: ['◆', warn],
+  done: ['✓', good],
+  stopped: ['■', magenta],
+  failed: ['✗', bad],
+  interrupted: ['!', warn],
+};
+
+/** The state of the latest run, and how long it took or has taken. */
+export function runState(canvas: Canvas, { status, started, ended }: ConversationInfo): string {
+  if (started === null && status === 'done') return dim('○ ready');
+  const [mark, style] = marks[status];
+  const state = style(`${mark || spinner(canvas)} ${status}`);
+  // A clock would have to tick while the run waits.
+  const end = status === 'running' ? Date.now() : ended;
+  return started === null || end === null ? state : `${state} ${dim(duration(end - started))}`;
+}
+
+/** Cost, share of the context and tokens: the most telling first. */
+export function usageParts({ usage, context }: ConversationInfo): string[] {
+  if (usage.input + usage.output === 0) return [];
+  const share = context.size ? context.used / context.size : undefined;
+  return [
+    usage.cost === null ? '' : dim(cost(usage.cost)),
+    share === undefined ? '' : (share < CONTEXT_NEARLY_FULL ? dim : warn)(`${Math.round(share * 100)}% ctx`),
+    dim(`↑${tokens(usage.input)} ↓${tokens(usage.output)}`),
+  ];
+}
+
+export function statusLine(state: string, info: ConversationInfo, width: number): string {
+  const right = joinFitting(usageParts(info), width / 2);
+  const room = width - widthOf(right) - widthOf(state) - 4;
+  const mode = info.mode === 'yolo' ? bad(info.mode) : info.mode;
+  const model = shorten(
+    visibleLine(info.model) + (info.effort ? dim(` ${info.effort}`) : ''),
+    room - info.mode.length - 3,
+  );
+  const place = visibleLine(shortPath(info.origin ?? info.workspace)) + (info.origin ? ' (copy)' : '');
+  return spread(`${state}  ${joinFitting([model, mode, dim(handle(info)), dim(place)], room)}`, right, width);
+}
+
+export function terminalState({ state, foreground }: TerminalInfo): string {
+  const program = shorten(visibleLine(foreground ?? ''), 24);
+  return {
+    idle: dim('idle'),
+    running: accent(`running ${program}`.trim()),
+    input: warn(`${program} waits for input`.trim()),
+    secret: warn(`${program} waits for a secret`.trim()),
+    exited: dim('exited'),
+  }[state];
+}
+
+/** A tab for each terminal. Those before the one in front give way if it would not show. */
+export function terminalTabs(terminals: TerminalInfo[], front: TerminalInfo, width: number): string {
+  const dots = { idle: dim('○'), running: accent('●'), input: warn('◆'), secret: warn('◆'), exited: dim('✗') };
+  const tabs = terminals.map((each) => `${dots[each.state]} ${(each === front ? bold : dim)(visibleLine(each.name))}`);
+  const at = terminals.indexOf(front);
+  let from = 0;
+  while (from < at && widthOf(tabs.slice(from, at + 1).join('  ')) > width) from++;
+  return tabs.slice(from).join('  ');
+}
+
+/** `ctrl+]` as the keyboard has it. */
+export const keyLabel = (key: string): string => key.replace(/\b[a-z]/g, (letter) => letter.toUpperCase());

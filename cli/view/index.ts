@@ -1,0 +1,95 @@
+import { AgtError } from '../../protocol/errors.ts';
+import type { Params } from '../../protocol/methods/index.ts';
+import type { ConversationInfo, RunOptions } from '../../protocol/shapes/conversation.ts';
+import type { TerminalInfo } from '../../protocol/shapes/terminal.ts';
+import { visibleLine } from '../../protocol/visible.ts';
+import { caller, type Daemon } from '../client/connect.ts';
+import { handle } from '../print/format.ts';
+import { loadGrammars } from './draw/highlight.ts';
+import { ConversationScene } from './scenes/conversation.ts';
+import { TerminalScene } from './scenes/terminal.ts';
+import { type Start, Welcome } from './scenes/welcome.ts';
+import { Family } from './state/family.ts';
+import { Link } from './state/link.ts';
+import { Screen } from './state/screen.ts';
+import { View } from './view.ts';
+
+export async function openView(daemon: Daemon, readOnly = false): Promise<View> {
+  const keys = await daemon.call('config.keys', {});
+  return new View(new Link(daemon), keys.terminal, readOnly);
+}
+
+/** Shows a terminal until the person detaches or its program ends. Returns a parting line. */
+export async function viewTerminal(view: View, { address }: TerminalInfo): Promise<string> {
+  const name = visibleLine(address);
+  const scene = new TerminalScene(view, new Screen(view.link, address, view.stage.redraw), 'alone');
+  view.stage.title = `${name} · agt`;
+  await view.stage.run(scene);
+  return scene.exited ? `${name} has exited.` : `Detached. \`agt attach ${name}\` comes back.`;
+}
+
+/**
+ * Shows a conversation until the person leaves. Returns a parting line, if there is anything to come back to.
+ * `creation` is how to make it again: while it is empty, it lasts only as long as the connection.
+ */
+export async function viewConversation(
+  view: View,
+  info: ConversationInfo,
+  creation?: Params<'conversation.create'>,
+): Promise<string | undefined> {
+  const { link, stage } = view;
+  const changed = () => {
+    view.needsPerson = scene.family.requests.length > 0;
+    const { root } = scene.family;
+    stage.title = `${view.needsPerson ? '◆ waiting for you · ' : ''}${root.info.name ?? (root.info.title || root.id)} · agt`;
+    stage.redraw();
+  };
+  const scene = new ConversationScene(view, new Family(link, info, changed), limitsOf(creation?.options));
+  const isEmpty = () => scene.family.root.history.head === 0 && scene.family.root.info.kind !== 'race';
+
+  async function rejoin(): Promise<void> {
+    const gone = () =>
+      link.call('conversation.get', { conversation: scene.family.root.id }).then(
+        () => false,
+        () => true,
+      );
+    if (creation && isEmpty() && (await gone())) {
+      scene.family.close();
+      scene.family = new Family(link, await link.call('conversation.create', creation), changed);
+    }
+    await scene.family.watch();
+  }
+
+  link.onState(() => link.connected && view.attempt(rejoin()));
+  link.on('progress', ({ text }) => view.say(text));
+  link.on('request.opened', () => stage.tty.bell());
+  link.on('conversation.removed', ({ conversation }) => {
+    if (conversation === scene.family.root.id) stage.fail(new AgtError(`${handle(info)} was deleted.`));
+  });
+  await scene.family.watch();
+  scene.begin();
+  changed();
+  setImmediate(() => view.attempt(loadGrammars()));
+  await stage.run(scene);
+
+  const { root, contestants } = scene.family;
+  if (creation && isEmpty()) return undefined;
+  const goesOn = contestants.some(({ live }) => live) ? ' The run goes on.' : '';
+  return `Detached.${goesOn} \`agt attach ${handle(root.info)}\` comes back.`;
+}
+
+/** Asks a person who has no model how they would like to start. */
+export async function welcome(view: View, providers: string[]): Promise<Start | undefined> {
+  const { models } = await view.link.call('model.list', { caller: caller() });
+  const scene = new Welcome(
+    view,
+    providers,
+    models.map(({ id }) => id),
+  );
+  await view.stage.run(scene);
+  return scene.start;
+}
+
+function limitsOf({ max_steps, timeout, on_request }: RunOptions = {}): RunOptions {
+  return { max_steps, timeout, on_request };
+}

@@ -1,0 +1,84 @@
+import { type AutocompleteProvider, Editor, type TUI } from '@earendil-works/pi-tui';
+import { drawBox } from '../draw/box.ts';
+import { hang, shorten, widthOf } from '../draw/text.ts';
+import { accent, bold, dim, type Style } from '../draw/theme.ts';
+import { type Area, type Canvas, inset } from '../tty/canvas.ts';
+import { type Input, pressed } from '../tty/input.ts';
+
+/** The editor marks its cursor by inverting a cell. The view shows the terminal's own cursor there instead. */
+const CURSOR = '\x1b[7m';
+const [UP, DOWN, ESCAPE] = ['\x1b[A', '\x1b[B', '\x1b'];
+
+interface Dress {
+  placeholder: string;
+  hints: string[];
+  border?: Style;
+}
+
+/** The input: pi-tui's editor, in a frame of ours, with its completions above it. */
+export class Composer {
+  readonly #editor: Editor;
+  readonly #window = { rows: 24 };
+
+  constructor(submit: (text: string) => void, redraw: () => void) {
+    // All that the editor wants of pi-tui's own renderer, which scrolls inline and so cannot draw panes.
+    const host = { terminal: this.#window, requestRender: redraw } as unknown as TUI;
+    const selectList = {
+      selectedPrefix: accent,
+      selectedText: accent,
+      description: dim,
+      scrollInfo: dim,
+      noMatch: dim,
+    };
+    this.#editor = new Editor(host, { borderColor: () => '', selectList }, { autocompleteMaxVisible: 8 });
+    this.#editor.onSubmit = submit;
+  }
+
+  get text(): string {
+    return this.#editor.getText();
+  }
+
+  set text(text: string) {
+    this.#editor.setText(text);
+  }
+
+  get completing(): boolean {
+    return this.#editor.isShowingAutocomplete();
+  }
+
+  completeWith(provider: AutocompleteProvider): void {
+    this.#editor.setAutocompleteProvider(provider);
+  }
+
+  remember(text: string): void {
+    this.#editor.addToHistory(text);
+  }
+
+  handle(input: Input): void {
+    if (input.type === 'paste') this.#editor.handleInput(`\x1b[200~${input.text}\x1b[201~`);
+    if (input.type !== 'key') return;
+    // Completions arrive a moment after the keys, so those on show may be for an earlier word.
+    if (this.completing && pressed(input, 'enter') && !input.alone) this.#editor.handleInput(ESCAPE);
+    this.#editor.handleInput(pressed(input, 'ctrl+p') ? UP : pressed(input, 'ctrl+n') ? DOWN : input.data);
+  }
+
+  /** Draws at the foot of `area`, and returns the rows that it took. */
+  draw(canvas: Canvas, area: Area, { placeholder, hints, border }: Dress): number {
+    this.#window.rows = canvas.height;
+    const width = Math.max(2, area.width - 6);
+    const [, ...rendered] = this.#editor.render(width);
+    const end = rendered.indexOf('');
+    const [lines, completions] = [rendered.slice(0, end), rendered.slice(end + 1)];
+
+    const height = lines.length + 2;
+    const box = { ...area, y: area.y + area.height - height, height };
+    const inside = drawBox(canvas, box, { border, hints });
+    const shown = this.text ? lines.map((line) => line.replace(CURSOR, '')) : [dim(shorten(placeholder, width))];
+    canvas.put(inside, hang(`${bold(accent('❯'))} `, shown));
+    canvas.put(inset({ ...box, y: box.y - completions.length, height: completions.length }, 2), completions);
+
+    const row = lines.findIndex((line) => line.includes(CURSOR));
+    canvas.cursor = { x: inside.x + 2 + widthOf(lines[row]?.split(CURSOR)[0] ?? ''), y: inside.y + row };
+    return height + completions.length;
+  }
+}

@@ -1,0 +1,106 @@
+import { visibleLine } from '../../../protocol/visible.ts';
+import { drawBox } from '../draw/box.ts';
+import { drawSplash } from '../draw/splash.ts';
+import { keyLabel, runState, spinner, terminalState, terminalTabs, usageParts } from '../draw/status.ts';
+import { clamp, hint, joinFitting, shorten } from '../draw/text.ts';
+import { accent, bold, colourful, dim } from '../draw/theme.ts';
+import type { Family } from '../state/family.ts';
+import type { Session } from '../state/session.ts';
+import { type Area, type Canvas, contains, inset } from '../tty/canvas.ts';
+import { type Input, isClick, scrollOf } from '../tty/input.ts';
+import type { View } from '../view.ts';
+import { TerminalPane } from './terminal.ts';
+import { TranscriptPane } from './transcript.ts';
+
+/** Below this many rows for both, a stacked terminal would leave too little of the transcript. */
+const MIN_STACKED_ROWS = 12;
+const STACKED_SHARE = 0.42;
+
+/** One conversation's transcript and terminals. */
+export class ConversationPanes {
+  readonly transcript: TranscriptPane;
+  #terminal?: TerminalPane;
+  #terminalArea?: Area;
+
+  constructor(
+    private readonly view: View,
+    private readonly family: Family,
+    readonly session: Session,
+  ) {
+    this.transcript = new TranscriptPane(session);
+  }
+
+  /** Scrolls or unfolds whatever the input is meant for. */
+  point(input: Input): void {
+    const onTerminal = input.type === 'mouse' && this.#terminalArea && contains(this.#terminalArea, input);
+    const lines = scrollOf(input, this.transcript.area.height);
+    if (lines) (onTerminal ? this.#terminal : this.transcript)?.scroll(lines);
+    else if (isClick(input) && onTerminal && input.y === this.#terminalArea?.y) this.session.nextTerminal();
+    else if (isClick(input) && contains(this.transcript.area, input)) this.transcript.toggleAt(input.y);
+  }
+
+  /** The transcript, with the terminal under it if there is room. */
+  drawStacked(canvas: Canvas, area: Area): void {
+    const pane = area.height >= MIN_STACKED_ROWS ? this.#front() : undefined;
+    const height = pane ? clamp(pane.usedRows + 2, 3, Math.round(area.height * STACKED_SHARE)) : 0;
+    this.drawTranscript(canvas, { ...area, height: area.height - height });
+    if (pane) this.drawTerminal(canvas, { ...area, y: area.y + area.height - height, height });
+  }
+
+  drawTranscript(canvas: Canvas, area: Area): void {
+    this.#terminalArea = undefined;
+    const inside = inset(area, 2);
+    if (this.session.history.head === 0) drawSplash(canvas, inside, this.session.info, keyLabel(this.view.terminalKey));
+    else this.transcript.draw(canvas, inside, [...this.#activity(canvas, inside.width), '']);
+  }
+
+  drawTerminal(canvas: Canvas, area: Area): void {
+    const { terminal, terminals } = this.session;
+    const pane = this.#front();
+    if (!terminal || !pane) return;
+    this.#terminalArea = area;
+    const inside = drawBox(canvas, area, {
+      title: terminalTabs(terminals, terminal, area.width - 6),
+      note: terminalState(terminal),
+      footer: pane.back > 0 ? accent(`↑ ${pane.back}`) : '',
+      hints: [
+        this.view.readOnly ? '' : hint(keyLabel(this.view.terminalKey), 'take over'),
+        terminals.length > 1 ? hint('Shift+Tab', 'next') : '',
+      ],
+    });
+    pane.draw(canvas, inside);
+  }
+
+  /** As one of several, side by side. */
+  drawContestant(canvas: Canvas, area: Area, focused: boolean): void {
+    const { info } = this.session;
+    const state = runState(canvas, info);
+    this.#terminalArea = undefined;
+    const inside = drawBox(canvas, area, {
+      border: focused ? accent : dim,
+      title: (focused ? bold : dim)(`${focused ? '▸ ' : ''}${visibleLine(info.model)}`),
+      footer: joinFitting([state, ...usageParts(info)], area.width - 6),
+      note: dim(info.kind === 'fork' ? info.id : 'original'),
+    });
+    this.transcript.draw(canvas, inside, this.#activity(canvas, inside.width));
+  }
+
+  #front(): TerminalPane | undefined {
+    const { terminal } = this.session;
+    const screen = terminal && this.session.screenOf(terminal.address);
+    if (screen !== this.#terminal?.screen)
+      this.#terminal = screen && new TerminalPane(screen, this.view.stage.redraw, colourful);
+    return this.#terminal;
+  }
+
+  /** What is going on that no entry shows yet. */
+  #activity(canvas: Canvas, width: number): string[] {
+    const { info, draft, id } = this.session;
+    if (info.status === 'interrupted') return ['', dim('· The run was interrupted. /resume carries it on.')];
+    if (info.status !== 'running' || !this.view.link.connected) return [];
+    const busy = (text: string) => shorten(`${accent(spinner(canvas))} ${dim(visibleLine(text))}`, width);
+    const delegates = [...this.family.delegates.values()].filter(({ parent }) => parent === id);
+    if (delegates.length > 0) return ['', ...delegates.map((each) => busy(`delegate ${each.id}: ${each.activity}`))];
+    return !draft.text && ['thinking', 'summarising'].includes(info.activity) ? ['', busy(info.activity)] : [];
+  }
+}

@@ -1,0 +1,120 @@
+import type { RequestInfo } from '../../../protocol/shapes/request.ts';
+import { visibleLine } from '../../../protocol/visible.ts';
+import { caller } from '../../client/connect.ts';
+import { grantedLine } from '../../requests/prompt.ts';
+import { drawBox } from '../draw/box.ts';
+import { type Document, firstLines, joinDocuments } from '../draw/document.ts';
+import { requestFacts, requestSubject, requestTitle } from '../draw/request.ts';
+import { hint } from '../draw/text.ts';
+import { bold, dim, warn } from '../draw/theme.ts';
+import { type Area, type Canvas, contains } from '../tty/canvas.ts';
+import { type Input, pressed, scrollOf } from '../tty/input.ts';
+import type { View } from '../view.ts';
+import { Reader } from './reader.ts';
+import { SecretField } from './secret.ts';
+
+/** A key that comes sooner than this after another is part of something being typed, not an answer. */
+const QUIET_MS = 500;
+
+/** One open request, and the person's answer to it. */
+export class RequestCard {
+  /** The person has pressed `n`, and the input is for their reason. */
+  denying = false;
+  readonly secret = new SecretField();
+  readonly #reader: Reader;
+  readonly #body: Document;
+  readonly #facts: Document;
+  /** Where it was drawn, once it has been. */
+  #area?: Area;
+
+  constructor(
+    private readonly view: View,
+    readonly request: RequestInfo,
+  ) {
+    const { body, rest } = requestSubject(request);
+    this.#body = body;
+    this.#facts = requestFacts(request, rest);
+    this.#reader = new Reader(body);
+  }
+
+  /** Takes the page keys, or the wheel over it, if it has more than it shows. */
+  scroll(input: Input): boolean {
+    const mine = this.#area && (input.type !== 'mouse' || contains(this.#area, input));
+    if (!mine || !this.#reader.progress || !scrollOf(input, 0)) return false;
+    this.#reader.handle(input);
+    return true;
+  }
+
+  /** For input that comes while nothing is being written. False if it is not an answer. */
+  answer(input: Input): boolean {
+    if (!this.#area || this.denying) return false;
+    // A secret does not wait for quiet: typed in haste, it would land in the input and go to the model.
+    if (this.request.kind === 'secret') return this.#typeSecret(input);
+    if (input.type !== 'key' || !input.alone || input.quiet < QUIET_MS) return false;
+    if (input.data === 'y') this.view.attempt(this.#approve(false));
+    else if (input.data === 'a' && this.request.always) this.view.attempt(this.#approve(true));
+    else if (input.data === 'n') this.denying = true;
+    else return false;
+    return true;
+  }
+
+  deny(reason: string): Promise<unknown> {
+    return this.view.link.call('request.deny', { ...this.#answering(), reason: reason || undefined });
+  }
+
+  /** Draws at the foot of `area`, and returns the rows that it took. */
+  draw(canvas: Canvas, area: Area, { asker, writing }: { asker: string; writing: boolean }): number {
+    const width = area.width - 4;
+    const room = area.height - 2;
+    const facts = firstLines(this.#facts, width, room);
+    // The facts stay in view under a long command, unless they are long themselves.
+    const pinned = facts.length <= room / 2 ? facts : [];
+    this.#reader.document = pinned.length > 0 ? this.#body : joinDocuments(this.#body, this.#facts);
+    const rows = firstLines(this.#reader.document, width, room - pinned.length).length;
+    const gap = rows > 0 && pinned.length > 0 && rows + pinned.length < room ? [''] : [];
+    const height = rows + gap.length + pinned.length + 2;
+    if (room < 1) return 0;
+
+    this.#area = { ...area, y: area.y + area.height - height, height };
+    const inside = { x: area.x + 2, y: this.#area.y + 1, width, height: rows };
+    this.#reader.draw(canvas, inside);
+    canvas.put({ ...inside, y: inside.y + rows, height: gap.length + pinned.length }, [...gap, ...pinned]);
+    drawBox(canvas, this.#area, {
+      border: warn,
+      title: bold(warn(requestTitle(this.request))),
+      note: dim(visibleLine(asker)),
+      footer: this.#keys(writing),
+      hints: this.#reader.atEnd ? [] : [warn('↓ more: PgDn')],
+    });
+    return height;
+  }
+
+  #keys(writing: boolean): string {
+    const { kind, always, id } = this.request;
+    if (this.view.readOnly) return dim(`agt ${kind === 'secret' ? 'answer' : 'approve'} ${id}`);
+    if (this.denying) return '';
+    if (writing) return dim('clear the input to answer');
+    if (kind === 'secret') return '';
+    return [hint(bold('y'), 'approve'), always && hint(bold('a'), 'always'), hint(bold('n'), 'deny')]
+      .filter(Boolean)
+      .join('  ');
+  }
+
+  #typeSecret(input: Input): boolean {
+    if (!pressed(input, 'enter')) return this.secret.handle(input);
+    const secret = this.secret.value;
+    this.secret.value = '';
+    if (secret) this.view.attempt(this.view.link.call('request.answer', { ...this.#answering(), secret }));
+    else this.denying = true;
+    return true;
+  }
+
+  async #approve(always: boolean): Promise<void> {
+    const { granted } = await this.view.link.call('request.approve', { ...this.#answering(), always });
+    if (granted) this.view.say(grantedLine(granted));
+  }
+
+  #answering() {
+    return { request: this.request.id, caller: caller() };
+  }
+}

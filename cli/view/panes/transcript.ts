@@ -1,0 +1,113 @@
+import type { Entry } from '../../../protocol/shapes/entry.ts';
+import { type Outcome, outcomesOf } from '../draw/call.ts';
+import { type Document, lastPage, move, type Position, read } from '../draw/document.ts';
+import { entryLines, queuedLines, responseLines } from '../draw/entry.ts';
+import { canHighlight } from '../draw/highlight.ts';
+import { Markdown } from '../draw/markdown.ts';
+import { hint, spread } from '../draw/text.ts';
+import { accent } from '../draw/theme.ts';
+import type { Session } from '../state/session.ts';
+import type { Area, Canvas } from '../tty/canvas.ts';
+
+/** Stands for the id of the block after the last entry: the draft, and whatever else is not yet an entry. */
+const TAIL = Number.POSITIVE_INFINITY;
+
+/** A conversation's transcript, as a document of one block an entry. */
+export class TranscriptPane implements Document {
+  area: Area = { x: 0, y: 0, width: 1, height: 1 };
+  #unfoldAll = false;
+  /** Entries folded otherwise than the rest. */
+  readonly #toggled = new WeakSet<Entry>();
+  /** The top line, while the reader is away from the end. */
+  #anchor?: { id: number; line: number };
+  #rows: (Entry | undefined)[] = [];
+  #outcomes?: { of: Entry[]; byCall: Map<number, Outcome> };
+  readonly #laidOut = new WeakMap<object, { key: string; lines: string[] }>();
+  readonly #markdown = new Markdown();
+  #activity: string[] = [];
+
+  constructor(private readonly session: Session) {}
+
+  get length(): number {
+    return this.#entries.length + 1;
+  }
+
+  get following(): boolean {
+    return !this.#anchor;
+  }
+
+  follow(): void {
+    this.#anchor = undefined;
+  }
+
+  toggleAll(): void {
+    this.#unfoldAll = !this.#unfoldAll;
+  }
+
+  toggleAt(y: number): void {
+    const entry = this.#rows[y - this.area.y];
+    if (entry && !this.#toggled.delete(entry)) this.#toggled.add(entry);
+  }
+
+  scroll(lines: number): void {
+    const { index, line } = move(this, this.area.width, this.#top(), lines);
+    this.#anchor = { id: this.#entries[index]?.id ?? TAIL, line };
+  }
+
+  /** `activity` goes below the last entry. */
+  draw(canvas: Canvas, area: Area, activity: string[]): void {
+    this.area = area;
+    this.#activity = activity;
+    const top = this.#top();
+    const seen = read(this, area.width, top, area.height);
+    const lines = seen.map(([text]) => text);
+    this.#rows = seen.map(([, index]) => this.#entries[index]);
+    if (this.#anchor) lines[area.height - 1] = spread('', `${accent('↓')} ${hint('End', 'latest')}`, area.width);
+    canvas.put(area, lines);
+    this.session.history.seen(top.index, seen.at(-1)?.[1] ?? top.index, this.following);
+  }
+
+  block(index: number, width: number): string[] {
+    const entry = this.#entries[index];
+    if (!entry) return this.#tail(width);
+    if (this.#outcomes?.of !== this.#entries) this.#outcomes = { of: this.#entries, byCall: outcomesOf(this.#entries) };
+    const outcome = this.#outcomes.byCall.get(entry.id) ?? {};
+    const look = { width, unfolded: this.#unfoldAll !== this.#toggled.has(entry) };
+    const state = [width, look.unfolded, outcome.result?.id, outcome.approval?.id];
+    return this.#remembered(entry, state, () => entryLines(entry, outcome, look));
+  }
+
+  get #entries(): Entry[] {
+    return this.session.history.entries;
+  }
+
+  /** Lets go of the anchor once the end is in sight. */
+  #top(): Position {
+    const { width, height } = this.area;
+    const anchor = this.#anchor;
+    if (anchor) {
+      const found = this.#entries.findIndex(({ id }) => id >= anchor.id);
+      const top = move(this, width, { index: found < 0 ? this.#entries.length : found, line: anchor.line }, 0);
+      if (move(this, width, top, height).index < this.length) return top;
+      if (!this.session.history.hasNewer) this.follow();
+    }
+    return lastPage(this, width, height);
+  }
+
+  #tail(width: number): string[] {
+    const { draft, queued, history } = this.session;
+    if (history.hasNewer) return [];
+    const look = { width, unfolded: this.#unfoldAll };
+    const state = [width, look.unfolded, draft.text.length, draft.reasoning.length];
+    const response = this.#remembered(draft, state, () => responseLines(draft, look, this.#markdown));
+    return [...response, ...this.#activity, ...queuedLines(queued, width)];
+  }
+
+  #remembered(source: object, state: unknown[], layOut: () => string[]): string[] {
+    const key = [...state, canHighlight()].join();
+    const known = this.#laidOut.get(source);
+    const lines = known?.key === key ? known.lines : layOut();
+    this.#laidOut.set(source, { key, lines });
+    return lines;
+  }
+}

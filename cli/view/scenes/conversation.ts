@@ -1,0 +1,201 @@
+import type { Events } from '../../../protocol/methods/index.ts';
+import type { RunOptions } from '../../../protocol/shapes/conversation.ts';
+import { visibleLine } from '../../../protocol/visible.ts';
+import { caller } from '../../client/connect.ts';
+import { fileDocument } from '../draw/code.ts';
+import { runState, statusLine } from '../draw/status.ts';
+import { clamp, clean, hint } from '../draw/text.ts';
+import { dim } from '../draw/theme.ts';
+import { ConversationPanes } from '../panes/conversation.ts';
+import { Dock } from '../panes/dock.ts';
+import { completions, runSlashCommand } from '../slash.ts';
+import type { Family } from '../state/family.ts';
+import type { Session } from '../state/session.ts';
+import { type Area, type Canvas, inset } from '../tty/canvas.ts';
+import { type Input, isClick, pressed, scrollOf } from '../tty/input.ts';
+import type { Scene } from '../tty/stage.ts';
+import type { View } from '../view.ts';
+import { Inspector } from './inspector.ts';
+import { Pager } from './pager.ts';
+import { TerminalScene } from './terminal.ts';
+
+/** From this width, the terminal sits beside the transcript. */
+const WIDE = 120;
+const TRANSCRIPT_SHARE = 0.47;
+const MIN_CONTESTANT_WIDTH = 38;
+
+/** A conversation, or contestants side by side, with the input and the status line. */
+export class ConversationScene implements Scene {
+  sideBySide = false;
+  readonly #dock: Dock;
+  readonly #panes = new WeakMap<Session, ConversationPanes>();
+  #focus?: Session;
+  /** The contestants of the last picture, each with its first column. */
+  #columns: [number, Session][] = [];
+  #shown?: Pager;
+
+  /** `limits` go with each message, since they hold for one run. */
+  constructor(
+    readonly view: View,
+    public family: Family,
+    readonly limits: RunOptions = {},
+  ) {
+    this.#dock = new Dock(view, (text) => this.#submit(text));
+    this.#dock.composer.completeWith(completions(view, family.root.info.workspace));
+    view.link.on('show', (event) => this.#show(event));
+  }
+
+  /** Call it once the family is known. */
+  begin(): void {
+    const { root, forks } = this.family;
+    this.sideBySide = root.info.kind === 'race' || forks.some((fork) => fork.live);
+    for (const { type, text } of this.session.history.entries)
+      if (type === 'user') this.#dock.composer.remember(clean(text));
+  }
+
+  /** The conversation that the input goes to. */
+  get session(): Session {
+    const { contestants, root } = this.family;
+    return contestants.find((each) => each === this.#focus) ?? contestants[0] ?? root;
+  }
+
+  draw(canvas: Canvas): void {
+    const { session, view } = this;
+    const panes = this.#panesOf(session);
+    const body = { ...canvas.area, height: canvas.height - 1 };
+    const racing = this.#racing;
+    const terminal = !racing && canvas.width >= WIDE ? session.terminal : undefined;
+    const width = terminal
+      ? Math.max(Math.round(body.width * TRANSCRIPT_SHARE), body.width - terminal.cols - 4)
+      : body.width;
+
+    const docked = this.#dock.draw(canvas, { ...body, width }, this.family, session, this.#hints());
+    const above = { ...body, width, height: Math.max(0, body.height - docked) };
+    if (racing) this.#drawContestants(canvas, above);
+    else if (terminal) {
+      panes.drawTranscript(canvas, above);
+      panes.drawTerminal(canvas, { ...body, x: width, width: body.width - width });
+    } else panes.drawStacked(canvas, above);
+
+    const state = [
+      view.linkAlert || runState(canvas, session.info),
+      view.mouseAlert,
+      view.readOnly && dim('read-only'),
+    ];
+    const bar = inset({ ...body, y: body.height, height: 1 }, 2);
+    canvas.put(bar, [statusLine(state.filter(Boolean).join('  '), session.info, bar.width)]);
+  }
+
+  handle(input: Input): void {
+    const { view, session } = this;
+    const { composer } = this.#dock;
+    const { transcript } = this.#panesOf(session);
+    if (input.type !== 'mouse') view.say('');
+    if (this.#dock.intercept(input)) return;
+
+    if (input.type === 'mouse' || scrollOf(input, 0)) this.#point(input);
+    else if (pressed(input, 'ctrl+o')) view.stage.push(new Inspector(view, session.id));
+    else if (pressed(input, 'ctrl+r')) transcript.toggleAll();
+    else if (pressed(input, 'shift+tab')) this.#next();
+    else if (pressed(input, 'end') && !transcript.following) transcript.follow();
+    else if (pressed(input, 'enter') && !composer.text && this.#mayZoom()) this.sideBySide = !this.sideBySide;
+    else if (view.readOnly) this.#watch(input);
+    else if (pressed(input, view.terminalKey)) this.#takeOver();
+    else if (pressed(input, 'ctrl+c') && composer.text) composer.text = '';
+    else if (pressed(input, 'ctrl+c', 'escape') && session.live && view.link.connected) this.#stop();
+    else if (pressed(input, 'ctrl+c')) view.stage.leave();
+    else if (!view.handleCommon(input)) composer.handle(input);
+  }
+
+  get #racing(): boolean {
+    return this.sideBySide && this.family.contestants.length > 1;
+  }
+
+  #mayZoom(): boolean {
+    return this.family.contestants.length > 1 && !this.#dock.denying;
+  }
+
+  #watch(input: Input): void {
+    if (pressed(input, 'q', 'ctrl+c')) this.view.stage.leave();
+    else if (!this.view.handleCommon(input)) this.view.say('This view is read-only. Ctrl+D leaves.');
+  }
+
+  #point(input: Input): void {
+    const under =
+      input.type === 'mouse' && this.#racing ? this.#columns.findLast(([x]) => x <= input.x)?.[1] : undefined;
+    if (under && under !== this.session && isClick(input)) this.#focus = under;
+    else this.#panesOf(under ?? this.session).point(input);
+  }
+
+  #next(): void {
+    const { contestants } = this.family;
+    if (this.#racing || this.session.terminals.length < 2) {
+      this.#focus = contestants[(contestants.indexOf(this.session) + 1) % contestants.length];
+    } else this.session.nextTerminal();
+  }
+
+  #takeOver(): void {
+    const { session, view } = this;
+    view.stage.push(
+      new TerminalScene(view, session.screenOf(session.terminal?.address ?? `${session.id}:main`), 'taken'),
+    );
+  }
+
+  #stop(): void {
+    this.view.attempt(this.view.link.call('conversation.stop', { conversation: this.session.id }));
+  }
+
+  async #submit(text: string): Promise<void> {
+    const { session, view } = this;
+    this.#panesOf(session).transcript.follow();
+    if (!text || (await runSlashCommand(text, this))) return;
+    const options = session.live ? undefined : this.limits;
+    await view.link.call('conversation.send', { conversation: session.id, text, options, caller: caller() });
+  }
+
+  /** A file never takes the window from a person who is in the middle of something. */
+  #show({ conversation, terminal, path, text }: Events['show']): void {
+    const { stage } = this.view;
+    const session = this.family.session(conversation);
+    if (session && terminal) session.front = terminal;
+    if (session !== this.session) return;
+    if (this.#shown) stage.remove(this.#shown);
+    if (path === undefined) stage.redraw();
+    else if (stage.top !== this || this.#dock.inUse) this.view.say(`The agent wants you to see ${path}`);
+    else {
+      this.#shown = new Pager(this.view, visibleLine(path), fileDocument(path, text ?? ''));
+      stage.push(this.#shown);
+    }
+  }
+
+  #drawContestants(canvas: Canvas, area: Area): void {
+    const { contestants } = this.family;
+    const fit = clamp(Math.floor(area.width / MIN_CONTESTANT_WIDTH), 1, contestants.length);
+    const first = clamp(contestants.indexOf(this.session) - (fit >> 1), 0, contestants.length - fit);
+    const edge = (at: number) => Math.round((area.width * at) / fit);
+    this.#columns = contestants.slice(first, first + fit).map((session, at) => [edge(at), session]);
+    for (const [at, [x, session]] of this.#columns.entries()) {
+      this.#panesOf(session).drawContestant(canvas, { ...area, x, width: edge(at + 1) - x }, session === this.session);
+    }
+  }
+
+  #hints(): string[] {
+    const { contestants } = this.family;
+    const place = `${contestants.indexOf(this.session) + 1} of ${contestants.length}`;
+    const racing = this.#racing
+      ? [hint('Shift+Tab', `next (${place})`), hint('Enter', 'open')]
+      : [hint('Enter', 'side by side')];
+    return [
+      ...(this.session.live ? [hint('Esc', 'stop')] : []),
+      ...(contestants.length > 1 && !this.#dock.composer.text ? racing : []),
+      hint('Ctrl+D', 'detach'),
+      dim('/help'),
+    ];
+  }
+
+  #panesOf(session: Session): ConversationPanes {
+    const panes = this.#panes.get(session) ?? new ConversationPanes(this.view, this.family, session);
+    this.#panes.set(session, panes);
+    return panes;
+  }
+}

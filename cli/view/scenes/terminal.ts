@@ -1,0 +1,175 @@
+import { messageOf } from '../../../protocol/errors.ts';
+import { visibleLine } from '../../../protocol/visible.ts';
+import { caller } from '../../client/connect.ts';
+import { keyLabel } from '../draw/status.ts';
+import { joinFitting, pad, spread } from '../draw/text.ts';
+import { accent, bad, bold, inverse, warn } from '../draw/theme.ts';
+import { TerminalPane } from '../panes/terminal.ts';
+import type { Screen } from '../state/screen.ts';
+import type { Canvas } from '../tty/canvas.ts';
+import { encodeMouse, encodePaste, wheelAsArrows } from '../tty/forward.ts';
+import { type Input, type Mouse, pressed, scrollOf } from '../tty/input.ts';
+import type { Scene } from '../tty/stage.ts';
+import type { View } from '../view.ts';
+
+/** The daemon's limit on either side of a terminal. */
+const MAX_SIDE = 1000;
+
+/**
+ * A terminal over the whole window, with the keyboard. `taken` from a conversation, it holds up the agent's input.
+ * `alone`, it holds up nobody, and takes this window's size only once the person types.
+ */
+export class TerminalScene implements Scene {
+  /** The program ended while the person was there. */
+  exited = false;
+  readonly #pane: TerminalPane;
+  readonly #stopListening: () => void;
+  #arrived = false;
+  #seenAlive = false;
+  /** The size that this window last gave the terminal. */
+  #given?: { cols: number; rows: number };
+  /** Keys that wait for the terminal, or for the rest of their read. */
+  #keys = '';
+
+  constructor(
+    private readonly view: View,
+    private readonly screen: Screen,
+    private readonly how: 'taken' | 'alone',
+  ) {
+    this.#pane = new TerminalPane(screen, view.stage.redraw);
+    this.#stopListening = view.link.onState(() => view.link.connected && this.#arrive());
+    void this.#arrive();
+  }
+
+  close(): void {
+    this.#stopListening();
+    this.#flush();
+    if (this.how === 'taken')
+      this.view.link.call('terminal.release', { terminal: this.screen.address }).catch(() => {});
+  }
+
+  draw(canvas: Canvas): void {
+    const { frame, ended } = this.screen;
+    if (this.#arrived) canvas.cursor = this.#pane.draw(canvas, { ...canvas.area, height: canvas.height - 1 });
+    canvas.put({ ...canvas.area, y: canvas.height - 1, height: 1 }, [this.#bar(canvas.width)]);
+    if (!frame || !this.#arrived) return;
+
+    const { modes } = frame;
+    if (!this.view.readOnly) canvas.modes = { ...modes, mouse: modes.mouse === 'none' ? 'vt200' : modes.mouse };
+    this.#followWindow(frame);
+    this.exited = this.#seenAlive && ended !== undefined;
+    this.#seenAlive ||= ended === undefined;
+    if (this.exited) this.view.stage.remove(this);
+  }
+
+  handle(input: Input): void {
+    const { view } = this;
+    const modes = this.screen.frame?.modes;
+    const watching = view.readOnly || (this.#arrived && this.screen.ended !== undefined);
+    const lines = scrollOf(input, this.#size().rows);
+    view.say('');
+    if (pressed(input, view.terminalKey)) view.stage.remove(this);
+    else if (input.type === 'mouse' && !watching && this.#pane.back === 0 && this.#forwardMouse(input)) return;
+    else if (lines && (watching || this.#pane.back > 0 || (lines < 0 && !modes?.alternate))) this.#pane.scroll(lines);
+    else if (this.#pane.back > 0 && this.#readBack(input)) return;
+    else if (!watching) this.#type(input);
+    else if (pressed(input, 'q', 'ctrl+c')) view.stage.remove(this);
+    else view.handleCommon(input);
+  }
+
+  /** The keys that move in the scrollback. Any other goes to the program, and so back to the present. */
+  #readBack(input: Input): boolean {
+    if (pressed(input, 'up', 'down')) this.#pane.scroll(pressed(input, 'up') ? -1 : 1);
+    else if (pressed(input, 'home')) this.#pane.scroll(-this.#pane.scrollable);
+    else if (pressed(input, 'escape', 'q', 'end')) this.#pane.back = 0;
+    else return pressed(input, 'ctrl+t') && this.view.handleCommon(input);
+    return true;
+  }
+
+  #type(input: Input): void {
+    if (input.type === 'mouse') return;
+    this.#pane.back = 0;
+    this.view.stage.mouseReleased = false;
+    if (!this.#keys) queueMicrotask(() => this.#flush());
+    this.#keys += input.type === 'paste' ? encodePaste(input.text, this.screen.frame?.modes) : input.data;
+  }
+
+  #flush(): void {
+    if (!this.#arrived || !this.#keys) return;
+    this.#send({ data: this.#keys });
+    this.#keys = '';
+  }
+
+  #forwardMouse(mouse: Mouse): boolean {
+    const { frame } = this.screen;
+    if (!frame) return false;
+    if (frame.modes.mouse === 'none') {
+      const lines = frame.modes.alternate ? scrollOf(mouse, 0) : 0;
+      if (lines) this.#send({ data: wheelAsArrows(lines, frame.modes) });
+      return lines !== 0;
+    }
+    const cell = this.#pane.cellAt(mouse);
+    const report = encodeMouse(
+      mouse,
+      { x: Math.min(cell.x, frame.cols - 1), y: Math.min(cell.y, frame.rows - 1) },
+      frame.modes,
+    );
+    if (report) this.#send(report);
+    return true;
+  }
+
+  #send(keys: { data: string; binary?: boolean }): void {
+    this.#given = this.#size();
+    this.view.link
+      .call('terminal.input', { terminal: this.screen.address, ...keys, size: this.#given })
+      .catch((error) => this.view.say(messageOf(error), bad));
+  }
+
+  /** Passes a resize of this window on, if this window is what the terminal has its size from. */
+  #followWindow(terminal: { cols: number; rows: number }): void {
+    const given = this.#given;
+    const same = (size: typeof terminal) => size.cols === given?.cols && size.rows === given.rows;
+    if (same(terminal) && !same(this.#size())) this.#send({ data: '' });
+  }
+
+  #size(): { cols: number; rows: number } {
+    const { width, height } = this.view.stage.tty.size;
+    return { cols: Math.min(Math.max(2, width), MAX_SIDE), rows: Math.min(Math.max(1, height - 1), MAX_SIDE) };
+  }
+
+  /** On each connection. */
+  async #arrive(): Promise<void> {
+    const { link, stage, readOnly } = this.view;
+    const terminal = this.screen.address;
+    try {
+      if (this.how === 'taken') {
+        this.#given = this.#size();
+        await link.call('terminal.take', { terminal, size: this.#given, caller: caller() });
+      } else if (!readOnly) await link.call('terminal.attach', { terminal, caller: caller() });
+    } catch (error) {
+      this.view.say(messageOf(error), bad);
+      if (this.how === 'taken') return stage.remove(this);
+    }
+    this.screen.revive();
+    this.#arrived = true;
+    this.#flush();
+    stage.redraw();
+  }
+
+  #bar(width: number): string {
+    const { view, screen } = this;
+    const { back, scrollable } = this.#pane;
+    const taken = this.how === 'taken';
+    const name = visibleLine(taken ? screen.address.replace(/^.*:/, '') : screen.address);
+    const state = [
+      view.noteLines(width)[0] ?? '',
+      view.alert,
+      back > 0 ? `↑ ${back}/${scrollable}  Esc returns` : '',
+      visibleLine(screen.ended ?? ''),
+      view.readOnly ? 'read-only' : taken && back === 0 ? 'You have the keyboard; the agent waits' : '',
+    ].map((part) => part.replace(/\x1b\[[\d;]*m/g, ''));
+    const leave = `${bold(keyLabel(view.terminalKey))} ${taken ? 'hand back' : 'detach'} `;
+    const line = spread(` ${bold(name)}  ${joinFitting(state, width, ' · ')}`, leave, width);
+    return (taken ? warn : accent)(inverse(pad(line.replaceAll('\x1b[0m', ''), width)));
+  }
+}

@@ -1,0 +1,85 @@
+import type { Events } from '../../../protocol/methods/index.ts';
+import type { ConversationInfo } from '../../../protocol/shapes/conversation.ts';
+import type { RequestInfo } from '../../../protocol/shapes/request.ts';
+import type { Link } from './link.ts';
+import { Session } from './session.ts';
+
+/** The attached conversation or race, its forks, and the requests of all its descendants, kept up to date. */
+export class Family {
+  readonly root: Session;
+  forks: Session[] = [];
+  requests: RequestInfo[] = [];
+  /** Delegates that are at work. */
+  readonly delegates = new Map<string, ConversationInfo>();
+  readonly #unsubscribe: (() => void)[] = [];
+
+  constructor(
+    private readonly link: Link,
+    root: ConversationInfo,
+    private readonly changed: () => void,
+  ) {
+    this.root = new Session(link, root, changed);
+    this.#on('entry', ({ entry }, session) => session?.add(entry));
+    this.#on('draft', ({ part, text }, session) => session?.stream(part, text));
+    this.#on('queue', ({ queued }, session) => {
+      if (session) session.queued = queued;
+    });
+    this.#on('terminals.changed', (_, session) => session?.listTerminals());
+    this.#on('conversation.changed', ({ info }) => this.#learn(info)?.watch().catch(changed));
+    this.#on('conversation.removed', ({ conversation }) => {
+      this.forks = this.forks.filter(({ id }) => id !== conversation);
+      this.delegates.delete(conversation);
+    });
+    this.#on('request.opened', ({ request }) => this.requests.push(request));
+    this.#on('request.closed', ({ request }) => {
+      this.requests = this.requests.filter(({ id }) => id !== request);
+    });
+  }
+
+  /** Those that can be talked to. A race has no transcript of its own. */
+  get contestants(): Session[] {
+    return this.root.info.kind === 'race' && this.forks.length > 0 ? this.forks : [this.root, ...this.forks];
+  }
+
+  session(id: string): Session | undefined {
+    return id === this.root.id ? this.root : this.forks.find((fork) => fork.id === id);
+  }
+
+  /** On each connection. */
+  async watch(): Promise<void> {
+    this.requests = [];
+    this.delegates.clear();
+    const children = await this.link.call('conversation.list', { parent: this.root.id });
+    this.forks = this.forks.filter((fork) => children.some(({ id }) => id === fork.id));
+    for (const child of children) this.#learn(child);
+    await Promise.all([this.root, ...this.forks].map((session) => session.watch()));
+  }
+
+  close(): void {
+    for (const unsubscribe of this.#unsubscribe) unsubscribe();
+  }
+
+  /** Returns the session of a fork that was not known before. */
+  #learn(info: ConversationInfo): Session | undefined {
+    const known = this.session(info.id);
+    if (known) known.info = info;
+    else if (info.kind === 'fork' && info.parent === this.root.id) {
+      this.forks.push(new Session(this.link, info, this.changed));
+      return this.forks.at(-1);
+    } else if (info.kind === 'delegate' && info.ended === null) this.delegates.set(info.id, info);
+    else this.delegates.delete(info.id);
+    return undefined;
+  }
+
+  #on<E extends Exclude<keyof Events, 'progress' | 'daemon.stopping'>>(
+    event: E,
+    apply: (payload: Events[E], session: Session | undefined) => void,
+  ): void {
+    this.#unsubscribe.push(
+      this.link.on(event, (payload) => {
+        apply(payload, this.session(payload.conversation));
+        this.changed();
+      }),
+    );
+  }
+}

@@ -1,0 +1,102 @@
+import { EventEmitter } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Disconnected } from '../../../protocol/client.ts';
+import { dialOrLaunch } from '../../../protocol/launch.ts';
+import type { Events, Method, Params, Result } from '../../../protocol/methods/index.ts';
+import { findPaths } from '../../../protocol/paths.ts';
+import { connectIfRunning, type Daemon } from '../../client/connect.ts';
+
+export type LinkState = 'connected' | 'reconnecting' | 'stopped';
+
+/** A restart takes a few hundred milliseconds. A daemon that was stopped may stay away for days. */
+const RETRY_MS = { reconnecting: 100, stopped: 1000 };
+/** By now whoever restarts the daemon, be it systemd or a person, has had their turn. */
+const LAUNCH_AFTER_MS = 3000;
+
+/** A connection to the daemon that outlives the daemon. */
+export class Link {
+  state: LinkState = 'connected';
+  readonly #events = new EventEmitter().setMaxListeners(0);
+  readonly #relayed = new Set<keyof Events>();
+  #daemon: Daemon;
+  #stoppedOnPurpose = false;
+  #closed = false;
+
+  constructor(daemon: Daemon) {
+    this.#daemon = daemon;
+    this.#adopt(daemon);
+    this.on('daemon.stopping', ({ restart }) => {
+      this.#stoppedOnPurpose = !restart;
+    });
+  }
+
+  get connected(): boolean {
+    return this.state === 'connected';
+  }
+
+  async call<M extends Method>(method: M, params: Params<M>): Promise<Result<M>> {
+    if (this.connected) return this.#daemon.call(method, params as never) as Promise<Result<M>>;
+    const advice = this.state === 'stopped' ? '`agt daemon start` brings it back.' : 'Try again in a moment.';
+    throw new Disconnected(`The daemon is not running. ${advice}`);
+  }
+
+  /** Returns a function that stops listening. */
+  on<E extends keyof Events>(event: E, listener: (payload: Events[E]) => void): () => void {
+    if (!this.#relayed.has(event)) this.#relay(event);
+    this.#events.on(event, listener);
+    return () => this.#events.off(event, listener);
+  }
+
+  /** Hears of each change of `state`. Returns a function that stops listening. */
+  onState(listener: () => void): () => void {
+    this.#events.on('state', listener);
+    return () => this.#events.off('state', listener);
+  }
+
+  close(): void {
+    this.#closed = true;
+    this.#daemon.close();
+  }
+
+  #adopt(daemon: Daemon): void {
+    this.#daemon = daemon;
+    for (const event of this.#relayed) this.#relay(event);
+    void daemon.closed.then(() => this.#reconnect());
+  }
+
+  #relay(event: keyof Events): void {
+    this.#relayed.add(event);
+    this.#daemon.on(event, (payload) => this.#events.emit(event, payload));
+  }
+
+  /** Starts a daemon that crashed, once, but never one that a person stopped. */
+  async #reconnect(): Promise<void> {
+    let launchAt = this.#stoppedOnPurpose ? Number.POSITIVE_INFINITY : Date.now() + LAUNCH_AFTER_MS;
+    const giveUpAt = Date.now() + LAUNCH_AFTER_MS;
+    this.#stoppedOnPurpose = false;
+    while (!this.#closed) {
+      const state = Date.now() < giveUpAt ? 'reconnecting' : 'stopped';
+      if (Date.now() >= launchAt) {
+        launchAt = Number.POSITIVE_INFINITY;
+        const paths = findPaths();
+        await dialOrLaunch(paths.daemon, paths).then(
+          (socket) => socket.destroy(),
+          () => {},
+        );
+      } else {
+        this.#become(state);
+        await sleep(RETRY_MS[state]);
+      }
+      const daemon = await connectIfRunning().catch(() => undefined);
+      if (!daemon) continue;
+      this.#adopt(daemon);
+      return this.#become('connected');
+    }
+  }
+
+  #become(state: LinkState): void {
+    if (state === this.state) return;
+    this.state = state;
+    this.#events.emit('state');
+  }
+}

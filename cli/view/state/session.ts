@@ -1,0 +1,75 @@
+import type { ConversationInfo } from '../../../protocol/shapes/conversation.ts';
+import type { Entry } from '../../../protocol/shapes/entry.ts';
+import type { TerminalInfo } from '../../../protocol/shapes/terminal.ts';
+import { History } from './history.ts';
+import type { Link } from './link.ts';
+import { oneAtATime } from './one-at-a-time.ts';
+import { Screen } from './screen.ts';
+
+/** What the view knows of one conversation. */
+export class Session {
+  readonly history: History;
+  draft = { text: '', reasoning: '' };
+  queued: string[] = [];
+  terminals: TerminalInfo[] = [];
+  /** The name of the terminal in front. */
+  front = 'main';
+  readonly #screens = new Map<string, Screen>();
+
+  constructor(
+    private readonly link: Link,
+    public info: ConversationInfo,
+    private readonly changed: () => void,
+  ) {
+    this.history = new History(link, info.id, changed);
+  }
+
+  get id(): string {
+    return this.info.id;
+  }
+
+  get live(): boolean {
+    return this.info.status === 'running' || this.info.status === 'waiting';
+  }
+
+  get terminal(): TerminalInfo | undefined {
+    return this.terminals.find(({ name }) => name === this.front) ?? this.terminals[0];
+  }
+
+  /** On each connection. */
+  async watch(): Promise<void> {
+    if (this.history.head === 0) await this.history.loadLatest();
+    await this.link.call('conversation.watch', { conversation: this.id, after: this.history.head });
+  }
+
+  add(entry: Entry): void {
+    this.history.append(entry);
+    if (entry.type === 'assistant') this.stream('reset', '');
+  }
+
+  stream(part: 'text' | 'reasoning' | 'reset', text: string): void {
+    if (part === 'reset') this.draft = { text: '', reasoning: '' };
+    else this.draft[part] += text;
+  }
+
+  screenOf(address: string): Screen {
+    const screen = this.#screens.get(address) ?? new Screen(this.link, address, this.changed);
+    this.#screens.set(address, screen);
+    return screen;
+  }
+
+  nextTerminal(): void {
+    const at = this.terminals.findIndex((terminal) => terminal === this.terminal);
+    this.front = this.terminals[(at + 1) % this.terminals.length]?.name ?? this.front;
+  }
+
+  readonly listTerminals = oneAtATime(async () => {
+    this.terminals = await this.link.call('terminal.list', { conversation: this.id }).catch(() => this.terminals);
+    for (const [address, screen] of this.#screens) {
+      const state = this.terminals.find((terminal) => terminal.address === address)?.state;
+      if (!state) this.#screens.delete(address);
+      else if (state !== 'exited') screen.revive();
+    }
+    this.changed();
+  });
+}

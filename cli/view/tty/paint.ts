@@ -1,0 +1,53 @@
+import { truncateToWidth, visibleWidth } from '@earendil-works/pi-tui';
+import { visible, visibleLine } from '../../../protocol/visible.ts';
+import type { Canvas, InputModes, Patch } from './canvas.ts';
+
+const mouseModes = { x10: 9, vt200: 1000, drag: 1002, any: 1003 };
+
+/** The escape sequences that turn one picture into the next: nothing for what has not changed. */
+export function paint(next: Canvas, previous: Canvas | undefined): string {
+  const sameSize = previous?.width === next.width && previous.height === next.height;
+  let output = next.rows.map((row, y) => paintRow(y, row, sameSize ? previous.rows[y] : undefined)).join('');
+
+  const { cursor } = next;
+  if (output || cursor?.x !== previous?.cursor?.x || cursor?.y !== previous?.cursor?.y) {
+    // Mode 2026 makes a terminal show the whole change at once.
+    output = `\x1b[?2026h\x1b[?25l${output}${cursor ? `${moveTo(cursor.x, cursor.y)}\x1b[?25h` : ''}\x1b[?2026l`;
+  }
+  if (next.title !== previous?.title) output += `\x1b]2;${visibleLine(next.title)}\x07`;
+  const modes = setModes(next.modes);
+  return previous && modes === setModes(previous.modes) ? output : output + modes;
+}
+
+export function setModes({ application_cursor, application_keypad, mouse }: InputModes): string {
+  const mouseOff = Object.values(mouseModes).map((mode) => `\x1b[?${mode}l`);
+  return [
+    application_cursor ? '\x1b[?1h' : '\x1b[?1l',
+    application_keypad ? '\x1b=' : '\x1b>',
+    ...mouseOff,
+    mouse === 'none' ? '\x1b[?1006l' : `\x1b[?${mouseModes[mouse]}h\x1b[?1006h`,
+  ].join('');
+}
+
+const moveTo = (x: number, y: number) => `\x1b[${y + 1};${x + 1}H`;
+
+function paintRow(y: number, row: Patch[], before: Patch[] | undefined): string {
+  const sameLayout =
+    before?.length === row.length && row.every(({ x, width }, at) => x === before[at]?.x && width === before[at].width);
+  if (!sameLayout) return `${moveTo(0, y)}\x1b[2K${row.map((patch) => paintPatch(y, patch)).join('')}`;
+  return row.map((patch, at) => (patch.text === before[at]?.text ? '' : paintPatch(y, patch))).join('');
+}
+
+/** Each patch is placed by column, so a character that the terminal measures otherwise cannot shift its neighbours. */
+function paintPatch(y: number, { x, width, text }: Patch): string {
+  const safe = stylesOnly(text);
+  const fitted = visibleWidth(safe) > width ? truncateToWidth(safe, width, '') : safe;
+  return `${moveTo(x, y)}\x1b[${width}X${fitted}\x1b[0m`;
+}
+
+/** The last line of defence: whatever a pane lets through, only colours and styles reach the terminal. */
+const stylesOnly = (text: string): string =>
+  text
+    .split(/(\x1b\[[\d;:]*m)/)
+    .map((part, at) => (at % 2 ? part : visible(part).replace(/[\t\n]/g, ' ')))
+    .join('');

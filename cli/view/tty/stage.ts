@@ -1,0 +1,116 @@
+import { Canvas } from './canvas.ts';
+import type { Input } from './input.ts';
+import { Tty } from './tty.ts';
+
+/** Something that fills the window and has the keyboard. */
+export interface Scene {
+  draw(canvas: Canvas): void;
+  handle(input: Input): void;
+  /** Called once it has left the stage. */
+  close?(): void;
+}
+
+/** 60 pictures a second is as many as a display shows. */
+const FRAME_MS = 16;
+/** However slow a picture is to draw, drawing takes at most this share of the time. */
+const DRAWING_SHARE = 1 / 3;
+/** What changes this soon after a key is probably its echo, and is drawn without waiting for the next frame. */
+const ECHO_MS = 10;
+
+/** Shows the top of a stack of scenes, and draws only when something has changed. */
+export class Stage {
+  /** The mouse is left to the person's terminal, for selecting text. */
+  mouseReleased = false;
+  title = 'agt';
+  readonly tty = new Tty(
+    (input) => this.#guarded(() => this.#handle(input)),
+    () => this.redraw(),
+  );
+  readonly #scenes: Scene[] = [];
+  #timer?: NodeJS.Timeout;
+  #immediate?: NodeJS.Immediate;
+  #nextFrame = 0;
+  #lastInput = 0;
+  #running?: { resolve(): void; reject(error: unknown): void };
+
+  /** Settles when the last scene has left, with the person's terminal as it was. */
+  async run(scene: Scene): Promise<void> {
+    try {
+      await new Promise<void>((resolve, reject) => {
+        this.#running = { resolve, reject };
+        this.#scenes.push(scene);
+        this.tty.open();
+      });
+    } finally {
+      this.#running = undefined;
+      clearTimeout(this.#timer);
+      this.tty.close();
+      for (const left of this.#scenes.splice(0).reverse()) left.close?.();
+    }
+  }
+
+  get top(): Scene | undefined {
+    return this.#scenes.at(-1);
+  }
+
+  push(scene: Scene): void {
+    this.#scenes.push(scene);
+    this.redraw();
+  }
+
+  remove(scene: Scene): void {
+    if (!this.#scenes.includes(scene)) return;
+    this.#scenes.splice(this.#scenes.indexOf(scene), 1);
+    scene.close?.();
+    if (this.top) this.redraw();
+    else this.leave();
+  }
+
+  leave(): void {
+    this.#running?.resolve();
+  }
+
+  fail(error: unknown): void {
+    this.#running?.reject(error);
+  }
+
+  readonly redraw = (): void => {
+    if (!this.#running || this.#immediate) return;
+    const now = performance.now();
+    clearTimeout(this.#timer);
+    if (now < this.#nextFrame && now - this.#lastInput > ECHO_MS) {
+      this.#timer = setTimeout(() => this.#draw(), this.#nextFrame - now);
+    } else this.#immediate = setImmediate(() => this.#draw());
+  };
+
+  #handle(input: Input): void {
+    this.#lastInput = performance.now();
+    this.top?.handle(input);
+    this.redraw();
+  }
+
+  #draw(): void {
+    this.#immediate = undefined;
+    if (!this.#running) return;
+    this.#guarded(() => {
+      const started = performance.now();
+      const { width, height } = this.tty.size;
+      const canvas = new Canvas(width, height);
+      canvas.title = this.title;
+      this.top?.draw(canvas);
+      if (this.mouseReleased) canvas.modes = { ...canvas.modes, mouse: 'none' };
+      this.tty.show(canvas);
+      this.#nextFrame = started + Math.max(FRAME_MS, (performance.now() - started) / DRAWING_SHARE);
+      clearTimeout(this.#timer);
+      if (Number.isFinite(canvas.lifetime)) this.#timer = setTimeout(this.redraw, canvas.lifetime);
+    });
+  }
+
+  #guarded(act: () => void): void {
+    try {
+      act();
+    } catch (error) {
+      this.fail(error);
+    }
+  }
+}

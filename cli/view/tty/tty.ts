@@ -1,0 +1,103 @@
+import { constants } from 'node:os';
+import type { Canvas } from './canvas.ts';
+import { type Input, InputParser } from './input.ts';
+import { paint, setModes } from './paint.ts';
+
+// Save the title, go to the alternate screen, stop wrapping, bracket pastes. Then the reverse.
+const ENTER = '\x1b[22;2t\x1b[?1049h\x1b[0m\x1b[?7l\x1b[?2004h';
+const plainModes = setModes({ application_cursor: false, application_keypad: false, mouse: 'none' });
+const LEAVE = `${plainModes}\x1b[?2004l\x1b[?7h\x1b[0m\x1b[?25h\x1b[?1049l\x1b]2;\x07\x1b[23;2t`;
+
+const fatalSignals = ['SIGHUP', 'SIGINT', 'SIGQUIT', 'SIGTERM', 'SIGUSR2', 'SIGALRM'] as const;
+
+/** The person's terminal, from `open` until `close` or the end of the process, however that comes. */
+export class Tty {
+  #shown?: Canvas;
+  #entered = false;
+  #listeners: [NodeJS.EventEmitter, string, (chunk: string) => void][] = [];
+  readonly #parser: InputParser;
+
+  constructor(
+    onInput: (input: Input) => void,
+    private readonly onStale: () => void,
+  ) {
+    this.#parser = new InputParser(onInput);
+  }
+
+  open(): void {
+    const { stdin, stdout } = process;
+    const hangUp = () => process.exit(128 + constants.signals.SIGHUP);
+    this.#listen(stdin.setEncoding('utf8'), 'data', (chunk) => this.#parser.push(chunk));
+    this.#listen(stdin, 'end', hangUp);
+    this.#listen(stdin, 'error', hangUp);
+    this.#listen(stdout, 'error', hangUp);
+    this.#listen(stdout, 'resize', () => this.repaint());
+    this.#listen(process, 'exit', () => this.#leave());
+    // Before the error is printed, or it would vanish with the alternate screen.
+    this.#listen(process, 'uncaughtExceptionMonitor', () => this.#leave());
+    this.#listen(process, 'SIGTSTP', () => this.suspend());
+    this.#listen(process, 'SIGCONT', () => this.#enter());
+    for (const signal of fatalSignals)
+      this.#listen(process, signal, () => process.exit(128 + constants.signals[signal]));
+    this.#enter();
+    stdin.resume();
+  }
+
+  close(): void {
+    this.#leave();
+    this.#parser.close();
+    process.stdin.pause();
+    for (const [emitter, event, listener] of this.#listeners.splice(0)) emitter.off(event, listener);
+  }
+
+  get size(): { width: number; height: number } {
+    return { width: process.stdout.columns || 80, height: process.stdout.rows || 24 };
+  }
+
+  /** Writing to a tty blocks, so a terminal that stalls holds this process up and nothing piles up in it. */
+  show(canvas: Canvas): void {
+    if (!this.#entered) return;
+    const output = paint(canvas, this.#shown);
+    this.#shown = canvas;
+    if (output) process.stdout.write(output);
+  }
+
+  /** Forgets what is on the screen, so that the next picture is painted whole. */
+  repaint(): void {
+    this.#shown = undefined;
+    this.onStale();
+  }
+
+  bell(): void {
+    process.stdout.write('\x07');
+  }
+
+  suspend(): void {
+    this.#leave();
+    process.kill(process.pid, 'SIGSTOP');
+  }
+
+  #enter(): void {
+    // After a bare SIGSTOP the shell has reset the tty, while Node still believes it raw.
+    process.stdin.setRawMode(false).setRawMode(true);
+    if (!this.#entered) process.stdout.write(ENTER);
+    this.#entered = true;
+    this.repaint();
+  }
+
+  #leave(): void {
+    if (!this.#entered) return;
+    this.#entered = false;
+    try {
+      process.stdout.write(LEAVE);
+      process.stdin.setRawMode(false);
+    } catch {
+      // The terminal is gone, so there is nothing to restore.
+    }
+  }
+
+  #listen(emitter: NodeJS.EventEmitter, event: string, listener: (chunk: string) => void): void {
+    emitter.on(event, listener);
+    this.#listeners.push([emitter, event, listener]);
+  }
+}
