@@ -10,7 +10,7 @@ export interface Channel {
 }
 
 /** Far more than a model is shown of a result, and little enough that a flood cannot fill the daemon's memory. */
-export const MAX_MESSAGE_BYTES = 32 * 1024 * 1024;
+export const MAX_MESSAGE_BYTES = 10 * 1024 * 1024;
 export const TOO_LARGE = `it sent a message of over ${MAX_MESSAGE_BYTES / 1024 / 1024} MB`;
 
 /** How long a server gets to tidy up, at each step of ending it. */
