@@ -1,1 +1,28 @@
-export const mcpMethods = {};
+import * as z from 'zod';
+import { Caller, ConversationInfo, RunOptions } from '../shapes/conversation.ts';
+import { method, nothing } from './define.ts';
+
+const json = z.record(z.string(), z.unknown());
+const token = z.int().describe("the caller's own number for a call");
+
+export const mcpMethods = {
+  'mcp.open': method(
+    'Lets an outside agent use the terminal tools, in a conversation of kind `mcp` that runs until this connection closes.',
+    {
+      name: z.string().optional().describe('for a new conversation, or the name or id of an earlier one to take up'),
+      workspace: z.string().optional().describe("default: the caller's directory"),
+      options: RunOptions.pick({ mode: true, on_request: true }).optional(),
+      caller: Caller,
+    },
+    z.object({
+      conversation: ConversationInfo,
+      tools: z.array(z.object({ name: z.string(), description: z.string(), parameters: json })),
+    }),
+  ),
+  'mcp.call': method(
+    "Calls a tool as the conversation's agent. Calls on one terminal take turns.",
+    { token, name: z.string(), input: json },
+    z.object({ text: z.string(), error: z.boolean() }),
+  ),
+  'mcp.cancel': method('Withdraws a call, and interrupts the command that it waits on.', { token }, nothing),
+};

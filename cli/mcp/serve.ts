@@ -1,0 +1,49 @@
+import { Server } from '@modelcontextprotocol/sdk/server/index.js';
+import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
+import { CallToolRequestSchema, ListToolsRequestSchema } from '@modelcontextprotocol/sdk/types.js';
+import { version } from '../../protocol/version.ts';
+import { say } from '../print/output.ts';
+import { type Opening, Session } from './session.ts';
+
+/** Clients give up on a silent call after a minute or so, and a command or an approval can take longer. */
+const HEARTBEAT_MS = 10_000;
+
+/** Serves MCP on stdio until the client closes it. */
+export async function serve(opening: Opening): Promise<void> {
+  const session = await Session.open(opening);
+  const attach = `\`agt attach ${session.handle}\``;
+  const instructions = `Persistent terminals that you share with a person, who can watch and type with ${attach}. A call may wait for their approval.`;
+  // The low-level server, because the tools' schemas arrive from the daemon as JSON Schema.
+  const server = new Server({ name: 'agt', version }, { capabilities: { tools: {} }, instructions });
+
+  server.setRequestHandler(ListToolsRequestSchema, () => ({
+    tools: session.tools.map(({ parameters, ...tool }) => ({
+      ...tool,
+      inputSchema: { ...parameters, type: 'object' },
+    })),
+  }));
+
+  server.setRequestHandler(CallToolRequestSchema, async ({ params }, { signal, sendNotification }) => {
+    const progressToken = params._meta?.progressToken;
+    let progress = 0;
+    const report = (message?: string) => {
+      if (progressToken === undefined) return;
+      void sendNotification({
+        method: 'notifications/progress',
+        params: { progressToken, progress: ++progress, message },
+      });
+    };
+    const heartbeat = setInterval(report, HEARTBEAT_MS);
+    const { text, error } = await session.call(params.name, params.arguments ?? {}, signal, report);
+    clearInterval(heartbeat);
+    return { content: [{ type: 'text', text }], isError: error };
+  });
+
+  const closed = new Promise<void>((resolve) => {
+    server.onclose = resolve;
+    process.stdin.once('end', resolve);
+  });
+  await server.connect(new StdioServerTransport());
+  say(`Serving MCP on stdio. ${attach} shows the terminals.`);
+  await closed;
+}
