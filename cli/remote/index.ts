@@ -1,5 +1,12 @@
 import { UsageError } from '../../protocol/errors.ts';
+import { merge } from './merge.ts';
+import { relay } from './relay.ts';
 
-export async function runRemotely(_hosts: string[], _args: string[]): Promise<number> {
-  throw new UsageError('--host is not available yet.');
+/** Runs a command on other machines' agt, through the person's own ssh. Returns the exit code. */
+export function runRemotely(given: string[], args: string[]): Promise<number> {
+  const hosts = [...new Set(given.flatMap((names) => names.split(',')))];
+  const bad = hosts.find((host) => !/^[^\s-]\S*$/.test(host));
+  if (bad !== undefined) throw new UsageError(`"${bad}" is not a host. Give --host a name that ssh takes.`);
+  const [first = ''] = hosts;
+  return hosts.length === 1 ? relay(first, args) : merge(hosts, args);
 }
