@@ -1,0 +1,70 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Finding, failure } from '../../protocol/checks.ts';
+import { AgtError, messageOf } from '../../protocol/errors.ts';
+import { dialOrLaunch } from '../../protocol/launch.ts';
+import type { Check } from '../../protocol/methods/doctor.ts';
+import type { Paths } from '../../protocol/paths.ts';
+import { systemctl, unitOf, unitState } from '../../protocol/systemd.ts';
+import { version } from '../../protocol/version.ts';
+import { caller, connectIfRunning, type Daemon } from '../client/connect.ts';
+import { ENABLE_LINGER, lingers } from '../systemd/linger.ts';
+import { versionOf } from './programs.ts';
+
+/** Its status takes a daemon a millisecond, so this much silence means that it is stuck. */
+const PATIENCE_MS = 15_000;
+const RESTART = 'Run `agt daemon restart`. Runs carry on, and terminals stay.';
+
+/** The daemon, and what only it can check. */
+export async function checkDaemon(paths: Paths): Promise<Check[]> {
+  try {
+    const { daemon, status } = await reach(paths);
+    const detail = `${status.version}, pid ${status.pid}`;
+    if (status.version !== version) {
+      return unchecked({ status: 'fail', detail: `${detail}, but this agt is ${version}`, fix: RESTART });
+    }
+    return [...(await daemon.call('doctor.check', { caller: caller() })), { name: 'daemon', status: 'ok', detail }];
+  } catch (error) {
+    // The daemon's own advice can be to run this very command.
+    const complaint = messageOf(error).replace(/,? (or run|Run) `agt doctor`\.$/, '');
+    const finding = failure(complaint, `Mend the other failures first, then see ${paths.daemon.log}.`);
+    if (!complaint.startsWith(paths.database)) return unchecked(finding);
+    return unchecked({ status: 'fail', detail: 'it refuses its database', fix: 'Mend the database.' }, finding);
+  }
+}
+
+async function reach(paths: Paths) {
+  (await dialOrLaunch(paths.daemon, paths)).destroy();
+  const daemon: Daemon | undefined = await connectIfRunning(paths);
+  const status = await Promise.race([daemon?.call('daemon.status', {}), sleep(PATIENCE_MS, undefined)]);
+  if (daemon && status) return { daemon, status };
+  throw new AgtError(`It does not answer. End the process that \`fuser ${paths.daemon.lock}\` names. Terminals stay.`);
+}
+
+/** What can be said without the daemon's help. */
+async function unchecked(daemon: Finding, database?: Finding): Promise<Check[]> {
+  const skipped: Finding = { status: 'skip', detail: 'only the daemon can check this' };
+  const bwrap = await versionOf('bwrap');
+  const bubblewrap: Finding = bwrap
+    ? { status: 'ok', detail: `${bwrap}, not tried` }
+    : { status: 'warn', detail: 'not found on the PATH', fix: 'Install bubblewrap to use `auto` mode.' };
+  return [
+    { name: 'bubblewrap', ...bubblewrap },
+    { name: 'config', ...skipped },
+    { name: 'keys', ...skipped },
+    { name: 'database', ...(database ?? skipped) },
+    { name: 'daemon', ...daemon },
+  ];
+}
+
+/** Nothing, unless `agt daemon install` was run. */
+export async function checkUnits(paths: Paths): Promise<Check[]> {
+  const states = [unitState('daemon', paths), unitState('pty-host', paths)];
+  if (states.every((state) => state === 'absent')) return [];
+  const warn = (detail: string, fix: string): Check[] => [{ name: 'systemd', status: 'warn', detail, fix }];
+  const { name } = unitOf('daemon', paths);
+  const install = 'Run `agt daemon install`.';
+  if (states.some((state) => state !== 'installed')) return warn('the units are for another agt or Node', install);
+  if (await systemctl('is-enabled', '--quiet', name)) return warn(`${name} is not enabled`, install);
+  if (!(await lingers())) return warn('your last logout would end every terminal', `Run \`${ENABLE_LINGER}\`.`);
+  return [{ name: 'systemd', status: 'ok', detail: `${name} is enabled, with lingering` }];
+}

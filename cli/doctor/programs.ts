@@ -1,0 +1,52 @@
+import { execFile } from 'node:child_process';
+import { dirname } from 'node:path';
+import { promisify } from 'node:util';
+import manifest from '../../package.json' with { type: 'json' };
+import type { Finding } from '../../protocol/checks.ts';
+import type { Check } from '../../protocol/methods/doctor.ts';
+import { programPath } from '../../protocol/paths.ts';
+
+/** Each of these answers at once, even on a busy machine. */
+const TIMEOUT_MS = 30_000;
+const OLDEST = { node: manifest.engines.node.replace('>=', ''), bash: '5.1', git: '2.38' };
+
+const run = (file: string, args: string[], cwd = '/') => promisify(execFile)(file, args, { cwd, timeout: TIMEOUT_MS });
+
+/** What agt needs of the machine. None of this involves the daemon. */
+export async function checkPrograms(): Promise<Check[]> {
+  const [addons, bash, git] = await Promise.all([checkAddons(), versionOf('bash'), versionOf('git')]);
+  return [
+    { name: 'node', ...judge('node', process.versions.node) },
+    { name: 'addons', ...addons },
+    { name: 'bash', ...judge('bash', bash) },
+    { name: 'git', ...judge('git', git) },
+  ];
+}
+
+export const versionOf = (program: string): Promise<string | undefined> =>
+  run(program, ['--version']).then(
+    ({ stdout }) => /\d+(\.\d+)+/.exec(stdout)?.[0],
+    () => undefined,
+  );
+
+function judge(program: keyof typeof OLDEST, version: string | undefined): Finding {
+  const fix = `Install ${program} ${OLDEST[program]} or later, ahead of any other on the PATH.`;
+  if (!version) return { status: 'fail', detail: 'not found on the PATH', fix };
+  const tooOld = version.localeCompare(OLDEST[program], 'en', { numeric: true }) < 0;
+  return tooOld ? { status: 'fail', detail: `${version} is too old`, fix } : { status: 'ok', detail: version };
+}
+
+/** In a process of their own, since an addon built for another Node can crash the one that loads it. */
+async function checkAddons(): Promise<Finding> {
+  const installed = dirname(dirname(programPath('agt')));
+  const probe = `try { require('node-pty'); require('better-sqlite3')(':memory:') }
+    catch (error) { console.log(error.message.split('\\n').slice(0, 3).join(' ')); process.exit(1) }`;
+  return run(process.execPath, ['--input-type=commonjs', '-e', probe], installed).then(
+    () => ({ status: 'ok', detail: 'node-pty and better-sqlite3 load' }),
+    (error) => ({
+      status: 'fail',
+      detail: error.stdout?.trim() || 'loading them crashes Node',
+      fix: `Run \`npm rebuild\` in ${installed}, or install agt again.`,
+    }),
+  );
+}
