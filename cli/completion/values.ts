@@ -1,0 +1,78 @@
+import { readFile } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Options } from 'yargs';
+import { visibleLine } from '../../protocol/visible.ts';
+import { caller, connectIfRunning, type Daemon } from '../client/connect.ts';
+
+export interface Candidate {
+  value: string;
+  about?: string;
+}
+
+/** An argument or a flag that takes a value, by the name that its command gives it. */
+export interface Slot {
+  name: string;
+  command?: string;
+  choices?: Options['choices'];
+}
+
+/** A daemon that is stuck must not take the person's shell with it. */
+const PATIENCE_MS = 5000;
+const MAX_ABOUT = 60;
+
+type Source = (daemon: Daemon, slot: Slot) => Promise<Candidate[]>;
+
+const conversations: Source = async (daemon) =>
+  (await daemon.call('conversation.list', {})).flatMap(({ id, name, status, title }) =>
+    (name ? [name, id] : [id]).map((value) => ({ value, about: `${status}: ${title}` })),
+  );
+
+const terminals: Source = async (daemon, slot) =>
+  (await daemon.call('terminal.list', {}))
+    // `--term` takes only a person's own.
+    .filter(({ conversation }) => slot.command || conversation === null)
+    .map(({ address, state, foreground }) => ({ value: address, about: `${state} ${foreground ?? ''}` }));
+
+const requests: Source = async (daemon, { command }) =>
+  (await daemon.call('request.list', {}))
+    .filter(({ kind }) => command === 'deny' || (kind === 'secret') === (command === 'answer'))
+    .map(({ id, tool, input, reason }) => ({ value: id, about: `${tool}: ${input.command ?? input.path ?? reason}` }));
+
+const models: Source = async (daemon) =>
+  (await daemon.call('model.list', { caller: caller(), offline: true })).models.map(({ id }) => ({ value: id }));
+
+const providers: Source = async (daemon) =>
+  (await daemon.call('model.default', { caller: caller(), offline: true })).providers.map((value) => ({ value }));
+
+const sources: Record<string, Source[]> = {
+  id: [conversations],
+  ids: [conversations],
+  target: [conversations, terminals],
+  term: [terminals],
+  request: [requests],
+  model: [models],
+  provider: [providers],
+};
+
+/** Never starts the daemon and never fails: at worst there is nothing to offer. */
+export async function valuesOf(slot: Slot, remote: boolean): Promise<Candidate[]> {
+  if (slot.choices) return slot.choices.map((choice) => ({ value: String(choice) }));
+  if (remote && slot.name !== 'host') return [];
+  const found = (slot.name === 'host' ? sshHosts() : ask(slot)).catch(() => []);
+  const candidates = await Promise.race([found, sleep(PATIENCE_MS, [])]);
+  return candidates.map(({ value, about = '' }) => ({ value, about: visibleLine(about).slice(0, MAX_ABOUT) }));
+}
+
+async function ask(slot: Slot): Promise<Candidate[]> {
+  const wanted = sources[slot.name];
+  const daemon = wanted && (await connectIfRunning());
+  return daemon ? (await Promise.all(wanted.map((source) => source(daemon, slot)))).flat() : [];
+}
+
+async function sshHosts(): Promise<Candidate[]> {
+  const config = await readFile(join(homedir(), '.ssh/config'), 'utf8');
+  const names = [...config.matchAll(/^\s*Host[ \t=]+([^#\n]*)/gim)].flatMap(([, line = '']) => line.split(/\s+/));
+  return names.map((value) => ({ value }));
+}
