@@ -1,4 +1,4 @@
-import { AgtError } from '../../protocol/errors.ts';
+import { AgtError, UsageError } from '../../protocol/errors.ts';
 import type { Params } from '../../protocol/methods/index.ts';
 import type { ConversationInfo, RunOptions } from '../../protocol/shapes/conversation.ts';
 import type { TerminalInfo } from '../../protocol/shapes/terminal.ts';
@@ -14,9 +14,23 @@ import { Link } from './state/link.ts';
 import { Screen } from './state/screen.ts';
 import { View } from './view.ts';
 
+const DEFAULT_TERMINAL_KEY = 'ctrl+]';
+
 export async function openView(daemon: Daemon, readOnly = false): Promise<View> {
-  const keys = await daemon.call('config.keys', {});
-  return new View(new Link(daemon), keys.terminal, readOnly);
+  const configured = daemon.call('config.keys', {}).then(({ terminal }) => usableKey(terminal));
+  // A mistake in the config must not keep a person from their terminals.
+  const view = new View(new Link(daemon), await configured.catch(() => DEFAULT_TERMINAL_KEY), readOnly);
+  view.attempt(configured);
+  return view;
+}
+
+/** With a key that no terminal sends, there would be no way out of a terminal. */
+function usableKey(written: string): string {
+  const key = written.toLowerCase();
+  if (/^(ctrl\+([a-hkln-z\]\\_]|space)|alt\+[a-z]|f([1-9]|1[0-2]))$/.test(key)) return key;
+  throw new UsageError(
+    `keys.terminal cannot be "${written}". Use one like ctrl+b, alt+t or f12; for now it is Ctrl+].`,
+  );
 }
 
 /** Shows a terminal until the person detaches or its program ends. Returns a parting line. */

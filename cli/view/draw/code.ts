@@ -1,6 +1,6 @@
 import { type Document, documentOf } from './document.ts';
 import { highlight } from './highlight.ts';
-import { chop, clean, hang, wrap } from './text.ts';
+import { chop, clean, hang, unstyled, wrap } from './text.ts';
 import { blue, dim, good, warn } from './theme.ts';
 
 /** Wrapping a styled line takes time that grows faster than its length. */
@@ -12,7 +12,7 @@ export function fileDocument(path: string, text: string): Document {
   const digits = String(lines.length).length;
   return documentOf(lines, (line, width, at) => {
     const room = width - digits - 1;
-    const rows = line.length > LONG_LINE ? chop(line.replace(/\x1b\[\d+m/g, ''), room) : wrap(line, room);
+    const rows = line.length > LONG_LINE ? chop(unstyled(line), room) : wrap(line, room);
     return hang(`${dim(String(at + 1).padStart(digits))} `, rows);
   });
 }

@@ -1,36 +1,64 @@
-import { truncateToWidth, visibleWidth, wrapTextWithAnsi } from '@earendil-works/pi-tui';
+import { visibleWidth, wrapTextWithAnsi } from '@earendil-works/pi-tui';
 import { visible } from '../../../protocol/visible.ts';
 import { dim, type Style } from './theme.ts';
 
-export const widthOf = visibleWidth;
+/** Splits styled text into text and styles, in turn. */
+export const STYLE = /(\x1b\[[\d;:]*m)/g;
 
 const segmenter = new Intl.Segmenter();
-const isAscii = (text: string) => /^[ -~]*$/.test(text);
+
+/** ASCII and the view's own marks take a cell each. Counting them is a hundred times faster than segmenting. */
+const isNarrow = (text: string) => /^[ -~\u2500-\u259f·…•❯✓✗←↑→↓○●◆■▸▾]*$/.test(text);
+
+export const unstyled = (text: string): string => text.replace(STYLE, '');
+
+export function widthOf(text: string): number {
+  const bare = unstyled(text);
+  return isNarrow(bare) ? bare.length : visibleWidth(bare);
+}
+
+/** Styled text cut to `width` cells, ending in `ellipsis` if it was cut. Its styles still end where they did. */
+export function shorten(text: string, width: number, ellipsis = '…'): string {
+  if (widthOf(text) <= width) return text;
+  let room = width - ellipsis.length;
+  const keep = (part: string) => {
+    let kept = '';
+    for (const [character, cells] of graphemes(part)) {
+      if (room < 0) break;
+      room -= cells;
+      kept += room < 0 ? ellipsis : character;
+    }
+    return kept;
+  };
+  return text
+    .split(STYLE)
+    .map((part, at) => (at % 2 ? part : keep(part)))
+    .join('');
+}
 
 export const clamp = (value: number, least: number, most: number): number => Math.max(least, Math.min(value, most));
 
 /** Untrusted text, safe to draw and to measure. */
 export const clean = (text: string): string => visible(text.replaceAll('\r\n', '\n')).replaceAll('\t', '    ');
 
-export const shorten = (text: string, width: number): string =>
-  widthOf(text) > width ? truncateToWidth(text, Math.max(0, width), '…') : text;
-
 export const pad = (text: string, width: number): string => text + ' '.repeat(Math.max(0, width - widthOf(text)));
 
 /** Wraps styled text at spaces. */
 export const wrap = (text: string, width: number): string[] => wrapTextWithAnsi(text, Math.max(2, width));
 
-/** Cuts one plain line into rows, keeping every space: for commands and code, where spaces matter. */
+/** Cuts one plain line into rows, after a space if one is near. Unlike `wrap` it drops none: in code they matter. */
 export function chop(line: string, width: number): string[] {
   const room = Math.max(2, width);
-  if (isAscii(line)) return line.match(new RegExp(`.{1,${room}}`, 'g')) ?? [''];
   const rows: string[] = [];
   let row = '';
   let used = 0;
   for (const [character, cells] of graphemes(line)) {
     if (used + cells > room) {
-      rows.push(row);
-      [row, used] = ['', 0];
+      const afterSpace = row.lastIndexOf(' ') + 1;
+      const end = afterSpace > row.length * 0.6 ? afterSpace : row.length;
+      rows.push(row.slice(0, end));
+      row = row.slice(end);
+      used = widthOf(row);
     }
     row += character;
     used += cells;
@@ -40,7 +68,7 @@ export function chop(line: string, width: number): string[] {
 
 /** Plain text without its first `columns` cells. Half of a wide character becomes a space. */
 export function dropColumns(text: string, columns: number): string {
-  if (isAscii(text)) return text.slice(columns);
+  if (isNarrow(text)) return text.slice(columns);
   let [dropped, at] = [0, 0];
   for (const [character, cells] of graphemes(text)) {
     if (dropped >= columns) break;
@@ -53,7 +81,8 @@ export function dropColumns(text: string, columns: number): string {
 function* graphemes(text: string): Generator<[string, number]> {
   // V8 copies the whole input for each segment, so a long line goes in pieces.
   for (const piece of text.match(/.{1,500}/gsu) ?? []) {
-    for (const { segment } of segmenter.segment(piece)) yield [segment, widthOf(segment)];
+    if (isNarrow(piece)) for (const character of piece) yield [character, 1];
+    else for (const { segment } of segmenter.segment(piece)) yield [segment, visibleWidth(segment)];
   }
 }
 

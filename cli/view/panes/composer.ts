@@ -1,8 +1,8 @@
 import { type AutocompleteProvider, Editor, type TUI } from '@earendil-works/pi-tui';
 import { drawBox } from '../draw/box.ts';
-import { hang, shorten, widthOf } from '../draw/text.ts';
+import { hang, hint, shorten, widthOf } from '../draw/text.ts';
 import { accent, bold, dim, type Style } from '../draw/theme.ts';
-import { type Area, type Canvas, inset } from '../tty/canvas.ts';
+import type { Area, Canvas } from '../tty/canvas.ts';
 import { type Input, pressed } from '../tty/input.ts';
 
 /** The editor marks its cursor by inverting a cell. The view shows the terminal's own cursor there instead. */
@@ -75,10 +75,15 @@ export class Composer {
     const inside = drawBox(canvas, box, { border, hints });
     const shown = this.text ? lines.map((line) => line.replace(CURSOR, '')) : [dim(shorten(placeholder, width))];
     canvas.put(inside, hang(`${bold(accent('❯'))} `, shown));
-    canvas.put(inset({ ...box, y: box.y - completions.length, height: completions.length }, 2), completions);
+    const menu = completions.length > 0 ? completions.length + 2 : 0;
+    if (menu)
+      canvas.put(
+        drawBox(canvas, { ...box, y: box.y - menu, height: menu }, { hints: [hint('Tab', 'complete')] }),
+        completions,
+      );
 
     const row = lines.findIndex((line) => line.includes(CURSOR));
     canvas.cursor = { x: inside.x + 2 + widthOf(lines[row]?.split(CURSOR)[0] ?? ''), y: inside.y + row };
-    return height + completions.length;
+    return height + menu;
   }
 }

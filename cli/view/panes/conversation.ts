@@ -1,5 +1,8 @@
 import { visibleLine } from '../../../protocol/visible.ts';
+import { shortPath } from '../../print/format.ts';
 import { drawBox } from '../draw/box.ts';
+import { fileDocument } from '../draw/code.ts';
+import { firstLines } from '../draw/document.ts';
 import { drawSplash } from '../draw/splash.ts';
 import { keyLabel, runState, spinner, terminalState, terminalTabs, usageParts } from '../draw/status.ts';
 import { clamp, hint, joinFitting, shorten } from '../draw/text.ts';
@@ -9,18 +12,20 @@ import type { Session } from '../state/session.ts';
 import { type Area, type Canvas, contains, inset } from '../tty/canvas.ts';
 import { type Input, isClick, scrollOf } from '../tty/input.ts';
 import type { View } from '../view.ts';
+import { Reader } from './reader.ts';
 import { TerminalPane } from './terminal.ts';
 import { TranscriptPane } from './transcript.ts';
 
 /** Below this many rows for both, a stacked terminal would leave too little of the transcript. */
 const MIN_STACKED_ROWS = 12;
-const STACKED_SHARE = 0.42;
+const STACKED_SHARE = { terminal: 0.42, file: 0.7 };
 
 /** One conversation's transcript and terminals. */
 export class ConversationPanes {
   readonly transcript: TranscriptPane;
   #terminal?: TerminalPane;
-  #terminalArea?: Area;
+  #file?: { of: Session['file']; reader: Reader };
+  #frontArea?: Area;
 
   constructor(
     private readonly view: View,
@@ -32,33 +37,48 @@ export class ConversationPanes {
 
   /** Scrolls or unfolds whatever the input is meant for. */
   point(input: Input): void {
-    const onTerminal = input.type === 'mouse' && this.#terminalArea && contains(this.#terminalArea, input);
-    const lines = scrollOf(input, this.transcript.area.height);
-    if (lines) (onTerminal ? this.#terminal : this.transcript)?.scroll(lines);
-    else if (isClick(input) && onTerminal && input.y === this.#terminalArea?.y) this.session.nextTerminal();
+    const front = this.#frontArea;
+    const reader = this.#reader();
+    const inFront = front && (input.type === 'mouse' ? contains(front, input) : reader);
+    if (scrollOf(input, 0)) {
+      const pane = inFront ? (reader ?? this.#terminal) : this.transcript;
+      pane?.scroll(scrollOf(input, inFront ? front.height : this.transcript.area.height));
+    } else if (isClick(input) && inFront && input.y === front.y) this.session.next();
     else if (isClick(input) && contains(this.transcript.area, input)) this.transcript.toggleAt(input.y);
   }
 
-  /** The transcript, with the terminal under it if there is room. */
+  /** The transcript, with the terminal or file under it if there is room. */
   drawStacked(canvas: Canvas, area: Area): void {
-    const pane = area.height >= MIN_STACKED_ROWS ? this.#front() : undefined;
-    const height = pane ? clamp(pane.usedRows + 2, 3, Math.round(area.height * STACKED_SHARE)) : 0;
+    const file = this.#reader()?.document;
+    const rows = file ? firstLines(file, area.width - 4, area.height).length : this.#terminalPane()?.usedRows;
+    const most = Math.round(area.height * STACKED_SHARE[file ? 'file' : 'terminal']);
+    const height = rows && area.height >= MIN_STACKED_ROWS ? clamp(rows + 2, 3, most) : 0;
     this.drawTranscript(canvas, { ...area, height: area.height - height });
-    if (pane) this.drawTerminal(canvas, { ...area, y: area.y + area.height - height, height });
+    if (height > 0) this.drawFront(canvas, { ...area, y: area.y + area.height - height, height });
   }
 
   drawTranscript(canvas: Canvas, area: Area): void {
-    this.#terminalArea = undefined;
+    this.#frontArea = undefined;
     const inside = inset(area, 2);
     if (this.session.history.head === 0) drawSplash(canvas, inside, this.session.info, keyLabel(this.view.terminalKey));
     else this.transcript.draw(canvas, inside, [...this.#activity(canvas, inside.width), '']);
   }
 
-  drawTerminal(canvas: Canvas, area: Area): void {
+  /** The file that the agent showed, or else the terminal in front. */
+  drawFront(canvas: Canvas, area: Area): void {
+    const reader = this.#reader();
+    this.#frontArea = area;
+    if (reader) {
+      reader.draw(canvas, inset(area, 2, 1));
+      const title = bold(visibleLine(shortPath(this.session.file?.path ?? '')));
+      drawBox(canvas, area, { title, note: dim(reader.progress), hints: [hint('Shift+Tab', 'close')] });
+    } else this.#drawTerminal(canvas, area);
+  }
+
+  #drawTerminal(canvas: Canvas, area: Area): void {
     const { terminal, terminals } = this.session;
-    const pane = this.#front();
+    const pane = this.#terminalPane();
     if (!terminal || !pane) return;
-    this.#terminalArea = area;
     const inside = drawBox(canvas, area, {
       title: terminalTabs(terminals, terminal, area.width - 6),
       note: terminalState(terminal),
@@ -75,7 +95,7 @@ export class ConversationPanes {
   drawContestant(canvas: Canvas, area: Area, focused: boolean): void {
     const { info } = this.session;
     const state = runState(canvas, info);
-    this.#terminalArea = undefined;
+    this.#frontArea = undefined;
     const inside = drawBox(canvas, area, {
       border: focused ? accent : dim,
       title: (focused ? bold : dim)(`${focused ? '▸ ' : ''}${visibleLine(info.model)}`),
@@ -85,7 +105,14 @@ export class ConversationPanes {
     this.transcript.draw(canvas, inside, this.#activity(canvas, inside.width));
   }
 
-  #front(): TerminalPane | undefined {
+  #reader(): Reader | undefined {
+    const { file } = this.session;
+    if (file !== this.#file?.of)
+      this.#file = file && { of: file, reader: new Reader(fileDocument(file.path, file.text)) };
+    return this.#file?.reader;
+  }
+
+  #terminalPane(): TerminalPane | undefined {
     const { terminal } = this.session;
     const screen = terminal && this.session.screenOf(terminal.address);
     if (screen !== this.#terminal?.screen)

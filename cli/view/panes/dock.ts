@@ -42,10 +42,6 @@ export class Dock {
     return this.#card?.denying ?? false;
   }
 
-  get inUse(): boolean {
-    return this.composer.text !== '' || this.#card !== undefined;
-  }
-
   /** Input that the request or the completions take before anything else may. */
   intercept(input: Input): boolean {
     const card = this.#card;

@@ -1,8 +1,5 @@
-import type { Events } from '../../../protocol/methods/index.ts';
 import type { RunOptions } from '../../../protocol/shapes/conversation.ts';
-import { visibleLine } from '../../../protocol/visible.ts';
 import { caller } from '../../client/connect.ts';
-import { fileDocument } from '../draw/code.ts';
 import { runState, statusLine } from '../draw/status.ts';
 import { clamp, clean, hint } from '../draw/text.ts';
 import { dim } from '../draw/theme.ts';
@@ -16,12 +13,13 @@ import { type Input, isClick, pressed, scrollOf } from '../tty/input.ts';
 import type { Scene } from '../tty/stage.ts';
 import type { View } from '../view.ts';
 import { Inspector } from './inspector.ts';
-import { Pager } from './pager.ts';
 import { TerminalScene } from './terminal.ts';
 
 /** From this width, the terminal sits beside the transcript. */
 const WIDE = 120;
 const TRANSCRIPT_SHARE = 0.47;
+/** An agent's terminal is 120 columns wide until someone types in it. Its frame takes 4. */
+const MAX_SIDE_PANE = 124;
 const MIN_CONTESTANT_WIDTH = 38;
 
 /** A conversation, or contestants side by side, with the input and the status line. */
@@ -32,7 +30,6 @@ export class ConversationScene implements Scene {
   #focus?: Session;
   /** The contestants of the last picture, each with its first column. */
   #columns: [number, Session][] = [];
-  #shown?: Pager;
 
   /** `limits` go with each message, since they hold for one run. */
   constructor(
@@ -42,7 +39,6 @@ export class ConversationScene implements Scene {
   ) {
     this.#dock = new Dock(view, (text) => this.#submit(text));
     this.#dock.composer.completeWith(completions(view, family.root.info.workspace));
-    view.link.on('show', (event) => this.#show(event));
   }
 
   /** Call it once the family is known. */
@@ -64,17 +60,15 @@ export class ConversationScene implements Scene {
     const panes = this.#panesOf(session);
     const body = { ...canvas.area, height: canvas.height - 1 };
     const racing = this.#racing;
-    const terminal = !racing && canvas.width >= WIDE ? session.terminal : undefined;
-    const width = terminal
-      ? Math.max(Math.round(body.width * TRANSCRIPT_SHARE), body.width - terminal.cols - 4)
-      : body.width;
+    const beside = !racing && canvas.width >= WIDE && (session.terminal ?? session.file);
+    const width = beside ? Math.max(Math.round(body.width * TRANSCRIPT_SHARE), body.width - MAX_SIDE_PANE) : body.width;
 
     const docked = this.#dock.draw(canvas, { ...body, width }, this.family, session, this.#hints());
     const above = { ...body, width, height: Math.max(0, body.height - docked) };
     if (racing) this.#drawContestants(canvas, above);
-    else if (terminal) {
+    else if (beside) {
       panes.drawTranscript(canvas, above);
-      panes.drawTerminal(canvas, { ...body, x: width, width: body.width - width });
+      panes.drawFront(canvas, { ...body, x: width, width: body.width - width });
     } else panes.drawStacked(canvas, above);
 
     const state = [
@@ -94,13 +88,13 @@ export class ConversationScene implements Scene {
     if (this.#dock.intercept(input)) return;
 
     if (input.type === 'mouse' || scrollOf(input, 0)) this.#point(input);
+    else if (pressed(input, view.terminalKey) && !view.readOnly) this.#takeOver();
     else if (pressed(input, 'ctrl+o')) view.stage.push(new Inspector(view, session.id));
     else if (pressed(input, 'ctrl+r')) transcript.toggleAll();
     else if (pressed(input, 'shift+tab')) this.#next();
     else if (pressed(input, 'end') && !transcript.following) transcript.follow();
     else if (pressed(input, 'enter') && !composer.text && this.#mayZoom()) this.sideBySide = !this.sideBySide;
     else if (view.readOnly) this.#watch(input);
-    else if (pressed(input, view.terminalKey)) this.#takeOver();
     else if (pressed(input, 'ctrl+c') && composer.text) composer.text = '';
     else if (pressed(input, 'ctrl+c', 'escape') && session.live && view.link.connected) this.#stop();
     else if (pressed(input, 'ctrl+c')) view.stage.leave();
@@ -129,9 +123,9 @@ export class ConversationScene implements Scene {
 
   #next(): void {
     const { contestants } = this.family;
-    if (this.#racing || this.session.terminals.length < 2) {
+    if (this.#racing || (this.session.terminals.length < 2 && !this.session.file)) {
       this.#focus = contestants[(contestants.indexOf(this.session) + 1) % contestants.length];
-    } else this.session.nextTerminal();
+    } else this.session.next();
   }
 
   #takeOver(): void {
@@ -151,21 +145,6 @@ export class ConversationScene implements Scene {
     if (!text || (await runSlashCommand(text, this))) return;
     const options = session.live ? undefined : this.limits;
     await view.link.call('conversation.send', { conversation: session.id, text, options, caller: caller() });
-  }
-
-  /** A file never takes the window from a person who is in the middle of something. */
-  #show({ conversation, terminal, path, text }: Events['show']): void {
-    const { stage } = this.view;
-    const session = this.family.session(conversation);
-    if (session && terminal) session.front = terminal;
-    if (session !== this.session) return;
-    if (this.#shown) stage.remove(this.#shown);
-    if (path === undefined) stage.redraw();
-    else if (stage.top !== this || this.#dock.inUse) this.view.say(`The agent wants you to see ${path}`);
-    else {
-      this.#shown = new Pager(this.view, visibleLine(path), fileDocument(path, text ?? ''));
-      stage.push(this.#shown);
-    }
   }
 
   #drawContestants(canvas: Canvas, area: Area): void {

@@ -2,7 +2,7 @@ import { messageOf } from '../../../protocol/errors.ts';
 import { visibleLine } from '../../../protocol/visible.ts';
 import { caller } from '../../client/connect.ts';
 import { keyLabel } from '../draw/status.ts';
-import { joinFitting, pad, spread } from '../draw/text.ts';
+import { joinFitting, spread, unstyled } from '../draw/text.ts';
 import { accent, bad, bold, inverse, warn } from '../draw/theme.ts';
 import { TerminalPane } from '../panes/terminal.ts';
 import type { Screen } from '../state/screen.ts';
@@ -28,7 +28,7 @@ export class TerminalScene implements Scene {
   #seenAlive = false;
   /** The size that this window last gave the terminal. */
   #given?: { cols: number; rows: number };
-  /** Keys that wait for the terminal, or for the rest of their read. */
+  /** Keys that wait for the terminal, for a daemon that restarts, or for the rest of their read. */
   #keys = '';
 
   constructor(
@@ -37,7 +37,7 @@ export class TerminalScene implements Scene {
     private readonly how: 'taken' | 'alone',
   ) {
     this.#pane = new TerminalPane(screen, view.stage.redraw);
-    this.#stopListening = view.link.onState(() => view.link.connected && this.#arrive());
+    this.#stopListening = view.link.onState(() => (view.link.connected ? this.#arrive() : this.#flush()));
     void this.#arrive();
   }
 
@@ -90,12 +90,12 @@ export class TerminalScene implements Scene {
     if (input.type === 'mouse') return;
     this.#pane.back = 0;
     this.view.stage.mouseReleased = false;
-    if (!this.#keys) queueMicrotask(() => this.#flush());
+    queueMicrotask(() => this.#flush());
     this.#keys += input.type === 'paste' ? encodePaste(input.text, this.screen.frame?.modes) : input.data;
   }
 
   #flush(): void {
-    if (!this.#arrived || !this.#keys) return;
+    if (!this.#arrived || !this.#keys || this.view.link.state === 'reconnecting') return;
     this.#send({ data: this.#keys });
     this.#keys = '';
   }
@@ -167,9 +167,9 @@ export class TerminalScene implements Scene {
       back > 0 ? `↑ ${back}/${scrollable}  Esc returns` : '',
       visibleLine(screen.ended ?? ''),
       view.readOnly ? 'read-only' : taken && back === 0 ? 'You have the keyboard; the agent waits' : '',
-    ].map((part) => part.replace(/\x1b\[[\d;]*m/g, ''));
+    ].map(unstyled);
     const leave = `${bold(keyLabel(view.terminalKey))} ${taken ? 'hand back' : 'detach'} `;
     const line = spread(` ${bold(name)}  ${joinFitting(state, width, ' · ')}`, leave, width);
-    return (taken ? warn : accent)(inverse(pad(line.replaceAll('\x1b[0m', ''), width)));
+    return (taken ? warn : accent)(inverse(line));
   }
 }

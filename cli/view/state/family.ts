@@ -24,6 +24,7 @@ export class Family {
     this.#on('queue', ({ queued }, session) => {
       if (session) session.queued = queued;
     });
+    this.#on('show', (shown, session) => session?.show(shown));
     this.#on('terminals.changed', (_, session) => session?.listTerminals());
     this.#on('conversation.changed', ({ info }) => this.#learn(info)?.watch().catch(changed));
     this.#on('conversation.removed', ({ conversation }) => {

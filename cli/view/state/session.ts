@@ -1,3 +1,4 @@
+import type { Events } from '../../../protocol/methods/index.ts';
 import type { ConversationInfo } from '../../../protocol/shapes/conversation.ts';
 import type { Entry } from '../../../protocol/shapes/entry.ts';
 import type { TerminalInfo } from '../../../protocol/shapes/terminal.ts';
@@ -14,6 +15,8 @@ export class Session {
   terminals: TerminalInfo[] = [];
   /** The name of the terminal in front. */
   front = 'main';
+  /** A file that the agent has put in front of the terminals. */
+  file?: { path: string; text: string };
   readonly #screens = new Map<string, Screen>();
 
   constructor(
@@ -58,9 +61,16 @@ export class Session {
     return screen;
   }
 
-  nextTerminal(): void {
-    const at = this.terminals.findIndex((terminal) => terminal === this.terminal);
-    this.front = this.terminals[(at + 1) % this.terminals.length]?.name ?? this.front;
+  show({ terminal, path, text = '' }: Events['show']): void {
+    this.front = terminal ?? this.front;
+    this.file = path === undefined ? undefined : { path, text };
+  }
+
+  /** Puts away the file if one is shown, and else turns to the next terminal. */
+  next(): void {
+    const at = this.terminals.findIndex(({ name }) => name === this.terminal?.name);
+    if (this.file) this.file = undefined;
+    else this.front = this.terminals[(at + 1) % this.terminals.length]?.name ?? this.front;
   }
 
   readonly listTerminals = oneAtATime(async () => {

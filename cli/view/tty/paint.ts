@@ -1,5 +1,5 @@
-import { truncateToWidth, visibleWidth } from '@earendil-works/pi-tui';
 import { visible, visibleLine } from '../../../protocol/visible.ts';
+import { STYLE, shorten } from '../draw/text.ts';
 import type { Canvas, InputModes, Patch } from './canvas.ts';
 
 const mouseModes = { x10: 9, vt200: 1000, drag: 1002, any: 1003 };
@@ -40,14 +40,12 @@ function paintRow(y: number, row: Patch[], before: Patch[] | undefined): string 
 
 /** Each patch is placed by column, so a character that the terminal measures otherwise cannot shift its neighbours. */
 function paintPatch(y: number, { x, width, text }: Patch): string {
-  const safe = stylesOnly(text);
-  const fitted = visibleWidth(safe) > width ? truncateToWidth(safe, width, '') : safe;
-  return `${moveTo(x, y)}\x1b[${width}X${fitted}\x1b[0m`;
+  return `${moveTo(x, y)}\x1b[${width}X${shorten(stylesOnly(text), width, '')}\x1b[0m`;
 }
 
 /** The last line of defence: whatever a pane lets through, only colours and styles reach the terminal. */
 const stylesOnly = (text: string): string =>
   text
-    .split(/(\x1b\[[\d;:]*m)/)
+    .split(STYLE)
     .map((part, at) => (at % 2 ? part : visible(part).replace(/[\t\n]/g, ' ')))
     .join('');

@@ -35,7 +35,7 @@ export class Tty {
     this.#listen(process, 'exit', () => this.#leave());
     // Before the error is printed, or it would vanish with the alternate screen.
     this.#listen(process, 'uncaughtExceptionMonitor', () => this.#leave());
-    this.#listen(process, 'SIGTSTP', () => this.suspend());
+    this.#listen(process, 'SIGTSTP', this.suspend);
     this.#listen(process, 'SIGCONT', () => this.#enter());
     for (const signal of fatalSignals)
       this.#listen(process, signal, () => process.exit(128 + constants.signals[signal]));
@@ -72,10 +72,14 @@ export class Tty {
     process.stdout.write('\x07');
   }
 
-  suspend(): void {
+  /** Stops the job, as Ctrl+Z would. Where no shell could bring it back, the kernel ignores the signal. */
+  readonly suspend = (): void => {
     this.#leave();
-    process.kill(process.pid, 'SIGSTOP');
-  }
+    process.off('SIGTSTP', this.suspend);
+    process.kill(0, 'SIGTSTP');
+    process.on('SIGTSTP', this.suspend);
+    this.#enter();
+  };
 
   #enter(): void {
     // After a bare SIGSTOP the shell has reset the tty, while Node still believes it raw.
