@@ -1,4 +1,4 @@
-import yargs, { type Argv } from 'yargs';
+import yargs from 'yargs';
 import { UsageError } from '../protocol/errors.ts';
 import { nearest } from '../protocol/nearest.ts';
 import { version } from '../protocol/version.ts';
@@ -7,6 +7,13 @@ import type { Command } from './command.ts';
 const MAX_HELP_WIDTH = 110;
 /** No argument can hold it, so it can mark those that yargs must take as plain text. */
 const LITERAL = '\0';
+
+const parsing = {
+  'parse-numbers': false,
+  'parse-positional-numbers': false,
+  'greedy-arrays': false,
+  'dot-notation': false,
+};
 
 export const globalOptions = {
   json: { type: 'boolean', describe: 'Print JSON' },
@@ -17,32 +24,33 @@ export const nameOf = ({ usage }: Command): string => usage.split(' ')[0] ?? '';
 
 /** Runs the command that `args` name, and returns its exit code. */
 export async function dispatch(commands: Command[], args: string[]): Promise<number> {
-  const named = findCommand(commands, args);
-  let exitCode = 0;
+  const bare = commands.find((command) => nameOf(command) === '$0');
+  const root = {
+    usage: '$0',
+    summary: '',
+    examples: [],
+    ...bare,
+    subcommands: commands.filter((each) => each !== bare),
+  };
+  const { command, path, rest } = findCommand(root, args[0] === 'help' ? [...args.slice(1), '--help'] : args, 'agt');
+  const { usage, summary, examples, options, subcommands = [], run } = command;
+  const refuse = (why: string) => new UsageError(`${why.replace(/\.?$/, '.')} See \`${path} --help\`.`);
+  let chosen = async (): Promise<unknown> => 0;
 
-  function register(parser: Argv, command: Command): Argv {
-    const { usage, summary, examples, options, subcommands, run } = command;
-    const build = (builder: Argv) => {
-      const names = subcommands?.map(nameOf).join(', ');
-      if (subcommands && !run) builder.demandCommand(1, `Say which: ${names}.`);
-      (subcommands ?? []).reduce(register, builder);
-      return (options?.(builder) ?? builder).example(examples);
-    };
-    return parser.command(usage, summary, build, async (parsed) => {
-      exitCode = (await run?.(parsed)) ?? 0;
-    });
-  }
-
-  const parser = yargs(markLiterals(args))
-    .scriptName('agt')
+  // yargs is given the one command, as its default: for any other it renders the whole help text on every run.
+  const parser = yargs(markLiterals(rest))
+    .scriptName(path)
     .locale('en')
-    .parserConfiguration({
-      'parse-numbers': false,
-      'parse-positional-numbers': false,
-      'greedy-arrays': false,
-      'dot-notation': false,
-    })
-    .options(globalOptions)
+    .parserConfiguration(parsing)
+    .usage(
+      usage.replace(/^\S+/, '$$0'),
+      summary,
+      (builder) => (options?.(builder) ?? builder).options(globalOptions).example(examples),
+      (parsed) => {
+        if (!run) throw refuse(`Say which: ${subcommands.map(nameOf).join(', ')}`);
+        chosen = () => run(parsed);
+      },
+    )
     .middleware(unmarkLiterals, true)
     .strict()
     .version(version)
@@ -50,26 +58,25 @@ export async function dispatch(commands: Command[], args: string[]): Promise<num
     .wrap(Math.min(process.stdout.columns || MAX_HELP_WIDTH, MAX_HELP_WIDTH))
     .exitProcess(false)
     .fail((message, error) => {
-      if (!message) throw error;
-      const help = ['agt', ...named.map(nameOf), '--help'].join(' ');
-      throw new UsageError(
-        `${message
-          .replaceAll(LITERAL, '')
-          .replace(/\s*\n\s*/g, ' ')
-          .replace(/\.?$/, '.')} See \`${help}\`.`,
-      );
+      throw message ? refuse(message.replaceAll(LITERAL, '').replace(/\s*\n\s*/g, ' ')) : error;
     });
-  await commands.reduce(register, parser).parseAsync();
-  return exitCode;
+  for (const each of subcommands) parser.command(each.usage, each.summary);
+  parser.parseSync();
+  return Number((await chosen()) ?? 0);
 }
 
-/** The command and subcommand that the leading words name. Throws, with a suggestion, for a word that names none. */
-function findCommand(commands: Command[], [word, ...rest]: string[], path = 'agt'): Command[] {
-  if (word === undefined || word.startsWith('-') || word === 'help') return [];
-  const command = commands.find((candidate) => nameOf(candidate) === word);
-  if (command)
-    return [command, ...(command.subcommands ? findCommand(command.subcommands, rest, `${path} ${word}`) : [])];
-  const meant = nearest(word, commands.map(nameOf));
+/** The command that the leading words name. Throws, with a suggestion, for a word that names none. */
+function findCommand(
+  command: Command,
+  args: string[],
+  path: string,
+): { command: Command; path: string; rest: string[] } {
+  const at = args.findIndex((arg) => arg !== '--json');
+  const word = args[at];
+  if (!command.subcommands || word === undefined || word.startsWith('-')) return { command, path, rest: args };
+  const named = command.subcommands.find((candidate) => nameOf(candidate) === word);
+  if (named) return findCommand(named, args.toSpliced(at, 1), `${path} ${word}`);
+  const meant = nearest(word, command.subcommands.map(nameOf));
   const advice = /\s/.test(word) ? `To give it as a task: agt run "${word}"` : `See \`${path} --help\`.`;
   throw new UsageError(`"${word}" is not a command. ${meant ? `Did you mean \`${path} ${meant}\`?` : advice}`);
 }
@@ -77,7 +84,7 @@ function findCommand(commands: Command[], [word, ...rest]: string[], path = 'agt
 /** yargs drops a lone `-`, reads "- a list item" as flags and `help` as a request, and sets aside what follows `--`. */
 function markLiterals(args: string[]): string[] {
   const end = args.includes('--') ? args.indexOf('--') : args.length;
-  const isText = (arg: string, at: number) => at > end || /^-($|[^=]*\s)/.test(arg) || (at > 0 && arg === 'help');
+  const isText = (arg: string, at: number) => at > end || /^-($|[^=]*\s)/.test(arg) || arg === 'help';
   return args.map((arg, at) => (isText(arg, at) ? LITERAL + arg : arg)).toSpliced(end, 1);
 }
 

@@ -2,7 +2,7 @@
 // A bundle is never split, so a daemon that outlives an upgrade already holds all of its own code.
 import { createHash } from 'node:crypto';
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
@@ -28,6 +28,22 @@ const external = [
   '@pydantic/genai-prices',
 ];
 
+/** These build Unicode tables as they load, which takes longer than the rest of the CLI's start. Each is one function. */
+const loadOnFirstCall = {
+  name: 'load-on-first-call',
+  setup(plugin) {
+    plugin.onResolve({ filter: /^(string-width|cliui)$/ }, ({ path, kind, resolveDir }) =>
+      kind === 'import-statement'
+        ? { path: `${path} for ${relative(root, resolveDir)}`, namespace: 'lazy', pluginData: { path, resolveDir } }
+        : undefined,
+    );
+    plugin.onLoad({ filter: /./, namespace: 'lazy' }, ({ pluginData: { path, resolveDir } }) => ({
+      contents: `let real; export default (...args) => { real ??= require('${path}'); return (real.default ?? real)(...args); };`,
+      resolveDir,
+    }));
+  },
+};
+
 /** Whoever starts a program during a build gets a whole file, old or new. */
 function replace(name, content, mode) {
   writeFileSync(join(dist, `${name}.new`), content, { mode });
@@ -45,6 +61,7 @@ async function buildProgram([name, entry]) {
     target: 'node20',
     mainFields: ['module', 'main'],
     external,
+    plugins: [loadOnFirstCall],
     minifyWhitespace: true,
     lineLimit: 200,
     legalComments: 'none',
@@ -52,7 +69,9 @@ async function buildProgram([name, entry]) {
     // The launcher runs a bundle as a script, which has `require` but neither `import()` nor `import.meta`.
     supported: { 'dynamic-import': false },
     define: { 'import.meta.url': '__url' },
-    banner: { js: '(function (require, __filename) { "use strict"; const module = {}, __url = require("node:url").pathToFileURL(__filename).href;' },
+    banner: {
+      js: '(function (require, __filename) { "use strict"; const module = {}, __url = require("node:url").pathToFileURL(__filename).href;',
+    },
     footer: { js: '})' },
     logLevel: 'warning',
   });
