@@ -37,20 +37,12 @@ export async function dispatch(commands: Command[], args: string[]): Promise<num
   const refuse = (why: string) => new UsageError(`${why.replace(/\.?$/, '.')} See \`${path} --help\`.`);
   let chosen = async (): Promise<unknown> => 0;
 
-  // yargs is given the one command, as its default: for any other it renders the whole help text on every run.
   const parser = yargs(markLiterals(rest))
     .scriptName(path)
     .locale('en')
     .parserConfiguration(parsing)
-    .usage(
-      usage.replace(/^\S+/, '$$0'),
-      summary,
-      (builder) => (options?.(builder) ?? builder).options(globalOptions).example(examples),
-      (parsed) => {
-        if (!run) throw refuse(`Say which: ${subcommands.map(nameOf).join(', ')}`);
-        chosen = () => run(parsed);
-      },
-    )
+    .options(globalOptions)
+    .example(examples)
     .middleware(unmarkLiterals, true)
     .strict()
     .version(version)
@@ -60,6 +52,13 @@ export async function dispatch(commands: Command[], args: string[]): Promise<num
     .fail((message, error) => {
       throw message ? refuse(message.replaceAll(LITERAL, '').replace(/\s*\n\s*/g, ' ')) : error;
     });
+  if (run) {
+    // yargs is given the one command, as its default: for any other it renders the whole help text on every run.
+    parser.usage(usage.replace(/^\S+/, '$$0'), summary, options ?? {}, (parsed) => {
+      chosen = () => run(parsed);
+    });
+  } else
+    parser.usage(`$0 <command>\n\n${summary}`).demandCommand(1, `Say which: ${subcommands.map(nameOf).join(', ')}`);
   for (const each of subcommands) parser.command(each.usage, each.summary);
   parser.parseSync();
   return Number((await chosen()) ?? 0);
