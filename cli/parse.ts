@@ -41,7 +41,6 @@ export async function dispatch(commands: Command[], args: string[]): Promise<num
     .scriptName(path)
     .locale('en')
     .parserConfiguration(parsing)
-    .options(globalOptions)
     .example(examples)
     .middleware(unmarkLiterals, true)
     .strict()
@@ -54,11 +53,19 @@ export async function dispatch(commands: Command[], args: string[]): Promise<num
     });
   if (run) {
     // yargs is given the one command, as its default: for any other it renders the whole help text on every run.
-    parser.usage(usage.replace(/^\S+/, '$$0'), summary, options ?? {}, (parsed) => {
-      chosen = () => run(parsed);
-    });
+    parser.usage(
+      usage.replace(/^\S+/, '$$0'),
+      summary,
+      (builder) => (options?.(builder) ?? builder).options(globalOptions),
+      (parsed) => {
+        chosen = () => run(parsed);
+      },
+    );
   } else
-    parser.usage(`$0 <command>\n\n${summary}`).demandCommand(1, `Say which: ${subcommands.map(nameOf).join(', ')}`);
+    parser
+      .usage(`$0 <command>\n\n${summary}`)
+      .options(globalOptions)
+      .demandCommand(1, `Say which: ${subcommands.map(nameOf).join(', ')}`);
   for (const each of subcommands) parser.command(each.usage, each.summary);
   parser.parseSync();
   return Number((await chosen()) ?? 0);
