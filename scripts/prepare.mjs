@@ -10,6 +10,7 @@ const { _PACOTE_NO_PREPARE_: isTemporaryClone, npm_config_global_prefix: prefix 
 // To prepare a git URL, npm runs `npm install` in a temporary clone, and wrongly passes `--global` on to it. The clone
 // then gets no dependencies, and a link to it takes the place of the directory that agt is about to be unpacked in.
 // This undoes both. The entry in `bundleDependencies` keeps npm from unpacking other packages there in the meantime.
+// Both can go once https://github.com/npm/cli/issues/8440 and https://github.com/npm/cli/issues/6984 are fixed.
 if (isTemporaryClone && !existsSync(join(root, 'node_modules'))) {
   const installed = join(prefix, 'lib/node_modules/agt');
   if (lstatSync(installed, { throwIfNoEntry: false })?.isSymbolicLink() && realpathSync(installed) === root) {
