@@ -1,11 +1,13 @@
 import { howToSetKey } from './credentials.ts';
 import type { Diagnosis } from './diagnosis.ts';
 import type { Connection } from './http/call.ts';
+import { proxyFor } from './http/route.ts';
 import { type Failure, ModelError } from './model.ts';
 
 /** What happened, for a person. */
-export function describe({ cause, said }: Diagnosis, { provider, key }: Connection, model: string): string {
+export function describe({ cause, said }: Diagnosis, { provider, key, env }: Connection, model: string): string {
   const { name, baseUrl } = provider;
+  const proxy = proxyFor(new URL(baseUrl), env);
   const what = {
     key: key ? `${name} refused the key from ${key.source}` : `${name} wants a key`,
     credit: `The ${name} account is out of credit`,
@@ -14,7 +16,7 @@ export function describe({ cause, said }: Diagnosis, { provider, key }: Connecti
     'rate-limit': `${name} is rate-limiting requests`,
     overload: `${name} is overloaded`,
     server: `${name} had a server error`,
-    connection: `The connection to ${name} at ${baseUrl} failed`,
+    connection: `The connection to ${name} at ${baseUrl}${proxy ? ` through the proxy ${proxy.host}` : ''} failed`,
     certificate: `The certificate of ${baseUrl} is not trusted`,
     address: `${baseUrl} does not answer as the ${provider.api} API does for ${model}`,
     rejected: `${name} refused the request`,

@@ -1,0 +1,194 @@
+// What each real API refuses. A rule throws; `isOwn(signature)` says whether this model issued it.
+import assert from 'node:assert/strict';
+import * as z from 'zod';
+
+const only = z.strictObject;
+const is = z.literal;
+const words = z.string().regex(/\S/);
+const toolName = z.string().regex(/^[\w-]{1,64}$/);
+const table = z.record(z.string(), z.unknown());
+const objectJson = z.string().refine((json) => table.safeParse(JSON.parse(json)).success);
+const optional = (shape) => only(shape).partial().shape;
+const some = (item) => z.array(item).min(1);
+const functions = some(
+  only({ type: is('function'), function: only({ name: toolName, description: words, parameters: table }) }),
+);
+
+/** `steps` are `{ calls }`, `{ result }` or `{}`. Every call has one result, before anything else is said. */
+function checkPairing(steps) {
+  const all = steps.flatMap(({ calls = [] }) => calls);
+  assert.equal(new Set(all).size, all.length, 'a call id is used twice');
+  let open = [];
+  for (const { calls = [], result } of [...steps, {}]) {
+    if (result === undefined) assert.deepEqual(open, [], 'calls have no result');
+    else assert.ok(open.includes(result), `result ${result} answers no open call`);
+    open = result === undefined ? calls : open.filter((id) => id !== result);
+  }
+}
+
+const pairingOf = (messages) =>
+  messages.map(({ tool_calls, tool_call_id }) => ({ calls: tool_calls?.map(({ id }) => id), result: tool_call_id }));
+
+function chat(body, { provider, isOwn }) {
+  const id = z.string().regex(provider === 'mistral' ? /^[A-Za-z0-9]{9}$/ : /^.{1,40}$/);
+  const stream_options = only({ include_usage: is(true) });
+  const thinking = only({ type: z.enum(['enabled', 'disabled']), clear_thinking: z.boolean().optional() });
+  const details = some(only({ type: words, index: z.int(), text: words, signature: z.string().refine(isOwn) }));
+  const [fields, ofAssistant] = {
+    deepseek: [
+      { stream_options, thinking, reasoning_effort: z.enum(['high', 'max']) },
+      { reasoning_content: z.string() },
+    ],
+    zai: [{ stream_options, thinking }, optional({ reasoning_content: words })],
+    mistral: [{ reasoning_effort: z.enum(['none', 'high']) }, { content: z.string().or(some(table)) }],
+    router: [{ stream_options, reasoning_effort: words }, optional({ reasoning_details: details })],
+  }[provider];
+  const calls = some(only({ id, type: is('function'), function: only({ name: toolName, arguments: objectJson }) }));
+  const message = z.discriminatedUnion('role', [
+    only({ role: z.enum(['system', 'user']), content: words }),
+    only({ role: is('assistant'), content: z.string(), tool_calls: calls.optional(), ...ofAssistant }),
+    only({ role: is('tool'), tool_call_id: id, content: words }),
+  ]);
+  const rest = optional({ tools: functions, max_tokens: z.int(), ...fields });
+  const { messages } = only({ model: words, stream: is(true), messages: some(message), ...rest }).parse(body);
+  checkPairing(pairingOf(messages));
+  assert.ok(
+    messages.every((each) => each.content.length > 0 || each.tool_calls),
+    'an empty message',
+  );
+  const roles = messages.map(({ role }) => role).join(' ');
+  assert.match(roles, /^system user(.* (user|tool))?$/);
+  if (provider === 'mistral') assert.doesNotMatch(roles, /tool user/);
+}
+
+function responses(body, { provider, isOwn }) {
+  const call_id = z.string().min(1).max(64);
+  const item = z.union([
+    only({ role: z.enum(['system', 'user']), content: words }),
+    only({
+      type: is('message'),
+      role: is('assistant'),
+      content: words.or(some(table)),
+      ...optional({ id: words, status: words }),
+    }),
+    only({ type: is('reasoning'), id: words, summary: z.array(table), encrypted_content: z.string().refine(isOwn) }),
+    only({ type: is('function_call'), id: words.optional(), call_id, name: toolName, arguments: objectJson }),
+    only({ type: is('function_call_output'), call_id, output: words }),
+  ]);
+  const tools = some(
+    only({ type: is('function'), name: toolName, description: words, parameters: table, strict: is(false) }),
+  );
+  const rest = optional({ tools, reasoning: table, ...(provider === 'openai' && { prompt_cache_key: words.max(64) }) });
+  const include = z.tuple([is('reasoning.encrypted_content')]);
+  const { input } = only({
+    model: words,
+    stream: is(true),
+    store: is(false),
+    include,
+    input: some(item),
+    ...rest,
+  }).parse(body);
+  const steps = [];
+  let reasoned = false;
+  for (const [index, { type, id, call_id, role }] of input.entries()) {
+    const next = input[index + 1];
+    if (type === 'reasoning') assert.ok(next?.id, 'reasoning without the item that it led to');
+    else if (id) assert.ok(reasoned, `${id} without its reasoning`);
+    reasoned = type === 'reasoning' || (reasoned && (type === 'function_call' || role === 'assistant'));
+    if (type === 'function_call' && steps.at(-1)?.calls) steps.at(-1).calls.push(call_id);
+    else steps.push(type === 'function_call' ? { calls: [call_id] } : { result: call_id });
+  }
+  checkPairing(steps);
+}
+
+function messages(body, { isOwn }) {
+  const id = z.string().regex(/^[\w-]+$/);
+  const cache_control = only({ type: is('ephemeral') }).optional();
+  const text = only({ type: is('text'), text: words, cache_control });
+  const thought = only({ type: is('thinking'), thinking: z.string(), signature: z.string().refine(isOwn) });
+  const use = only({ type: is('tool_use'), id, name: toolName, input: table });
+  const result = only({ type: is('tool_result'), tool_use_id: id, content: words, is_error: z.boolean().optional() });
+  const message = z.discriminatedUnion('role', [
+    only({ role: is('user'), content: some(z.union([text, result])) }),
+    only({ role: is('assistant'), content: some(z.union([text, thought, use])) }),
+  ]);
+  const budget = only({ type: is('enabled'), budget_tokens: z.int().min(1024).lt(body.max_tokens) });
+  const adaptive = only({ type: is('adaptive'), display: words.optional() });
+  const thinking = z.union([only({ type: is('disabled') }), body.model.includes('4-5') ? budget : adaptive]);
+  const tools = some(only({ name: toolName, description: words, input_schema: table }));
+  const rest = optional({
+    tools,
+    thinking,
+    output_config: only({ effort: z.enum(['low', 'medium', 'high', 'xhigh', 'max']) }),
+  });
+  only({
+    model: words,
+    stream: is(true),
+    max_tokens: z.int(),
+    system: some(text),
+    cache_control,
+    messages: some(message),
+    ...rest,
+  }).parse(body);
+
+  assert.match(body.messages.map(({ role }) => role).join(' '), /^user( assistant user)*$/);
+  assert.ok(
+    body.messages.every(({ content }) => content.at(-1).type !== 'thinking'),
+    'a message ends with thinking',
+  );
+  checkPairing(
+    body.messages.flatMap(({ role, content }) =>
+      role === 'user'
+        ? content.map((block) => ({ result: block.tool_use_id }))
+        : { calls: content.flatMap((block) => block.id ?? []) },
+    ),
+  );
+  const turns = body.messages.filter(({ role }) => role === 'assistant');
+  const loop = turns.slice(turns.findLastIndex(({ content }) => !content.some((block) => block.id)) + 1);
+  if (body.thinking?.type === 'enabled' && loop[0])
+    assert.equal(loop[0].content[0].type, 'thinking', 'an unsigned tool loop');
+}
+
+function gemini(body, { isOwn }) {
+  const thoughtSignature = z
+    .string()
+    .refine((each) => isOwn(each) || each === 'skip_thought_signature_validator')
+    .optional();
+  const part = z.union([
+    only({ text: z.string(), thoughtSignature }).refine((each) => each.text || each.thoughtSignature),
+    only({ functionCall: only({ id: words.optional(), name: toolName, args: table }), thoughtSignature }),
+    only({ functionResponse: only({ id: words.optional(), name: toolName, response: table }) }),
+  ]);
+  const content = only({ role: z.enum(['user', 'model']), parts: some(part) });
+  const tools = some(
+    only({ functionDeclarations: some(only({ name: toolName, description: words, parametersJsonSchema: table })) }),
+  );
+  const { contents } = only({
+    contents: some(content),
+    systemInstruction: table,
+    ...optional({ tools, generationConfig: table }),
+  }).parse(body);
+  assert.deepEqual([contents[0].role, contents.at(-1).role], ['user', 'user']);
+  const labels = (turn, kind) =>
+    (turn?.parts ?? []).flatMap((each) => (each[kind] ? `${each[kind].name} ${each[kind].id}` : []));
+  for (const [index, turn] of [...contents, undefined].entries()) {
+    assert.deepEqual(labels(turn, 'functionResponse'), labels(contents[index - 1], 'functionCall'), 'unpaired calls');
+    const firstCall = turn?.parts.find((each) => each.functionCall);
+    assert.ok(!firstCall || firstCall.thoughtSignature, 'a call without a signature');
+  }
+}
+
+function ollama(body) {
+  const tool_calls = some(only({ id: words, function: only({ name: toolName, arguments: table }) }));
+  const message = z.discriminatedUnion('role', [
+    only({ role: z.enum(['system', 'user']), content: words }),
+    only({ role: is('assistant'), content: z.string(), ...optional({ thinking: words, tool_calls }) }),
+    only({ role: is('tool'), content: words, tool_name: toolName, tool_call_id: words }),
+  ]);
+  const lossless = { truncate: is(false), shift: is(false), options: only({ num_ctx: z.int() }) };
+  const rest = optional({ tools: functions, think: z.boolean() });
+  only({ model: words, stream: is(true), messages: some(message), ...lossless, ...rest }).parse(body);
+  checkPairing(pairingOf(body.messages));
+}
+
+export const rules = { chat, responses, messages, gemini, ollama };
