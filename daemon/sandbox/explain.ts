@@ -4,12 +4,13 @@ import { usualCredentials } from './credentials.ts';
 /** The cause of a failure is near the end of its output. */
 const TAIL = 8000;
 
-const unwritable = /read-only file system|EROFS|device or resource busy|EBUSY/i;
+const unwritable = /read-only file system|\bEROFS\b|device or resource busy|\bEBUSY\b/i;
 const offline =
-  /could(?: not|n't) resolve|temporary failure (in name resolution|resolving)|name or service not known|network is unreachable|EAI_AGAIN|ENOTFOUND|ENETUNREACH|getaddrinfo|failed to lookup address|dns error|dial (tcp|udp)|UnknownHostException/i;
+  /could(?: not|n't) resolve (host|proxy|')|temporary failure (in name resolution|resolving)|name or service not known|network is unreachable|EAI_AGAIN|ENOTFOUND|ENETUNREACH|getaddrinfo|failed to lookup address|dns error|dial (tcp|udp)|UnknownHostException/i;
 const refused = /connection refused|ECONNREFUSED|(failed|unable|could(?: not|n't)) (to )?connect/i;
-const privileged = /no new privileges|sudo: .*(owned by uid|must be setuid)|operation not permitted|EPERM/i;
-const service = /docker daemon|docker\.sock|connect to bus|authentication agent|daemon cannot start|\/run\/\S+/i;
+const privileged = /no new privileges|sudo: .*(owned by uid|must be setuid)|operation not permitted|\bEPERM\b/i;
+const service =
+  /docker daemon|docker\.sock|connect to bus|authentication agent|daemon cannot start|[\s"'](\/var)?\/run\//i;
 const missing = /no such file|ENOENT|not found|cannot (access|open)/i;
 
 /** What about the sandbox most likely made a command fail with this output, if anything. */

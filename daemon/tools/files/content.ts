@@ -36,11 +36,9 @@ export async function notAFile(target: Target, kind: Exclude<Opened['kind'], 'fi
   const { name, real } = target;
   if (kind === 'directory') return new Error(`${name} is a directory. Name a file in it.`);
   if (kind !== 'missing') return new Error(`${name} is a ${kind}, not a regular file. Use a command on it instead.`);
-  const neighbours = await list(dirname(real)).catch(() => []);
-  const similar = nearest(
-    basename(real),
-    neighbours.map((entry) => entry.name),
-  );
+  const names = (await list(dirname(real)).catch(() => [])).map((entry) => entry.name);
+  const lowered = names.map((each) => each.toLowerCase());
+  const similar = names[lowered.indexOf(nearest(basename(real), lowered) ?? '')];
   return new Error(
     `${name} does not exist. ${similar ? `Did you mean ${similar}?` : 'List its directory to find the name.'}`,
   );

@@ -100,7 +100,7 @@ export const decode = (bytes: Buffer, { name, bom }: Encoding): string =>
   codecs[name].decode(bytes.subarray(bom ? bomOf(name).length : 0));
 
 export const encode = (text: string, { name, bom }: Encoding): Buffer =>
-  codecs[name].encode(bom ? `\ufeff${text.replace(/^\ufeff/, '')}` : text);
+  codecs[name].encode(bom ? `\ufeff${text}` : text);
 
 /** Providers refuse a lone surrogate. */
 export const wellFormed = (text: string): string => text.replace(/\p{Surrogate}/gu, '\ufffd');

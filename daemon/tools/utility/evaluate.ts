@@ -9,7 +9,7 @@ import type {
   SymbolNode,
 } from 'mathjs';
 import { messageOf } from '../../../protocol/errors.ts';
-import { checked, exact, format, math, type Value } from './numbers.ts';
+import { checked, exact, format, math, ratio, type Value } from './numbers.ts';
 import { constants, folds, functions, operators } from './operations.ts';
 
 /** What models write out of habit from Python, JavaScript and print. */
@@ -56,7 +56,9 @@ function compute(node: MathNode): Value {
     if (args.length === 0) throw new Error(`${fn.name} needs at least one number.`);
     return checked(fold(args.map(compute)));
   }
-  const { value } = node as ConstantNode<BigNumber>;
+  const { value } = node as ConstantNode<BigNumber | number>;
+  // The 100 that mathjs puts in for a per cent sign.
+  if (value === 100) return ratio(100n);
   if (math.isBigNumber(value) && value.isFinite()) return checked(exact(value));
   const constant = node.type === 'SymbolNode' && lookUp(constants, (node as SymbolNode).name.toLowerCase());
   if (!constant) throw new Error(`"${node}" is not arithmetic. ${offer}`);
