@@ -1,0 +1,214 @@
+import { createHash } from 'node:crypto';
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { openStore } from '../../storage/store.ts';
+import { KEY, useAgt } from '../support/agt.ts';
+import { steps } from '../support/model.ts';
+import { start, which } from '../support/process.ts';
+import { edit, read, sharedAgt, write } from './support.ts';
+
+const agt = sharedAgt({ user: 'ordinary' });
+const results = async (...replies) => (await agt.perform(replies)).results;
+const bytes = (path) => readFileSync(join(agt.project, path));
+
+test('creates, replaces and edits, with a diff for people', async () => {
+  const { entries, results } = await agt.perform([
+    write('new/dir/a.txt', 'one\ntwo\n'),
+    edit('new/dir/a.txt', 'two', '$& $1'),
+    write('new/dir/a.txt', 'one\n$& $1\n'),
+    write('new/dir/a.txt', ''),
+  ]);
+  expect(results).toEqual([
+    'Created new/dir/a.txt (2 lines).',
+    'Edited new/dir/a.txt (line 2).',
+    'new/dir/a.txt already has this content.',
+    'Wrote new/dir/a.txt (0 lines).',
+  ]);
+  expect(entries.flatMap(({ diff }) => diff ?? [])).toEqual([
+    '--- /dev/null\n+++ b/new/dir/a.txt\n@@ -0,0 +1,2 @@\n+one\n+two\n',
+    '--- a/new/dir/a.txt\n+++ b/new/dir/a.txt\n@@ -1,2 +1,2 @@\n one\n-two\n+$& $1\n',
+    '--- a/new/dir/a.txt\n+++ b/new/dir/a.txt\n@@ -1,2 +0,0 @@\n-one\n-$& $1\n',
+  ]);
+  expect(readdirSync(join(agt.project, 'new/dir'))).toEqual(['a.txt']);
+});
+
+test('keeps the mode, writes through a link, and respects a read-only file', async () => {
+  agt.sh('echo a > run.sh; chmod 750 run.sh; ln -s run.sh alias; echo a > locked; chmod 444 locked');
+  const inode = agt.sh('stat -c %i run.sh');
+  expect(await results(edit('alias', 'a', 'b'), write('locked', 'b'))).toEqual([
+    'Edited run.sh (line 1).',
+    expect.stringMatching(/^Error: locked: permission denied/),
+  ]);
+  expect(agt.sh('stat -c %a run.sh; readlink alias; cat run.sh locked')).toBe('750\nrun.sh\nb\na\n');
+  expect(agt.sh('stat -c %i run.sh'), 'replaced by a rename').not.toBe(inode);
+});
+
+test('keeps the BOM, the encoding and the line ends', async () => {
+  const utf16 = (text) => Buffer.from(text, 'utf16le');
+  const forms = {
+    crlf: (text) => Buffer.from(text.replaceAll('\n', '\r\n')),
+    cr: (text) => Buffer.from(text.replaceAll('\n', '\r')),
+    bom: (text) => Buffer.from(`\ufeff${text}`),
+    le: (text) => utf16(`\ufeff${text.replaceAll('\n', '\r\n')}`),
+    be: (text) => utf16(`\ufeff${text}`).swap16(),
+    unmarked: utf16,
+    windows: (text) => Buffer.from(text.replace('€', '\x80'), 'latin1'),
+  };
+  const [original, edited, rewritten] = ['café\nprice 5 €\nend\n', 'thé\nnew\nprice 6 €\nend\n', 'déjà\nvu\n'];
+  const names = Object.keys(forms);
+  const all = (text) => Object.values(forms).map((form) => form(text));
+  agt.write(Object.fromEntries(names.map((name) => [name, forms[name](original)])));
+
+  expect(await results(...names.map((name) => read(name)))).toEqual(names.map(() => original));
+  await results(...names.map((name) => edit(name, 'café\nprice 5', 'thé\nnew\nprice 6')));
+  expect(names.map(bytes)).toEqual(all(edited));
+  const said = await results(...names.map((name) => write(name, rewritten)), edit('windows', 'vu', '見'));
+  expect(names.map(bytes)).toEqual(all(rewritten));
+  expect(said.at(-1)).toMatch(/^Error: The file is in Windows-1252, which has no "見"/);
+});
+
+test('leaves mixed line ends and stray bytes alone', async () => {
+  const stray = (word) => Buffer.concat([Buffer.from(`naïve ${word} `), Buffer.of(0xff, 10)]);
+  agt.write({ mixed: 'a\r\nb\nc\r\nd\r\n', stray: stray('é') });
+  await results(edit('mixed', 'b\nc', 'b\nnew\nC'), edit('stray', 'é', 'ü'));
+  expect(agt.read('mixed')).toBe('a\r\nb\nnew\r\nC\r\nd\r\n');
+  expect(bytes('stray')).toEqual(stray('ü'));
+});
+
+test('says where the near matches of a missed or ambiguous edit are', async () => {
+  const source = 'function total(items) {\n\tlet sum = 0;\n\treturn sum;\n}\nlet sum = 0;\n';
+  agt.write({ 'total.js': source });
+  expect(
+    await results(
+      edit('total.js', '  let sum = 0;\n  return sum;', 'x'),
+      edit('total.js', 'function totals(item) {', 'x'),
+      edit('total.js', 'import zebra from "quux"', 'x'),
+      edit('total.js', 'let sum', 'x'),
+      edit('total.js', '', 'x'),
+      edit('totl.js', 'a', 'b'),
+    ),
+  ).toEqual([
+    expect.stringMatching(/^Error: .*only in white space, is at line 2\. .*\n\tlet sum = 0;\n\treturn sum;$/),
+    expect.stringMatching(/^Error: .*nearest match is at line 1\. .*\nfunction total\(items\) {$/),
+    expect.stringMatching(/^Error: .*Nothing is close/),
+    expect.stringMatching(/^Error: `old` matches 2 times in total.js, at lines 2, 5\./),
+    expect.stringMatching(/^Error: `old` is empty/),
+    'Error: totl.js does not exist. Did you mean total.js?',
+  ]);
+  expect(agt.read('total.js')).toBe(source);
+  expect(await results(edit('total.js', 'let sum', 'var n', { all: 'true' }))).toEqual([
+    'Edited total.js (2 places, lines 2, 5).',
+  ]);
+  expect(agt.read('total.js')).toBe(source.replaceAll('let sum', 'var n'));
+});
+
+test('does not overwrite what changed since it was read, even after a restart', async () => {
+  agt.write({ 'shared.txt': 'mine\n' });
+  const { id } = await agt.perform([read('shared.txt')]);
+  agt.write({ 'shared.txt': 'mine\ntheirs\n' });
+  await agt.ok(['daemon', 'restart']);
+  const overwrite = write('shared.txt', 'all mine\n');
+  agt.model.script = steps(overwrite, edit('shared.txt', 'mine', 'ours'), overwrite, read('shared.txt'), overwrite);
+  await agt.ok(['send', id, 'again']);
+  const refused = expect.stringMatching(/^Error: shared.txt has changed since you last read it/);
+  expect(agt.model.requests.at(-1).results.slice(1)).toEqual([
+    refused,
+    expect.stringContaining('those changes are kept'),
+    refused,
+    'ours\ntheirs\n',
+    'Wrote shared.txt (1 line).',
+  ]);
+});
+
+test('does not overwrite what changed since it was approved', async () => {
+  agt.write({ 'asked.txt': 'old\n' });
+  const done = agt.perform([write('asked.txt', 'new\n')], ['--mode', 'ask']);
+  const request = await agt.request();
+  agt.write({ 'asked.txt': 'theirs\n' });
+  await agt.run(['approve', request.id]);
+  expect((await done).results).toEqual([expect.stringMatching(/^Error: .*changed/)]);
+  expect(agt.read('asked.txt')).toBe('theirs\n');
+});
+
+test('never writes the placeholder, but edits beside a secret', async () => {
+  agt.write({ 'app.conf': `key=${KEY}\nport=1\n` });
+  const { results, entries } = await agt.perform([
+    read('app.conf'),
+    ({ results: [shown] }) => write('app.conf', shown.replace('1', '2')),
+    ({ results: [shown] }) => edit('app.conf', shown, 'gone'),
+    edit('app.conf', 'port=1', 'port=2'),
+  ]);
+  expect(results.slice(1, 3)).toEqual(Array(2).fill(expect.stringMatching(/^Error: .*stands for a secret/)));
+  expect(agt.read('app.conf')).toBe(`key=${KEY}\nport=2\n`);
+  expect(JSON.stringify(entries)).not.toContain(KEY);
+});
+
+test('changes only regular text files', async () => {
+  agt.sh(String.raw`mkdir folder; mkfifo fifo; printf 'a\0b' > blob`);
+  expect(await results(...['folder', 'fifo', 'blob', 'fresh/'].map((path) => write(path, 'x')))).toEqual(
+    ['directory', 'FIFO', 'binary', "file's name"].map((text) => expect.stringMatching(`^Error: .*${text}`)),
+  );
+  agt.sh('rm fifo');
+});
+
+test('a missed edit tells nothing of a file that may not be read', async () => {
+  agt.write({ '.env': 'PASSWORD=swordfish\n', '../home/diary': 'PASSWORD=swordfish\n' });
+  const guesses = ['.env', '~/diary'].flatMap((path) => [
+    edit(path, 'PASSWORD=sw', 'x'),
+    edit(path, 'PASSWORD=zz', 'x'),
+  ]);
+  for (const mode of ['ask', 'read-only']) {
+    const { results } = await agt.perform(guesses, ['--mode', mode, '--on-request', 'deny']);
+    expect(results.join()).not.toMatch(/swordfish|not found/);
+    expect(results[3]).toBe(results[2]);
+  }
+});
+
+test.skipIf(!which('bwrap'))('a directory that keeps turning into a link leads nowhere outside', async () => {
+  agt.write({ 'racy/file': 'inside', '../home/.ssh/file': 'private' });
+  const swap = `const { renameSync: move, symlinkSync } = require('fs');
+    symlinkSync(process.argv[1], 'link');
+    console.log('swapping');
+    for (let n = 0; ; n++) for (const name of ['link', 'real']) {
+      try { move('racy', name === 'link' ? 'real' : 'link'); } catch {}
+      try { move(name, 'racy'); } catch { try { move('racy', 'made' + n); move(name, 'racy'); } catch {} }
+    }`;
+  const swapper = start([process.execPath, '-e', swap, join(agt.home, '.ssh')], { cwd: agt.project });
+  try {
+    await swapper.until('swapping');
+    const calls = Array.from({ length: 100 }, (_, at) => [read('racy/file'), write(`racy/${at}`, 'x')]).flat();
+    const { results } = await agt.perform([{ calls: calls.flatMap(({ calls }) => calls) }], ['--mode', 'auto']);
+    expect(results).not.toContain('private');
+  } finally {
+    swapper.kill();
+    await swapper.done;
+  }
+  expect(readdirSync(join(agt.home, '.ssh'))).toEqual(['file']);
+});
+
+describe('after a crash in the middle of an edit', () => {
+  const hash = (text) => createHash('sha256').update(text).digest('base64url');
+
+  // No kill can be timed to land beside the rename, so the rows are set to what such a crash leaves.
+  test.each([
+    ['before the rename, makes it', 'a\n', 'aa\n', /^Edited/],
+    ['after the rename, does not repeat it', 'aa\n', 'aa\n', /^Changed/],
+    ['and a change by someone else, says so', 'abc\n', 'abc\n', /^Error: .*has changed since/],
+  ])('%s', async (_, found, expected, result) => {
+    const agt = await useAgt({ files: { file: 'a\n' }, script: steps(edit('file', 'a', 'aa')) });
+    const id = await agt.ok(['run', '-d', 'go']);
+    await agt.request();
+    const call = (await agt.log(id)).find(({ type }) => type === 'tool_call').id;
+    await agt.crash('daemon');
+    const store = openStore(agt.paths.database);
+    store.runs.markStarted(id, call);
+    store.seenFiles.intend(id, join(agt.project, 'file'), { call, before: hash('a\n'), after: hash('aa\n') });
+    store.close();
+    agt.write({ file: found });
+
+    await agt.ok(['resume', id, '--mode', 'yolo']);
+    expect(agt.model.requests.at(-1).results).toEqual([expect.stringMatching(result)]);
+    expect(agt.read('file')).toBe(expected);
+  });
+});

@@ -1,0 +1,61 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { decode, detect, encode } from '../../daemon/tools/files/encoding.ts';
+import { offsetsIn, toLf, withEndsOf } from '../../daemon/tools/files/line-ends.ts';
+import { Page } from '../../daemon/tools/files/page.ts';
+
+const seeded = { seed: 5, numRuns: 2000 };
+const textOf = (...units) => fc.string({ unit: fc.constantFrom(...units), maxLength: 40 });
+
+test('whatever is taken for text is written back byte for byte', () => {
+  const piece = fc.oneof(
+    fc.uint8Array({ maxLength: 3 }),
+    fc.string({ unit: 'grapheme', maxLength: 4 }).map((text) => Buffer.from(text)),
+    fc
+      .constantFrom([0xff, 0xfe], [0xfe, 0xff], [0xef, 0xbb, 0xbf], [0xed, 0xb2, 0x80])
+      .map((bytes) => Buffer.from(bytes)),
+  );
+  const roundTrips = (pieces) => {
+    const bytes = Buffer.concat(pieces);
+    const encoding = detect(bytes);
+    fc.pre(encoding !== undefined);
+    expect(encode(decode(bytes, encoding), encoding)).toEqual(bytes);
+  };
+  fc.assert(fc.property(fc.array(piece), roundTrips), seeded);
+});
+
+test('writing back what was read keeps every line end', () => {
+  const texts = fc.oneof(textOf('a', 'b', '\n', '\r\n'), textOf('a', '\r'));
+  fc.assert(
+    fc.property(texts, (text) => withEndsOf(text, toLf(text)) === text),
+    seeded,
+  );
+});
+
+test('an offset in the text as read maps to the same place in the file', () => {
+  const maps = (text) => {
+    const [seen, offsetOf] = [toLf(text), offsetsIn(text)];
+    for (let at = 0; at <= seen.length; at++) expect(toLf(text.slice(0, offsetOf(at)))).toBe(seen.slice(0, at));
+  };
+  fc.assert(fc.property(textOf('a', '\n', '\r\n'), maps), { ...seeded, numRuns: 300 });
+});
+
+test('following the offsets gives every line once, however the text arrives', () => {
+  const lines = fc.array(
+    textOf('a', 'b').map((line) => line.slice(0, 9)),
+    { minLength: 1, maxLength: 30 },
+  );
+  const covers = (all, limit, pieceSize) => {
+    const pieces = `${all.join('\n')}\n`.match(new RegExp(`[^]{1,${pieceSize}}`, 'g'));
+    const got = [];
+    for (let offset = 1; offset; ) {
+      const page = new Page({ offset, lines: limit, characters: 20 });
+      for (const piece of pieces) page.add(piece);
+      const shown = page.finish(true, (text) => text).split('\n');
+      offset = Number(/offset (\d+)/.exec(shown.pop())?.[1]);
+      got.push(...shown);
+    }
+    expect(got).toEqual(all);
+  };
+  fc.assert(fc.property(lines, fc.integer({ min: 1, max: 9 }), fc.integer({ min: 1, max: 50 }), covers), seeded);
+});

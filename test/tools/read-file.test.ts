@@ -1,0 +1,93 @@
+import { linkSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { KEY } from '../support/agt.ts';
+import { read, sharedAgt } from './support.ts';
+
+const agt = sharedAgt({ env: { DEPLOY_TOKEN: 'deploy-5f2c9a7e41' } });
+const results = async (...replies) => (await agt.perform(replies)).results;
+const numbered = (count, end = '\n') => Array.from({ length: count }, (_, at) => `line ${at + 1}${end}`).join('');
+
+test('gives a small file as it is, by any spelling of its path', async () => {
+  agt.write({ 'src/a.txt': 'one\n\ttwo\n', 'empty.txt': '', '../home/note.txt': 'at home' });
+  const paths = ['src/a.txt', './src/../src/a.txt', join(agt.project, 'src/a.txt'), `file://${agt.project}/src/a.txt`];
+  expect(await results(...[...paths, 'empty.txt', '~/note.txt'].map((path) => read(path)))).toEqual([
+    ...paths.map(() => 'one\n\ttwo\n'),
+    '[empty]',
+    'at home',
+  ]);
+});
+
+test('lists a directory, in pages too', async () => {
+  agt.sh('mkdir -p tree/sub tree/none && touch tree/b tree/.hidden && ln -s b tree/link');
+  expect(await results(read('tree'), read('tree/', { offset: 2, limit: 1 }), read('tree/none'))).toEqual([
+    '.hidden\nb\nlink (link)\nnone/\nsub/',
+    'b\n[lines 2-2 of 5; continue with offset 3]',
+    '[empty]',
+  ]);
+});
+
+test('pages a long file and says how to go on', async () => {
+  agt.write({ 'long.txt': numbered(2500) });
+  const [first, rest, some, beyond] = await results(
+    read('long.txt'),
+    read('long.txt', { offset: 2001 }),
+    read('long.txt', { offset: '10', limit: 2 }),
+    read('long.txt', { offset: 2501 }),
+  );
+  expect(first).toBe(`${numbered(2000)}[lines 1-2000 of 2500; continue with offset 2001]`);
+  expect(rest).toMatch(/^line 2001\n.*line 2500\n\[lines 2001-2500 of 2500]$/s);
+  expect(some).toBe('line 10\nline 11\n[lines 10-11 of 2500; continue with offset 12]');
+  expect(beyond).toBe('Error: There are only 2500 lines. Use a smaller offset.');
+});
+
+test('pages a file that is too big to hold', async () => {
+  agt.write({ 'huge.log': numbered(1_500_000, '\r\n') });
+  expect(await results(read('huge.log', { limit: 1 }), read('huge.log', { offset: 1_499_999 }))).toEqual([
+    'line 1\n[lines 1-1; continue with offset 2]',
+    'line 1499999\nline 1500000\n[lines 1499999-1500000 of 1500000]',
+  ]);
+  agt.sh('rm huge.log');
+});
+
+test('cuts an endless line, and never through a secret', async () => {
+  agt.write({ 'min.js': `${'x'.repeat(31_990)}${KEY}${'y'.repeat(100_000)}\nnext\n` });
+  const [cut] = await results(read('min.js'));
+  expect(cut).toMatch(/\[lines 1-1 of 2; line 1 is cut after 32000 characters.*continue with offset 2]$/);
+  expect(cut).not.toContain(KEY.slice(0, 6));
+});
+
+test('replaces keys and secret variables before the model or the transcript gets them', async () => {
+  agt.write({ 'settings.txt': `key=${KEY}\ntoken=deploy-5f2c9a7e41\n` });
+  expect(await results(read('settings.txt'))).toEqual(['key=[agt:redacted]\ntoken=[agt:redacted]\n']);
+  expect(agt.model.requests.at(-1).raw).not.toContain('deploy-5f2c9a7e41');
+});
+
+test('answers at once for what is not a text file', async () => {
+  agt.write({ 'image.png': Buffer.from('89504e470d0a1a0a0000000d', 'hex'), 'README.md': '' });
+  agt.sh('mkfifo pipe && ln -s loop loop');
+  const paths = ['image.png', 'pipe', '/dev/zero', 'loop', 'readme.md', 'README.md/x', 'a\0b', 'n'.repeat(300)];
+  expect(await results(...paths.map((path) => read(path)))).toEqual(
+    [
+      'image.png is a binary file of 12 bytes',
+      'pipe is a FIFO',
+      '/dev/zero is a device',
+      'loop of symbolic links',
+      'readme.md does not exist. Did you mean README.md',
+      'not a directory',
+      'NUL',
+      'too long',
+    ].map((text) => expect.stringMatching(new RegExp(`^Error: .*${text}`))),
+  );
+  agt.sh('rm pipe loop');
+});
+
+test("never opens agt's keys or database, even in yolo mode", async () => {
+  await agt.ok(['login', 'openai'], { input: 'sk-stored-0123456789\n' });
+  agt.sh(`ln -s '${agt.paths.keys}' innocent.txt`);
+  linkSync(agt.paths.keys, join(agt.project, 'hard.txt'));
+  const paths = [agt.paths.keys, 'innocent.txt', agt.paths.database, agt.paths.daemon.lock];
+  const [hard, ...others] = await results(...['hard.txt', ...paths].map((path) => read(path)));
+  expect(others).toEqual(paths.map(() => expect.stringMatching(/^Error: .* is one of agt's own files/)));
+  expect(hard).not.toContain('sk-stored');
+});

@@ -1,0 +1,48 @@
+import { expect, test } from 'vitest';
+import { hasPlaceholder, looksSecret, placeholder, redactor } from '../../daemon/policy/redact.ts';
+
+test.each([
+  ['GITHUB_TOKEN', 'ghp_0123456789abcdef'],
+  ['PGPASSWORD', 'correct horse'],
+  ['npm_config__authToken', 'npm_0123456789'],
+  ['AWS_SECRET_ACCESS_KEY', '/JalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY'],
+  ['STRIPE_KEY', 'sk_live_$&(a+)+'],
+  ['SLACK_WEBHOOK_URL', 'https://hooks.example.com/T0/B0/abc'],
+])('%s is a secret', (name, value) => {
+  expect(looksSecret(name, value)).toBe(true);
+  expect(redactor([], { [name]: value })(`a ${value} b ${value}`)).toBe(`a ${placeholder} b ${placeholder}`);
+});
+
+test.each([
+  ['SSH_AUTH_SOCK', '/tmp/ssh-abc/agent.1'],
+  ['PWD', '/home/me/project'],
+  ['GOOGLE_APPLICATION_CREDENTIALS', '/home/me/key.json'],
+  ['GIT_AUTHOR_NAME', 'Some Author'],
+  ['TOKENIZERS_PARALLELISM', 'false-ish-1'],
+  ['KEYBOARD_LAYOUT', 'us-international'],
+  ['STRIPE_PUBLISHABLE_KEY', 'pk_live_0123456789'],
+  ['AUTH_URL', 'https://login.example.com:8443/a@b'],
+  ['API_TOKEN', ''],
+])('%s is not', (name, value) => {
+  expect(looksSecret(name, value)).toBe(false);
+  expect(redactor([], { [name]: value })(`a ${value}`)).toBe(`a ${value}`);
+});
+
+test('a secret that is an ordinary word is not stored, and not replaced either', () => {
+  const env = { DB_PASSWORD: 'postgres', USE_AUTH: '1', API_KEY: 'test' };
+  expect(looksSecret('DB_PASSWORD', 'postgres')).toBe(true);
+  expect(redactor(['ollama', ''], env)('1 test of postgres and ollama')).toBe('1 test of postgres and ollama');
+});
+
+test('of a URL only the password goes', () => {
+  const DATABASE_URL = 'postgres://app:s3cr3t-pass@db:5432/app';
+  expect(redactor([], { DATABASE_URL })(DATABASE_URL)).toBe(`postgres://app:${placeholder}@db:5432/app`);
+});
+
+test('a secret is found inside another, in JSON, in a URL and line by line', () => {
+  const SIGNING_KEY = '-----BEGIN KEY-----\nAAAA1111BBBB2222CCCC3333\n-----END KEY-----';
+  const redact = redactor(['sk-0123456\n', 'sk-0123456-long'], { SIGNING_KEY, A_TOKEN: 'a"b+c/d=e1' });
+  const spelled = ['sk-0123456', 'sk-0123456-long', 'a\\"b+c/d=e1', 'a%22b%2Bc%2Fd%3De1', 'AAAA1111BBBB2222CCCC3333'];
+  expect(spelled.map(redact)).toEqual(spelled.map(() => placeholder));
+  expect([redact(SIGNING_KEY), '[REDACTED]'].map(hasPlaceholder)).toEqual([true, false]);
+});
