@@ -1,0 +1,64 @@
+import { expect, test } from 'vitest';
+import { History } from '../../cli/view/state/history.ts';
+import { openStore } from '../../storage/store.ts';
+import { useAgt } from '../support/agt.ts';
+import { keys, open } from './support.ts';
+
+/** A conversation whose transcript is "note 1" to "note 10000". */
+async function longConversation() {
+  const agt = await useAgt();
+  const { id } = await agt.perform(['start']);
+  await agt.ok(['daemon', 'stop']);
+  const store = openStore(agt.paths.database);
+  store.transaction(() => {
+    let { head } = store.conversations.get(id);
+    for (let at = 1; at <= 10_000; at++)
+      head = store.entries.insert(id, head, { type: 'notice', level: 'info', text: `note ${at}` }).id;
+    store.conversations.update(id, { head });
+  });
+  store.close();
+  return { agt, id };
+}
+
+const notes = (screen) => [...screen.matchAll(/note (\d+)/g)].map(([, number]) => Number(number));
+
+test('10,000 entries open at the end, scroll both ways without a gap, and End comes back', async () => {
+  const { agt, id } = await longConversation();
+  const view = open(agt, ['attach', id], { rows: 100 });
+  let shown = notes(await view.until('note 10000'));
+  const turn = async (key) => {
+    const before = shown;
+    view.type(key);
+    shown = notes(
+      await view.until((screen) =>
+        notes(screen).every((note, at) => note !== before[at] && note === notes(screen)[0] + at),
+      ),
+    );
+    expect(Math.abs(shown[0] - before[0])).toBeLessThanOrEqual(before.length + 1);
+  };
+  while (shown[0] > 9000) await turn(keys.pageUp);
+  while (shown[0] < 9700) await turn(keys.pageDown);
+
+  await agt.ok(['send', id, 'meanwhile']);
+  await view.until('↑200');
+  expect(notes(view.screen())).toEqual(shown);
+  view.type(keys.end);
+  await view.until(/note 10000\s+❯ meanwhile/);
+});
+
+test('opening fetches one page, and reading to the start keeps a bounded window', async () => {
+  const { agt, id } = await longConversation();
+  const daemon = await agt.connect();
+  let loaded;
+  const history = new History({ connected: true, call: (...args) => daemon.call(...args) }, id, () => loaded());
+  await history.loadLatest();
+  expect(history.entries).toHaveLength(100);
+  while (history.entries[0].type !== 'user') {
+    await new Promise((resolve) => {
+      loaded = resolve;
+      history.seen(0, 10, false);
+    });
+    expect(history.entries.length).toBeLessThanOrEqual(600);
+  }
+  expect(history.hasNewer).toBe(true);
+});
