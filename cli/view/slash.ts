@@ -24,7 +24,7 @@ interface SlashCommand {
   argument?: string;
   summary: string;
   choices?(view: View): Promise<readonly string[]> | readonly string[];
-  /** May return a note for the person. */
+  /** May return a note for the person, or '' to take down one about its progress. */
   run(context: Context, argument: string): Promise<string | undefined> | Promise<void> | void;
 }
 
@@ -42,12 +42,12 @@ function setting(name: 'model' | 'mode' | 'effort', summary: string, values?: re
       if (!value) return `The ${name} is ${session.info[name] ?? 'the default'}. To change it: ${usage}`;
       if (values && !values.includes(value)) throw new UsageError(`There is no ${name} "${value}". Use ${usage}`);
       const options = { [name]: value };
-      session.info = await view.link.call('conversation.configure', {
+      await view.link.call('conversation.configure', {
         conversation: session.id,
         options,
         caller: caller(),
       });
-      return `The ${name} is now ${session.info[name]}.`;
+      return undefined;
     },
   };
 }
@@ -83,6 +83,7 @@ const commands: Record<string, SlashCommand> = {
       if (models.length === 0) throw new UsageError('Name the models to fork to: /fork PROVIDER/MODEL');
       await context.view.link.call('conversation.fork', { conversation: context.session.id, models, caller: caller() });
       context.sideBySide = true;
+      return '';
     },
   },
   diff: {
@@ -101,6 +102,7 @@ const commands: Record<string, SlashCommand> = {
     async run({ view, session }) {
       view.say('Summarising…');
       await view.link.call('conversation.compact', { conversation: session.id, caller: caller() });
+      return '';
     },
   },
   resume: {
@@ -119,7 +121,8 @@ export async function runSlashCommand(text: string, context: Context): Promise<b
   const command = Object.hasOwn(commands, name) ? commands[name] : undefined;
   if (command) {
     if (argument && !command.argument) throw new UsageError(`/${name} takes nothing after it.`);
-    context.view.say((await command.run(context, argument)) ?? '');
+    const note = await command.run(context, argument);
+    if (note !== undefined) context.view.say(note);
     return true;
   }
   const meant = nearest(name, Object.keys(commands));

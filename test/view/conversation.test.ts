@@ -204,9 +204,9 @@ test('a read-only view watches, and its keys do nothing to the run', async () =>
   view.type('start\r');
   const watcher = open(agt, ['attach', view.name, '--read-only']);
   await watcher.until('Working');
-  watcher.type(`hello\r${keys.terminal}${keys.escape}`);
+  watcher.type(keys.escape);
   await watcher.until('This view is read-only');
-  watcher.type(keys.ctrl('c'));
+  watcher.type(`hello\r${keys.terminal}${keys.ctrl('c')}`);
   expect(await watcher.exited).toBe(0);
   rest.open();
   await view.until('✓ done');

@@ -49,7 +49,7 @@ test('10,000 entries open at the end, scroll both ways without a gap, and End co
 test('opening fetches one page, and reading to the start keeps a bounded window', async () => {
   const { agt, id } = await longConversation();
   const daemon = await agt.connect();
-  let loaded;
+  let loaded = () => {};
   const history = new History({ connected: true, call: (...args) => daemon.call(...args) }, id, () => loaded());
   await history.loadLatest();
   expect(history.entries).toHaveLength(100);

@@ -78,13 +78,13 @@ export class History {
     return this.link.call('conversation.entries', { conversation: this.conversation, limit: PAGE, ...where });
   }
 
-  /** After a failure, the next picture asks again. */
   #load(fetch: () => Promise<void>): void {
     this.#loading = true;
     fetch()
-      .then(this.changed, () => {})
       .finally(() => {
         this.#loading = false;
-      });
+      })
+      // After a failure, whatever next causes a picture asks again.
+      .then(this.changed, () => {});
   }
 }
