@@ -1,6 +1,6 @@
 import { type Document, documentOf } from './document.ts';
 import { highlight } from './highlight.ts';
-import { chop, clean, hang, unstyled, wrap } from './text.ts';
+import { chop, clean, hang, styleRange, unstyled, wrap } from './text.ts';
 import { blue, dim, good, warn } from './theme.ts';
 
 /** Wrapping a styled line takes time that grows faster than its length. */
@@ -23,12 +23,7 @@ export function jsonDocument(value: unknown): Document {
     const [, indent = '', key = '', rest = ''] = /^( *)("(?:[^"\\]|\\.)*": )?(.*)$/s.exec(clean(line)) ?? [];
     const margin = indent.slice(0, width >> 1);
     const style = rest.startsWith('"') ? good : /^[[\]{}]/.test(rest) ? dim : warn;
-    let keyLeft = key.length;
-    const rows = chop(key + rest, width - margin.length).map((row) => {
-      const name = row.slice(0, keyLeft);
-      keyLeft -= name.length;
-      return blue(name) + style(row.slice(name.length));
-    });
+    const rows = styleRange(chop(key + rest, width - margin.length), [0, key.length], blue, style);
     return hang(margin, rows);
   });
 }

@@ -1,6 +1,6 @@
 import { type Document, documentOf } from './document.ts';
-import { chop, clean, hang, styleEach } from './text.ts';
-import { bad, bold, dim, good, plain, type Style } from './theme.ts';
+import { chop, clean, hang, styleEach, styleRange } from './text.ts';
+import { bad, bold, dim, good, plain, underline } from './theme.ts';
 
 interface DiffLine {
   /** `+`, `-` or a space; `@` between hunks; `f` for a file's name; `\` for any other remark. */
@@ -46,11 +46,32 @@ export function diffStat(lines: DiffLine[]): string {
 export function diffDocument(lines: DiffLine[]): Document {
   const digits = String(lines.reduce((most, { number = 0 }) => Math.max(most, number), 0)).length;
   return documentOf(lines, ({ kind, text, number }, width, at) => {
-    const rows = (style: Style, room: number) => styleEach(style, chop(clean(text), room));
+    const line = clean(text);
     if (kind === '@') return [dim('⋮'.padStart(digits))];
-    if (kind === 'f') return [...(at > 0 ? [''] : []), ...rows(bold, width)];
-    if (kind === '\\') return rows(dim, width);
+    if (kind === 'f') return [...(at > 0 ? [''] : []), ...styleEach(bold, chop(line, width))];
+    if (kind === '\\') return styleEach(dim, chop(line, width));
     const style = { '+': good, '-': bad }[kind] ?? plain;
-    return hang(`${dim(String(number).padStart(digits))} ${style(kind)} `, rows(style, width - digits - 3));
+    const other = counterpart(lines, at);
+    const changed = other ? difference(line, clean(other.text)) : ([0, 0] satisfies [number, number]);
+    const marked = styleRange(chop(line, width - digits - 3), changed, (part) => bold(underline(style(part))), style);
+    return hang(`${dim(String(number).padStart(digits))} ${style(kind)} `, marked);
   });
+}
+
+/** Where one line replaces one other, the other. */
+function counterpart(lines: DiffLine[], at: number): DiffLine | undefined {
+  const removed = lines[at]?.kind === '-' ? at : at - 1;
+  const kinds = [-1, 0, 1, 2].map((offset) => lines[removed + offset]?.kind ?? ' ').join('');
+  return /^[^-]-\+[^+]$/.test(kinds) ? lines[removed === at ? at + 1 : removed] : undefined;
+}
+
+/** The words of `line` between those that it starts and ends with in common with `other`, unless that is most of it. */
+function difference(line: string, other: string): [number, number] {
+  const [ours, theirs] = [line, other].map((text) => text.match(/\w+|./gsu) ?? []) as [string[], string[]];
+  const shortest = Math.min(ours.length, theirs.length);
+  let [head, tail] = [0, 0];
+  while (head < shortest && ours[head] === theirs[head]) head++;
+  while (head + tail < shortest && ours.at(-1 - tail) === theirs.at(-1 - tail)) tail++;
+  const [from, to] = [ours.slice(0, head).join('').length, ours.slice(0, ours.length - tail).join('').length];
+  return to - from > 0.7 * line.trim().length ? [0, 0] : [from, to];
 }

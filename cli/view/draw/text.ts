@@ -108,3 +108,13 @@ export function joinFitting(parts: string[], width: number, separator = dim(' ·
 export const hint = (key: string, action: string): string => `${key} ${dim(action)}`;
 
 export const styleEach = (style: Style, lines: string[]): string[] => lines.map((line) => style(line));
+
+/** Styles the rows that `chop` made of a line: its characters `from` one index `to` another `inside`, the rest `outside`. */
+export function styleRange(rows: string[], [from, to]: [number, number], inside: Style, outside: Style): string[] {
+  let offset = 0;
+  return rows.map((row) => {
+    const [start, end] = [Math.max(0, from - offset), Math.max(0, to - offset)];
+    offset += row.length;
+    return outside(row.slice(0, start)) + inside(row.slice(start, end)) + outside(row.slice(end));
+  });
+}
