@@ -1,10 +1,10 @@
 import { homedir } from 'node:os';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { findPaths, type Paths } from '../../protocol/paths.ts';
 import type { Scope } from '../scope.ts';
 import { usualCredentials } from './credentials.ts';
 import { follow, inPlace, isWithin, type Mount } from './mounts.ts';
-import { locateAmong, rootMount, viewMounts } from './view.ts';
+import { locateAmong, rootMount, shownWorkspace, viewMounts } from './view.ts';
 
 /** The sandbox has its own of each, so the machine's are out of sight. */
 export const replaced = ['/dev', '/proc', '/run'];
@@ -29,24 +29,24 @@ export function sandboxLayout(paths: Paths, scope: Scope): Mount[] {
     }
   };
 
+  const root = rootMount(conversation).at;
+  const opened = config.sandbox.writable.map((path) => resolve(shownWorkspace(conversation), expandHome(path, scope)));
   // A path below a writable one is writable already, and could be swapped for a link to anywhere.
-  const wanted = config.sandbox.writable.map((path) => expandHome(path, scope)).filter((path) => path.startsWith('/'));
-  const roots = [rootMount(conversation).at, ...wanted.map((path) => join(path, '.'))];
-  const writable = wanted
-    .map((path) => join(path, '.'))
-    .filter((path) => !roots.some((root) => root !== path && isWithin(root, path)))
+  const writable = opened
+    .filter((path) => ![root, ...opened].some((other) => other !== path && isWithin(other, path)))
     .flatMap(find)
-    .filter((path) => !isWithin(rootMount(conversation).at, path));
+    .filter((path) => !isWithin(root, path));
 
-  const installations = [paths, findPaths({ ...env, AGT_HOME: '' })];
-  const hidden = [
-    ...usualCredentials.flatMap(find).filter((path) => !wanted.flatMap(find).includes(path)),
-    ...installations.flatMap(({ state, configDir, config, keys }) => [state, configDir, config, keys]).flatMap(find),
-    ...[env.SSH_AUTH_SOCK, env.XDG_RUNTIME_DIR].flatMap((path) =>
-      path?.startsWith('/') && path !== '/tmp' ? find(path) : [],
-    ),
-    ...config.sandbox.hidden.flatMap(find),
-  ];
+  const credentials = usualCredentials.filter((path) => !opened.includes(expandHome(path, scope)));
+  const session = [env.SSH_AUTH_SOCK ?? '', env.XDG_RUNTIME_DIR ?? ''].filter((path) => /^\/(?!tmp\/?$)./.test(path));
+  // The usual place too, when this daemon runs under AGT_HOME.
+  const own = [paths, findPaths({ ...env, AGT_HOME: '' })].flatMap((each) => [
+    each.state,
+    each.configDir,
+    each.config,
+    each.keys,
+  ]);
+  const hidden = [...credentials, ...session, ...own, ...config.sandbox.hidden].flatMap(find);
   return [
     ...replaced.map((path) => inPlace(path, 'hidden')),
     ...viewMounts(conversation, true),

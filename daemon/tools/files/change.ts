@@ -40,6 +40,7 @@ export function changeTool<Input extends { path: string }>(core: Core, changer: 
     const seen = seenFiles.get(call.scope.conversation.id, target.shown)?.hash ?? before;
     const current = { target, text: file?.text, stale: file !== undefined && seen !== before };
     const { text, report } = await changer.apply(input, current, call);
+    if (text.length > MAX_WHOLE_BYTES) throw new Error(`${target.name} would grow past 16 MB. Use a command instead.`);
     return {
       ...current,
       stats: file?.stats,

@@ -6,19 +6,30 @@ const MAX_QUOTED = 2000;
 /** These keep the search for a near match to about a tenth of a second. */
 const MAX_COMPARISONS = 100_000;
 const MAX_COMPARED = 120;
+/** Replacing more would hold up the daemon's other work. */
+const MAX_MATCHES = 100_000;
 /** Below this share of equal characters, a match is chance. */
 const MIN_LIKENESS = 0.6;
 
 /** Where `part` begins in `text`, looking on `step` characters after each find. */
 export function occurrences(text: string, part: string, step: number): number[] {
   const found: number[] = [];
-  for (let at = text.indexOf(part); at >= 0; at = text.indexOf(part, at + step)) found.push(at);
+  for (let at = text.indexOf(part); at >= 0; at = text.indexOf(part, at + step)) {
+    if (found.push(at) > MAX_MATCHES)
+      throw new Error(`That matches over ${MAX_MATCHES} times. Use a command, such as sed.`);
+  }
   return found;
+}
+
+function lineAt(text: string, offset: number): number {
+  let line = 1;
+  for (let at = text.indexOf('\n'); at >= 0 && at < offset; at = text.indexOf('\n', at + 1)) line++;
+  return line;
 }
 
 /** Such as "lines 3, 9". */
 export function describeLines(text: string, offsets: number[]): string {
-  const numbers = new Set(offsets.slice(0, MAX_PLACES).map((at) => occurrences(text.slice(0, at), '\n', 1).length + 1));
+  const numbers = new Set(offsets.slice(0, MAX_PLACES).map((at) => lineAt(text, at)));
   return `${numbers.size > 1 ? 'lines' : 'line'} ${[...numbers].join(', ')}${offsets.length > MAX_PLACES ? ' and on' : ''}`;
 }
 
@@ -26,7 +37,7 @@ const squeeze = (line: string) => line.replace(/\s+/g, '').normalize();
 
 /** Tells the model where in `text` it most likely meant `old`, and quotes that place as it is. */
 export function nearMatches(text: string, old: string, replacement: string): string {
-  const lines = text.split('\n');
+  const lines = text.split('\n', MAX_COMPARISONS);
   const wanted = old.trim().split('\n').map(squeeze);
   const have = lines.map(squeeze);
   const ranked = rank(have, wanted);
@@ -54,8 +65,7 @@ function rank(have: string[], wanted: string[]): number[] {
     .sort((a, b) => b.line.length - a.line.length)
     .slice(0, Math.max(1, Math.min(8, Math.floor(MAX_COMPARISONS / have.length))));
   const scored = have.map((_, start) => {
-    const fuzzy = start < MAX_COMPARISONS;
-    const sum = probes.reduce((total, { line, at }) => total + likeness(have[start + at] ?? '', line, fuzzy), 0);
+    const sum = probes.reduce((total, { line, at }) => total + likeness(have[start + at] ?? '', line), 0);
     return { start, score: sum / probes.length };
   });
   const close = scored.filter(({ score }) => score >= MIN_LIKENESS).sort((a, b) => b.score - a.score);
@@ -66,9 +76,8 @@ function rank(have: string[], wanted: string[]): number[] {
     .map(({ start }) => start);
 }
 
-function likeness(line: string, wanted: string, fuzzy: boolean): number {
+function likeness(line: string, wanted: string): number {
   if (line.includes(wanted)) return 1;
-  if (!fuzzy) return 0;
   const [a, b] = [line.slice(0, MAX_COMPARED), wanted.slice(0, MAX_COMPARED)];
   // `old` may be only a part of a line, so the rest of a longer one counts for little.
   const surplus = Math.max(0, a.length - b.length) * 0.8;

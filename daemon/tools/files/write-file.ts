@@ -12,7 +12,8 @@ export const writeFileTool = (core: Core): Tool =>
     input: z.object({ path: z.string(), content: z.string() }),
     adds: ({ content }) => content,
     async apply({ content }, { target, text: existing, stale }) {
-      const text = existing === undefined ? content : withEndsOf(existing, content);
+      // Whether there is a BOM is the file's to say.
+      const text = existing === undefined ? content : withEndsOf(existing, content.replace(/^\ufeff/, ''));
       if (stale && text !== existing) {
         throw new Error(
           `${target.name} has changed since you last read it, so it was not overwritten. Read it again first.`,

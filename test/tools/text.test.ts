@@ -1,5 +1,7 @@
+import { applyPatch } from 'diff';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { unifiedDiff } from '../../daemon/tools/files/diff.ts';
 import { decode, detect, encode } from '../../daemon/tools/files/encoding.ts';
 import { offsetsIn, toLf, withEndsOf } from '../../daemon/tools/files/line-ends.ts';
 import { Page } from '../../daemon/tools/files/page.ts';
@@ -58,4 +60,19 @@ test('following the offsets gives every line once, however the text arrives', ()
     expect(got).toEqual(all);
   };
   fc.assert(fc.property(lines, fc.integer({ min: 1, max: 9 }), fc.integer({ min: 1, max: 50 }), covers), seeded);
+});
+
+test('a diff with too many changes to minimise still applies, and shows only changed lines', async () => {
+  const lines = Array.from({ length: 3000 }, (_, at) => (at % 3 ? `line ${at}\n` : '}\n'));
+  const [before, after] = [
+    lines.join(''),
+    `${lines.map((line, at) => (at % 3 === 1 ? `new ${line}` : line)).join('')}end`,
+  ];
+  const diff = await unifiedDiff('a', before, after);
+  expect(applyPatch(before, diff)).toBe(after);
+  expect([diff.match(/^-line/gm).length, diff.match(/^\+new/gm).length, diff.match(/^[-+]}/m)]).toEqual([
+    1000,
+    1000,
+    null,
+  ]);
 });
