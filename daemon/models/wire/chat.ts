@@ -1,9 +1,10 @@
-import { OpenAI } from 'openai/client';
 import type { ChatCompletionChunk, ChatCompletionMessageParam } from 'openai/resources/chat/completions';
+import { Completions } from 'openai/resources/chat/completions/completions';
 import type { AssistantTurn } from '../handoff.ts';
 import type { Reply } from '../model.ts';
 import type { Quirks } from '../providers.ts';
-import { type Adapter, type Answer, type Question, sdkOptions } from './adapter.ts';
+import type { Adapter, Answer, Question } from './adapter.ts';
+import { leanClient } from './lean-client.ts';
 
 /** OpenRouter's reasoning, in fragments that share a `type` and an `index`. */
 interface Detail {
@@ -40,8 +41,7 @@ const stops: Record<string, Reply['stop']> = {
 const failures = ['error', 'network_error', 'insufficient_system_resource', 'model_context_window_exceeded'];
 
 export const ask: Adapter = async (question, call, answer) => {
-  const client = new OpenAI(sdkOptions(question.provider, call));
-  const stream = await client.chat.completions.create(requestOf(question));
+  const stream = await new Completions(leanClient(question.provider.baseUrl, call)).create(requestOf(question));
   const native: Native = {};
   const callsByIndex = new Map<number, Reply['calls'][number]>();
   for await (const { choices, usage } of stream) {
