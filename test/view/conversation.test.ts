@@ -110,8 +110,8 @@ test('the input has readline keys, several lines, paste and history', async () =
   await later.until('│ ❯ one two');
 });
 
-test('a long paste is sent whole', async () => {
-  const text = Array.from({ length: 500 }, (_, line) => `line ${line}`).join('\n');
+test('a long paste is sent whole, tabs and all', async () => {
+  const text = Array.from({ length: 500 }, (_, line) => `line\t${line}`).join('\n');
   const view = await fresh(agt, []);
   view.type(`${keys.paste(text)}\r`);
   await view.until(/488 more lines.*✓ done/s);

@@ -1,20 +1,15 @@
 import { type Document, documentOf } from './document.ts';
 import { highlight } from './highlight.ts';
-import { chop, clean, hang, styleRange, unstyled, wrap } from './text.ts';
+import { chop, clean, hang, styleRange, wrap } from './text.ts';
 import { blue, dim, good, warn } from './theme.ts';
-
-/** Wrapping a styled line takes time that grows faster than its length. */
-const LONG_LINE = 2000;
 
 /** A file, highlighted by its extension, with line numbers. */
 export function fileDocument(path: string, text: string): Document {
   const lines = highlight(clean(text.replace(/\n$/, '')), path.split(/[./]/).at(-1) ?? '').split('\n');
   const digits = String(lines.length).length;
-  return documentOf(lines, (line, width, at) => {
-    const room = width - digits - 1;
-    const rows = line.length > LONG_LINE ? chop(unstyled(line), room) : wrap(line, room);
-    return hang(`${dim(String(at + 1).padStart(digits))} `, rows);
-  });
+  return documentOf(lines, (line, width, at) =>
+    hang(`${dim(String(at + 1).padStart(digits))} `, wrap(line, width - digits - 1)),
+  );
 }
 
 /** Indented JSON, coloured a line at a time: a request can run to megabytes. */

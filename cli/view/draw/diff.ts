@@ -67,7 +67,8 @@ function counterpart(lines: DiffLine[], at: number): DiffLine | undefined {
 
 /** The words of `line` between those that it starts and ends with in common with `other`, unless that is most of it. */
 function difference(line: string, other: string): [number, number] {
-  const [ours, theirs] = [line, other].map((text) => text.match(/\w+|./gsu) ?? []) as [string[], string[]];
+  const words = (text: string): string[] => text.match(/\w+|./gsu) ?? [];
+  const [ours, theirs] = [words(line), words(other)];
   const shortest = Math.min(ours.length, theirs.length);
   let [head, tail] = [0, 0];
   while (head < shortest && ours[head] === theirs[head]) head++;

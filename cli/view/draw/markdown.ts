@@ -1,16 +1,33 @@
 import { lexer, type MarkedToken, type Token, type Tokens } from 'marked';
 import { canHighlight, highlight } from './highlight.ts';
-import { clean, hang, pad, widthOf, wrap } from './text.ts';
+import { chop, clean, hang, pad, widthOf, wrap } from './text.ts';
 import { accent, blue, bold, dim, italic, strikethrough, underline } from './theme.ts';
+
+/** About 50,000 tokens. Longer text is shown as it is, since a streaming answer is read afresh for each picture. */
+const MAX_MARKDOWN = 200_000;
+
+/** With less room than this left, what is nested further is shown as it was written. */
+const MIN_NESTED_WIDTH = 12;
 
 /** Lays out Markdown. Given a text that has grown, it lays out only the blocks that changed. */
 export class Markdown {
   #blocks = new Map<string, string[]>();
 
   lines(text: string, width: number): string[] {
+    const safe = clean(text);
+    try {
+      if (safe.length <= MAX_MARKDOWN) return this.#layOut(safe, width);
+    } catch (error) {
+      // Quotes or lists nested thousands deep overflow the lexer's stack.
+      if (!(error instanceof RangeError)) throw error;
+    }
+    return safe.split('\n').flatMap((line) => chop(line, width));
+  }
+
+  #layOut(text: string, width: number): string[] {
     const known = this.#blocks;
     this.#blocks = new Map();
-    return apart(lexer(clean(text)), (token) => {
+    return apart(lexer(text), (token) => {
       const key = `${width} ${canHighlight()} ${token.raw}`;
       const lines = known.get(key) ?? block(token, width);
       this.#blocks.set(key, lines);
@@ -28,6 +45,7 @@ const apart = (tokens: Token[], layOut: (token: Token) => string[]): string[] =>
 
 function block(generic: Token, width: number): string[] {
   const token = generic as MarkedToken;
+  if (width < MIN_NESTED_WIDTH) return token.raw.trim() ? wrap(token.raw.trim(), width) : [];
   switch (token.type) {
     case 'space':
     case 'def':

@@ -10,11 +10,15 @@ const segmenter = new Intl.Segmenter();
 /** ASCII and the view's own marks take a cell each. Counting them is a hundred times faster than segmenting. */
 const isNarrow = (text: string) => /^[ -~\u2500-\u259f·…•❯✓✗←↑→↓○●◆■▸▾]*$/.test(text);
 
+/** V8 copies the whole input for each segment, so long text goes in pieces. None ends in a style or, if it can help it, a space. */
+const piecesOf = (text: string): string[] =>
+  text.match(/(?:\x1b\[[\d;:]*m|.){1,500}(?: {0,500}(?:\x1b\[[\d;:]*m)*[^ \x1b])?/gsu) ?? [''];
+
 export const unstyled = (text: string): string => text.replace(STYLE, '');
 
 export function widthOf(text: string): number {
   const bare = unstyled(text);
-  return isNarrow(bare) ? bare.length : visibleWidth(bare);
+  return isNarrow(bare) ? bare.length : piecesOf(bare).reduce((sum, piece) => sum + visibleWidth(piece), 0);
 }
 
 /** Styled text cut to `width` cells, ending in `ellipsis` if it was cut. Its styles still end where they did. */
@@ -44,7 +48,12 @@ export const clean = (text: string): string => visible(text.replaceAll('\r\n', '
 export const pad = (text: string, width: number): string => text + ' '.repeat(Math.max(0, width - widthOf(text)));
 
 /** Wraps styled text at spaces. */
-export const wrap = (text: string, width: number): string[] => wrapTextWithAnsi(text, Math.max(2, width));
+export function wrap(text: string, width: number): string[] {
+  const rows: string[] = [];
+  // Each piece goes on from the last row of the piece before.
+  for (const piece of piecesOf(text)) rows.push(...wrapTextWithAnsi((rows.pop() ?? '') + piece, Math.max(2, width)));
+  return rows;
+}
 
 /** Cuts one plain line into rows, after a space if one is near. Unlike `wrap` it drops none: in code they matter. */
 export function chop(line: string, width: number): string[] {
@@ -79,8 +88,7 @@ export function dropColumns(text: string, columns: number): string {
 }
 
 function* graphemes(text: string): Generator<[string, number]> {
-  // V8 copies the whole input for each segment, so a long line goes in pieces.
-  for (const piece of text.match(/.{1,500}/gsu) ?? []) {
+  for (const piece of piecesOf(text)) {
     if (isNarrow(piece)) for (const character of piece) yield [character, 1];
     else for (const { segment } of segmenter.segment(piece)) yield [segment, visibleWidth(segment)];
   }

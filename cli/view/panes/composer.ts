@@ -1,6 +1,6 @@
 import { type AutocompleteProvider, Editor, type TUI } from '@earendil-works/pi-tui';
 import { drawBox } from '../draw/box.ts';
-import { hang, hint, shorten, widthOf } from '../draw/text.ts';
+import { clean, hang, hint, shorten, widthOf } from '../draw/text.ts';
 import { accent, bold, dim, type Style } from '../draw/theme.ts';
 import type { Area, Canvas } from '../tty/canvas.ts';
 import { type Input, pressed } from '../tty/input.ts';
@@ -8,6 +8,11 @@ import { type Input, pressed } from '../tty/input.ts';
 /** The editor marks its cursor by inverting a cell. The view shows the terminal's own cursor there instead. */
 const CURSOR = '\x1b[7m';
 const [UP, DOWN, ESCAPE] = ['\x1b[A', '\x1b[B', '\x1b'];
+
+/** Stands in for a tab, which the editor would turn into spaces, and so break a pasted Makefile. */
+const TAB = '⇥';
+/** A recalled message is laid out whole at every key. */
+const MAX_RECALLED = 20_000;
 
 interface Dress {
   placeholder: string;
@@ -31,15 +36,20 @@ export class Composer {
       noMatch: dim,
     };
     this.#editor = new Editor(host, { borderColor: () => '', selectList }, { autocompleteMaxVisible: 8 });
-    this.#editor.onSubmit = submit;
+    this.#editor.onSubmit = (text) => submit(text.replaceAll(TAB, '\t'));
   }
 
   get text(): string {
     return this.#editor.getText();
   }
 
-  set text(text: string) {
-    this.#editor.setText(text);
+  clear(): void {
+    this.#editor.setText('');
+  }
+
+  /** A long text shows as a short marker until it is sent. */
+  paste(text: string): void {
+    this.#editor.handleInput(`\x1b[200~${text.replaceAll('\t', TAB)}\x1b[201~`);
   }
 
   get completing(): boolean {
@@ -51,11 +61,11 @@ export class Composer {
   }
 
   remember(text: string): void {
-    this.#editor.addToHistory(text);
+    if (text.length <= MAX_RECALLED) this.#editor.addToHistory(clean(text.replaceAll('\t', TAB)));
   }
 
   handle(input: Input): void {
-    if (input.type === 'paste') this.#editor.handleInput(`\x1b[200~${input.text}\x1b[201~`);
+    if (input.type === 'paste') this.paste(input.text);
     if (input.type !== 'key') return;
     // Completions arrive a moment after the keys, so those on show may be for an earlier word.
     if (this.completing && pressed(input, 'enter') && !input.alone) this.#editor.handleInput(ESCAPE);

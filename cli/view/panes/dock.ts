@@ -20,6 +20,7 @@ export class Dock {
   readonly composer: Composer;
   #card?: RequestCard;
   #drawnFor?: Session;
+  #replacedAt = Number.NEGATIVE_INFINITY;
   #droppingSecret = false;
 
   /** If `submit` fails, the text goes back into the input. */
@@ -31,7 +32,7 @@ export class Dock {
       const denial = this.#card?.denying ? this.#card.deny(text) : undefined;
       if (!denial) this.composer.remember(text);
       const restore = (error: unknown) => {
-        this.composer.text = [text, this.composer.text].filter(Boolean).join('\n');
+        this.composer.paste(this.composer.text ? `\n${text}` : text);
         throw error;
       };
       view.attempt((denial ?? submit(text)).catch(restore));
@@ -53,9 +54,18 @@ export class Dock {
     }
     this.#droppingSecret = false;
     if (this.composer.completing && pressed(input, 'escape')) this.composer.handle(input);
-    else if (card?.denying && pressed(input, 'escape', 'ctrl+c')) [card.denying, this.composer.text] = [false, ''];
-    else return !this.composer.text && (card?.answer(input) ?? false);
+    else if (card?.denying && pressed(input, 'escape', 'ctrl+c')) {
+      card.denying = false;
+      this.composer.clear();
+    } else return !this.composer.text && (card?.answer(this.#sinceReplaced(input)) ?? false);
     return true;
+  }
+
+  /** A key that was on its way to one request must not answer the one that took its place. */
+  #sinceReplaced(input: Input): Input {
+    return input.type === 'key'
+      ? { ...input, quiet: Math.min(input.quiet, performance.now() - this.#replacedAt) }
+      : input;
   }
 
   /** Draws at the foot of `area`, and returns the rows that it took. */
@@ -86,6 +96,7 @@ export class Dock {
     const own = requests.find(({ conversation }) => conversation === session.id);
     const request = (turned ? (own ?? shown) : (shown ?? own)) ?? requests[0];
     if (request?.id === this.#card?.request.id) return this.#card;
+    if (this.#card) this.#replacedAt = performance.now();
     if (this.#card?.secret.value) this.#droppingSecret = true;
     this.#card = request && new RequestCard(this.view, request);
     return this.#card;

@@ -1,5 +1,5 @@
 import type { StyledLine } from '../../../protocol/shapes/terminal.ts';
-import { clamp, dropColumns, widthOf } from '../draw/text.ts';
+import { clamp, dropColumns, shorten, widthOf } from '../draw/text.ts';
 import type { Screen } from '../state/screen.ts';
 import type { Area, Canvas, Point } from '../tty/canvas.ts';
 
@@ -67,7 +67,10 @@ export class TerminalPane {
     const top = origin.y - this.back;
     const past = this.#pastLines(top, area.height);
     const lines = past && [...past, ...rows.slice(Math.max(0, top), Math.max(0, top + area.height))];
-    if (lines) this.#shown = lines.map((line) => this.#text(line, this.back > 0 ? 0 : origin.x));
+    if (lines)
+      this.#shown = lines.map((line) =>
+        shorten(this.#text(line, this.back > 0 ? 0 : origin.x), area.width, cols > area.width ? '…' : ''),
+      );
     canvas.put(area, this.#shown);
 
     if (!cursor.visible || this.back > 0) return undefined;

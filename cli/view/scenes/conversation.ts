@@ -1,7 +1,7 @@
 import type { RunOptions } from '../../../protocol/shapes/conversation.ts';
 import { caller } from '../../client/connect.ts';
 import { runState, statusLine } from '../draw/status.ts';
-import { clamp, clean, hint } from '../draw/text.ts';
+import { clamp, hint } from '../draw/text.ts';
 import { dim } from '../draw/theme.ts';
 import { ConversationPanes } from '../panes/conversation.ts';
 import { Dock } from '../panes/dock.ts';
@@ -45,8 +45,7 @@ export class ConversationScene implements Scene {
   begin(): void {
     const { root, forks } = this.family;
     this.sideBySide = root.info.kind === 'race' || forks.some((fork) => fork.live);
-    for (const { type, text } of this.session.history.entries)
-      if (type === 'user') this.#dock.composer.remember(clean(text));
+    for (const { type, text } of this.session.history.entries) if (type === 'user') this.#dock.composer.remember(text);
   }
 
   /** The conversation that the input goes to. */
@@ -95,7 +94,7 @@ export class ConversationScene implements Scene {
     else if (pressed(input, 'end') && !transcript.following) transcript.follow();
     else if (pressed(input, 'enter') && !composer.text && this.#mayZoom()) this.sideBySide = !this.sideBySide;
     else if (view.readOnly) this.#watch(input);
-    else if (pressed(input, 'ctrl+c') && composer.text) composer.text = '';
+    else if (pressed(input, 'ctrl+c') && composer.text) composer.clear();
     else if (pressed(input, 'ctrl+c', 'escape') && session.live && view.link.connected) this.#stop();
     else if (pressed(input, 'ctrl+c')) view.stage.leave();
     else if (!view.handleCommon(input)) composer.handle(input);
