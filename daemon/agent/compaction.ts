@@ -16,6 +16,8 @@ const parts = {
 const MIN_PART_TOKENS = 100;
 /** Assumed for the summary's own request when a person asks for one and the window is unknown. */
 const USUAL_WINDOW = 32_000;
+/** No model that can use tools has less, so a refusal of a smaller request is no reason to cut the task short. */
+const SMALLEST_WINDOW = 4000;
 
 export interface Compaction {
   model: Model;
@@ -64,7 +66,7 @@ export async function summarise(compaction: Compaction): Promise<Extract<NewEntr
 /** A refusal shows that the window, as agt counts tokens, is smaller than the request. */
 function windowOf({ model, request, overflowed }: Compaction): number {
   const size = fixedSize(request) + sizeOf(request.transcript);
-  if (overflowed) return Math.min(model.context ?? size, size);
+  if (overflowed) return Math.min(model.context ?? Infinity, Math.max(size, SMALLEST_WINDOW));
   return model.context ?? Math.max(size, USUAL_WINDOW);
 }
 

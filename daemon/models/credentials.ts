@@ -58,12 +58,21 @@ export class Credentials {
     const keys = new Set([
       ...[...variables].flatMap((name) => variable(env, name) ?? []),
       ...Object.values(config.providers).flatMap(({ headers = {} }) => secretsIn(headers)),
-      ...this.stored.read().values(),
+      ...this.#storedKeys(),
       ...this.#fromCommands,
     ]);
     const isCopy = (value: string) => value.length >= MIN_SECRET_LENGTH && keys.has(value.trim());
     const rest = Object.entries(env).filter(([name, value]) => !variables.has(name) && !isCopy(value));
     return { env: Object.fromEntries(rest), keys: [...keys] };
+  }
+
+  /** A damaged file stops only the runs that need a key from it. */
+  #storedKeys(): string[] {
+    try {
+      return [...this.stored.read().values()];
+    } catch {
+      return [];
+    }
   }
 
   #atHand(provider: string, variables: string[], env: Environment): Key | undefined {

@@ -23,6 +23,8 @@ export interface Diagnosis {
   waitMs?: number;
   /** The model's window, where an overflow error names it. */
   window?: number;
+  /** The fields of the request that was refused. */
+  sent?: string[];
 }
 
 /** Enough for any provider's message, and not for a proxy's whole error page. */
@@ -82,9 +84,12 @@ export function diagnose(recording: Recording, thrown: unknown): Diagnosis {
     };
   }
 
-  const raw = JSON.stringify(report);
+  // Some errors quote the request or the answer, whose words prove nothing.
+  const raw = JSON.stringify(report, (key, value) => (['input', 'output', 'tools'].includes(key) ? undefined : value));
   const code = refused ? status : Number(/"(?:code|status)":([45]\d\d)\b/.exec(raw)?.[1] ?? statusOfType(raw));
   let cause = signs.find(([, sign]) => sign.test(raw))?.[0] ?? byStatus[code] ?? causeOfClass(code);
+  // A page, not JSON, is a proxy's or a firewall's refusal, and says nothing about the key.
+  if (status === 403 && typeof report === 'string') cause = 'rejected';
   if (cause === 'rejected' && headers['x-should-retry'] === 'true') cause = 'server';
   if (cause === 'server' && headers['x-should-retry'] === 'false') cause = 'rejected';
   const words = (headers.location ? `moved to ${headers.location}` : wordsOf(report)).replace(/\s+/g, ' ').trim();
@@ -94,6 +99,7 @@ export function diagnose(recording: Recording, thrown: unknown): Diagnosis {
     said: [refused && `HTTP ${status}`, words.slice(0, MAX_SAID).replace(/\.$/, '')].filter(Boolean).join(': '),
     waitMs: hintedWait(recording, raw),
     window: Number(before ?? after) || undefined,
+    sent: Object.keys(recording.read().request ?? {}),
   };
 }
 

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { AgtError } from '../../protocol/errors.ts';
 import { describe, failureOf, inWords } from './advice.ts';
+import { Concessions } from './concessions.ts';
 import type { Key } from './credentials.ts';
 import { type Diagnosis, diagnose } from './diagnosis.ts';
 import type { Facts } from './facts.ts';
@@ -8,17 +9,8 @@ import { handOff, type Sealed } from './handoff.ts';
 import { Call, type Connection } from './http/call.ts';
 import type { Listener, Model, ModelRequest, Reply } from './model.ts';
 import { retriesFor, waitBefore } from './retries.ts';
-import { Answer, type Optional, type Question } from './wire/adapter.ts';
+import { Answer, type Question } from './wire/adapter.ts';
 import { adapterFor } from './wire/index.ts';
-
-const SIGNATURES =
-  /signature|encrypted[ _]content|thinking.{0,3} block|of type 'reasoning'|reasoning_(content|details)/i;
-
-/** How a server says that it does not take an optional part, and what the person is told. */
-const refusals: [Optional, RegExp, string][] = [
-  ['extras', /stream_options|cache_control|prompt_cache_key|encrypted.content|'include'/i, 'optional fields'],
-  ['reasoning', /reasoning|think|effort/i, 'reasoning settings'],
-];
 
 /** A model on a server, as one run asks it. */
 export class HostedModel implements Model {
@@ -26,8 +18,7 @@ export class HostedModel implements Model {
   readonly priced: boolean;
   context: number | null;
   readonly #server: string;
-  readonly #without = new Set<Optional>();
-  #refusedUpTo = 0;
+  readonly #concessions: Concessions;
   #hasAnswered = false;
 
   constructor(
@@ -40,6 +31,7 @@ export class HostedModel implements Model {
     this.id = `${provider.name}/${name}`;
     this.priced = facts.price !== undefined;
     this.context = facts.context;
+    this.#concessions = new Concessions(this.id);
     this.#server = `${provider.api} ${provider.baseUrl}`;
   }
 
@@ -58,7 +50,7 @@ export class HostedModel implements Model {
         connection.key = await this.freshKey();
         if (connection.key?.value !== refused) continue;
       }
-      const dropped = outcome.cause === 'rejected' && this.#concede(outcome.said, request);
+      const dropped = this.#concessions.make(outcome, request.transcript);
       if (dropped) {
         listener.onRetry(`${describe(outcome, connection, name)} Going on without ${dropped}.`);
         continue;
@@ -88,11 +80,13 @@ export class HostedModel implements Model {
     } finally {
       call.close();
     }
-    const { text, reasoning, calls, stop, failure, tokens, native } = answer;
+    const { text, reasoning, stop, failure, tokens, native } = answer;
     if (!stop || failure) return diagnose(call.recording, failure);
 
     this.#hasAnswered = true;
     const { input = 0, cached = 0, output = 0 } = tokens ?? {};
+    // A filter can cut in anywhere, also inside a call.
+    const calls = stop === 'refusal' ? [] : answer.calls;
     const cost = tokens && this.facts.cost(tokens);
     const opaque: Sealed | undefined = native === undefined ? undefined : { server: this.#server, native };
     return { text, reasoning, calls, stop, usage: { input, cached, output, cost: cost ?? null }, opaque };
@@ -101,31 +95,18 @@ export class HostedModel implements Model {
   #questionOf({ system, transcript, tools, effort }: ModelRequest): Question {
     const { provider } = this.connection;
     const { callId } = provider.quirks;
+    const { refusedUpTo, without } = this.#concessions;
     return {
       provider,
       model: this.name,
       system,
-      turns: handOff(transcript, { model: this.id, server: this.#server, callId, refusedUpTo: this.#refusedUpTo }),
+      turns: handOff(transcript, { model: this.id, server: this.#server, callId, refusedUpTo }),
       tools,
       effort,
-      context: this.context,
+      context: this.facts.context,
       maxOutput: this.facts.maxOutput,
       cacheKey: `agt-${transcript[0]?.id}-${transcript[0]?.at}`,
-      without: this.#without,
+      without,
     };
-  }
-
-  /** Gives up the part of the request that a refusal is about, if agt can do without it, and names that part. */
-  #concede(said: string, { transcript }: ModelRequest): string | undefined {
-    const signed = transcript.findLast(
-      (entry) => entry.type === 'assistant' && entry.model === this.id && entry.opaque,
-    );
-    if (signed && signed.id > this.#refusedUpTo && SIGNATURES.test(said)) {
-      this.#refusedUpTo = signed.id;
-      return "the model's earlier reasoning";
-    }
-    const [part, , name] = refusals.find(([part, sign]) => !this.#without.has(part) && sign.test(said)) ?? [];
-    if (part) this.#without.add(part);
-    return name;
   }
 }

@@ -10,7 +10,7 @@ import type { Connection } from './http/call.ts';
 import { type Listing, listModels } from './listing.ts';
 import type { Model } from './model.ts';
 import { chosenModel, type ModelName, readModelName, readProviderName } from './names.ts';
-import { providerNames, resolveProvider, type Surroundings, variable } from './provider.ts';
+import { ownProviderNames, providerNames, resolveProvider, type Surroundings, variable } from './provider.ts';
 import { builtIn, FROM_ENVIRONMENT } from './providers.ts';
 
 /** Turns a model's name, the config and a caller's environment into a model that can be asked. */
@@ -106,14 +106,16 @@ export class Models {
   async #default(surroundings: Surroundings, offline = false): Promise<ModelName | undefined> {
     const chosen = chosenModel(surroundings);
     if (chosen) return chosen;
-    const { config } = surroundings;
-    for (const provider of providerNames(config).filter((name) => this.#isSetUp(name, surroundings))) {
-      const described = Object.keys(config.models).find((id) => id.startsWith(`${provider}/`));
-      const model = builtIn[provider]?.defaultModel ?? described?.slice(provider.length + 1);
-      if (model) return { provider, model };
+    const { config, env } = surroundings;
+    const hasKey = (name: string) => this.#credentials.sourceOf(name, config, env) !== undefined;
+    for (const [provider, { defaultModel: model }] of Object.entries(builtIn)) {
+      if (model && hasKey(provider)) return { provider, model };
     }
+    const own = ownProviderNames(config).filter((name) => !config.providers[name]?.api_key_env || hasKey(name));
+    const described = Object.keys(config.models).find((id) => own.some((name) => id.startsWith(`${name}/`)));
+    if (described) return readModelName(described, surroundings);
     if (offline) return undefined;
-    for (const provider of [...providerNames(config).filter((name) => !builtIn[name]), 'ollama']) {
+    for (const provider of [...own, 'ollama']) {
       const model = await this.#firstOffered(provider, surroundings).catch(() => undefined);
       if (model) return { provider, model };
     }
@@ -134,7 +136,7 @@ export class Models {
     if (variable(env, 'LLM_API_KEY')) {
       return "LLM_API_KEY is set, but LLM_BASE_URL and LLM_MODEL are not. Set them to the server's address and a model of it.";
     }
-    const own = providerNames(config).find((name) => !builtIn[name]);
+    const [own] = ownProviderNames(config);
     if (own)
       return `No model is chosen, and ${own} lists none. Pass --model ${own}/MODEL, or set model in ${configFile}.`;
     return (

@@ -36,11 +36,10 @@ export interface Provider extends Omit<ProviderRow, 'baseUrl'> {
 export const variable = (env: Environment, name: string | undefined): string | undefined =>
   (name && env[name]?.trim()) || undefined;
 
-/** The person's own providers, then the built-in ones. */
-export function providerNames(config: Config): string[] {
-  const own = Object.keys(config.providers).filter((name) => !Object.hasOwn(builtIn, name));
-  return [...own, ...Object.keys(builtIn)];
-}
+export const ownProviderNames = (config: Config): string[] =>
+  Object.keys(config.providers).filter((name) => !Object.hasOwn(builtIn, name));
+
+export const providerNames = (config: Config): string[] => [...ownProviderNames(config), ...Object.keys(builtIn)];
 
 export function keyVariablesOf(name: string, config: Config): string[] {
   const configured = config.providers[name]?.api_key_env;

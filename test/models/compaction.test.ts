@@ -62,13 +62,11 @@ test('before the window fills, and the task, instructions and terminals survive 
   expect(usage.output).toBe(10 * (2 + seen.steps.length + seen.summaries.length));
 });
 
-test.each([
-  ['telling', 1],
-  ['silent', 1],
-])('on an overflow error from a %s server, which need not say it twice', async (model, refusals) => {
+test.each(['telling', 'silent'])('on an overflow error from a %s server', async (model) => {
   const seen = serve(...floods(16));
   expect(await run(model, model, 'Count the ZEBRAS.')).toBe('done');
-  expect(seen.refused).toHaveLength(refusals);
+  // One that names its window need not say so twice.
+  expect(seen.refused.length > 1).toBe(model === 'silent');
   expect(seen.steps.at(-1).users[0]).toContain('Count the ZEBRAS.');
 });
 

@@ -46,6 +46,9 @@ describe('what cannot get better fails at once, with the cause and the fix', () 
     [500, { error: 'the input length exceeds the context length' }, 'overflow', /does not fit/],
     [422, { detail: [{ msg: 'Extra inputs are not permitted' }] }, 'rejected', /Extra inputs.*agt inspect/],
     [500, error('tools param requires --jinja flag'), 'rejected', /--jinja/],
+    [422, { detail: [{ msg: 'Bad', input: 'rate_limit overloaded' }] }, 'rejected', /refused the request/],
+    [403, 'Blocked by the firewall', 'rejected', /refused the request.*firewall/],
+    [400, error('Reasoning was not asked for, so it cannot be dropped'), 'rejected', /refused the request/],
     [404, 'Not Found', 'rejected', /Check base_url under \[providers\.x\]/],
   ])('%i %j', async (status, body, failure, message) => {
     const { model, requests } = await modelThat([refuse(status, body)]);

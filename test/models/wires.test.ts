@@ -184,6 +184,12 @@ describe('a compatible server', () => {
     ]);
   });
 
+  test('may filter a response in the middle of a call, which is then no call', async () => {
+    const begun = delta({ tool_calls: [{ index: 0, id: 'a', function: { name: 'bash', arguments: '' } }] });
+    const reply = await replyTo(begun, { choices: [{ finish_reason: 'content_filter' }] });
+    expect(reply).toMatchObject({ stop: 'refusal', calls: [] });
+  });
+
   test('may say what it charged', async () => {
     const { usage } = await replyTo(delta({ content: 'hi' }), {
       usage: { prompt_tokens: 3, completion_tokens: 1, cost: 0.5 },

@@ -120,11 +120,12 @@ function thinkingOf(
   return { thinking: { type: 'enabled', budget_tokens: budget } };
 }
 
-/** With a budget, a tool loop that is under way must have opened with a thinking block of this model's. */
+/** With a budget, a tool loop that is under way must be this model's, and have opened with a thinking block. */
 function isInUnsignedLoop(turns: Turn[]): boolean {
   const responses = turns.filter((turn) => turn.role === 'assistant');
   const opening = responses[responses.findLastIndex(({ calls }) => calls.length === 0) + 1];
-  return opening !== undefined && !isThinking(blocksOf(opening)[0]);
+  const isForeign = responses.at(-1)?.calls.some(({ keepsId }) => !keepsId) ?? false;
+  return isForeign || (opening !== undefined && !isThinking(blocksOf(opening)[0]));
 }
 
 function messagesOf(turns: Turn[]): Anthropic.MessageParam[] {
