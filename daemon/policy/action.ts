@@ -41,8 +41,6 @@ export type ActionOf<Kind extends Action['kind']> = Extract<Action, { kind: Kind
 /** Leave to act. */
 export interface Permit<A extends Action = Action> {
   action: A;
-  /** Allowed because it was proved to only read. */
-  proved: boolean;
   /** What to run in place of a command, so that its programs are the ones that were proved. */
   script?: string;
   /** The decision, unless it is in the transcript already. It shares the commit that marks the call as started. */

@@ -1,6 +1,50 @@
 import type { ActionOf } from './action.ts';
+import { Places, projectOf } from './places.ts';
+import { Prover } from './proof/prover.ts';
+import { Reach } from './proof/reach.ts';
+import { SimpleCommands } from './proof/simple-commands.ts';
+import { Launcher } from './proved.ts';
+import { AllowRules, type Rule, ruleFor } from './rules/allow.ts';
+import { loadGrammar } from './shell/grammar.ts';
+import { readScript } from './shell/script.ts';
+import { Unproved } from './shell/unproved.ts';
 import type { Situation, Verdict } from './verdict.ts';
 
-export async function judgeByProof(_action: ActionOf<'command'>, _situation: Situation): Promise<Verdict> {
-  return { decision: 'ask', why: 'it runs a command' };
+/** More would not be read. */
+const MAX_REASONS = 3;
+const MAX_OFFERED_RULES = 5;
+
+/** Allows a command if each part of it is proved to only read or is covered by a rule. Anything else asks. */
+export async function judgeByProof(action: ActionOf<'command'>, situation: Situation): Promise<Verdict> {
+  const { config, store, env, mode } = situation;
+  const parse = await loadGrammar();
+  const project = projectOf(situation);
+  const places = new Places(situation, action.sandboxed);
+  const reach = new Reach(places, places.locate(action.cwd).shown);
+  const rules =
+    mode === 'read-only' ? new AllowRules([], []) : new AllowRules(config.rules.allow, store.requests.rules(project));
+  const simple = new SimpleCommands(parse, new Launcher(action.path, env, reach), rules, action.pathChanged ?? false);
+  const reasons = (...more: string[]) =>
+    [...new Set([...simple.uncovered.map(({ why }) => why), ...more])].slice(0, MAX_REASONS).join('; ');
+
+  try {
+    const { text: script } = await new Prover(simple).script(readScript(parse, action.command), [reach]);
+    if (simple.uncovered.length > 0) {
+      return { decision: 'ask', why: reasons(), always: offer(simple.uncovered.map(ruleFor), project) };
+    }
+    if (simple.rulesUsed.size > 0) return { decision: 'allow', by: [...simple.rulesUsed].join(' and '), script };
+    return { decision: 'allow', by: `${mode} mode`, why: 'it only reads inside the workspace', script };
+  } catch (error) {
+    if (error instanceof Unproved) return { decision: 'ask', why: reasons(error.message) };
+    throw error;
+  }
+}
+
+/** Rules are offered only if, together, they would let the same command through next time. */
+function offer(candidates: (Rule | undefined)[], project: string) {
+  if (!candidates.every((rule) => rule !== undefined)) return undefined;
+  const rules = [...new Map(candidates.map((rule) => [rule.rule, rule])).values()];
+  if (rules.length > MAX_OFFERED_RULES) return undefined;
+  const each = rules.map(({ rule, exact }) => (exact ? `exactly \`${rule}\`` : `\`${rule}\` with any arguments`));
+  return { text: `${each.join(' and ')}, in ${project}`, offer: { project, rules } };
 }

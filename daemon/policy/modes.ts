@@ -1,5 +1,6 @@
+import { isWithin } from '../sandbox/mounts.ts';
 import type { Action, ActionOf } from './action.ts';
-import { isWithin, Places } from './places.ts';
+import { Places } from './places.ts';
 import type { Situation, Verdict } from './verdict.ts';
 
 const CTRL_C = '\x03';
@@ -95,7 +96,7 @@ function judgeWrite({ path, before }: ActionOf<'write'>, situation: Situation): 
   const { shown, inside } = places.locate(path);
   if (mode === 'yolo') {
     const origin = places.exposedOrigin;
-    const strays = origin !== undefined && inside === undefined && isWithin(shown, origin);
+    const strays = origin !== undefined && inside === undefined && isWithin(origin, shown);
     return strays ? ask(`it writes to ${origin}, the original of this copy`) : allow(situation);
   }
   const refuse = (why: string, instead: string): Verdict => ({ decision: 'deny', by: `${mode} mode`, why, instead });

@@ -1,10 +1,8 @@
 import { join, relative } from 'node:path';
+import { isWithin } from '../sandbox/mounts.ts';
 import { type Located, locate, shownWorkspace } from '../sandbox/view.ts';
 import { isSecretFile } from './secret-files.ts';
 import type { Situation } from './verdict.ts';
-
-export const isWithin = (path: string, directory: string): boolean =>
-  path === directory || path.startsWith(directory === '/' ? '/' : `${directory}/`);
 
 /** Saved rules belong to the person's directory, so that they hold in its forks too. */
 export const projectOf = ({ conversation }: Situation): string => conversation.origin ?? conversation.workspace;
@@ -15,13 +13,17 @@ export class Places {
   readonly home: string | undefined;
   #guarded: string[] | undefined;
 
-  constructor(private readonly situation: Situation) {
+  /** `sandboxed`: whose view to take, if not that of the conversation's file tools. */
+  constructor(
+    private readonly situation: Situation,
+    private readonly sandboxed?: boolean,
+  ) {
     this.workspace = shownWorkspace(situation.conversation);
     this.home = situation.env.HOME;
   }
 
   locate(path: string, cwd?: string): Located {
-    return locate(this.situation.conversation, path, cwd);
+    return locate(this.situation.conversation, path, cwd, this.sandboxed);
   }
 
   /** Why a person must be asked before this file's name and size, or its content, are read. */
@@ -47,8 +49,8 @@ export class Places {
     const { paths, config } = this.situation;
     this.#guarded ??= [paths.configDir, paths.state, '/proc', '/dev', '/sys', ...config.sandbox.hidden]
       .map((path) => this.locate(path.replace(/^~(?=\/|$)/, () => this.home ?? '~')).shown)
-      .filter((directory) => !isWithin(this.workspace, directory));
-    return this.#guarded.some((directory) => isWithin(shown, directory));
+      .filter((directory) => !isWithin(directory, this.workspace));
+    return this.#guarded.some((directory) => isWithin(directory, shown));
   }
 
   /** The directory that a copy stands in for, if the copy could not be mounted over it. */
@@ -62,7 +64,7 @@ export class Places {
     const origin = this.exposedOrigin;
     if (origin === undefined) return false;
     const unquoted = (quoted: string) => quoted.replace(/["'\\]/g, '');
-    const belowHome = this.home && isWithin(origin, this.home) ? relative(this.home, origin) : undefined;
+    const belowHome = this.home && isWithin(this.home, origin) ? relative(this.home, origin) : undefined;
     const spellings = belowHome ? ['~', '$HOME', '${HOME}'].map((home) => join(home, belowHome)) : [];
     const rest = unquoted(text.replaceAll(this.workspace, ''));
     return [origin, ...spellings].some((path) =>
@@ -76,6 +78,6 @@ export class Places {
   #isSavedOutput({ shown }: Located): boolean {
     if (!shown.endsWith('.txt')) return false;
     const { paths, lineage } = this.situation;
-    return lineage.some((id) => isWithin(shown, this.locate(join(paths.terminals, id)).shown));
+    return lineage.some((id) => isWithin(this.locate(join(paths.terminals, id)).shown, shown));
   }
 }

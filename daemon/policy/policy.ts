@@ -61,11 +61,10 @@ export class Policy {
         if (verdict.decision === 'deny') throw this.#refuse(call, verdict);
         if (request?.outcome === 'approved') {
           if (request.fingerprint !== fingerprintOf(action, call)) throw this.#refuse(call, STALE);
-          return { action, proved: false };
+          return { action };
         }
         if (verdict.decision === 'allow') {
-          const { script } = verdict;
-          return { action, proved: script !== undefined, script, entry: approvalEntry(call.id, verdict) };
+          return { action, script: verdict.script, entry: approvalEntry(call.id, verdict) };
         }
         if (call.scope.onRequest === 'deny') {
           const why = `it needs approval (${verdict.why}), and nobody is there to give it`;

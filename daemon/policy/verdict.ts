@@ -1,13 +1,13 @@
 import type { Mode } from '../../protocol/modes.ts';
-import type { Conversation } from '../../storage/conversations.ts';
 import type { NewEntry } from '../../storage/entries.ts';
 import type { Offer } from '../../storage/requests.ts';
 import type { Core } from '../core.ts';
+import type { Viewer } from '../sandbox/view.ts';
 import type { Scope } from '../scope.ts';
 
 /** Everything but the action itself that a verdict depends on. */
 export interface Situation extends Pick<Core, 'paths' | 'store'>, Pick<Scope, 'config' | 'env'> {
-  conversation: Conversation;
+  conversation: Viewer;
   /** The strictest in its chain of command. */
   mode: Mode;
   /** The conversation and its ancestors, whose saved output it may read. */

@@ -71,7 +71,7 @@ export function requestHandlers(services: Services): HandlersOf<typeof requestMe
 
     async 'rule.check'({ command, caller: { cwd, env } }) {
       const workspace = realDirectory(cwd);
-      const conversation = { id: '', workspace, origin: null };
+      const conversation = { id: '', workspace, origin: null, mode: 'ask', term: null } as const;
       const verdict = await judge(
         { kind: 'command', command, cwd: workspace, sandboxed: false, path: env.PATH ?? '' },
         { paths, store, env, conversation, config: loadConfig(paths), mode: 'ask', lineage: [] },

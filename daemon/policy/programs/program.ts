@@ -1,0 +1,51 @@
+import type { Reach } from '../proof/reach.ts';
+import type { Launcher } from '../proved.ts';
+import type { Arguments, Syntax } from './options.ts';
+
+/** A program that only reads, as long as it is given no options but these. */
+export interface Program extends Syntax {
+  /** Separated by commas, if several programs behave alike. */
+  name: string;
+  /**
+   * What it does with its operands: `read` their content, `list` their names and sizes (by default, the directory's),
+   * take them as plain `text`, or take `none`. A function checks them in its own way, and throws `Unproved`.
+   */
+  operands: 'read' | 'list' | 'text' | 'none' | ((use: Use) => Promise<Finding | undefined> | Promise<void> | void);
+  /** The shell runs it itself. */
+  builtin?: boolean;
+  /** Its answer depends on PATH. */
+  followsPath?: boolean;
+  /** `find -exec` and `xargs` may run it: each further operand is one more file, and it writes to none. */
+  takesFiles?: boolean;
+  /** With these options at most, it prints whole lines of its input and nothing else. */
+  filtersLines?: string;
+  /** Commands that run unasked, and commands that ask. Tests check both, and run the former. */
+  allows: string[];
+  asks: string[];
+}
+
+/** One use of a program. */
+export interface Use extends Arguments {
+  name: string;
+  /** Every argument, as given. */
+  args: string[];
+  reach: Reach;
+  launcher: Launcher;
+  /** What comes down the pipe, if that is the names of files. */
+  stdin?: Listing;
+  /** Checks a command that this one runs on files. */
+  checkOn(command: string[], files: string[]): Promise<void>;
+}
+
+/** Output that consists of file names. */
+export interface Listing {
+  separator: '\n' | '\0';
+  /** Those of the files that could be unsafe to read. */
+  hazards(): Promise<string[]>;
+}
+
+export interface Finding {
+  /** Arguments to run it with in place of those given. */
+  args?: string[];
+  stdout?: Listing;
+}

@@ -1,0 +1,126 @@
+import { join } from 'node:path';
+import { globRegExp } from '../shell/glob.ts';
+import { Unproved } from '../shell/unproved.ts';
+import { optionTable } from './options.ts';
+import type { Program, Use } from './program.ts';
+
+/** The operands that are not the pattern. */
+function pathsOf({ name, operands, has }: Use, patternless: string): string[] {
+  if (has(patternless)) return operands;
+  if (operands.length === 0) throw new Unproved(`${name} has no pattern`);
+  return operands.slice(1);
+}
+
+async function checkGrep(use: Use): Promise<void> {
+  const { options, reach, has, values } = use;
+  const paths = pathsOf(use, '-e --regexp');
+  if (!has('-rR --recursive')) {
+    for (const path of paths) reach.read(path);
+    return;
+  }
+  const filters = options
+    .filter(({ name }) => name === '--include' || name === '--exclude')
+    .map(({ name, value = '' }) => ({ includes: name === '--include', pattern: globRegExp(value) }));
+  const skipped = values('--exclude-dir').map((pattern) => globRegExp(pattern.replace(/\/+$/, '')));
+  // The last filter that matches wins. If none does, the first one says what becomes of the rest.
+  const skipsFile = (name: string) =>
+    !(filters.findLast(({ pattern }) => pattern.test(name))?.includes ?? !filters[0]?.includes);
+  const skipsDirectory = (name: string) => skipped.some((pattern) => pattern.test(name));
+  for (const root of paths.length > 0 ? paths : ['.']) {
+    await reach.search(root, { followsLinks: has('-R'), skipsFile, skipsDirectory });
+  }
+}
+
+/** The options of ripgrep that choose its files. */
+const choosing = `-u -g= -t= -T= --glob= --iglob= --type= --type-not= --max-depth= --hidden --no-ignore --no-ignore-vcs
+  --unrestricted`;
+
+/** Only ripgrep knows what its ignore files leave to search, so it is asked. */
+async function checkRipgrep(use: Use): Promise<void> {
+  const { options, reach, launcher, has } = use;
+  const paths = pathsOf(use, '-e --regexp --files --type-list --version');
+  const roots = paths.length > 0 ? paths : ['.'];
+  for (const root of roots) reach.list(root);
+  if (has('--files --type-list --version')) return;
+  for (const root of roots) reach.read(root);
+
+  const directories = roots.filter((root) => reach.stat(root)?.isDirectory());
+  const chosen = options.filter(({ name }) => optionTable(choosing).has(name)).flatMap(({ words }) => words);
+  for (const root of directories) {
+    const { shown, real } = reach.places.locate(root, reach.cwd);
+    // Globs are matched against paths as they were given, so the root stays as it is unless a mount is in the way.
+    const given = shown === real || !root.startsWith('/') ? root : real;
+    const sight = await launcher.look(['rg', '--files', '--null', ...chosen, '--', given], reach);
+    for (const file of sight?.stdout.split('\0') ?? []) {
+      if (file) reach.readExactly(join(shown, file.startsWith(given) ? file.slice(given.length) : file));
+    }
+  }
+}
+
+export const searchPrograms: Program[] = [
+  {
+    name: 'grep, egrep, fgrep',
+    options: `-NUM -abcEFGhHiIlLnoPqrRsvwxzZ -A= -B= -C= -e= -m= --regexp= --include= --exclude= --exclude-dir= --color=?
+      --colour=? --after-context= --before-context= --context= --max-count= --binary-files= --recursive --line-number
+      --ignore-case --invert-match --word-regexp --line-regexp --extended-regexp --fixed-strings --perl-regexp --count
+      --only-matching --files-with-matches --files-without-match --no-filename --with-filename --quiet --no-messages
+      --text --null --line-buffered --no-group-separator`,
+    operands: checkGrep,
+    takesFiles: true,
+    filtersLines: '-EFivw',
+    allows: [
+      'grep -rn TODO src',
+      "grep -rnE 'a|b' --include='*.ts' --include=*.md .",
+      'grep -r KEY . --exclude=.env --exclude-dir={.git,deploy}',
+      'grep -A3 -e /etc/passwd README.md',
+      'ls | grep -c .env',
+    ],
+    asks: [
+      'grep -r KEY',
+      'grep -rn KEY .',
+      "grep -r KEY --include='.e*' .",
+      'grep -r KEY --exclude=.env --exclude-dir=deploy --include=.env .',
+      'grep -R root --include=passwd .',
+      'grep -e KEY .env',
+      'grep -f .env README.md',
+      'grep -d recurse KEY .',
+      'grep --recur KEY .',
+    ],
+  },
+  {
+    name: 'rg',
+    options: `${choosing} -0abcFHiIlnNopPqsSUvwx -A= -B= -C= -e= -m= -M= -r= --regexp= --after-context= --before-context=
+      --context= --max-count= --max-columns= --max-filesize= --replace= --color= --sort= --sortr= --files --type-list --version
+      --files-with-matches --files-without-match --count --count-matches --line-number --no-line-number --column --heading
+      --no-heading --with-filename --no-filename --ignore-case --smart-case --case-sensitive --fixed-strings --word-regexp
+      --invert-match --only-matching --multiline --multiline-dotall --pcre2 --json --vimgrep --stats --trim --quiet --text
+      --no-messages --null --pretty`,
+    operands: checkRipgrep,
+    allows: [
+      'rg -n TODO src',
+      "rg -i 'a|b' -g '*.ts' -C2",
+      'rg KEY -t md',
+      "rg KEY -g '!deploy'",
+      'rg --files --hidden',
+    ],
+    asks: [
+      'rg KEY',
+      "rg KEY -uu -g '!deploy'",
+      'rg KEY -g .env',
+      'rg KEY .env',
+      'rg --pre sh a src',
+      'rg -z a src',
+      'rg -L root',
+      'rg --files /etc',
+    ],
+  },
+  {
+    name: 'fd, fdfind',
+    options: '-0aFgHiIpsu -d= -e= -E= -t= --hidden --no-ignore --glob --extension= --exclude= --type= --max-depth=',
+    operands({ operands: [, ...paths], reach }) {
+      for (const path of ['.', ...paths]) reach.list(path);
+    },
+    allows: ['fd -e ts', 'fd -t f a src'],
+    asks: ['fd -x rm', 'fd passwd /etc', 'fd -L passwd'],
+  },
+];

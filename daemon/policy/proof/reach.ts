@@ -1,0 +1,117 @@
+import { type Dirent, readdirSync, type Stats } from 'node:fs';
+import { readdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { isWithin, peek } from '../../sandbox/mounts.ts';
+import type { Places } from '../places.ts';
+import { Unproved } from '../shell/unproved.ts';
+
+/** A large node_modules, and about a second of walking. */
+const MAX_WALKED = 200_000;
+
+/** Something below a directory that a program must not be handed unchecked. */
+export interface Hazard {
+  /** As a program that was given the directory would name it. */
+  path: string;
+  entry: Dirent;
+}
+
+/** What `xargs` would split or unquote. */
+export const isOddName = (path: string): boolean => /[\s'"\\]/.test(path);
+
+/** The files that a command reaches from one directory. Each check throws `Unproved` if a person must be asked. */
+export class Reach {
+  constructor(
+    readonly places: Places,
+    readonly cwd: string,
+    /** Shared by all the commands of one proof. */
+    private readonly walked = { entries: 0 },
+  ) {}
+
+  /** The same, from a directory that may be entered. */
+  from(directory: string): Reach {
+    this.list(directory);
+    return new Reach(this.places, this.places.locate(directory, this.cwd).shown, this.walked);
+  }
+
+  /** A file's name, size and times, or a directory's entries. */
+  list(path: string): void {
+    this.#check(path, 'list');
+  }
+
+  read(path: string): void {
+    this.#check(path, 'read');
+  }
+
+  /** The content of a file whose absolute path goes through no link, or that exists only in a repository's history. */
+  readExactly(shown: string): void {
+    const { workspace } = this.places;
+    if (!isWithin(workspace, shown)) throw new Unproved(`it would show ${shown}, which is outside the workspace`);
+    if (this.places.isSecret(shown)) {
+      throw new Unproved(`it would show ${shown.slice(workspace.length + 1)}, which may hold secrets`);
+    }
+  }
+
+  /** Where the daemon finds it. */
+  real(path: string): string {
+    return this.places.locate(path, this.cwd).real;
+  }
+
+  stat(path: string): Stats | undefined {
+    return peek(this.real(path));
+  }
+
+  names(directory: string): string[] {
+    this.list(directory);
+    try {
+      return readdirSync(this.real(directory));
+    } catch {
+      return [];
+    }
+  }
+
+  /** The secret files, links and odd names below `root`. It follows no link, and enters no directory that it `skips`. */
+  async hazards(root: string, skips: (name: string) => boolean = () => false): Promise<Hazard[]> {
+    this.list(root);
+    const { shown, real } = this.places.locate(root, this.cwd);
+    const hazards: Hazard[] = [];
+    const prefix = root.endsWith('/') ? root : `${root}/`;
+    const visit = async (directory: string): Promise<void> => {
+      const entries = await readdir(join(real, directory), { withFileTypes: true }).catch(() => []);
+      this.walked.entries += entries.length;
+      if (this.walked.entries > MAX_WALKED) throw new Unproved(`${root} holds too many files to check for secret ones`);
+      for (const entry of entries) {
+        const below = directory + entry.name;
+        if (entry.isDirectory() && skips(entry.name)) continue;
+        if (entry.isSymbolicLink() || isOddName(below) || this.places.isSecret(join(shown, below))) {
+          hazards.push({ path: prefix + below, entry });
+        }
+        if (entry.isDirectory()) await visit(`${below}/`);
+      }
+    };
+    await visit('');
+    return hazards;
+  }
+
+  /** The content of `root` and of every file below it, less those that the program leaves out. */
+  async search(root: string, how: Search, seen = new Set<string>()): Promise<void> {
+    this.read(root);
+    if (seen.has(this.real(root))) return;
+    seen.add(this.real(root));
+    for (const { path, entry } of await this.hazards(root, how.skipsDirectory)) {
+      if (entry.isDirectory() || (entry.isSymbolicLink() && !how.followsLinks)) continue;
+      if (this.stat(path)?.isDirectory()) await this.search(path, how, seen);
+      else if (!how.skipsFile?.(entry.name)) this.read(path);
+    }
+  }
+
+  #check(path: string, access: 'list' | 'read'): void {
+    const objection = this.places.objection(path, this.cwd, access);
+    if (objection) throw new Unproved(objection);
+  }
+}
+
+export interface Search {
+  followsLinks: boolean;
+  skipsFile?(name: string): boolean;
+  skipsDirectory?(name: string): boolean;
+}

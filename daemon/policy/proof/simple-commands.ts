@@ -1,0 +1,144 @@
+import { accessSync, constants } from 'node:fs';
+import { resolve } from 'node:path';
+import { checkCommand } from '../programs/index.ts';
+import type { Listing } from '../programs/program.ts';
+import type { Launcher } from '../proved.ts';
+import type { AllowRules, Wording } from '../rules/allow.ts';
+import type { Parse } from '../shell/grammar.ts';
+import type { Command, Script } from '../shell/script.ts';
+import { Unproved } from '../shell/unproved.ts';
+import { isAssignment, quote, spell, type Word } from '../shell/words.ts';
+import { echoLate } from './echo.ts';
+import { type Argument, expand, type Variables } from './expand.ts';
+import type { Reach } from './reach.ts';
+import { checkRedirects } from './redirects.ts';
+
+export interface Context {
+  reach: Reach;
+  variables: Variables;
+  stdin?: Listing;
+  /** Proves a script that runs in a subshell, and gives its text. */
+  nested(script: Script): Promise<string>;
+}
+
+interface Checked {
+  text: string;
+  stdout?: Listing;
+  /** For `cd`. */
+  moves?: { to: Reach; surely: boolean };
+}
+
+/** Variables that change how output looks, and nothing else. */
+const harmlessAssignment = /^(LANG|LC_[A-Z]+|NO_COLOR|FORCE_COLOR|CI|COLUMNS)=[\w.-]*$|^(GIT_)?PAGER=(cat)?$/;
+
+/** A rule for these would lose track of the directory. */
+const moving = /^(cd|pushd|popd)$/;
+const changingPath = /^(source|\.|export|conda|nvm|module)$/;
+
+/** Judges the simple commands of one script: each is proved, or covered by a rule, or left for a person. */
+export class SimpleCommands {
+  readonly rulesUsed = new Set<string>();
+  readonly uncovered: (Wording & { why: string })[] = [];
+  /** A command that was not proved comes earlier, so files may have changed by now. */
+  #filesChanged = false;
+
+  constructor(
+    private readonly parse: Parse,
+    private readonly launcher: Launcher,
+    private readonly rules: AllowRules,
+    private pathChanged: boolean,
+  ) {}
+
+  /** For what has to be expanded before anything runs. */
+  valuesNow(args: Argument[]): string[] {
+    const values = args.flatMap((arg) => arg.values());
+    if (this.#filesChanged && values.map(quote).join() !== args.map(({ text }) => text).join()) {
+      throw new Unproved('a glob depends on what an earlier command does');
+    }
+    return values;
+  }
+
+  async check(command: Extract<Command, { kind: 'simple' }>, context: Context): Promise<Checked> {
+    const { reach, variables } = context;
+    const redirects = checkRedirects(command.redirects, variables, reach);
+    const redirected = (text: string) => [text, ...redirects.words].join(' ');
+    const echo = redirects.objection ? undefined : await echoLate(command.words, context, this.parse);
+    if (echo) return { text: redirected(echo) };
+
+    const args = asTest(command.words).flatMap((word) => expand(word, variables, reach));
+    const words = args.map(({ text }) => text);
+    const start = startOfProgram(words);
+    try {
+      if (redirects.objection) throw new Unproved(redirects.objection);
+      // Names of files stay that only as long as nothing else joins them in the pipe.
+      const isPlain = redirects.words.every((word) => word === '2>/dev/null');
+      const checked = await this.#prove(args, start, { ...context, stdin: isPlain ? context.stdin : undefined });
+      const moves = checked.moves && { ...checked.moves, surely: checked.moves.surely && isPlain };
+      return { text: redirected(checked.text), stdout: isPlain ? checked.stdout : undefined, moves };
+    } catch (error) {
+      if (!(error instanceof Unproved) || moving.test(words[start] ?? '')) throw error;
+      const wording = { words, start, redirects: redirects.objection ? redirects.words : [] };
+      const rule = this.rules.covering(wording, reach);
+      if (rule) this.rulesUsed.add(rule);
+      else this.uncovered.push({ ...wording, why: error.message });
+      this.#filesChanged = true;
+      this.pathChanged ||= changingPath.test(words[start] ?? '');
+      return { text: redirected(words.join(' ')) };
+    }
+  }
+
+  async #prove(args: Argument[], start: number, { reach, stdin }: Context): Promise<Checked> {
+    const { launcher } = this;
+    const prefix = args.slice(0, start).map(({ text }) => text);
+    const words = args.slice(start).flatMap((arg) => arg.values());
+    const [name = ''] = words;
+    if (isAssignment(name)) throw new Unproved(`it sets the variable ${name.split('=')[0]}`);
+    if (name === '') throw new Unproved('it names no program');
+    if (name === 'cd' && start === 0) return this.#changeDirectory(words.slice(1), reach);
+
+    const { program, args: rewritten, stdout } = await checkCommand(words, { reach, launcher, stdin });
+    if (program.followsPath && this.pathChanged)
+      throw new Unproved(`PATH has changed, so ${name} may be another program`);
+    const assignments = prefix.filter(isAssignment);
+    const timeout = prefix.slice(assignments.length);
+    if (timeout.length > 0) launcher.find('timeout', reach);
+    const given = this.#filesChanged ? args.slice(start).map(({ text }) => text) : words.map(quote);
+    const final = rewritten ? [name, ...rewritten].map(quote) : given;
+    if (program.builtin) return { text: `\\builtin ${final.join(' ')}` };
+    return { text: launcher.command(name, [...timeout, ...final], assignments), stdout };
+  }
+
+  /** The target is written out in full, so that CDPATH and the shell's own idea of where it is play no part. */
+  #changeDirectory(operands: string[], reach: Reach): Checked {
+    const [directory, ...more] = operands[0] === '--' ? operands.slice(1) : operands;
+    if (directory === undefined || directory.startsWith('-') || more.length > 0) {
+      throw new Unproved('where cd would go is not known');
+    }
+    const to = reach.from(resolve(reach.cwd, directory));
+    return { text: `\\builtin cd ${quote(to.cwd)}`, moves: { to, surely: !this.#filesChanged && canEnter(to) } };
+  }
+}
+
+/** How many words come before the program: harmless assignments, then `timeout` and its duration. */
+function startOfProgram(words: string[]): number {
+  const start = Math.max(
+    0,
+    words.findIndex((word) => !harmlessAssignment.test(word)),
+  );
+  return words[start] === 'timeout' && /^[\d.]+[smh]?$/.test(words[start + 1] ?? '') ? start + 2 : start;
+}
+
+/** `[[ -f a ]]` means the same as `[ -f a ]`. Its other forms match patterns and do arithmetic, and stay unknown. */
+function asTest(words: Word[]): Word[] {
+  if (!/^\[\[ (! )?-[defsrwxL] [^*?[{ ]+ \]\]$/.test(words.map(spell).join(' '))) return words;
+  return [[{ kind: 'text', text: 'test', quoted: false }], ...words.slice(1, -1)];
+}
+
+function canEnter(directory: Reach): boolean {
+  try {
+    accessSync(`${directory.real('.')}/.`, constants.X_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}

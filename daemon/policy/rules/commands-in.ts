@@ -1,0 +1,116 @@
+import type { Node } from 'web-tree-sitter';
+import { expansionsIn, type Parse } from '../shell/grammar.ts';
+import { isAssignment, spell, type Token, tokenize } from '../shell/words.ts';
+import { isShell, programOf, wrappers, wrappingSubcommand } from './wrappers.ts';
+
+/** Scripts within scripts. Nobody nests deeper by accident, and rules do not claim to stop whoever does it on purpose. */
+const MAX_DEPTH = 6;
+/** How far past a wrapper's name its command may start. */
+const MAX_WRAPPER_WORDS = 32;
+/** The parser's memory never shrinks, so longer text is only split into words. */
+const MAX_PARSED = 200_000;
+
+/** Every command that shell text may run, as words. Where it cannot be sure, it finds too many. */
+export function commandsIn(parse: Parse, text: string): string[][] {
+  const found: string[][] = [];
+  const seen = new Set<string>();
+  const isNew = (key: string) => seen.size < seen.add(key).size;
+
+  function addScript(source: string, depth: number): void {
+    if (depth > MAX_DEPTH || !isNew(`script ${source}`)) return;
+    const parsed = source.length > MAX_PARSED ? undefined : parse(source, (root) => readTree(root, source));
+    const { commands, inputs, scripts } = parsed ?? { commands: split(tokenize(source)), inputs: [], scripts: [] };
+    const before = found.length;
+    for (const words of commands) addCommand(words, depth);
+    // A shell without -c runs what it is fed: a here-document, a here-string, or what `echo` pipes to it.
+    const feedsShell = found
+      .slice(before)
+      .some(([name = '', ...args]) => /^ssh$/.test(name) || (isShell(name) && !args.some(isScriptOption)));
+    const echoed = commands.filter(([name]) => name === 'echo' || name === 'printf');
+    const fed = feedsShell ? [...inputs, ...echoed.flatMap(([, ...args]) => [args.join(' '), ...args])] : [];
+    for (const script of [...scripts, ...fed.map((input) => input.replaceAll('\\n', '\n'))])
+      addScript(script, depth + 1);
+  }
+
+  function addCommand(words: string[], depth: number): void {
+    const [first, ...args] = words.slice(
+      Math.max(
+        0,
+        words.findIndex((word) => !isAssignment(word)),
+      ),
+    );
+    if (first === undefined || !isNew(`command ${depth} ${words.join('\0')}`)) return;
+    const name = programOf(first);
+    found.push([name, ...args]);
+    if (name === 'command' && /^-[vV]/.test(args[0] ?? '')) return;
+
+    const ownOperands = wrappingSubcommand.test(`${name} ${args[0]}`) ? 1 : wrappers.get(name);
+    for (const start of ownOperands === undefined ? [] : startsOfCommand(args, ownOperands)) {
+      // Many take their command as one string, or join their arguments into one.
+      if (/\s/.test(args[start] ?? '') || name === 'eval') addScript(args.slice(start).join(' '), depth + 1);
+      else addCommand(args.slice(start), depth);
+    }
+    for (const [at, arg] of args.entries()) {
+      if (name === 'find' && /^-(exec|ok)(dir)?$/.test(arg)) addCommand(args.slice(at + 1), depth);
+      if (name === 'alias') addScript(arg.replace(/^[^=]*=/, ''), depth + 1);
+      if ((isShell(name) || ownOperands !== undefined) && isScriptOption(arg)) {
+        addScript(args.slice(at + 1).find((next) => !next.startsWith('-')) ?? '', depth + 1);
+      }
+    }
+  }
+
+  addScript(text, 0);
+  return found;
+}
+
+const isScriptOption = (arg: string) => /^-[a-z]*c[a-z]*$|^--command$/.test(arg);
+
+/** Which options take a value is not known, so the word after one may be either that or the command. */
+function startsOfCommand(args: string[], ownOperands: number): number[] {
+  const starts: number[] = [];
+  let operands = 0;
+  for (const [at, arg] of args.slice(0, MAX_WRAPPER_WORDS).entries()) {
+    if (arg.startsWith('-') || isAssignment(arg)) continue;
+    starts.push(at);
+    if (!args[at - 1]?.startsWith('-') && ++operands > ownOperands) break;
+  }
+  return starts;
+}
+
+function readTree(root: Node, source: string) {
+  const extents = expansionsIn(root);
+  const wordsIn = (from: number, to: number) => split(tokenize(source.slice(0, to), from, extents));
+  // The grammar hangs the words after a redirection on that, and the redirection on the whole list before it.
+  const redirects = new Map(root.descendantsOfType('redirected_statement').map((it) => [it.firstChild?.endIndex, it]));
+  const commands = root.descendantsOfType(['command', 'declaration_command', 'unset_command']).flatMap((node) => {
+    const last = redirects.get(node.endIndex)?.children.findLast(({ type }) => type === 'file_redirect');
+    return wordsIn(node.startIndex, Math.max(node.endIndex, last?.endIndex ?? 0));
+  });
+  const documents = root.descendantsOfType('heredoc_body');
+  const isExpanded = (body: Node) =>
+    !/['"\\]/.test(body.parent?.children.find(({ type }) => type === 'heredoc_start')?.text ?? '');
+  return {
+    commands: root.hasError ? [...commands, ...split(tokenize(source))] : commands,
+    inputs: [
+      ...documents.map((body) => body.text),
+      ...root.descendantsOfType('herestring_redirect').flatMap((it) => wordsIn(it.startIndex + 3, it.endIndex).flat()),
+    ],
+    // The grammar misses some substitutions in a here-document, and those nested in backquotes.
+    scripts: [...documents.filter(isExpanded), ...extents.values()].flatMap(({ text }) => substitutionsIn(text)),
+  };
+}
+
+const substitutionsIn = (text: string) =>
+  [...text.matchAll(/`((?:\\.|[^`\\])*)`|\$\(([^()]*)\)/gs)].map(
+    ([, backquoted, plain = '']) => backquoted?.replaceAll('\\`', '`') ?? plain,
+  );
+
+/** The words between breaks, less redirections. */
+function split(tokens: Token[]): string[][] {
+  const commands: string[][] = [[]];
+  for (const [at, token] of tokens.entries()) {
+    if (token.kind === 'break') commands.push([]);
+    else if (token.kind === 'word' && tokens[at - 1]?.kind !== 'redirect') commands.at(-1)?.push(spell(token.word));
+  }
+  return commands;
+}

@@ -1,0 +1,7 @@
+/** Ends a proof. Its message tells a person, in a few words, why they are asked. */
+export class Unproved extends Error {}
+
+/** Keeps a reason short, whatever it quotes. */
+const MAX_QUOTED = 60;
+
+export const brief = (text: string): string => (text.length > MAX_QUOTED ? `${text.slice(0, MAX_QUOTED)}…` : text);
