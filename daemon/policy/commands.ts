@@ -1,3 +1,4 @@
+import { messageOf } from '../../protocol/errors.ts';
 import type { ActionOf } from './action.ts';
 import { Places, projectOf } from './places.ts';
 import { Prover } from './proof/prover.ts';
@@ -7,7 +8,6 @@ import { Launcher } from './proved.ts';
 import { AllowRules, type Rule, ruleFor } from './rules/allow.ts';
 import { loadGrammar } from './shell/grammar.ts';
 import { readScript } from './shell/script.ts';
-import { Unproved } from './shell/unproved.ts';
 import type { Situation, Verdict } from './verdict.ts';
 
 /** More would not be read. */
@@ -35,8 +35,8 @@ export async function judgeByProof(action: ActionOf<'command'>, situation: Situa
     if (simple.rulesUsed.size > 0) return { decision: 'allow', by: [...simple.rulesUsed].join(' and '), script };
     return { decision: 'allow', by: `${mode} mode`, why: 'it only reads inside the workspace', script };
   } catch (error) {
-    if (error instanceof Unproved) return { decision: 'ask', why: reasons(error.message) };
-    throw error;
+    // Mostly `Unproved`. But whatever stops a proof, such as a loop of links, a person can still decide.
+    return { decision: 'ask', why: reasons(messageOf(error)) };
   }
 }
 

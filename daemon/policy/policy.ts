@@ -91,7 +91,7 @@ export class Policy {
 
   /** What a person can change while a request is open. */
   #terms({ scope }: Call): string {
-    return `${this.#mode(scope.conversation.id)} ${scope.onRequest}`;
+    return `${this.#mode(scope.conversation.id)} ${scope.onRequest} ${this.requests.grantsMade}`;
   }
 
   /** The id of an open request for exactly this action. */

@@ -30,6 +30,8 @@ export const UNATTENDED = '--on-request deny';
 
 /** What waits for a person. Opening and closing are published on the bus. */
 export class Requests {
+  /** Grows with each `always`, which may settle other open requests too. */
+  grantsMade = 0;
   readonly #secrets = new Map<string, OpenSecret>();
 
   constructor(private readonly core: Core) {
@@ -98,6 +100,7 @@ export class Requests {
       { decision: 'allow', by: person, why: granted && `from now on, ${granted}` },
       () => granted && offer && this.core.store.requests.accept(info.conversation, offer),
     );
+    if (granted) this.grantsMade++;
     return granted ?? null;
   }
 

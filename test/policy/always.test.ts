@@ -1,12 +1,9 @@
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, expect, test } from 'vitest';
 import { bash, call, steps } from '../support/model.ts';
 import { createProject } from './project.ts';
 import { begin } from './runs.ts';
 
-let agt;
-beforeAll(async () => {
-  agt = await createProject();
-});
+const agt = await createProject();
 afterAll(() => agt.close());
 
 async function always(command) {
@@ -54,6 +51,15 @@ test('a saved rule holds in a fork, and the transcript names it', async () => {
   await agt.ok(['wait', fork]);
   const decision = (await agt.log(fork)).findLast(({ type }) => type === 'approval');
   expect(decision).toMatchObject({ decision: 'allow', by: 'the saved rule "touch forked"' });
+});
+
+test('a saved rule settles the other open requests that it covers', async () => {
+  const first = await begin(agt, [bash('touch both')]);
+  const { id } = await first.request();
+  const second = await begin(agt, [bash('touch both')]);
+  await second.request();
+  await agt.ok(['approve', id, '--always']);
+  expect([await first.results(), await second.results()]).toEqual([['[exit code 0]'], ['[exit code 0]']]);
 });
 
 test("for a file change it covers that conversation's further changes, and no more", async () => {

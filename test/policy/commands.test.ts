@@ -1,16 +1,13 @@
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, describe, expect, test } from 'vitest';
 import { createProject } from './project.ts';
 
-let agt;
-beforeAll(async () => {
-  const rules = [
-    '[rules]',
-    'allow = ["npm test", "mkdir", "pushd"]',
-    'ask = ["npm test --update", "tac"]',
-    'deny = ["git push", "rm -rf"]',
-  ];
-  agt = await createProject({ config: rules.join('\n') });
-});
+const rules = [
+  '[rules]',
+  'allow = ["npm test", "mkdir", "pushd"]',
+  'ask = ["npm test --update", "tac"]',
+  'deny = ["git push", "rm -rf"]',
+];
+const agt = await createProject({ config: rules.join('\n') });
 afterAll(() => agt.close());
 
 const judges = (verdict, kinds) =>

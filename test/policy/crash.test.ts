@@ -1,12 +1,9 @@
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, expect, test } from 'vitest';
 import { createAgt } from '../support/agt.ts';
 import { bash, call, steps } from '../support/model.ts';
 import { begin } from './runs.ts';
 
-let agt;
-beforeAll(async () => {
-  agt = await createAgt({ files: { 'a.txt': 'one\n' } });
-});
+const agt = await createAgt({ files: { 'a.txt': 'one\n' } });
 afterAll(() => agt.close());
 
 test("an approval outlives a reboot, and answering it resumes the run with the caller's keys", async () => {

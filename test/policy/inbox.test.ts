@@ -1,13 +1,10 @@
 import { existsSync } from 'node:fs';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, expect, test } from 'vitest';
 import { createAgt } from '../support/agt.ts';
 import { bash, call, steps } from '../support/model.ts';
 import { begin } from './runs.ts';
 
-let agt;
-beforeAll(async () => {
-  agt = await createAgt({ files: { 'a.txt': 'old\n' } });
-});
+const agt = await createAgt({ files: { 'a.txt': 'old\n' } });
 afterAll(() => agt.close());
 
 const asking = /Allow\? .*: ?$/;

@@ -1,13 +1,10 @@
 import { existsSync } from 'node:fs';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, describe, expect, test } from 'vitest';
 import { bash, call, gate, steps } from '../support/model.ts';
 import { createProject, isInstalled } from './project.ts';
 import { begin } from './runs.ts';
 
-let agt;
-beforeAll(async () => {
-  agt = await createProject({ config: '[rules]\nallow = ["mkdir"]\nask = ["rmdir"]\ndeny = ["git push"]' });
-});
+const agt = await createProject({ config: '[rules]\nallow = ["mkdir"]\nask = ["rmdir"]\ndeny = ["git push"]' });
 afterAll(() => agt.close());
 
 const write = (path) => call('write_file', { path, content: 'x\n' });

@@ -1,14 +1,11 @@
 import { spawnSync } from 'node:child_process';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, describe, expect, test } from 'vitest';
 import { namesOf, programs } from '../../daemon/policy/programs/index.ts';
 import { optionTable } from '../../daemon/policy/programs/options.ts';
 import { splitResult } from '../../protocol/results.ts';
 import { createProject, isInstalled, SECRET } from './project.ts';
 
-let agt;
-beforeAll(async () => {
-  agt = await createProject();
-});
+const agt = await createProject();
 afterAll(() => agt.close());
 
 const executableOf = (program) => namesOf(program)[0].split(' ')[0];

@@ -1,12 +1,9 @@
 import { existsSync, rmSync } from 'node:fs';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, expect, test } from 'vitest';
 import { bash, steps } from '../support/model.ts';
 import { createProject } from './project.ts';
 
-let agt;
-beforeAll(async () => {
-  agt = await createProject({ config: '[rules]\nallow = ["touch"]' });
-});
+const agt = await createProject({ config: '[rules]\nallow = ["touch"]' });
 afterAll(() => agt.close());
 
 test('a proved command is not the function, alias or PATH that the shell has gained since', async () => {

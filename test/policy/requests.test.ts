@@ -1,13 +1,10 @@
 import { existsSync } from 'node:fs';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, expect, test } from 'vitest';
 import { createAgt } from '../support/agt.ts';
 import { bash, call } from '../support/model.ts';
 import { begin } from './runs.ts';
 
-let agt;
-beforeAll(async () => {
-  agt = await createAgt({ env: { USER: 'tester' }, files: { 'a.txt': 'one\ntwo\n' } });
-});
+const agt = await createAgt({ env: { USER: 'tester' }, files: { 'a.txt': 'one\ntwo\n' } });
 afterAll(() => agt.close());
 
 const exists = (path) => existsSync(`${agt.project}/${path}`);

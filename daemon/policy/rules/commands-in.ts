@@ -3,8 +3,8 @@ import { expansionsIn, type Parse } from '../shell/grammar.ts';
 import { isAssignment, spell, type Token, tokenize } from '../shell/words.ts';
 import { isShell, programOf, wrappers, wrappingSubcommand } from './wrappers.ts';
 
-/** Scripts within scripts. Nobody nests deeper by accident, and rules do not claim to stop whoever does it on purpose. */
-const MAX_DEPTH = 6;
+/** Of wrappers and scripts. Nobody nests deeper by accident, and rules do not claim to stop whoever does it on purpose. */
+const MAX_DEPTH = 10;
 /** How far past a wrapper's name its command may start. */
 const MAX_WRAPPER_WORDS = 32;
 /** The parser's memory never shrinks, so longer text is only split into words. */
@@ -39,7 +39,7 @@ export function commandsIn(parse: Parse, text: string): string[][] {
         words.findIndex((word) => !isAssignment(word)),
       ),
     );
-    if (first === undefined || !isNew(`command ${depth} ${words.join('\0')}`)) return;
+    if (first === undefined || depth > MAX_DEPTH || !isNew(`command ${depth} ${words.join('\0')}`)) return;
     const name = programOf(first);
     found.push([name, ...args]);
     if (name === 'command' && /^-[vV]/.test(args[0] ?? '')) return;
@@ -48,10 +48,11 @@ export function commandsIn(parse: Parse, text: string): string[][] {
     for (const start of ownOperands === undefined ? [] : startsOfCommand(args, ownOperands)) {
       // Many take their command as one string, or join their arguments into one.
       if (/\s/.test(args[start] ?? '') || name === 'eval') addScript(args.slice(start).join(' '), depth + 1);
-      else addCommand(args.slice(start), depth);
+      else addCommand(args.slice(start), depth + 1);
     }
     for (const [at, arg] of args.entries()) {
-      if (name === 'find' && /^-(exec|ok)(dir)?$/.test(arg)) addCommand(args.slice(at + 1), depth);
+      if (name === 'find' && /^-(exec|ok)(dir)?$/.test(arg))
+        addCommand(args.slice(at + 1, at + MAX_WRAPPER_WORDS), depth + 1);
       if (name === 'alias') addScript(arg.replace(/^[^=]*=/, ''), depth + 1);
       if ((isShell(name) || ownOperands !== undefined) && isScriptOption(arg)) {
         addScript(args.slice(at + 1).find((next) => !next.startsWith('-')) ?? '', depth + 1);
