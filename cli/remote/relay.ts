@@ -1,5 +1,5 @@
 import { fstatSync } from 'node:fs';
-import type { Readable } from 'node:stream';
+import type { Readable, Writable } from 'node:stream';
 import { isatty } from 'node:tty';
 import { AgtError } from '../../protocol/errors.ts';
 import { agtScript, GREETING } from './script.ts';
@@ -11,36 +11,8 @@ const RESET_TERMINAL = '\x1b[?1000;1002;1003;1004;1006;2004l\x1b[<u\x1b7\x1b[?10
 /** Runs agt on one host as if it ran here. Returns its exit code. */
 export async function relay(host: string, args: string[]): Promise<number> {
   // A remote tty mixes stderr into stdout and rewrites line ends, so it is used only when nothing is redirected.
-  const code = await ([0, 1, 2].every(isatty) ? onTty(host, args) : onPipes(host, args));
-  const problem = explain(host, code);
-  if (problem) throw new AgtError(problem);
-  return code;
-}
-
-const detached = (host: string) =>
-  new AgtError(`The connection to ${host} was lost. Runs there go on: \`agt --host ${host} ls\` shows them.`);
-
-/** Ctrl+C travels as a key, and the remote tty makes a signal of it. */
-async function onTty(host: string, args: string[]): Promise<number> {
-  const child = ssh(host, agtScript(args, { stdin: true }), ['-t', '-o', 'LogLevel=ERROR'], 'inherit');
-  let hungUp = false;
-  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
-    process.on(signal, () => {
-      hungUp = child.kill('SIGHUP');
-    });
-  }
-  const code = await exitCodeOf(child);
-  if (code !== SSH_FAILED) return code;
-  process.stdout.write(RESET_TERMINAL);
-  if (hungUp) return 1;
-  throw new AgtError(`Cannot reach ${host}, or the connection was lost. Runs there go on. Check \`ssh ${host}\`.`);
-}
-
-/** Without a tty ssh carries no signals, so a second connection delivers them. */
-async function onPipes(host: string, args: string[]): Promise<number> {
-  const stdin = !fstatSync(0).isCharacterDevice();
-  const script = agtScript(args, { greet: 2, stdin });
-  const child = ssh(host, script, ['-T'], [stdin ? 'inherit' : 'ignore', 'inherit', 'pipe']);
+  const tty = [0, 1, 2].every(isatty);
+  const child = tty ? onTty(host, args) : onPipes(host, args);
   let pid: string | undefined;
   let signalled = false;
   let hungUp = false;
@@ -48,12 +20,11 @@ async function onPipes(host: string, args: string[]): Promise<number> {
     hungUp = child.kill('SIGHUP');
   };
 
-  if (child.stderr) {
-    passOn(child.stderr, (greeting) => {
-      pid = greeting;
-    });
-  }
+  passOn(child.stdout ?? child.stderr, tty ? process.stdout : process.stderr, (greeting) => {
+    pid = greeting;
+  });
   process.on('SIGHUP', hangUp);
+  // On a tty Ctrl+C travels as a key. ssh carries no signals, so a second connection delivers those.
   for (const signal of ['INT', 'TERM']) {
     process.on(`SIG${signal}`, async () => {
       if (!pid || signalled) return hangUp();
@@ -63,24 +34,40 @@ async function onPipes(host: string, args: string[]): Promise<number> {
   }
 
   const code = await exitCodeOf(child);
+  if (!pid) {
+    const problem = hungUp ? `Gave up on ${host}.` : explain(host, code);
+    if (problem) throw new AgtError(problem);
+  }
   if (code !== SSH_FAILED) return code;
+  if (tty) process.stdout.write(RESET_TERMINAL);
+  // ssh reports a death by signal as a failure of its own.
   if (signalled && !hungUp) return 1;
-  if (pid) throw detached(host);
-  return hungUp ? 1 : code;
+  throw new AgtError(`The connection to ${host} ended. Runs there go on: \`agt --host ${host} ls\` shows them.`);
 }
 
-/** Copies the remote stderr to ours, less the greeting. */
-function passOn(stderr: Readable, onGreeting: (pid: string) => void): void {
-  const greeting = new RegExp(`${GREETING}(\\d+)\n`);
-  let held: string | undefined = '';
-  stderr.setEncoding('utf8').on('data', (text: string) => {
-    if (held === undefined) return void process.stderr.write(text);
-    held += text;
+function onTty(host: string, args: string[]) {
+  const script = agtScript(args, { greet: 1, stdin: true });
+  return ssh(host, script, ['-t', '-o', 'LogLevel=ERROR'], ['inherit', 'pipe', 'inherit']);
+}
+
+function onPipes(host: string, args: string[]) {
+  const stdin = !fstatSync(0).isCharacterDevice();
+  return ssh(host, agtScript(args, { greet: 2, stdin }), ['-T'], [stdin ? 'inherit' : 'ignore', 'inherit', 'pipe']);
+}
+
+/** Copies a stream byte for byte, less the greeting. */
+function passOn(from: Readable | null, to: Writable, onGreeting: (pid: string) => void): void {
+  const greeting = new RegExp(`${GREETING}(\\d+)\r?\n`);
+  let held = '';
+  const watch = (chunk: Buffer) => {
+    held += chunk.toString('latin1');
     const pid = greeting.exec(held)?.[1];
     const end = pid ? held.length : held.lastIndexOf('\n') + 1;
-    process.stderr.write(held.slice(0, end).replace(greeting, ''));
-    held = pid ? undefined : held.slice(end);
-    if (pid) onGreeting(pid);
-  });
-  stderr.once('end', () => held && process.stderr.write(held));
+    to.write(held.slice(0, end).replace(greeting, ''), 'latin1');
+    held = held.slice(end);
+    if (!pid) return;
+    from?.off('data', watch).pipe(to, { end: false });
+    onGreeting(pid);
+  };
+  from?.on('data', watch).once('end', () => to.write(held, 'latin1'));
 }

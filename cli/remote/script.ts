@@ -12,8 +12,8 @@ command -v agt >/dev/null || exit ${NO_AGT}`;
 export const GREETING = 'agt-remote-pid:';
 
 export interface Plumbing {
-  /** The descriptor that gets the greeting, if any. */
-  greet?: 1 | 2;
+  /** The descriptor that gets the greeting. */
+  greet: 1 | 2;
   /** Whether there is input to pass on. If not, agt must not take ssh's pipe for some. */
   stdin: boolean;
 }
@@ -23,7 +23,7 @@ export function agtScript(args: string[], { greet, stdin }: Plumbing): string {
   return [
     FIND_AGT,
     process.env.NO_COLOR ? 'export NO_COLOR=1' : '',
-    greet ? `echo ${GREETING}$$ >&${greet}` : '',
+    `echo ${GREETING}$$ >&${greet}`,
     `exec agt ${args.map(quote).join(' ')}${stdin ? '' : ' </dev/null'}`,
   ].join('\n');
 }

@@ -20,9 +20,12 @@ describe.each(['sh', 'bash', 'zsh', 'fish', 'tcsh'])('with %s as the login shell
     writeFileSync(join(home, '.local/bin/agt'), `#!/bin/sh\nprintf '%s\\0' "$@"\n`, { mode: 0o755 });
     const word = fc.string({ unit: fc.constantFrom(...AWKWARD, '\r', '\x1b', '\x7f', '0', 'c'), maxLength: 30 });
     const args = ['', '-', AWKWARD, ...fc.sample(word, { numRuns: 300, seed: 10 })];
-    const command = forAnyShell(agtScript(args, { stdin: false }));
+    const command = forAnyShell(agtScript(args, { greet: 2, stdin: false }));
     const env = { HOME: home, PATH: '/usr/bin:/bin' };
-    expect(execFileSync(which(shell), ['-c', command], { env, encoding: 'utf8' }).split('\0')).toEqual([...args, '']);
+    expect(execFileSync(which(shell), ['-c', command], { env, encoding: 'utf8', stdio: 'pipe' }).split('\0')).toEqual([
+      ...args,
+      '',
+    ]);
   });
 });
 
@@ -100,6 +103,28 @@ describe.skipIf(!hasSshd || !which('ssh'))('through a real sshd', () => {
     pty.type('\x03');
     expect(await pty.exited).toBe(1);
     expect(await statusOf('typed')).toBe('stopped');
+  });
+
+  test('SIGTERM stops the remote run on a tty too', async () => {
+    holdAnswer();
+    const pty = machines.here.tty(runOnOne('-n', 'ended', 'go'));
+    await pty.until('Thinking it over');
+    pty.kill('SIGTERM');
+    expect(await pty.exited).toBe(1);
+    expect(pty.text()).not.toContain('agt-remote');
+    expect(await statusOf('ended')).toBe('stopped');
+  });
+
+  test('a remote terminal can be attached to, resized and left', async () => {
+    const { here, one } = machines;
+    await one.ok(['term', 'new', 'far', '--', 'bash', '--norc']);
+    const pty = here.tty(['--host', 'one', 'attach', 'far']);
+    await pty.until('bash-');
+    pty.resize(77, 30);
+    pty.type('until [ $(tput cols) = 77 ]; do sleep 0.1; done; echo 日本$((6 * 7))\r');
+    await pty.until('日本42');
+    pty.type('\x1d');
+    expect(await pty.exited).toBe(0);
   });
 
   test.each(['start', 'tty'])('a lost connection only detaches (%s)', async (how) => {
