@@ -34,9 +34,9 @@ export async function serve(opening: Opening): Promise<void> {
       });
     };
     const heartbeat = setInterval(report, HEARTBEAT_MS);
-    const { text, error } = await session.call(params.name, params.arguments ?? {}, signal, report);
+    const { text, error, notices = [] } = await session.call(params.name, params.arguments ?? {}, signal, report);
     clearInterval(heartbeat);
-    return { content: [{ type: 'text', text }], isError: error };
+    return { content: [text, ...notices].map((text) => ({ type: 'text', text })), isError: error };
   });
 
   const closed = new Promise<void>((resolve) => {

@@ -10,6 +10,8 @@ import type { Parts } from './parts.ts';
 
 /** More than any model asks for in one response. */
 const MAX_OPEN_CALLS = 100;
+/** Entries read after a call. Any more wait for the next. */
+const MAX_UNHEARD = 1000;
 
 type Answer = Result<'mcp.call'>;
 
@@ -29,6 +31,7 @@ export class Guest {
   /** `ready` is set by the first call, so that an idle guest costs no snapshot. */
   #run: { row: Run; ready?: Promise<void> } | undefined;
   #ending: Promise<void> | undefined;
+  #heard: number;
 
   constructor(
     private readonly parts: Parts,
@@ -37,6 +40,7 @@ export class Guest {
     private readonly terms: Terms,
   ) {
     this.id = scope.conversation.id;
+    this.#heard = scope.conversation.head ?? 0;
     this.#begin();
   }
 
@@ -90,7 +94,24 @@ export class Guest {
     call.entry = entry.id;
     parts.conversations.changed(id);
     const steered = this.#leaving.signal;
-    return answerCall(entry, { core: parts, policy: parts.policy, toolbox, ready: run.ready, scope, stopped, steered });
+    const result = await answerCall(entry, {
+      core: parts,
+      policy: parts.policy,
+      toolbox,
+      ready: run.ready,
+      scope,
+      stopped,
+      steered,
+    });
+    return { ...result, notices: this.#takeNotices() };
+  }
+
+  /** The notices that a model would have been given since the last call. */
+  #takeNotices(): string[] {
+    const { head } = this.scope.conversation;
+    const entries = this.parts.store.entries.after(head, this.#heard, MAX_UNHEARD);
+    this.#heard = entries.at(-1)?.id ?? this.#heard;
+    return entries.filter((entry) => entry.type === 'notice' && entry.for_model).map(({ text }) => text);
   }
 
   #begin() {

@@ -17,6 +17,8 @@ import { scopeOf, termsOf } from './setup.ts';
 /** The outside agents that are connected through `agt mcp`. */
 export class Guests {
   readonly #present = new Map<string, Guest>();
+  /** Settles once those who have gone are seen off. */
+  #departures: Promise<void> = Promise.resolve();
 
   constructor(
     private readonly parts: Parts,
@@ -37,6 +39,8 @@ export class Guests {
   /** Makes a conversation, or takes up the one of that name, for an agent that stays until `gone` aborts. */
   async admit({ name, workspace, options = {}, caller }: Params<'mcp.open'>, gone: AbortSignal): Promise<Guest> {
     const { conversations, sandbox, terminals, paths, log } = this.parts;
+    // A client that restarts its server is back before its earlier self has left.
+    if (name !== undefined) await this.#departures;
     const config = loadConfig(paths);
     const directory = realDirectory(resolve(caller.cwd, workspace ?? '.'));
     const mode = options.mode ?? this.#earlier(name, directory)?.mode ?? config.mode;
@@ -58,7 +62,9 @@ export class Guests {
     const toolbox = new Toolbox(terminalTools(this.parts, terminals));
     const guest = new Guest(this.parts, scopeOf(this.parts, id, caller, config), toolbox, termsOf(options));
     this.#present.set(id, guest);
-    gone.addEventListener('abort', () => this.#dismiss(guest).catch(log));
+    gone.addEventListener('abort', () => {
+      this.#departures = Promise.all([this.#departures, this.#dismiss(guest).catch(log)]).then(() => {});
+    });
     return guest;
   }
 

@@ -22,7 +22,14 @@ export const mcpMethods = {
   'mcp.call': method(
     "Calls a tool as the conversation's agent. Calls on one terminal take turns.",
     { token, name: z.string(), input: json },
-    z.object({ text: z.string(), error: z.boolean() }),
+    z.object({
+      text: z.string(),
+      error: z.boolean(),
+      notices: z
+        .array(z.string())
+        .optional()
+        .describe('what else the agent should know, such as that its shell is a new one'),
+    }),
   ),
   'mcp.cancel': method('Withdraws a call, and interrupts the command that it waits on.', { token }, nothing),
 };

@@ -146,7 +146,6 @@ test('a command outlives its client, and the same name gets the same terminal', 
     stderr: expect.stringContaining('Another client'),
   });
   await first.client.close();
-  await agt.ok(['wait', 'again']);
 
   const { use, sh } = await connect('-n', 'again');
   agt.sh('echo through >gate', { timeout: 30_000 });
@@ -179,6 +178,15 @@ test('a crash of the daemon costs the open call, which is not repeated', async (
   expect(await use('read_terminal', { timeout: 60 })).toContain('opened');
   expect(await sh('cat count')).toBe('once\n[exit code 0]');
   expect((await listed('crashed')).status).toBe('running');
+});
+
+test('a client is told when its shell was lost', async () => {
+  const { client, sh } = await connect('--mode', 'yolo');
+  await sh('export KEPT=yes');
+  await agt.crash('daemon', 'host');
+  const { content } = await client.callTool({ name: 'bash', arguments: { command: 'echo $KEPT' } });
+  expect(content[0].text).toContain('yes\n[exit code 0]');
+  expect(content.map(({ text }) => text).join()).toMatch(/new shell/);
 });
 
 test('an agent cannot serve itself a looser mode than its own', async () => {
