@@ -13,6 +13,27 @@ export const terminalMethods = {
     z.array(TerminalInfo),
   ),
   'terminal.get': method('Looks one up.', { terminal }, TerminalInfo),
+  'terminal.create': method(
+    "Opens a person's own terminal, with their shell or `command`.",
+    { name: z.string(), command: z.array(z.string()).optional(), size: size.optional(), caller: Caller },
+    TerminalInfo,
+  ),
+  'terminal.close': method('Ends it and every process in it.', { terminal }, nothing),
+  'terminal.read': method(
+    'The screen as text, or the last `lines` with the scrollback.',
+    { terminal, lines: z.int().positive().optional() },
+    z.object({ text: z.string() }),
+  ),
+  'terminal.send': method(
+    "A person's keystrokes, with the escapes of `write_terminal`.",
+    { terminal, input: z.string(), caller: Caller },
+    nothing,
+  ),
+  'terminal.attach': method(
+    'A person has come to this terminal: ssh-agent forwarding follows their login, and a shell that is gone starts again. It neither resizes nor holds up the agent.',
+    { terminal, caller: Caller },
+    TerminalInfo,
+  ),
   'terminal.frame': method(
     'The screen. With `since`, waits until it differs from that version and gives the changed rows, so a slow viewer skips frames.',
     { terminal, since: z.number().optional() },

@@ -1,0 +1,50 @@
+// Styled text is lines that end in CR LF and hold only printable characters, tabs and SGR escapes.
+import type { StyledLine } from '../../../protocol/shapes/terminal.ts';
+import { widthOf } from './emulator.ts';
+
+const TAB = 8;
+
+export const plainText = (styled: string): string => styled.replace(/\x1b\[[\d;]*m|\r/g, '');
+
+/** One line's runs. */
+export function runsOf(line: string): StyledLine {
+  const runs: StyledLine = [];
+  let style = '';
+  for (const [index, part] of line.split(/\x1b\[([\d;]*)m/).entries()) {
+    if (index % 2 === 0) {
+      if (part) runs.push([part, style]);
+    } else if (/^0*(;|$)/.test(part)) style = part.replace(/^0*;?/, '');
+    else style = style ? `${style};${part}` : part;
+  }
+  return runs;
+}
+
+/** The rows that styled text takes on a screen of this width. */
+export function layOut(styled: string, cols: number): StyledLine[] {
+  return styled
+    .replace(/\r\n$/, '')
+    .split('\r\n')
+    .flatMap((line) => wrap(runsOf(line), cols));
+}
+
+function wrap(runs: StyledLine, cols: number): StyledLine[] {
+  let row: StyledLine = [];
+  const rows = [row];
+  let x = 0;
+  for (const [text, style] of runs) {
+    let part = '';
+    for (const character of text) {
+      const tab = character === '\t';
+      const width = tab ? Math.max(0, Math.min(TAB - (x % TAB), cols - 1 - x)) : widthOf(character.codePointAt(0) ?? 0);
+      if (x + width > cols) {
+        if (part) row.push([part, style]);
+        [row, part, x] = [[], '', 0];
+        rows.push(row);
+      }
+      part += tab ? ' '.repeat(width) : character;
+      x += width;
+    }
+    if (part) row.push([part, style]);
+  }
+  return rows;
+}

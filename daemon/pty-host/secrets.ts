@@ -1,0 +1,27 @@
+/** Anything shorter would be found all over ordinary output. */
+const MIN_LENGTH = 4;
+const MAX_LENGTH = 4096;
+/** More passwords than one terminal is given in a day. */
+const MAX_KEPT = 32;
+
+/** What people typed at a terminal's password prompts, so that a program that prints one does not pass it on. */
+export class Secrets {
+  #known: string[] = [];
+  #typing = '';
+
+  /** Follows keys as the tty's line editing does. */
+  type(keys: string): void {
+    for (const key of keys.replace(/\x1b\[20[01]~/g, '')) {
+      if ('\r\n'.includes(key) && this.#typing.length >= MIN_LENGTH) {
+        this.#known = [this.#typing, ...this.#known].slice(0, MAX_KEPT);
+      }
+      if ('\r\n\x03\x15'.includes(key)) this.#typing = '';
+      else if ('\x7f\b'.includes(key)) this.#typing = [...this.#typing].slice(0, -1).join('');
+      else if (this.#typing.length < MAX_LENGTH) this.#typing += key;
+    }
+  }
+
+  hide(text: string): string {
+    return this.#known.reduce((rest, secret) => rest.replaceAll(secret, '[secret]'), text);
+  }
+}

@@ -1,0 +1,101 @@
+import { renameSync, writeFileSync } from 'node:fs';
+import { type HostTerminal, terminalFiles } from '../../protocol/host.ts';
+import { attempt } from '../../protocol/host-processes.ts';
+import type { Terminal } from './terminal.ts';
+import { glance } from './waiting.ts';
+
+/** A command that is over sooner than this causes no event. */
+const ANNOUNCE_MS = 40;
+/** The most that the saved screen lags behind, and the first look at a program that has gone quiet. */
+const SAVE_MS = 300;
+/** Further looks, for a program that falls silent before it waits. After them nothing runs until it prints. */
+const LOOKS = 8;
+const SAVED_LINES = 200;
+/** An agent's shell with nothing in it is ended after this. It comes back when it is needed. */
+const IDLE_MS = Number(process.env.AGT_IDLE_SECONDS ?? 3600) * 1000;
+
+export interface UpkeepListener {
+  onChange(terminal: HostTerminal): void;
+  onIdle(): void;
+}
+
+/** What follows a terminal's activity at leisure: events, the saved screen, and the end of an unused shell. */
+export class Upkeep {
+  #announcing: NodeJS.Timeout | undefined;
+  #tending: NodeJS.Timeout | undefined;
+  #idling: NodeJS.Timeout | undefined;
+  #announced = '';
+  #savedAt = 0;
+  #looks = 0;
+  #stopped = false;
+
+  constructor(
+    private readonly terminal: Terminal,
+    private readonly listener: UpkeepListener,
+  ) {
+    terminal.on('activity', () => this.#tendSoon(LOOKS));
+    terminal.on('phase', () => this.announceSoon());
+    if (!terminal.spec.personal) this.#idling = setTimeout(() => this.#checkIdle(), IDLE_MS);
+    this.#tendSoon(LOOKS);
+  }
+
+  announceSoon(): void {
+    if (!this.#stopped) this.#announcing ??= setTimeout(() => this.#announce(), ANNOUNCE_MS);
+  }
+
+  /** Takes note of what the daemon has heard in an answer, so that a change back is announced too. */
+  told<T extends { terminal: HostTerminal }>(answer: T): T {
+    this.#announced = digest(answer.terminal);
+    return answer;
+  }
+
+  stop(): void {
+    this.#stopped = true;
+    for (const timer of [this.#announcing, this.#tending, this.#idling]) clearTimeout(timer);
+    this.#save();
+  }
+
+  #announce(): void {
+    this.#announcing = undefined;
+    const described = this.terminal.describe();
+    if (digest(described) === this.#announced) return;
+    this.#announced = digest(described);
+    this.listener.onChange(described);
+  }
+
+  #tendSoon(looks: number): void {
+    this.#looks = looks;
+    if (!this.#stopped) this.#tending ??= setTimeout(() => this.#tend(), SAVE_MS);
+  }
+
+  async #tend(): Promise<void> {
+    const { terminal } = this;
+    this.#save();
+    await glance(terminal);
+    this.#tending = undefined;
+    if (this.#stopped) return;
+    this.#announce();
+    const undecided = terminal.phase === 'running' && !terminal.wants && this.#looks > 0;
+    if (undecided || terminal.activeAt > this.#savedAt) this.#tendSoon(this.#looks - 1);
+  }
+
+  #save(): void {
+    if (this.terminal.activeAt < this.#savedAt) return;
+    this.#savedAt = performance.now();
+    const path = terminalFiles(this.terminal.spec.dir).lastScreen;
+    attempt(() => {
+      writeFileSync(`${path}.new`, this.terminal.text(SAVED_LINES), { mode: 0o600 });
+      renameSync(`${path}.new`, path);
+    });
+  }
+
+  #checkIdle(): void {
+    const { quietMs, busy, ended, frames } = this.terminal;
+    if (quietMs >= IDLE_MS && !busy && !ended && !frames.watched) this.listener.onIdle();
+    else this.#idling = setTimeout(() => this.#checkIdle(), quietMs < IDLE_MS ? IDLE_MS - quietMs : IDLE_MS);
+  }
+}
+
+/** Every key moves the epoch and the question, and only a request for a secret depends on hearing of that. */
+const digest = (terminal: HostTerminal) =>
+  JSON.stringify({ ...terminal, epoch: 0, question: terminal.state === 'secret' && terminal.question });
