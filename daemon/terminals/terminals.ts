@@ -1,40 +1,188 @@
+import { rm } from 'node:fs/promises';
+import { UsageError } from '../../protocol/errors.ts';
+import type { HostTerminal } from '../../protocol/host.ts';
 import type { Caller } from '../../protocol/shapes/conversation.ts';
 import type { Conversation } from '../../storage/conversations.ts';
 import type { Core } from '../core.ts';
 import type { Requests } from '../policy/requests.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
 import type { Scope } from '../scope.ts';
+import { AgentSide } from './agent-side.ts';
+import { tracesOf } from './ancestry.ts';
+import { HostLink } from './host-link.ts';
+import { Keyboards } from './keyboards.ts';
+import { PersonSide } from './person-side.ts';
+import { directoryOf, keyOf, MAIN } from './places.ts';
+import { outputDirectory } from './saved-output.ts';
+import { SecretPrompts } from './secret-prompts.ts';
+import { inheritState } from './shell-states.ts';
+import { Shells } from './shells.ts';
+import { followSshAgent } from './ssh-agent.ts';
+import { Waits } from './waits.ts';
+
+/** Of a screen that a notice quotes: all of a usual one. */
+const MAX_QUOTED = 8000;
 
 /** The daemon's side of every terminal. */
 export class Terminals {
+  readonly agent: AgentSide;
+  readonly person: PersonSide;
+  readonly keyboards = new Keyboards((key, redact) => this.#handBack(key, redact).catch(this.core.log));
+  readonly #link: HostLink;
+  readonly #shells: Shells;
+  readonly #runs = new Map<string, Scope>();
+  /** The last word to each conversation on the person's terminal that it works in. */
+  readonly #introduced = new Map<string, string>();
+
   constructor(
-    readonly core: Core,
-    readonly sandbox: Sandbox,
-    readonly requests: Requests,
-  ) {}
-  /** Throws a `UsageError` unless a person has a live terminal of this name, for `--term`. */
-  async checkPersonal(_name: string): Promise<void> {}
-  /** Tells the model what it must know of its terminals. It delays the first request, so it starts nothing slow. */
-  async beginRun(_scope: Scope): Promise<void> {}
-  endRun(_conversation: string): void {}
-  /** The conversation's live terminals in a few lines, for a summary. */
-  async describe(_conversation: string): Promise<string> {
-    return '';
+    private readonly core: Core,
+    sandbox: Sandbox,
+    requests: Requests,
+  ) {
+    const link = new HostLink(core);
+    const shells = new Shells(core, link, sandbox);
+    const waits = new Waits(core, link, shells, new SecretPrompts(link, requests), sandbox);
+    this.#link = link;
+    this.#shells = shells;
+    this.agent = new AgentSide(core, link, shells, waits, this.keyboards);
+    this.person = new PersonSide(core, link, shells, this.keyboards);
+    link.on('changed', (key, now, before) => {
+      if (shown(now) === shown(before)) return;
+      // A turn later, when a closed terminal's row has gone too.
+      void shells.settled(key).then(() => {
+        for (const conversation of this.#usersOf(key)) core.bus.publish('terminals.changed', { conversation });
+      });
+    });
   }
+
+  /** `listener` hears when the host has ended, before any call that was waiting on it fails. */
+  onHostLost(listener: () => void): void {
+    this.#link.on('lost', listener);
+  }
+
+  /** Throws a `UsageError` unless a person has a live terminal of this name, for `--term`. */
+  async checkPersonal(name: string): Promise<void> {
+    await this.#link.ifRunning();
+    if (!this.core.store.terminals.hasPersonal(name)) {
+      throw new UsageError(
+        `You have no terminal "${name}". Open one with \`agt term new ${name}\`, or see \`agt term ls\`.`,
+      );
+    }
+    if (this.#link.terminals.get(name)?.state === 'exited') {
+      throw new UsageError(
+        `The terminal "${name}" has exited. Close it with \`agt term close ${name}\`, and open it again.`,
+      );
+    }
+  }
+
+  /** Tells the model what it must know of its terminals. It delays the first request, so it starts nothing slow. */
+  async beginRun(scope: Scope): Promise<void> {
+    const { id, term } = scope.conversation;
+    this.#runs.set(id, scope);
+    const rows = this.core.store.terminals.of(id).filter(({ host }) => host);
+    if (rows.length === 0 && !term) return;
+    await this.#link.ifRunning();
+    this.#shells.reportLosses(id);
+    for (const { key } of rows) followSshAgent(directoryOf(this.core.paths, key), scope.env);
+    if (term) await this.#introduce(id, term);
+  }
+
+  endRun(conversation: string): void {
+    this.#runs.delete(conversation);
+  }
+
+  /** The conversation's live terminals in a few lines, for a summary. */
+  async describe(conversation: string): Promise<string> {
+    await this.#link.ifRunning();
+    return this.agent.overview(conversation).join('\n');
+  }
+
   /** The conversation whose agent drives the terminal that `caller` runs in, if any. */
-  async driverOf(_caller: Caller): Promise<string | undefined> {
+  async driverOf(caller: Caller): Promise<string | undefined> {
+    if (!(await this.#link.ifRunning()) || this.#link.terminals.size === 0) return undefined;
+    const runsIn = tracesOf(caller);
+    for (const { key, pid, tty, state } of this.#link.terminals.values()) {
+      // The pid and the tty of a shell that has exited may be another's by now.
+      const signs = state === 'exited' ? { pid: -1, tty: '' } : { pid, tty };
+      const [driver] = runsIn(signs, directoryOf(this.core.paths, key)) ? this.#usersOf(key) : [];
+      if (driver) return driver;
+    }
     return undefined;
   }
+
   /** Makes `to`'s first shell start with the directory and exports of `from`'s `main`, as of entry `at` or now. */
-  async inherit(_from: Conversation, _to: Conversation, _at?: number): Promise<void> {}
+  async inherit(from: Conversation, to: Conversation, at?: number): Promise<void> {
+    await this.#link.ifRunning();
+    inheritState(this.core, from, to, at);
+  }
+
   /** Ends the conversation's shells, so that the next ones start afresh with their directory and exports. */
-  async retire(_conversation: string): Promise<void> {}
+  async retire(conversation: string): Promise<void> {
+    await Promise.all(this.core.store.terminals.of(conversation).map((row) => this.#shells.close(row, false)));
+  }
+
   /** Ends the conversation's terminals, with every process in them, and deletes their files. */
-  async remove(_conversation: string): Promise<void> {}
+  async remove(conversation: string): Promise<void> {
+    const { store, paths } = this.core;
+    await Promise.all(store.terminals.of(conversation).map((row) => this.#shells.close(row, true)));
+    this.#introduced.delete(conversation);
+    for (const path of [directoryOf(paths, keyOf(conversation, '')), outputDirectory(paths, conversation)]) {
+      await rm(path, { recursive: true, force: true });
+    }
+  }
+
   /** Starts no host. */
   async hostPid(): Promise<number | null> {
-    return null;
+    return (await this.#link.ifRunning())?.pid ?? null;
   }
+
   /** Ends every terminal and the host. */
-  async stopHost(): Promise<void> {}
+  async stopHost(): Promise<void> {
+    const client = (await this.#link.ifRunning())?.client;
+    await client?.call('stop', {}).catch(() => {});
+    await client?.closed;
+  }
+
+  /** The conversation that owns a terminal, or those whose runs work in a person's. */
+  #usersOf(key: string): string[] {
+    if (key.includes(':')) return key.split(':', 1);
+    return [...this.#runs.keys()].filter((id) => this.core.store.conversations.get(id)?.term === key);
+  }
+
+  async #introduce(conversation: string, term: string): Promise<void> {
+    await this.person.get(term).catch(() => {});
+    const { foreground, cwd, notes } = this.#shells.live(term) ?? {};
+    const text = [
+      this.core.store.terminals.hasPersonal(term)
+        ? `Terminal main is the person's own, "${term}"${cwd ? `, in ${cwd}` : ''}. read_terminal with lines shows what they did there.`
+        : `The person's terminal "${term}" was closed, so main is a shell of your own.`,
+      foreground
+        ? `${foreground.name} is in the foreground: work through write_terminal. The file tools act on this machine only, wherever ${foreground.name} leads.`
+        : notes?.dialect !== 'bash' &&
+          notes &&
+          `Its shell is ${notes.dialect}. The bash tool runs bash there, and only the directory and exports persist.`,
+    ]
+      .filter(Boolean)
+      .join(' ');
+    if (this.#introduced.get(conversation) !== text) this.core.conversations.tell(conversation, text);
+    this.#introduced.set(conversation, text);
+  }
+
+  async #handBack(key: string, redact: Scope['redact']): Promise<void> {
+    const inspection = await this.#link.current?.client.call('inspect', { key }).catch(() => undefined);
+    if (!inspection) return;
+    const name = key.split(':')[1] ?? MAIN;
+    for (const id of this.#usersOf(key)) {
+      const screen = redact(this.#runs.get(id)?.redact(inspection.screen) ?? inspection.screen).slice(-MAX_QUOTED);
+      this.core.conversations.tell(
+        id,
+        `The person took the keyboard of terminal ${name}, typed, and handed it back. The screen now shows:\n${screen}`,
+      );
+    }
+  }
 }
+
+/** What a list of terminals shows of one. */
+const shown = (terminal: HostTerminal | undefined) =>
+  terminal &&
+  JSON.stringify([terminal.state, terminal.pid, terminal.cwd, terminal.foreground?.name, terminal.cols, terminal.rows]);

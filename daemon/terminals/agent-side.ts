@@ -1,0 +1,188 @@
+import { AgtError } from '../../protocol/errors.ts';
+import type { HostTerminal, Inspection } from '../../protocol/host.ts';
+import type { TerminalRow } from '../../storage/terminals.ts';
+import type { Core } from '../core.ts';
+import { shownWorkspace } from '../sandbox/view.ts';
+import type { Scope } from '../scope.ts';
+import type { Call, Output } from '../tools/tool.ts';
+import type { HostLink } from './host-link.ts';
+import type { Keyboards } from './keyboards.ts';
+import { DEFAULT_SIZE, directoryOf, mainOf, nameIn, newRow, rowsOf, terminalOf } from './places.ts';
+import { stagedScript } from './shell/scripts.ts';
+import { adaptState } from './shell-states.ts';
+import type { Shells } from './shells.ts';
+import type { Waits } from './waits.ts';
+
+/** More than anyone keeps track of, and few enough that a runaway model cannot use up the machine's ptys. */
+const MAX_TERMINALS = 32;
+
+/** The arguments that the tools which wait have in common. */
+export interface Target {
+  terminal?: string | undefined;
+  seconds: number;
+}
+
+class NeverTyped extends Error {}
+
+/** What the agent's tools do with a conversation's terminals. */
+export class AgentSide {
+  constructor(
+    private readonly core: Core,
+    private readonly link: HostLink,
+    private readonly shells: Shells,
+    private readonly waits: Waits,
+    private readonly keyboards: Keyboards,
+  ) {}
+
+  /** The terminal, live and with no person at its keyboard. Usually this asks nothing of the host. */
+  async ready(call: Call, name: string | undefined): Promise<HostTerminal> {
+    const { scope, stopped, steered } = call;
+    const { key } = this.#row(scope, name);
+    if (this.keyboards.isHeld(key)) {
+      await this.keyboards.whenFree(key, AbortSignal.any([stopped, steered])).catch(() => {
+        stopped.throwIfAborted();
+        throw new AgtError(
+          'A person has the keyboard of this terminal, so nothing was typed. Read their message first.',
+        );
+      });
+      await this.#inspect(key).catch(() => {});
+    }
+    const terminal = await this.shells.forAgent(scope, this.#row(scope, name));
+    // A new shell may not be where it was asked to start, and the word on a busy one may be a moment old.
+    return terminal.prompted && terminal.state === 'idle' && key.includes(':')
+      ? terminal
+      : (await this.#inspect(key)).terminal;
+  }
+
+  /** A fresh look. With `typing`, once no person has the keyboard. */
+  async inspect(call: Call, name: string | undefined, typing = false): Promise<Inspection> {
+    const { key } = typing ? await this.ready(call, name) : await this.#present(call.scope, name);
+    return this.#inspect(key);
+  }
+
+  async run(
+    call: Call,
+    target: Target,
+    command: { shown: string; script: string; cwd: string; sandboxed: boolean },
+  ): Promise<Output> {
+    const { key, notes, foreground } = await this.ready(call, target.terminal);
+    if (!notes.dialect) throw inTheWay(foreground?.name ?? 'A program');
+    if (command.sandboxed && !notes.sandboxed)
+      throw new AgtError('The mode changed before the command ran. Send it again.');
+    const staged = stagedScript(directoryOf(this.core.paths, key), notes.dialect, command.script);
+    const size = key.includes(':') ? DEFAULT_SIZE : undefined;
+    return this.waits.follow(call, { key, ...target }, (client, wait) =>
+      client.call('run', { ...wait, ...staged, command: command.shown, cwd: command.cwd, size }),
+    );
+  }
+
+  async type(call: Call, target: Target, keys: string, epoch: number | undefined): Promise<Output> {
+    const { key } = await this.ready(call, target.terminal);
+    return this.waits.follow(call, { key, ...target }, (client, wait) => client.call('type', { ...wait, keys, epoch }));
+  }
+
+  async read(call: Call, target: Target & { lines?: number | undefined; until?: string | undefined }): Promise<Output> {
+    const { lines, seconds } = target;
+    const { key } = await this.#present(call.scope, target.terminal);
+    return this.waits.follow(call, { key, ...target }, async (client, wait) => {
+      if (seconds === 0) return client.call('look', { ...wait, lines });
+      const outcome = await client.call('wait', wait);
+      return lines ? { ...outcome, output: (await client.call('look', { ...wait, lines })).output } : outcome;
+    });
+  }
+
+  /** The real result of a call that the last daemon began, or undefined if it never reached the terminal. */
+  async rejoin(call: Call, target: Target & { until?: string | undefined }): Promise<Output | undefined> {
+    const key =
+      rowsOf(this.core, call.scope.conversation).find((row) => nameIn(row) === (target.terminal ?? 'main'))?.key ?? '';
+    if (!(await this.link.ifRunning())) throw this.waits.unknownOutcome(key);
+    try {
+      return await this.waits.follow(call, { key, ...target }, async (client, wait) => {
+        const outcome = await client.call('rejoin', wait);
+        if (outcome === 'unseen') throw new NeverTyped();
+        if (outcome === 'unknown') throw this.waits.unknownOutcome(key);
+        return outcome;
+      });
+    } catch (error) {
+      if (error instanceof NeverTyped) return undefined;
+      throw error;
+    }
+  }
+
+  /** Throws unless a new terminal may have this name. Returns the directory that it would start in. */
+  checkNew({ conversation }: Scope, name: string): string {
+    const rows = rowsOf(this.core, conversation);
+    if (!/^[\p{L}\p{N}_][\p{L}\p{N}_.+@-]{0,63}$/u.test(name)) {
+      throw new AgtError('A name is up to 64 letters, digits, dots, dashes and underscores. Choose another.');
+    }
+    if (rows.some((row) => row.name === name || nameIn(row) === name)) {
+      throw new AgtError(`There is already a terminal "${name}". Use it, or choose another name.`);
+    }
+    if (rows.length >= MAX_TERMINALS) {
+      throw new AgtError(`A conversation has at most ${MAX_TERMINALS} terminals. Close one with close_terminal.`);
+    }
+    const { key } = mainOf(this.core, conversation);
+    const saved = () => adaptState(this.core.store.terminals.state(key), shownWorkspace(conversation), true).cwd;
+    return this.shells.live(key)?.cwd ?? saved();
+  }
+
+  async create(scope: Scope, name: string, leaveSandbox: boolean): Promise<HostTerminal> {
+    const { store } = this.core;
+    const cwd = this.checkNew(scope, name);
+    const row: TerminalRow = { ...newRow(scope.conversation.id, name), left_sandbox: leaveSandbox ? 1 : 0 };
+    store.transaction(() => {
+      store.terminals.save(row);
+      store.terminals.addState(row.key, 0, {
+        root: shownWorkspace(scope.conversation),
+        cwd,
+        exports: {},
+        sandboxed: false,
+      });
+    });
+    return this.shells.forAgent(scope, row).catch(async (error) => {
+      await this.shells.close(row, true);
+      throw error;
+    });
+  }
+
+  async close(scope: Scope, name: string | undefined): Promise<void> {
+    const row = this.#row(scope, name);
+    if (!row.conversation)
+      throw new AgtError("This is the person's own terminal, and theirs to close. \\u0003 interrupts what runs in it.");
+    if (this.keyboards.isHeld(row.key))
+      throw new AgtError('A person has the keyboard of this terminal. Leave it open for now.');
+    await this.shells.close(row, true);
+  }
+
+  /** A line for each of a conversation's terminals that has a shell. */
+  overview(conversation: string, except?: string): string[] {
+    return rowsOf(this.core, this.core.conversations.get(conversation)).flatMap((row) => {
+      const { state = 'idle', cwd, command, foreground } = this.shells.live(row.key) ?? {};
+      if (row.key === except || (!cwd && nameIn(row) === 'main')) return [];
+      const doing = foreground ? `, \`${(command ?? foreground.name).slice(0, 200)}\`` : '';
+      return `${nameIn(row)}: ${state}${doing}${cwd ? `, in ${cwd}` : ''}`;
+    });
+  }
+
+  #row({ conversation }: Scope, name: string | undefined): TerminalRow {
+    return terminalOf(this.core, conversation, name);
+  }
+
+  /** As it is, if the host has it: the end of a shell that exited is still to be read. */
+  async #present(scope: Scope, name: string | undefined): Promise<HostTerminal> {
+    const row = this.#row(scope, name);
+    await this.link.start();
+    return this.link.terminals.get(row.key) ?? this.shells.forAgent(scope, row);
+  }
+
+  async #inspect(key: string): Promise<Inspection> {
+    const inspection = await (await this.link.start()).client.call('inspect', { key });
+    this.link.update(inspection.terminal);
+    return inspection;
+  }
+}
+
+export const inTheWay = (program: string): AgtError =>
+  new AgtError(
+    `${program} is in the foreground, so the command did not run. Type to it with write_terminal (\\u0003 interrupts), wait with read_terminal, or use new_terminal.`,
+  );

@@ -1,0 +1,20 @@
+import { type HostTerminal, TERMINAL_MARKER } from '../../protocol/host.ts';
+import { markerOf, readProcess, readProcLink } from '../../protocol/host-processes.ts';
+import type { Caller } from '../../protocol/shapes/conversation.ts';
+
+/** Deeper than any real tree of processes. */
+const MAX_ANCESTORS = 64;
+
+/** The signs of which terminals a caller runs in. It takes hiding all of them, in every ancestor, to go unnoticed. */
+export function tracesOf({ env, pid }: Caller): (terminal: Pick<HostTerminal, 'pid' | 'tty'>, dir: string) => boolean {
+  const markers = new Set([env[TERMINAL_MARKER]]);
+  const leaders = new Set<number>();
+  const ttys = new Set([0, 1, 2].map((fd) => pid && readProcLink(`${pid}/fd/${fd}`)));
+  let each = pid ? readProcess(pid) : undefined;
+  for (let depth = 0; each && depth < MAX_ANCESTORS; depth++) {
+    leaders.add(each.pid).add(each.session);
+    markers.add(markerOf(each.pid));
+    each = each.parent > 1 ? readProcess(each.parent) : undefined;
+  }
+  return (terminal, dir) => markers.has(dir) || leaders.has(terminal.pid) || ttys.has(terminal.tty);
+}

@@ -1,0 +1,193 @@
+import { once } from 'node:events';
+import { accessSync, constants } from 'node:fs';
+import { resolve } from 'node:path';
+import { AgtError, UsageError } from '../../protocol/errors.ts';
+import type { HostApi, Size } from '../../protocol/host.ts';
+import { attempt } from '../../protocol/host-processes.ts';
+import type { Caller } from '../../protocol/shapes/conversation.ts';
+import type { Frame, StyledLine, TerminalInfo } from '../../protocol/shapes/terminal.ts';
+import type { TerminalRow } from '../../storage/terminals.ts';
+import type { Core } from '../core.ts';
+import type { Scope } from '../scope.ts';
+import type { HostLink } from './host-link.ts';
+import type { Keyboards } from './keyboards.ts';
+import { directoryOf, newRow, resolveAddress, rowsOf } from './places.ts';
+import type { Shells } from './shells.ts';
+import { followSshAgent } from './ssh-agent.ts';
+
+type Input = Omit<HostApi['methods']['input']['params'], 'key'>;
+
+/** No live screen has this version, so a viewer that holds it gets every row of the next one. */
+const STILL_FRAME = 0;
+
+/** What people do with terminals: their own, and those of conversations. */
+export class PersonSide {
+  /** Viewers that wait for the same frame share one call, so that those who left do not pile up in the host. */
+  readonly #frames = new Map<string, Promise<Frame>>();
+
+  constructor(
+    private readonly core: Core,
+    private readonly link: HostLink,
+    private readonly shells: Shells,
+    private readonly keyboards: Keyboards,
+  ) {}
+
+  async list(reference: string | undefined): Promise<TerminalInfo[]> {
+    const { conversations, store } = this.core;
+    if (reference === undefined) return this.#describe(store.terminals.all());
+    const rows = rowsOf(this.core, conversations.resolve({ conversation: reference }));
+    return this.#describe(rows.filter(({ key }) => store.terminals.get(key)));
+  }
+
+  async get(address: string): Promise<TerminalInfo> {
+    const row = resolveAddress(this.core, address);
+    await this.#describe([row]);
+    return this.#info(row);
+  }
+
+  async create(name: string, caller: Caller, command?: string[], size?: Size): Promise<TerminalInfo> {
+    this.core.conversations.checkName(name);
+    const program = command?.[0] ?? caller.env.SHELL;
+    if (program !== undefined && !canRun(program, caller)) {
+      throw new UsageError(
+        `"${program}" is not a program that can be run. Check ${command?.length ? 'its name and PATH' : 'SHELL'}.`,
+      );
+    }
+    const row = newRow(null, name, size);
+    this.core.store.terminals.save(row);
+    await this.shells.forPerson(row, caller, command).catch(async (error) => {
+      await this.shells.close(row, true);
+      throw error;
+    });
+    return this.#info(row);
+  }
+
+  close(address: string): Promise<void> {
+    return this.shells.close(resolveAddress(this.core, address), true);
+  }
+
+  async read(address: string, lines: number | undefined): Promise<string> {
+    const { key, rows } = resolveAddress(this.core, address);
+    const client = await this.#holder(key);
+    return (
+      client?.call('text', { key, lines }) ??
+      this.shells
+        .lastScreen(key)
+        .split('\n')
+        .slice(-(lines ?? rows))
+        .join('\n')
+    );
+  }
+
+  /** Starts a shell if the terminal has lost its own. `scopeOf` gives what a conversation's would start with. */
+  async attach(address: string, caller: Caller, scopeOf: (conversation: string) => Scope): Promise<TerminalInfo> {
+    const row = resolveAddress(this.core, address);
+    await this.link.ifRunning();
+    // What a person's program printed before it exited stays on show.
+    if (row.conversation && !this.shells.live(row.key)) await this.shells.forAgent(scopeOf(row.conversation), row);
+    else if (!this.link.terminals.has(row.key)) await this.shells.forPerson(row, caller);
+    return this.#info(row);
+  }
+
+  followSshAgent({ address }: TerminalInfo, { env }: Caller): void {
+    followSshAgent(directoryOf(this.core.paths, address), env);
+  }
+
+  /** Keys racing an exit are dropped. Nothing here waits while the host is linked, so keys stay in order. */
+  async input(address: string, input: Input): Promise<void> {
+    const { key } = resolveAddress(this.core, address);
+    const host = this.link.current ?? (await this.link.ifRunning());
+    if (!this.shells.live(key)) return;
+    if (input.data) this.keyboards.typed(key);
+    await host?.client.call('input', { key, ...input });
+  }
+
+  async frame(address: string, since: number | undefined, gone: AbortSignal): Promise<Frame> {
+    for (;;) {
+      const row = resolveAddress(this.core, address);
+      const client = await this.#holder(row.key);
+      if (client) {
+        const id = `${row.key} ${since}`;
+        const frame =
+          this.#frames.get(id) ?? client.call('frame', { key: row.key, since }).finally(() => this.#frames.delete(id));
+        this.#frames.set(id, frame);
+        // If the terminal went meanwhile, the next round finds what is left of it.
+        const drawn = await frame.catch((error) =>
+          this.link.terminals.has(row.key) ? Promise.reject(error) : undefined,
+        );
+        if (drawn) return drawn;
+        await this.shells.settled(row.key);
+      } else if (since !== STILL_FRAME) return stillFrame(row, this.shells.lastScreen(row.key));
+      else
+        await once(this.link, 'changed', { signal: gone }).catch(() =>
+          Promise.reject(new AgtError('The viewer left.')),
+        );
+    }
+  }
+
+  async scrollback(address: string, skip: number, count: number): Promise<StyledLine[]> {
+    const { key } = resolveAddress(this.core, address);
+    return (await this.#holder(key))?.call('scrollback', { key, skip, count }) ?? [];
+  }
+
+  async #holder(key: string) {
+    const host = await this.link.ifRunning();
+    return this.link.terminals.has(key) ? host?.client : undefined;
+  }
+
+  async #describe(rows: TerminalRow[]): Promise<TerminalInfo[]> {
+    const host = await this.link.ifRunning();
+    for (const terminal of (await host?.client.call('list', { keys: rows.map(({ key }) => key) })) ?? [])
+      this.link.update(terminal);
+    return rows.map((row) => this.#info(row));
+  }
+
+  #info(row: TerminalRow): TerminalInfo {
+    const { store } = this.core;
+    const { key, name, conversation } = row;
+    const held = this.link.terminals.get(key);
+    const { cols, rows } = held ?? row;
+    return {
+      name,
+      conversation,
+      address: key,
+      state: held?.state ?? 'exited',
+      pid: this.shells.live(key)?.pid ?? null,
+      cwd: held?.cwd ?? store.terminals.state(key)?.cwd ?? store.conversations.get(conversation ?? '')?.workspace ?? '',
+      foreground: held?.foreground?.name ?? (held?.state === 'idle' ? held.notes.dialect : null),
+      cols,
+      rows,
+    };
+  }
+}
+
+function canRun(program: string, { cwd, env }: Caller): boolean {
+  const directories = program.includes('/') ? [''] : (env.PATH ?? '/usr/bin:/bin').split(':');
+  const isExecutable = (path: string) => attempt(() => accessSync(path, constants.X_OK) ?? true);
+  return program !== '' && directories.some((directory) => isExecutable(resolve(cwd, directory, program)));
+}
+
+/** The last screen of a terminal that no host holds. */
+function stillFrame({ cols, rows }: Size, text: string): Frame {
+  const lines = text.replaceAll('\t', ' ').split('\n').slice(-rows);
+  return {
+    version: STILL_FRAME,
+    cols,
+    rows,
+    lines: Array.from({ length: rows }, (_, y): Frame['lines'][number] => [
+      y,
+      lines[y] ? [[lines[y].slice(0, cols), '']] : [],
+    ]),
+    cursor: { x: 0, y: lines.length - 1, visible: false },
+    modes: {
+      alternate: false,
+      application_cursor: false,
+      application_keypad: false,
+      bracketed_paste: false,
+      mouse: 'none',
+      sgr_mouse: false,
+    },
+    scrollback: 0,
+    exited: true,
+  };
+}

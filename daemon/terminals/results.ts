@@ -1,0 +1,70 @@
+// Puts what happened in a terminal into the words that the model gets.
+import type { Excerpt, Outcome } from '../../protocol/host.ts';
+import type { Paths } from '../../protocol/paths.ts';
+import type { Call } from '../tools/tool.ts';
+import { saveOutput } from './saved-output.ts';
+
+/** Of 16,000 characters, what is left for output beside the notes and the status line. */
+const MAX_OUTPUT = 15_200;
+/** For the line that says what was cut, with its path. */
+const CUT_NOTE = 600;
+/** An end is cut at a line's end if that costs no more than this. */
+const MAX_PART_LINE = 500;
+
+/** Redacted, and then cut to head and tail if it is too long. */
+export async function outputText(paths: Paths, call: Call, { text, cut }: Excerpt): Promise<string> {
+  const { redact } = call.scope;
+  if (!cut) return redact(text);
+  const file = cut.file && (await saveOutput(paths, call, cut.file));
+  const where = file ? `${cut.overflowed ? 'The last 8 MB are' : 'All of it is'} in ${file}` : 'It could not be saved';
+  return joinEnds(redact(text), redact(cut.tail), cut.length, `${cut.overflowed ? 'about ' : ''}`, `. ${where}`);
+}
+
+/** For output gathered over several waits, or grown by redaction. */
+export const bounded = (text: string): string => (text.length > MAX_OUTPUT ? joinEnds(text, text, text.length) : text);
+
+function joinEnds(start: string, end: string, length: number, roughly = '', where = ''): string {
+  const room = (MAX_OUTPUT - CUT_NOTE) / 2;
+  const head = start.slice(0, room).replace(new RegExp(`\\n.{0,${MAX_PART_LINE}}$|[\\ud800-\\udbff]$`), '');
+  const tail = end.slice(-room).replace(new RegExp(`^.{0,${MAX_PART_LINE}}\\n|^[\\udc00-\\udfff]`), '');
+  const missing = Math.max(0, length - head.length - tail.length).toLocaleString('en-US');
+  return `${head}\n[… ${roughly}${missing} characters left out${where} …]\n${tail}`;
+}
+
+export function notesOn({ earlier, untyped, overlong, terminal }: Outcome): string[] {
+  return [
+    earlier !== undefined && `[The previous command had ended with code ${earlier}.]`,
+    untyped && '[The command had already ended, so the keys were not typed.]',
+    overlong && '[The tty cuts a typed line at 4,095 bytes. Put long input in a file.]',
+    terminal.state === 'exited' &&
+      '[The shell ended. The next command gets a new one, with the same directory and exports.]',
+  ].filter((note) => typeof note === 'string');
+}
+
+export interface Circumstances {
+  /** A person's message cut the wait short. */
+  steered: boolean;
+  secretRefused: boolean;
+}
+
+export function statusLine(outcome: Outcome, { steered, secretRefused }: Circumstances): string {
+  const { status, cursor, terminal } = outcome;
+  const program = terminal.foreground?.name ?? 'the shell';
+  const at = cursor ? `; full screen, cursor at row ${cursor.row}, column ${cursor.column}` : '';
+  if (status === 'ended') return `[exit code ${outcome.exitCode}]`;
+  if (status === 'idle') return '[idle]';
+  if (status === 'input')
+    return `[waiting for input: ${program}${outcome.guessed ? ', judging by its quiet' : ''}${at}]`;
+  if (status === 'secret') {
+    const advice = secretRefused
+      ? 'No person will give it; \\u0003 cancels'
+      : 'The person is asked for it; read_terminal with a timeout waits';
+    return `[waiting for a secret: ${program}. ${advice}]`;
+  }
+  const why = outcome.matched
+    ? 'The text appeared'
+    : steered
+      ? 'A message cut the wait short'
+      : 'read_terminal with a timeout waits for it';
+  return `[still running: ${program}${at}. ${why}]`;
+}

@@ -1,0 +1,40 @@
+import { mkdir, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Paths } from '../../protocol/paths.ts';
+import type { Call } from '../tools/tool.ts';
+
+/** For one conversation: four floods, or many results that were only a little too long. The oldest go first. */
+const MAX_BYTES = 32 * 1024 * 1024;
+const MAX_FILES = 50;
+
+export const outputDirectory = (paths: Paths, conversation: string): string => join(paths.terminals, conversation);
+
+/** Moves the host's file with a result's full text to where the agent may read it. Undefined if that fails. */
+export async function saveOutput(paths: Paths, { id, scope }: Call, file: string): Promise<string | undefined> {
+  const directory = outputDirectory(paths, scope.conversation.id);
+  const path = join(directory, `${id}.txt`);
+  try {
+    await mkdir(directory, { recursive: true, mode: 0o700 });
+    const text = await readFile(file, 'utf8');
+    const redacted = scope.redact(text);
+    if (redacted !== text) await writeFile(file, redacted);
+    await rename(file, path);
+    await prune(directory);
+  } catch {
+    // The disk is full, or the last daemon moved it just before it ended.
+    await rm(file, { force: true });
+  }
+  return stat(path).then(
+    () => path,
+    () => undefined,
+  );
+}
+
+async function prune(directory: string): Promise<void> {
+  const names = (await readdir(directory)).sort((a, b) => Number.parseInt(b, 10) - Number.parseInt(a, 10));
+  let bytes = 0;
+  for (const [index, name] of names.entries()) {
+    bytes += (await stat(join(directory, name))).size;
+    if (index > 0 && (index >= MAX_FILES || bytes > MAX_BYTES)) await rm(join(directory, name));
+  }
+}

@@ -1,0 +1,53 @@
+// A shell's directory and exports, which the next shell of that terminal, or of a fork, starts with.
+import { isDeepStrictEqual } from 'node:util';
+import type { HostTerminal } from '../../protocol/host.ts';
+import type { Conversation } from '../../storage/conversations.ts';
+import type { ShellState, TerminalRow } from '../../storage/terminals.ts';
+import type { Core } from '../core.ts';
+import { looksSecret } from '../policy/redact.ts';
+import { keyOf, MAIN, mainOf, newRow } from './places.ts';
+
+export const stateOf = ({ notes, cwd, exports }: HostTerminal): ShellState => ({
+  root: notes.root,
+  cwd,
+  exports,
+  sandboxed: notes.sandboxed,
+});
+
+/** Writes only what has changed, so that most commands cost no commit. */
+export function rememberState({ store }: Core, row: TerminalRow, terminal: HostTerminal): void {
+  const kept = Object.entries(terminal.exports).filter(([name, value]) => value === null || !looksSecret(name, value));
+  const state = { ...stateOf(terminal), exports: Object.fromEntries(kept) };
+  const fresh = { ...state, cwd: state.root, exports: {} };
+  if (isDeepStrictEqual(state, store.terminals.state(row.key) ?? fresh)) return;
+  store.terminals.addState(row.key, store.terminals.lastEntry(), state);
+}
+
+/** For a shell that sees the workspace at `root`. What a sandboxed command exported never reaches an open shell. */
+export function adaptState(state: ShellState | undefined, root: string, sandboxed: boolean): ShellState {
+  if (!state) return { root, cwd: root, exports: {}, sandboxed };
+  const move = (path: string) =>
+    `${path}/`.startsWith(`${state.root}/`) ? root + path.slice(state.root.length) : path;
+  const trusted = state.sandboxed && !sandboxed ? [] : Object.entries(state.exports);
+  const exports = trusted.map(([name, value]) => [name, value?.split(':').map(move).join(':') ?? null]);
+  return { root, cwd: move(state.cwd), exports: Object.fromEntries(exports), sandboxed };
+}
+
+export function inheritState(core: Core, from: Conversation, to: Conversation, at?: number): void {
+  const { terminals } = core.store;
+  // An entry may be from before `from` was itself forked.
+  const sources = at === undefined || from.kind !== 'fork' ? [from] : core.conversations.lineage(from.id);
+  const found = sources
+    .map((each) => ({ each, row: mainOf(core, each) }))
+    .map(({ each, row }) => {
+      const state = terminals.state(row.key, at);
+      // A person's terminal was not opened in any workspace.
+      return state && (row.conversation ? state : { ...state, root: each.workspace });
+    });
+  const state = found.find(Boolean);
+  if (!state) return;
+  core.store.transaction(() => {
+    terminals.save(newRow(to.id, MAIN));
+    terminals.addState(keyOf(to.id, MAIN), (at ?? terminals.lastEntry() + 1) - 1, state);
+  });
+}

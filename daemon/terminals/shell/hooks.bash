@@ -1,0 +1,95 @@
+# What any bash needs in order to run staged commands and to say when they end.
+# Set before this: __agt_token and __agt_staged. Defined after it: __agt_prepare, __agt_tidy and __agt_ready.
+
+__agt_nonce= __agt_status=0 __agt_aborted= __agt_ended= __agt_reaped=
+
+__agt_mark() {
+  local cwd=${PWD//%/%25}
+  cwd=${cwd//$'\a'/%07}
+  builtin printf '\e]133;agt=%s;%s;%s;%s;%s\a' "$__agt_token" "$1" "$__agt_nonce" "${2-}" "${cwd//$'\n'/%0A}" >/dev/tty
+}
+
+__agt_begin() {
+  __agt_nonce=$1 __agt_set=$SHELLOPTS __agt_shopt=${BASHOPTS-}
+  __agt_mark C
+  __agt_prepare || return
+  builtin set -E
+  builtin trap '{ __agt_on_error; } 2>/dev/null' ERR
+}
+
+# Gives the command the $? of the one before.
+__agt_last() { return "$__agt_status"; }
+
+# Under `set -e` a failure would end the shell. It ends only the command.
+__agt_on_error() {
+  local code=$?
+  if [[ $- == *e* && $BASH_SUBSHELL == 0 ]]; then __agt_abort "$code"; fi
+}
+
+# An interrupt unwinds every function and loop, back to the prompt.
+__agt_abort() {
+  __agt_aborted=$1
+  builtin set +e
+  builtin trap - INT
+  builtin kill -INT $$
+}
+
+__agt_end() {
+  __agt_status=${__agt_aborted:-$?}
+  [[ -z $__agt_nonce ]] || __agt_restore_options
+  __agt_tidy
+  __agt_mark D "$__agt_status"
+  __agt_ended=${__agt_nonce:-typed} __agt_nonce= __agt_aborted=
+  __agt_arm
+}
+
+__agt_restore_options() {
+  local IFS=: option
+  builtin trap - ERR
+  for option in $SHELLOPTS; do [[ :$__agt_set: == *:$option:* ]] || builtin set +o "$option"; done
+  [[ $SHELLOPTS == "$__agt_set" ]] || for option in $__agt_set; do builtin set -o "$option"; done
+  [[ ${BASHOPTS-} != "$__agt_shopt" ]] || return 0
+  builtin shopt -u $BASHOPTS
+  builtin shopt -s $__agt_shopt
+}
+
+# A staged command reports its own end, unless it was interrupted.
+__agt_prompt() {
+  case $__agt_ended in '') __agt_end ;; esac 2>/dev/null
+  if [[ $__agt_ended != typed ]]; then
+    [[ -t 0 && -t 1 && -t 2 ]] || exec 0<>/dev/tty 1>&0 2>&0
+    __agt_drain
+    __agt_reset_tty
+  fi
+  __agt_ended=
+  [[ ${HISTIGNORE-} == *__agt_* ]] || HISTIGNORE="${HISTIGNORE:+$HISTIGNORE:}*__agt_staged*"
+  [[ ${PS0-} == *"$__agt_token"* ]] || PS0="${PS0-}\\e]133;agt=$__agt_token;C\\a"
+  __agt_ready
+  return "$__agt_status"
+}
+
+# Keys that the command left unread would run as commands.
+__agt_drain() {
+  local round keys
+  for round in 1 2 3 4; do
+    builtin read -t 0 || break
+    builtin read -rs -d '' -n 65536 -t 0.02 keys || builtin read -t 0 || break
+  done 2>/dev/null
+}
+
+# stty takes longer than all the rest of a command, and only a child can have changed the modes.
+# The page faults of the children that a process has reaped tell whether there was one.
+__agt_reset_tty() {
+  local stat IFS=' '
+  builtin read -ra stat </proc/self/stat && [[ ${stat[10]} == "$__agt_reaped" ]] && return
+  builtin command -p stty "${__agt_modes[@]}"
+  builtin read -ra stat </proc/self/stat && __agt_reaped=${stat[10]}
+} 2>/dev/null
+
+# A high slot outlives `PROMPT_COMMAND=...`, which sets only the first. Before bash 5.1 there is only the first.
+if ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 501)); then
+  __agt_arm() { PROMPT_COMMAND[9999]=__agt_prompt; }
+else
+  __agt_arm() { [[ ${PROMPT_COMMAND-} == __agt_prompt* ]] || PROMPT_COMMAND=$'__agt_prompt\n'${PROMPT_COMMAND-}; }
+fi
+__agt_arm

@@ -1,0 +1,123 @@
+// How each kind of shell is started so that it prints marks, and what is staged for it to run.
+import { randomUUID } from 'node:crypto';
+import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { type Exports, TERMINAL_MARKER, type TerminalSpec, terminalFiles } from '../../../protocol/host.ts';
+import type { Environment } from '../../../protocol/paths.ts';
+import agentRc from './agent.bash?raw';
+import guest from './guest.bash?raw';
+import hooks from './hooks.bash?raw';
+import personBash from './person.bash?raw';
+import personFish from './person.fish?raw';
+import personZsh from './person.zsh?raw';
+
+export type Start = Pick<TerminalSpec, 'argv' | 'env' | 'marks'> & { dialect: string | null };
+
+/** Not from PATH, which can hold a directory that a sandboxed command writes. */
+const findBash = () => ['/opt/homebrew/bin/bash', '/bin/bash', '/usr/bin/bash'].find(existsSync) ?? 'bash';
+const BASH_TRIGGER = '\\builtin . "$__agt_staged"';
+const GUEST_TRIGGER = '__agt_run';
+/** Linux takes at most 128 KB in one variable. */
+const MAX_RESTORE_BYTES = 120_000;
+
+/** These describe the caller's own terminal or shell. */
+const ofCallersTerminal =
+  /^(TMUX|TMUX_PANE|STY|WINDOW|WINDOWID|TERMCAP|COLUMNS|LINES|TERM_PROGRAM\w*|OLDPWD|GPG_TTY|_)$/;
+const ofCallersShell = /^(PROMPT_COMMAND|PS[0-4]|SHELLOPTS|BASHOPTS|POSIXLY_CORRECT|TMOUT|HIST\w+|BASH_FUNC_.*)$/;
+const pagers = ['PAGER', 'GIT_PAGER', 'MANPAGER', 'SYSTEMD_PAGER', 'GH_PAGER', 'AWS_PAGER', 'PSQL_PAGER', 'BAT_PAGER'];
+
+const quote = (text: string) => `'${text.replaceAll("'", "'\\''")}'`;
+const quoteForFish = (text: string) => `'${text.replace(/['\\]/g, '\\$&')}'`;
+const assign = (values: Environment) => Object.entries(values).map(([name, value]) => `__agt_${name}=${quote(value)}`);
+const without = (env: Environment, unwanted: RegExp) =>
+  Object.fromEntries(Object.entries(env).filter(([name]) => !unwanted.test(name)));
+const newToken = () => randomUUID().slice(-12);
+const carryFile = (dir: string) => join(terminalFiles(dir).scratch, 'carry');
+
+/** Empties what the last shell here could write, since it may have been sandboxed and this one not. */
+export function prepareDirectory(dir: string): void {
+  const { scripts, scratch } = terminalFiles(dir);
+  rmSync(scratch, { recursive: true, force: true });
+  for (const each of [scripts, scratch]) mkdirSync(each, { recursive: true, mode: 0o700 });
+}
+
+function writeScript(dir: string, name: string, parts: string[]): string {
+  const path = join(terminalFiles(dir).scripts, name);
+  writeFileSync(path, parts.join('\n'), { mode: 0o600 });
+  return path;
+}
+
+const terminalEnvironment = (dir: string, env: Environment): Environment => ({
+  ...without(env, ofCallersTerminal),
+  TERM: 'xterm-256color',
+  [TERMINAL_MARKER]: dir,
+});
+
+export function agentShell(dir: string, callers: Environment, restore: Exports): Start {
+  const { staged, exports } = terminalFiles(dir);
+  const token = newToken();
+  const env = {
+    ...(callers.LANG || callers.LC_ALL || callers.LC_CTYPE ? {} : { LANG: 'C.UTF-8' }),
+    ...without(terminalEnvironment(dir, callers), ofCallersShell),
+    ...Object.fromEntries(pagers.map((name) => [name, 'cat'])),
+    ENV: writeScript(dir, 'rc', [...assign({ token, staged, exports_file: exports }), hooks, agentRc]).replace(
+      /[$`\\]/g,
+      '\\$&',
+    ),
+    HISTFILE: '/dev/null',
+    INPUTRC: '/dev/null',
+    // As text for the shell to run, so that none of it acts on the programs that set a sandbox up.
+    _AGT_RESTORE: restoreScript(restore),
+  };
+  return { argv: [findBash(), '--posix', '-i'], env, marks: { token, trigger: BASH_TRIGGER }, dialect: 'bash' };
+}
+
+function restoreScript(exports: Exports): string {
+  let room = MAX_RESTORE_BYTES;
+  return Object.entries(exports)
+    .filter(([name]) => /^[A-Za-z_]\w*$/.test(name))
+    .map(([name, value]) => (value === null ? `unset ${name}\n` : `export ${name}=${quote(value)}\n`))
+    .sort((a, b) => a.length - b.length)
+    .filter((line) => {
+      room -= Buffer.byteLength(line);
+      return room > 0;
+    })
+    .join('');
+}
+
+/** `command`, or the person's shell. A lone bash, zsh or fish reads their rc files and prints marks. */
+export function personalProgram(dir: string, callers: Environment, command: string[] = []): Start {
+  const argv = command.length > 0 ? command : [callers.SHELL || findBash()];
+  const env = terminalEnvironment(dir, callers);
+  const token = newToken();
+  const values = { token, staged: terminalFiles(dir).staged, carry: carryFile(dir), bash: findBash() };
+  const dialect = argv.length === 1 ? basename(argv[0] ?? '') : null;
+  const marks = { token, trigger: dialect === 'bash' ? BASH_TRIGGER : GUEST_TRIGGER };
+  if (dialect === 'bash') {
+    const rc = writeScript(dir, 'rc', ['[[ ! -r ~/.bashrc ]] || . ~/.bashrc', ...assign(values), hooks, personBash]);
+    return { argv: [...argv, '--rcfile', rc], env, marks, dialect };
+  }
+  if (dialect === 'zsh') {
+    writeScript(dir, '.zshenv', [...assign(values), personZsh]);
+    const own: Environment = env.ZDOTDIR ? { _AGT_ZDOTDIR: env.ZDOTDIR } : {};
+    return { argv, env: { ...env, ...own, ZDOTDIR: terminalFiles(dir).scripts }, marks, dialect };
+  }
+  if (dialect === 'fish') {
+    const settings = Object.entries(values).map(([name, value]) => `set -g __agt_${name} ${quoteForFish(value)}`);
+    const rc = writeScript(dir, 'rc.fish', [...settings, personFish]);
+    return { argv: [...argv, '--init-command', `source ${quoteForFish(rc)}`], env, marks, dialect };
+  }
+  return { argv, env, dialect: null };
+}
+
+/** What the trigger runs. The command is never typed, so that tabs, `!`, heredocs and long lines arrive intact. */
+export function stagedScript(dir: string, dialect: string, command: string): { script: string; nonce: string } {
+  const nonce = newToken();
+  const run = `\\builtin eval -- ${quote(command)}`;
+  // On one line, since Ctrl+C abandons a list but would go on to a file's next line.
+  const script =
+    dialect === 'bash'
+      ? `__agt_begin ${nonce} && { __agt_last && :; ${run}; }; { __agt_end; } 2>/dev/null\n`
+      : [`# ${nonce}`, 'set --', ...assign({ carry: carryFile(dir) }), guest, run].join('\n');
+  return { script, nonce };
+}

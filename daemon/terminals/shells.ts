@@ -1,0 +1,168 @@
+import { readFileSync, rmSync, statSync } from 'node:fs';
+import { type HostTerminal, type TerminalSpec, terminalFiles } from '../../protocol/host.ts';
+import { attempt } from '../../protocol/host-processes.ts';
+import type { Environment } from '../../protocol/paths.ts';
+import type { Caller } from '../../protocol/shapes/conversation.ts';
+import type { TerminalRow } from '../../storage/terminals.ts';
+import type { Core } from '../core.ts';
+import type { Sandbox } from '../sandbox/sandbox.ts';
+import { shownWorkspace } from '../sandbox/view.ts';
+import type { Scope } from '../scope.ts';
+import type { HostLink } from './host-link.ts';
+import { directoryOf } from './places.ts';
+import { agentShell, personalProgram, prepareDirectory } from './shell/scripts.ts';
+import { adaptState, rememberState, stateOf } from './shell-states.ts';
+import { followSshAgent } from './ssh-agent.ts';
+
+type Launch = Pick<TerminalSpec, 'argv' | 'env' | 'cwd' | 'marks' | 'notes'>;
+
+const firstDirectory = (...paths: string[]) => paths.find((path) => attempt(() => statSync(path).isDirectory())) ?? '/';
+
+/** Starts and ends the programs in terminals, and keeps the rows true to them. */
+export class Shells {
+  readonly #changing = new Map<string, Promise<unknown>>();
+
+  constructor(
+    private readonly core: Core,
+    private readonly link: HostLink,
+    private readonly sandbox: Sandbox,
+  ) {
+    link.on('changed', (key, terminal) => {
+      try {
+        if (terminal) this.#record(key, terminal);
+      } catch (error) {
+        // On a full disk the run fails at its own next commit, and this is written at the next change.
+        core.log(error);
+      }
+    });
+  }
+
+  live(key: string): HostTerminal | undefined {
+    const terminal = this.link.terminals.get(key);
+    return terminal?.state === 'exited' ? undefined : terminal;
+  }
+
+  /** The terminal with a live shell in it, confined as the mode asks unless something runs in it. */
+  async forAgent(scope: Scope, row: TerminalRow): Promise<HostTerminal> {
+    const { conversation } = scope;
+    const sandboxed = row.conversation !== null && conversation.mode === 'auto' && !row.left_sandbox;
+    const ready = this.live(row.key);
+    if (ready?.notes.sandboxed === sandboxed) return ready;
+    if (!row.conversation) return this.forPerson(row, { cwd: conversation.workspace, env: scope.env });
+    return this.#inTurn(row.key, async () => {
+      const { client } = await this.link.start();
+      this.reportLosses(conversation.id);
+      const live = this.live(row.key);
+      if (live?.notes.sandboxed === sandboxed) return live;
+      const previous = this.link.terminals.get(row.key);
+      if (live) {
+        // The policy is told how this shell really is confined, so it can be left to finish.
+        if ((await client.call('inspect', { key: row.key })).busy) return live;
+        await client.call('close', { key: row.key });
+        const where = sandboxed ? 'inside the sandbox' : 'outside the sandbox, without its exported variables';
+        this.core.conversations.tell(
+          conversation.id,
+          `The mode changed, so terminal ${row.name} has a new shell ${where}.`,
+        );
+      }
+      const state = previous ? stateOf(previous) : this.core.store.terminals.state(row.key);
+      const { root, cwd, exports } = adaptState(state, shownWorkspace(conversation), sandboxed);
+      return this.#open(row, async (dir) => {
+        const env = { ...scope.env, ...(sandboxed ? {} : followSshAgent(dir, scope.env)), PWD: cwd };
+        const { marks, dialect, argv, ...start } = agentShell(dir, env, exports);
+        const { scripts, scratch } = terminalFiles(dir);
+        const confinement = { sandboxed, readable: [scripts], writable: [scratch] };
+        const launch = await this.sandbox.confine(scope, { argv, env: start.env, cwd }, confinement);
+        const notes = { sandboxed, root, dialect, path: scope.env.PATH ?? '' };
+        return { ...launch, cwd: firstDirectory(launch.cwd, root), marks, notes };
+      });
+    });
+  }
+
+  /** A person's terminal, with `command` or their shell started in it unless something is live there. */
+  forPerson(row: TerminalRow, caller: Caller, command?: string[]): Promise<HostTerminal> {
+    return this.#inTurn(row.key, async () => {
+      await this.link.start();
+      const last = this.core.store.terminals.state(row.key);
+      const cwd = firstDirectory(last?.cwd ?? caller.cwd, caller.cwd);
+      const launch = async (dir: string) => {
+        const env: Environment = { ...caller.env, ...followSshAgent(dir, caller.env), PWD: cwd };
+        const { dialect, ...start } = personalProgram(dir, env, command);
+        return { ...start, cwd, notes: { sandboxed: false, root: '', dialect, path: env.PATH ?? '' } };
+      };
+      return this.live(row.key) ?? this.#open(row, launch);
+    });
+  }
+
+  /** Ends what runs in a terminal. Its row and its state stay, unless `forget`. */
+  close({ key }: TerminalRow, forget: boolean): Promise<void> {
+    return this.#inTurn(key, async () => {
+      const { terminals } = this.core.store;
+      await (await this.link.ifRunning())?.client.call('close', { key });
+      const row = terminals.get(key);
+      if (!forget) return row && terminals.save({ ...row, host: null, running: null });
+      rmSync(directoryOf(this.core.paths, key), { recursive: true, force: true });
+      terminals.delete(key);
+    });
+  }
+
+  /** Tells the model, once, of shells that went with another host. Needs the link to have been tried. */
+  reportLosses(conversation: string): void {
+    const { store, conversations } = this.core;
+    const lost = store.terminals.of(conversation).filter(({ host }) => host && host !== this.link.current?.id);
+    if (lost.length === 0) return;
+    const lines = lost.map(({ name, running }) =>
+      running ? `${name} was running \`${running}\`; its outcome is unknown.` : '',
+    );
+    const text = `The terminals were lost (a reboot, or the pty host ended): ${lost.map(({ name }) => name).join(', ')}. Each gets a new shell in its last directory, with its exported variables except secrets. Functions and background jobs are gone. ${lines.join(' ')}`;
+    conversations.append(conversation, [{ type: 'notice', level: 'info', for_model: true, text: text.trim() }], () => {
+      for (const row of lost) store.terminals.save({ ...row, host: null, running: null });
+    });
+  }
+
+  /** Settles once nothing is opening or closing the terminal. */
+  async settled(key: string): Promise<void> {
+    await this.#changing.get(key);
+  }
+
+  /** What a terminal last showed, for one that no host holds. */
+  lastScreen(key: string): string {
+    return attempt(() => readFileSync(terminalFiles(directoryOf(this.core.paths, key)).lastScreen, 'utf8')) ?? '';
+  }
+
+  async #open(row: TerminalRow, prepare: (dir: string) => Promise<Launch>): Promise<HostTerminal> {
+    const { key, cols, rows } = row;
+    const { id, client } = await this.link.start();
+    const dir = directoryOf(this.core.paths, key);
+    prepareDirectory(dir);
+    const launch = await prepare(dir);
+    // The row comes first, so that no shell is ever without one.
+    this.core.store.terminals.save({ ...row, host: id, running: null });
+    const terminal = await client.call('open', {
+      ...launch,
+      key,
+      dir,
+      size: { cols, rows },
+      personal: !row.conversation,
+    });
+    this.link.add(terminal);
+    return terminal;
+  }
+
+  #record(key: string, terminal: HostTerminal): void {
+    const row = this.core.store.terminals.get(key);
+    if (!row) return;
+    if (row.running && !terminal.foreground) this.core.store.terminals.save({ ...row, running: null });
+    // Until its first prompt, a shell has not taken on the state that it was given.
+    if (terminal.prompted || !row.conversation) rememberState(this.core, row, terminal);
+  }
+
+  #inTurn<T>(key: string, change: () => Promise<T>): Promise<T> {
+    const result = (this.#changing.get(key) ?? Promise.resolve()).then(change);
+    const settled: Promise<unknown> = result
+      .catch(() => {})
+      .then(() => this.#changing.get(key) === settled && this.#changing.delete(key));
+    this.#changing.set(key, settled);
+    return result;
+  }
+}

@@ -1,0 +1,38 @@
+import * as z from 'zod';
+import { type AgentSide, inTheWay } from '../../terminals/agent-side.ts';
+import { defineTool, type Tool } from '../tool.ts';
+import { boundedText, terminal, timeout } from './arguments.ts';
+
+const DEFAULT_SECONDS = 120;
+
+export const bashTool = (agent: AgentSide): Tool =>
+  defineTool({
+    name: 'bash',
+    description:
+      'Run a command or script in a persistent shell on a real terminal (default "main"); cd and variables persist. Returns when it ends or wants input, or after timeout seconds (120), which kills nothing.',
+    input: z.object({
+      command: boundedText.refine(
+        (text) => !text.includes('\0'),
+        'holds a NUL, which no shell takes. Write it as \\0 for printf',
+      ),
+      terminal,
+      timeout,
+    }),
+
+    async needs({ command, terminal }, call) {
+      const { foreground, cwd, notes, exports, key } = await agent.ready(call, terminal);
+      if (foreground) throw inTheWay(foreground.name);
+      // What a person's rc files did to PATH is not known.
+      const pathChanged = 'PATH' in exports || !key.includes(':');
+      return { kind: 'command' as const, command, cwd, sandboxed: notes.sandboxed, path: notes.path, pathChanged };
+    },
+
+    run({ command, terminal, timeout = DEFAULT_SECONDS }, call, permit) {
+      if (!permit) throw new Error('The command was not allowed.');
+      const { cwd, sandboxed } = permit.action;
+      const script = permit.script ?? command;
+      return agent.run(call, { terminal, seconds: timeout }, { shown: command, script, cwd, sandboxed });
+    },
+
+    recover: ({ terminal, timeout = DEFAULT_SECONDS }, call) => agent.rejoin(call, { terminal, seconds: timeout }),
+  });

@@ -1,0 +1,24 @@
+import * as z from 'zod';
+import type { AgentSide } from '../../terminals/agent-side.ts';
+import { defineTool, type Tool } from '../tool.ts';
+import { terminal, timeout } from './arguments.ts';
+
+const DEFAULT_UNTIL_SECONDS = 120;
+
+const input = z.object({ terminal, lines: z.int().positive().optional(), until: z.string().optional(), timeout });
+
+const targetOf = ({ timeout, ...rest }: z.infer<typeof input>) => ({
+  ...rest,
+  seconds: timeout ?? (rest.until === undefined ? 0 : DEFAULT_UNTIL_SECONDS),
+});
+
+export const readTerminalTool = (agent: AgentSide): Tool =>
+  defineTool({
+    name: 'read_terminal',
+    description:
+      'Read the screen, or the last lines. With timeout, wait until the command ends or wants input and return new output; with until, wait for that text.',
+    input,
+    run: (given, call) => agent.read(call, targetOf(given)),
+    // Output that the lost call had taken is not lost with it. If there is none, reading again does no harm.
+    recover: (given, call) => agent.rejoin(call, targetOf(given)).catch(() => undefined),
+  });

@@ -1,0 +1,38 @@
+import * as z from 'zod';
+import type { AgentSide } from '../../terminals/agent-side.ts';
+import { CTRL_C, decodeKeys } from '../../terminals/keys.ts';
+import { screenEnd } from '../../terminals/secret-prompts.ts';
+import { defineTool, type Tool } from '../tool.ts';
+import { boundedText, terminal, timeout } from './arguments.ts';
+
+const DEFAULT_SECONDS = 10;
+
+export const writeTerminalTool = (agent: AgentSide): Tool =>
+  defineTool({
+    name: 'write_terminal',
+    description:
+      'Type keys to drive an interactive program (prompt, REPL, vim, ssh); returns what changed. A newline is Enter, \\u0003 Ctrl+C, \\u001b Esc, \\u001b[A Up.',
+    input: z.object({ input: boundedText, terminal, timeout }),
+
+    async needs({ input, terminal: name }, call) {
+      const { terminal, screen } = await agent.inspect(call, name, true);
+      const { cwd, notes, foreground, epoch } = terminal;
+      return {
+        kind: 'keys' as const,
+        keys: decodeKeys(input),
+        cwd,
+        sandboxed: notes.sandboxed,
+        program: foreground ?? { name: notes.dialect ?? 'the shell', id: null },
+        epoch,
+        screen: call.scope.redact(screenEnd(screen)),
+      };
+    },
+
+    run({ input, terminal, timeout = DEFAULT_SECONDS }, call, permit) {
+      const keys = decodeKeys(input);
+      // Ctrl+C suits whatever is in front by now.
+      return agent.type(call, { terminal, seconds: timeout }, keys, keys === CTRL_C ? undefined : permit?.action.epoch);
+    },
+
+    recover: ({ terminal, timeout = DEFAULT_SECONDS }, call) => agent.rejoin(call, { terminal, seconds: timeout }),
+  });
