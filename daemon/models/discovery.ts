@@ -12,7 +12,7 @@ const TIMEOUT_MS = 5000;
 const OLLAMA_CONTEXT = 32_768;
 
 /** Listings also hold models that cannot converse or call tools. */
-const NOT_FOR_CHAT =
+export const NOT_FOR_CHAT =
   /embed|moderation|whisper|tts|dall-e|image|audio|realtime|transcribe|ocr|sora|rerank|voice|-live|^(davinci|babbage)/;
 
 export interface Offered {

@@ -1,9 +1,12 @@
 import type { Provider as CatalogProvider, ModelPrice } from '@pydantic/genai-prices';
 import type { ModelSettings } from '../config/schema.ts';
+import { NOT_FOR_CHAT } from './discovery.ts';
 import type { Provider } from './provider.ts';
 import type { Tokens } from './wire/adapter.ts';
 
 const MILLION = 1_000_000;
+/** The price table keeps old models for old bills, and does not mark them all. */
+const RETIRED = /^(claude-[23]|gpt-3|gpt-4(-|$)|o1-|gemini-(1|2\.0|pro|flash-1))/;
 
 /** What is known of a model. */
 export interface Facts {
@@ -47,8 +50,9 @@ export async function factsOf(
 export async function listedModels(provider: Provider): Promise<string[]> {
   const { providers = [] } = (await catalogFor(provider)) ?? {};
   const current = (providers[0]?.models ?? []).filter((model) => !model.deprecated && model.context_window);
-  const names = current.map(({ id }) => id.toLowerCase()).filter((name) => provider.family?.test(name) ?? true);
-  return [...new Set([provider.defaultModel ?? [], names].flat())];
+  const names = current.map(({ id }) => id.toLowerCase());
+  const usable = names.filter((name) => provider.family?.test(name) && !RETIRED.test(name) && !NOT_FOR_CHAT.test(name));
+  return [...new Set([provider.defaultModel ?? [], usable].flat())];
 }
 
 function configuredPrice(settings: ModelSettings) {

@@ -1,4 +1,5 @@
 import type { ClientRequest, IncomingMessage, RequestOptions } from 'node:http';
+import { ReadableStream as WebStream } from 'node:stream/web';
 import { systemCode } from '../../../protocol/errors.ts';
 import type { Environment } from '../../../protocol/paths.ts';
 import { version } from '../../../protocol/version.ts';
@@ -53,7 +54,8 @@ export class Call {
   /** Rejects unless the status is 2xx. The recording then holds the whole response. */
   readonly fetch = async (input: string | URL | Request, init?: RequestInit): Promise<Response> => {
     const body = await this.send(String(input), typeof init?.body === 'string' ? init.body : undefined);
-    return new Response(body, { headers: { 'content-type': this.recording.headers['content-type'] ?? '' } });
+    const headers = { 'content-type': this.recording.headers['content-type'] ?? '' };
+    return new Response(WebStream.from(body) as ReadableStream, { headers });
   };
 
   /** POSTs `json`, or GETs without it. Yields the response's body. */
