@@ -169,7 +169,9 @@ describe('a terminal alone', () => {
     const socket = join(agt.root, 'new-login.sock');
     const agent = createServer((client) => client.end('the new agent\n')).listen(socket);
     onTestFinished(() => void agent.close());
-    const view = await alone('ssh', [], { env: { SSH_AUTH_SOCK: socket } });
+    await agt.ok(['term', 'new', 'ssh'], { env: { SSH_AUTH_SOCK: join(agt.root, 'old-login.sock') } });
+    const view = open(agt, ['attach', 'ssh'], { env: { SSH_AUTH_SOCK: socket } });
+    await view.until('mine>');
     view.type(`node -e 'net.connect(process.env.SSH_AUTH_SOCK).pipe(process.stdout)'\r`);
     await view.until('the new agent');
   });

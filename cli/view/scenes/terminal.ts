@@ -103,6 +103,7 @@ export class TerminalScene implements Scene {
   #forwardMouse(mouse: Mouse): boolean {
     const { frame } = this.screen;
     if (!frame) return false;
+    this.#flush();
     if (frame.modes.mouse === 'none') {
       const lines = frame.modes.alternate ? scrollOf(mouse, 0) : 0;
       if (lines) this.#send({ data: wheelAsArrows(lines, frame.modes) });
