@@ -29,7 +29,7 @@ describe.skipIf(!hasBubblewrap).each(users)('in bubblewrap, as %s', (user) => {
       outside: 'touch ~/new',
       'through a link': 'echo b > link',
       'kernel settings': 'test -w /proc/sys/kernel/hostname',
-      capabilities: "grep -q '^Cap.*[1-9a-f]0*$' /proc/self/status",
+      capabilities: "grep -q -E '^(Cap(Prm|Eff).*[1-9a-f]0*|NoNewPrivs.*0)$' /proc/self/status",
       "the test's process": `test -e /proc/${process.pid}/environ`,
     });
     const { results } = await inAuto(agt, [tried, 'cat ~/file; touch ~/new', read('/tmp/scratch')], [], {

@@ -18,7 +18,7 @@ export function inAuto(agt, replies, flags = [], options = {}) {
 /** A command that prints which of these commands succeed. */
 export const attempts = (commands) =>
   `${Object.entries(commands)
-    .map(([name, command]) => `( ${command} ) >/dev/null 2>&1 && echo '${name}'`)
+    .map(([name, command]) => `( ${command} ) >/dev/null 2>&1 && echo "${name}"`)
     .join('\n')}\ntrue`;
 
 /** The names that `attempts` printed. */

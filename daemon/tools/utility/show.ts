@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { Core } from '../../core.ts';
+import { MAIN, terminalOf } from '../../terminals/places.ts';
 import { needsToRead, permittedTarget, type Read, readPage } from '../files/read-file.ts';
 import { defineTool, startOver, type Tool } from '../tool.ts';
 
@@ -12,9 +13,11 @@ export const showTool = (core: Core): Tool =>
     description: 'Bring a terminal or a file to the front for the person watching.',
     input: z.object({ terminal: z.string().optional(), path: z.string().optional() }),
     needs: async ({ path }, call) => (path === undefined ? undefined : needsToRead(core, call, path)),
-    async run({ terminal = 'main', path }, call, permit) {
+    async run({ terminal = MAIN, path }, call, permit) {
       const conversation = call.scope.conversation.id;
       if (path === undefined) {
+        // Throws, naming the right ones, for a terminal that does not exist.
+        terminalOf(core, call.scope.conversation, terminal);
         core.bus.publish('show', { conversation, terminal });
         return `Terminal ${terminal} is in front for anyone who is attached.`;
       }
