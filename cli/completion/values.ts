@@ -29,11 +29,16 @@ const conversations: Source = async (daemon) =>
     (name ? [name, id] : [id]).map((value) => ({ value, about: `${status}: ${title}` })),
   );
 
-const terminals: Source = async (daemon, slot) =>
-  (await daemon.call('terminal.list', {}))
-    // `--term` takes only a person's own.
-    .filter(({ conversation }) => slot.command || conversation === null)
-    .map(({ address, state, foreground }) => ({ value: address, about: `${state} ${foreground ?? ''}` }));
+const terminals: Source = async (daemon, { command }) => {
+  const [all, owners] = await Promise.all([daemon.call('terminal.list', {}), daemon.call('conversation.list', {})]);
+  // `--term` takes only a person's own.
+  const wanted = all.filter(({ conversation }) => command || conversation === null);
+  return wanted.flatMap(({ address, name, conversation, state, foreground }) => {
+    const owner = owners.find(({ id }) => id === conversation)?.name;
+    const values = owner ? [`${owner}:${name}`, address] : [address];
+    return values.map((value) => ({ value, about: `${state} ${foreground ?? ''}` }));
+  });
+};
 
 const requests: Source = async (daemon, { command }) =>
   (await daemon.call('request.list', {}))
@@ -46,10 +51,11 @@ const models: Source = async (daemon) =>
 const providers: Source = async (daemon) =>
   (await daemon.call('model.default', { caller: caller(), offline: true })).providers.map((value) => ({ value }));
 
+/** By the name of a slot, or by its command and name. */
 const sources: Record<string, Source[]> = {
   id: [conversations],
   ids: [conversations],
-  target: [conversations, terminals],
+  'attach id': [conversations, terminals],
   term: [terminals],
   request: [requests],
   model: [models],
@@ -66,7 +72,7 @@ export async function valuesOf(slot: Slot, remote: boolean): Promise<Candidate[]
 }
 
 async function ask(slot: Slot): Promise<Candidate[]> {
-  const wanted = sources[slot.name];
+  const wanted = sources[`${slot.command} ${slot.name}`] ?? sources[slot.name];
   const daemon = wanted && (await connectIfRunning());
   return daemon ? (await Promise.all(wanted.map((source) => source(daemon, slot)))).flat() : [];
 }

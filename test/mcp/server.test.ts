@@ -184,6 +184,7 @@ test('a client is told when its shell was lost', async () => {
   const { client, sh } = await connect('--mode', 'yolo');
   await sh('export KEPT=yes');
   await agt.crash('daemon', 'host');
+  await agt.ok(['daemon', 'start']);
   const { content } = await client.callTool({ name: 'bash', arguments: { command: 'echo $KEPT' } });
   expect(content[0].text).toContain('yes\n[exit code 0]');
   expect(content.map(({ text }) => text).join()).toMatch(/new shell/);
