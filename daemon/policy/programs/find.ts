@@ -25,11 +25,12 @@ async function checkFind({ args, reach, checkOn }: Use): Promise<Finding> {
 async function checkXargs({ operands, stdin, has, checkOn }: Use): Promise<void> {
   const command = operands.length > 0 ? operands : ['echo'];
   await checkOn(command, []);
-  if (stdin?.separator !== (has('-0 --null') ? '\0' : '\n')) {
+  const listing = stdin?.listing;
+  if (listing?.separator !== (has('-0 --null') ? '\0' : '\n')) {
     throw new Unproved(`which files xargs would hand to ${command[0]} is not known`);
   }
-  const files = await stdin.hazards();
-  const misread = files.find((file) => file.startsWith('-') || (stdin.separator === '\n' && isOddName(file)));
+  const files = await listing.hazards();
+  const misread = files.find((file) => file.startsWith('-') || (listing.separator === '\n' && isOddName(file)));
   if (misread) throw new Unproved(`xargs would misread the name ${brief(misread)}`);
   await checkOn(command, files);
 }

@@ -49,7 +49,9 @@ async function checkChanges(use: Use): Promise<Finding> {
   const onlyFails = subcommand === 'diff' && operands.length < 2 && (await repository.top()) === undefined;
   if (showsPatch && !onlyFails && !(revisions.length > 0 && revisions.every(isFile))) {
     const choosing = `${changes} ${commits} --cached --staged --merge-base --follow`;
-    await repository.checkPatch(subcommand, [...PLAIN_DIFF, ...narrowed(use, choosing, (it) => !isFile(it))]);
+    // A graph changes the order, and so which commits a limit leaves.
+    const order = has('--graph') ? ['--topo-order'] : [];
+    await repository.checkPatch(subcommand, [...PLAIN_DIFF, ...order, ...narrowed(use, choosing, (it) => !isFile(it))]);
   }
   return { args: [...repository.options, subcommand, ...PLAIN_DIFF, ...args] };
 }

@@ -6,7 +6,7 @@ import { findPrograms } from './find.ts';
 import { gitPrograms, splitGit } from './git.ts';
 import { languagePrograms } from './languages.ts';
 import { optionTable, readArguments } from './options.ts';
-import type { Finding, Listing, Program, Use } from './program.ts';
+import type { Finding, Pipe, Program, Use } from './program.ts';
 import { searchPrograms } from './search.ts';
 import { systemPrograms } from './system.ts';
 import { textPrograms } from './text.ts';
@@ -28,7 +28,7 @@ const byName = new Map(programs.flatMap((program) => namesOf(program).map((name)
 export interface Setting {
   reach: Reach;
   launcher: Launcher;
-  stdin?: Listing;
+  stdin?: Pipe;
 }
 
 /** Throws `Unproved` unless these words, with every expansion done, only read inside the workspace. */
@@ -45,10 +45,12 @@ export async function checkCommand(words: string[], setting: Setting): Promise<F
     checkOnFiles(command, files, { ...setting, stdin: undefined });
   const use: Use = { ...setting, ...readArguments(name, program, args), name, args, reach, checkOn };
   const finding = await checkOperands(program, use);
+  // After `git -C`, names are relative to another directory than the next command's.
+  const listed = directories.length > 0 ? undefined : finding?.stdout;
   return {
     program,
     args: finding?.args && [...directories.flatMap((directory) => ['-C', directory]), ...finding.args],
-    stdout: passesLines(program, use) ? setting.stdin : directories.length > 0 ? undefined : finding?.stdout,
+    stdout: passesLines(program, use) ? setting.stdin?.listing : listed,
   };
 }
 
@@ -72,7 +74,7 @@ async function checkOnFiles(command: string[], files: string[], setting: Setting
 }
 
 function passesLines({ filtersLines }: Program, { name, options, operands, stdin }: Use): boolean {
-  if (filtersLines === undefined || stdin?.separator !== '\n') return false;
+  if (filtersLines === undefined || stdin?.listing?.separator !== '\n') return false;
   const patterns = name.endsWith('grep') ? 1 : 0;
   return operands.length === patterns && options.every((option) => optionTable(filtersLines).has(option.name));
 }

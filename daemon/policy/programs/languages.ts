@@ -42,6 +42,7 @@ export const languagePrograms: Program[] = [
     takesFiles: true,
     allows: [
       "sed -n '10,20p' README.md",
+      "sed 's/[/]/w out/' src/a.ts",
       "sed -n '1p;$p; /a/,+2{p;q}' README.md",
       "sed -n -e '/^#/!p' -e 2q README.md",
       "ls | sed -E 's/[^/]*\\.(md)$/w \\1/g; s|a|b|'",

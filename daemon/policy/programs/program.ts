@@ -31,10 +31,15 @@ export interface Use extends Arguments {
   args: string[];
   reach: Reach;
   launcher: Launcher;
-  /** What comes down the pipe, if that is the names of files. */
-  stdin?: Listing;
+  stdin?: Pipe;
   /** Checks a command that this one runs on files. */
   checkOn(command: string[], files: string[]): Promise<void>;
+}
+
+/** The pipe from the command before. */
+export interface Pipe {
+  /** What comes down it, if that is the names of files. */
+  listing?: Listing;
 }
 
 /** Output that consists of file names. */

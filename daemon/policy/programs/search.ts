@@ -37,9 +37,10 @@ const choosing = `-u -g= -t= -T= --glob= --iglob= --type= --type-not= --max-dept
 
 /** Only ripgrep knows what its ignore files leave to search, so it is asked. */
 async function checkRipgrep(use: Use): Promise<void> {
-  const { options, reach, launcher, has } = use;
+  const { options, reach, launcher, has, stdin } = use;
   const paths = pathsOf(use, '-e --regexp --files --type-list --version');
-  const roots = paths.length > 0 ? paths : ['.'];
+  const readsPipe = stdin !== undefined && !has('--files');
+  const roots = paths.length > 0 || readsPipe ? paths : ['.'];
   for (const root of roots) reach.list(root);
   if (has('--files --type-list --version')) return;
   for (const root of roots) reach.read(root);
@@ -102,9 +103,11 @@ export const searchPrograms: Program[] = [
       'rg KEY -t md',
       "rg KEY -g '!deploy'",
       'rg --files --hidden',
+      'cat README.md | rg TODO',
     ],
     asks: [
       'rg KEY',
+      'ls | rg KEY < /dev/null',
       "rg KEY -uu -g '!deploy'",
       'rg KEY -g .env',
       'rg KEY .env',

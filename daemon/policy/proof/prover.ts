@@ -1,4 +1,4 @@
-import type { Listing } from '../programs/program.ts';
+import type { Listing, Pipe } from '../programs/program.ts';
 import type { Command, Pipeline, Script } from '../shell/script.ts';
 import { Unproved } from '../shell/unproved.ts';
 import { expand, type Variables } from './expand.ts';
@@ -52,14 +52,17 @@ export class Prover {
 
   async #pipeline({ commands, negated }: Pipeline, from: Reach[], variables: Variables): Promise<Proof> {
     const proofs: Proof[] = [];
-    for (const command of commands) proofs.push(await this.#command(command, from, variables, proofs.at(-1)?.stdout));
+    for (const command of commands) {
+      const before = proofs.at(-1);
+      proofs.push(await this.#command(command, from, variables, before && { listing: before.stdout }));
+    }
     const text = proofs.map((proof) => proof.text).join(' | ');
     // Each command of a longer pipeline runs in a subshell, where `cd` moves nothing else.
     const { succeeded, failed } = (proofs.length === 1 && proofs[0]) || anyOutcome(text, from);
     return negated ? { text: `! ${text}`, succeeded: failed, failed: succeeded } : { text, succeeded, failed };
   }
 
-  async #command(command: Command, from: Reach[], variables: Variables, stdin?: Listing): Promise<Proof> {
+  async #command(command: Command, from: Reach[], variables: Variables, stdin?: Pipe): Promise<Proof> {
     const proofs: Proof[] = [];
     for (const reach of from) {
       if (++this.#checks > MAX_CHECKS) throw new Unproved('it runs too many commands to check');
@@ -73,7 +76,7 @@ export class Prover {
     return { ...first, succeeded: exits('succeeded'), failed: exits('failed') };
   }
 
-  async #commandFrom(command: Command, reach: Reach, variables: Variables, stdin?: Listing): Promise<Proof> {
+  async #commandFrom(command: Command, reach: Reach, variables: Variables, stdin?: Pipe): Promise<Proof> {
     if (command.kind === 'simple') {
       const nested = async (script: Script) => (await this.script(script, [reach], variables)).text;
       const { text, stdout, moves } = await this.simple.check(command, { reach, variables, stdin, nested });

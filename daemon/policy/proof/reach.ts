@@ -62,34 +62,27 @@ export class Reach {
 
   names(directory: string): string[] {
     this.list(directory);
-    try {
-      return readdirSync(this.real(directory));
-    } catch {
-      return [];
-    }
+    return namesIn(this.real(directory)).map(decoded);
   }
 
   /** The secret files, links and odd names below `root`. It follows no link, and enters no directory that it `skips`. */
   async hazards(root: string, skips: (name: string) => boolean = () => false): Promise<Hazard[]> {
     this.list(root);
     const { shown, real } = this.places.locate(root, this.cwd);
-    const hazards: Hazard[] = [];
     const prefix = root.endsWith('/') ? root : `${root}/`;
-    const visit = async (directory: string): Promise<void> => {
+    const visit = async (directory: string): Promise<Hazard[]> => {
       const entries = await readdir(join(real, directory), { withFileTypes: true }).catch(() => []);
       this.walked.entries += entries.length;
       if (this.walked.entries > MAX_WALKED) throw new Unproved(`${root} holds too many files to check for secret ones`);
-      for (const entry of entries) {
-        const below = directory + entry.name;
-        if (entry.isDirectory() && skips(entry.name)) continue;
-        if (entry.isSymbolicLink() || isOddName(below) || this.places.isSecret(join(shown, below))) {
-          hazards.push({ path: prefix + below, entry });
-        }
-        if (entry.isDirectory()) await visit(`${below}/`);
-      }
+      const isHazard = (entry: Dirent, below = directory + decoded(entry.name)) =>
+        entry.isSymbolicLink() || isOddName(below) || this.places.isSecret(`${shown === '/' ? '' : shown}/${below}`);
+      const here = entries
+        .filter((it) => isHazard(it))
+        .map((entry) => ({ path: prefix + directory + entry.name, entry }));
+      const subdirectories = entries.filter((entry) => entry.isDirectory() && !skips(entry.name));
+      return here.concat(...(await Promise.all(subdirectories.map(({ name }) => visit(`${directory}${name}/`)))));
     };
-    await visit('');
-    return hazards;
+    return visit('');
   }
 
   /** The content of `root` and of every file below it, less those that the program leaves out. */
@@ -114,4 +107,18 @@ export interface Search {
   followsLinks: boolean;
   skipsFile?(name: string): boolean;
   skipsDirectory?(name: string): boolean;
+}
+
+function namesIn(directory: string): string[] {
+  try {
+    return readdirSync(directory);
+  } catch {
+    return [];
+  }
+}
+
+/** A name that is not UTF-8 comes back as another, under which the file cannot be found. */
+function decoded(name: string): string {
+  if (name.includes('\ufffd')) throw new Unproved(`the file name ${name} is not UTF-8`);
+  return name;
 }

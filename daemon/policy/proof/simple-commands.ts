@@ -1,7 +1,7 @@
 import { accessSync, constants } from 'node:fs';
 import { resolve } from 'node:path';
 import { checkCommand } from '../programs/index.ts';
-import type { Listing } from '../programs/program.ts';
+import type { Listing, Pipe } from '../programs/program.ts';
 import type { Launcher } from '../proved.ts';
 import type { AllowRules, Wording } from '../rules/allow.ts';
 import type { Parse } from '../shell/grammar.ts';
@@ -16,7 +16,7 @@ import { checkRedirects } from './redirects.ts';
 export interface Context {
   reach: Reach;
   variables: Variables;
-  stdin?: Listing;
+  stdin?: Pipe;
   /** Proves a script that runs in a subshell, and gives its text. */
   nested(script: Script): Promise<string>;
 }
@@ -70,9 +70,10 @@ export class SimpleCommands {
     const start = startOfProgram(words);
     try {
       if (redirects.objection) throw new Unproved(redirects.objection);
-      // Names of files stay that only as long as nothing else joins them in the pipe.
+      const isFed = command.redirects.some(({ operator }) => operator.includes('<'));
+      const checked = await this.#prove(args, start, { ...context, stdin: isFed ? undefined : context.stdin });
+      // Any other redirection could fail, or mix error messages into a list of files.
       const isPlain = redirects.words.every((word) => word === '2>/dev/null');
-      const checked = await this.#prove(args, start, { ...context, stdin: isPlain ? context.stdin : undefined });
       const moves = checked.moves && { ...checked.moves, surely: checked.moves.surely && isPlain };
       return { text: redirected(checked.text), stdout: isPlain ? checked.stdout : undefined, moves };
     } catch (error) {
@@ -121,10 +122,8 @@ export class SimpleCommands {
 
 /** How many words come before the program: harmless assignments, then `timeout` and its duration. */
 function startOfProgram(words: string[]): number {
-  const start = Math.max(
-    0,
-    words.findIndex((word) => !harmlessAssignment.test(word)),
-  );
+  let start = 0;
+  while (harmlessAssignment.test(words[start] ?? '')) start++;
   return words[start] === 'timeout' && /^[\d.]+[smh]?$/.test(words[start + 1] ?? '') ? start + 2 : start;
 }
 

@@ -1,6 +1,6 @@
 import type { SavedRule } from '../../../protocol/shapes/request.ts';
 import type { Reach } from '../proof/reach.ts';
-import { isAssignment, quote, tokenize, wordsOf } from '../shell/words.ts';
+import { quote, tokenize, withoutAssignments, wordsOf } from '../shell/words.ts';
 import { isInterpreter, programOf, wrappers } from './wrappers.ts';
 
 export type Rule = Pick<SavedRule, 'rule' | 'exact'>;
@@ -53,9 +53,7 @@ const tasks = [
 
 /** The narrowest useful rule for a command, or none if any rule would let through more than a person has seen. */
 export function ruleFor(wording: Wording): Rule | undefined {
-  const words = wordsOf(wording.words.slice(wording.start).join(' '));
-  while (isAssignment(words[0] ?? '')) words.shift();
-  const [program, ...args] = words;
+  const [program, ...args] = withoutAssignments(wordsOf(wording.words.slice(wording.start).join(' ')));
   const name = programOf(program ?? '');
   const text = whole(wording);
   const task = tasks.map((pattern) => pattern.exec(text)?.[0]).find((it) => it && `${text} `.startsWith(`${it} `));

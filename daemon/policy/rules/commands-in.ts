@@ -1,6 +1,6 @@
 import type { Node } from 'web-tree-sitter';
 import { expansionsIn, type Parse } from '../shell/grammar.ts';
-import { isAssignment, spell, type Token, tokenize } from '../shell/words.ts';
+import { isAssignment, spell, type Token, tokenize, withoutAssignments } from '../shell/words.ts';
 import { isShell, programOf, wrappers, wrappingSubcommand } from './wrappers.ts';
 
 /** Of wrappers and scripts. Nobody nests deeper by accident, and rules do not claim to stop whoever does it on purpose. */
@@ -25,7 +25,7 @@ export function commandsIn(parse: Parse, text: string): string[][] {
     // A shell without -c runs what it is fed: a here-document, a here-string, or what `echo` pipes to it.
     const feedsShell = found
       .slice(before)
-      .some(([name = '', ...args]) => /^ssh$/.test(name) || (isShell(name) && !args.some(isScriptOption)));
+      .some(([name = '', ...args]) => name === 'ssh' || (isShell(name) && !args.some(isScriptOption)));
     const echoed = commands.filter(([name]) => name === 'echo' || name === 'printf');
     const fed = feedsShell ? [...inputs, ...echoed.flatMap(([, ...args]) => [args.join(' '), ...args])] : [];
     for (const script of [...scripts, ...fed.map((input) => input.replaceAll('\\n', '\n'))])
@@ -33,12 +33,7 @@ export function commandsIn(parse: Parse, text: string): string[][] {
   }
 
   function addCommand(words: string[], depth: number): void {
-    const [first, ...args] = words.slice(
-      Math.max(
-        0,
-        words.findIndex((word) => !isAssignment(word)),
-      ),
-    );
+    const [first, ...args] = withoutAssignments(words);
     if (first === undefined || depth > MAX_DEPTH || !isNew(`command ${depth} ${words.join('\0')}`)) return;
     const name = programOf(first);
     found.push([name, ...args]);

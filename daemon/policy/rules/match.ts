@@ -4,19 +4,23 @@ import { wordsOf } from '../shell/words.ts';
 import { commandsIn } from './commands-in.ts';
 import { programOf } from './wrappers.ts';
 
-export type Matcher = (rules: string[]) => { rule: string; command: string } | undefined;
-
-/** Finds the first `deny` or `ask` rule that any command in `text` falls under. */
-export async function matchRules(text: string): Promise<Matcher> {
+/** The first of these `deny` or `ask` rules that any command in `text` falls under. */
+export async function matchRules(
+  text: string,
+  rules: string[],
+): Promise<{ rule: string; command: string } | undefined> {
+  if (rules.length === 0) return undefined;
+  // Most commands do not even name a rule's program, and need no parser.
+  const letters = text.replace(/\\\n|['"\\]/g, '');
+  const named = rules.filter((rule) => text.includes("$'") || letters.includes(programOf(wordsOf(rule)[0] ?? '')));
+  if (named.length === 0) return undefined;
   const commands = commandsIn(await loadGrammar(), text);
-  return (rules) => {
-    for (const rule of rules) {
-      const words = wordsOf(rule);
-      const command = commands.find((each) => fallsUnder(each, words));
-      if (command) return { rule, command: brief(command.join(' ')) };
-    }
-    return undefined;
-  };
+  for (const rule of named) {
+    const words = wordsOf(rule);
+    const command = commands.find((each) => fallsUnder(each, words));
+    if (command) return { rule, command: brief(command.join(' ')) };
+  }
+  return undefined;
 }
 
 const isOption = (word: string) => /^-./.test(word);

@@ -98,3 +98,9 @@ export const quote = (word: string): string =>
   /^[\w./=:@%+,-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 
 export const isAssignment = (word: string): boolean => /^[A-Za-z_]\w*(\[.*\])?\+?=/.test(word);
+
+/** A command from its program on. */
+export function withoutAssignments(words: string[]): string[] {
+  const start = words.findIndex((word) => !isAssignment(word));
+  return start < 0 ? [] : words.slice(start);
+}
