@@ -5,6 +5,7 @@ import type { Core } from '../core.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { Call, Output } from '../tools/tool.ts';
 import type { Toolbox } from '../tools/toolbox.ts';
+import { wasInterrupted } from './halt.ts';
 
 type CallEntry = EntryOf<'tool_call'>;
 
@@ -22,7 +23,7 @@ const MAX_RESULT = 60_000;
 const UNKNOWN_OUTCOME =
   'agt was interrupted while this call ran, so its outcome is unknown. Check what it did before repeating it.';
 
-/** Gives every call exactly one result, in order. Only a failing database makes it throw. */
+/** Gives every call exactly one result, in order. Only a failing database or an interruption makes it throw. */
 export async function answerCalls(calls: CallEntry[], bench: Bench): Promise<void> {
   for (const batch of batches(calls, bench.toolbox)) {
     const outcomes = await Promise.allSettled(batch.map((entry) => answerCall(entry, bench)));
@@ -49,7 +50,7 @@ async function attempt(entry: CallEntry, bench: Bench): Promise<Output & { error
     const output = await perform(entry, bench);
     return { ...(typeof output === 'string' ? { text: output } : output), error: false };
   } catch (error) {
-    if (explainStorageError(error)) throw error;
+    if (explainStorageError(error) || wasInterrupted(bench.stopped)) throw error;
     const stopped =
       bench.stopped.aborted && [error, (error as Error | undefined)?.cause].includes(bench.stopped.reason);
     return {

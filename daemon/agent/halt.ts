@@ -9,3 +9,8 @@ export class Halt extends Error {
     super(reason);
   }
 }
+
+/** Ends a run as a crash would: its open calls and approvals stay as they are, for `agt resume` to take up. */
+export class Interruption extends Halt {}
+
+export const wasInterrupted = (stopped: AbortSignal): boolean => stopped.reason instanceof Interruption;

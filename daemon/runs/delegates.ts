@@ -1,5 +1,6 @@
 import { addAbortListener } from 'node:events';
 import type { Conversation } from '../../storage/conversations.ts';
+import { wasInterrupted } from '../agent/halt.ts';
 import type { Assignment, Delegator } from '../tools/delegate.ts';
 import type { Call } from '../tools/tool.ts';
 import type { Forks } from './forks.ts';
@@ -95,7 +96,9 @@ export class Delegates implements Delegator {
 
   async #answerOf({ id }: Conversation, { stopped }: Call): Promise<string> {
     const { conversations, store } = this.parts;
-    const listener = addAbortListener(stopped, () => void this.runs.stop(id, 'its parent was stopped'));
+    const listener = addAbortListener(stopped, () => {
+      if (!wasInterrupted(stopped)) this.runs.stop(id, 'its parent was stopped').catch(this.parts.log);
+    });
     await this.runs.ended(id);
     listener[Symbol.dispose]();
     const run = this.runs.latest(id);

@@ -2,7 +2,7 @@ import { AgtError, messageOf, UsageError } from '../../protocol/errors.ts';
 import { explainStorageError } from '../../storage/database.ts';
 import type { NewEntry } from '../../storage/entries.ts';
 import type { Ending, Run } from '../../storage/runs.ts';
-import { Halt } from '../agent/halt.ts';
+import { Halt, Interruption } from '../agent/halt.ts';
 import { Transcript } from '../agent/transcript.ts';
 import { LiveRun } from './live-run.ts';
 import { notify } from './notify.ts';
@@ -24,6 +24,10 @@ export class Runs {
 
   constructor(private readonly parts: Parts) {
     parts.store.runs.interruptAll('the daemon ended during the run. `agt resume` goes on');
+    parts.terminals.onHostLost(() => {
+      for (const run of this.allLive())
+        run.stop(new Interruption('the pty host ended during the run. `agt resume` goes on'));
+    });
     parts.bus.listen(({ event, payload }) => {
       if (event !== 'request.opened' && event !== 'request.closed') return;
       for (const { id } of parts.conversations.chainOfCommand(payload.conversation)) parts.conversations.changed(id);
@@ -174,6 +178,7 @@ export class Runs {
   }
 
   #endingOf(error: unknown): Ending {
+    if (error instanceof Interruption) return { status: 'interrupted', reason: error.message, limit: null };
     if (error instanceof Halt) return { status: 'stopped', reason: error.message, limit: error.limit };
     if (!(error instanceof AgtError)) this.parts.log(error);
     return { status: 'failed', reason: explainStorageError(error) ?? messageOf(error), limit: null };
@@ -183,9 +188,10 @@ export class Runs {
     const { store, conversations, requests, log } = this.parts;
     const { status, reason } = ending;
     const level = status === 'failed' ? 'error' : 'warning';
-    const notices: NewEntry[] = reason ? [{ type: 'notice', level, text: `Run ${status}: ${reason}` }] : [];
+    const notices: NewEntry[] =
+      reason && status !== 'interrupted' ? [{ type: 'notice', level, text: `Run ${status}: ${reason}` }] : [];
     try {
-      requests.lapse(id);
+      if (status !== 'interrupted') requests.lapse(id);
       if (run?.transcript.openCalls.length === 0) run.takeMessages();
       conversations.append(id, notices, () => store.runs.end(row.id, ending));
     } catch (error) {

@@ -70,6 +70,25 @@ test('after a reboot, `resume --all` goes on in new shells, with the queued mess
   expect((await agt.log('thinker')).at(-1).text).toBe('heard a postscript');
 });
 
+test('when the pty host is killed, runs are interrupted and an open approval can still be answered', async () => {
+  const agt = await useAgt({
+    script: (request) => (request.users[0] === 'ask' ? steps(bash('touch made')) : steps(held, relay))(request),
+  });
+  const following = agt.start(['run', '-n', 'job', ...yolo, 'go']);
+  await agt.ok(['run', '-d', '-n', 'asking', 'ask']);
+  const request = await agt.request();
+  await started(agt);
+  await agt.crash('host');
+  expect(await following.done).toMatchObject({ code: 1, stderr: expect.stringContaining('the pty host ended') });
+  expect((await agt.run(['wait', 'asking'])).stdout).toContain('interrupted');
+
+  await agt.ok(['approve', request.id]);
+  await agt.ok(['wait', 'asking']);
+  expect(agt.read('made')).toBe('');
+  expect(await agt.ok(['resume', 'job'])).toContain('outcome is unknown');
+  expect(agt.read('starts')).toBe('start\n');
+});
+
 test('`stop` closes an interrupted run, and its call never runs', async () => {
   const agt = await useAgt({ script: steps(bash('touch made')) });
   const id = await agt.ok(['run', '-d', 'go']);
