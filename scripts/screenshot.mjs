@@ -8,7 +8,7 @@ import { spawn } from 'node-pty';
 import { screenToSvg, themes } from './screenshot/svg.mjs';
 
 const inCheckout = (path) => fileURLToPath(new URL(`../${path}`, import.meta.url));
-const [file = inCheckout('docs/attach.svg'), size = '128x36', theme = 'dark'] = process.argv.slice(2);
+const [file = inCheckout('docs/attach.svg'), size = '132x38', theme = 'dark'] = process.argv.slice(2);
 const [cols, rows] = size.split('x').map(Number);
 
 const PATIENCE_MS = 60_000;
@@ -21,7 +21,7 @@ function agt(args, env) {
     cols,
     rows,
     name: 'xterm-256color',
-    env: { ...process.env, NO_COLOR: '', ...env },
+    env: { PATH: process.env.PATH, HOME: process.env.HOME, LANG: 'C.UTF-8', ...env },
   });
   const events = new EventTarget();
   let output = '';

@@ -29,7 +29,7 @@ const strokes = {
 };
 const blocks = { '▀': 'M0 0H2V1H0V0', '▄': 'M0 1H2V2H0V1', '█': 'M0 0H2V2H0V0' };
 
-export function screenToSvg(terminal, theme = themes.dark, { cursor = true } = {}) {
+export function screenToSvg(terminal, theme = themes.dark) {
   const buffer = terminal.buffer.active;
   const paths = new Map();
   const texts = [];
@@ -58,7 +58,7 @@ export function screenToSvg(terminal, theme = themes.dark, { cursor = true } = {
       }
     }
   }
-  if (cursor) addPath(`fill="${theme.foreground}" opacity="0.7"`, 'M0 0H.4V2H0V0', buffer.cursorX, buffer.cursorY);
+  addPath(`fill="${theme.foreground}" opacity="0.7"`, 'M0 0H.4V2H0V0', buffer.cursorX, buffer.cursorY);
 
   const width = terminal.cols * CELL.width + 2 * MARGIN;
   const height = terminal.rows * CELL.height + 2 * MARGIN;
@@ -93,6 +93,7 @@ function coloursOf(cell, theme) {
 
 /** xterm's 256 colours: the theme's, a cube of 6 levels, and greys. */
 function paletteColour(index, { palette }) {
+  if (index === 8) return '#7f848e';
   if (index < 16) return palette[index % 8];
   const cube = [36, 6, 1].map((step) => Math.floor((index - 16) / step) % 6).map((level) => level && 55 + 40 * level);
   return `rgb(${index < 232 ? cube : Array(3).fill(8 + 10 * (index - 232))})`;

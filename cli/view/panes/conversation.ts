@@ -16,6 +16,13 @@ import { Reader } from './reader.ts';
 import { TerminalPane } from './terminal.ts';
 import { TranscriptPane } from './transcript.ts';
 
+/** From this width, the terminal sits beside the transcript. */
+const WIDE = 120;
+const TRANSCRIPT_SHARE = 0.47;
+/** An agent's terminal is 120 columns wide until someone types in it. Its frame takes 4. */
+const MAX_SIDE_PANE = 124;
+/** Longer lines are hard to read. */
+const MAX_TEXT_WIDTH = 124;
 /** Below this many rows for both, a stacked terminal would leave too little of the transcript. */
 const MIN_STACKED_ROWS = 12;
 const STACKED_SHARE = { terminal: 0.42, file: 0.7 };
@@ -47,25 +54,34 @@ export class ConversationPanes {
     else if (isClick(input) && contains(this.transcript.area, input)) this.transcript.toggleAt(input.y);
   }
 
+  draw(canvas: Canvas, area: Area): void {
+    if (area.width >= WIDE && (this.session.terminal || this.session.file)) {
+      const width = Math.max(Math.round(area.width * TRANSCRIPT_SHARE), area.width - MAX_SIDE_PANE);
+      this.#drawTranscript(canvas, { ...area, width });
+      this.#drawFront(canvas, { ...area, x: width, width: area.width - width });
+    } else this.#drawStacked(canvas, area);
+  }
+
   /** The transcript, with the terminal or file under it if there is room. */
-  drawStacked(canvas: Canvas, area: Area): void {
+  #drawStacked(canvas: Canvas, area: Area): void {
     const file = this.#reader()?.document;
     const rows = file ? firstLines(file, area.width - 4, area.height).length : this.#terminalPane()?.usedRows;
     const most = Math.round(area.height * STACKED_SHARE[file ? 'file' : 'terminal']);
     const height = rows && area.height >= MIN_STACKED_ROWS ? clamp(rows + 2, 3, most) : 0;
-    this.drawTranscript(canvas, { ...area, height: area.height - height });
-    if (height > 0) this.drawFront(canvas, { ...area, y: area.y + area.height - height, height });
+    this.#drawTranscript(canvas, { ...area, height: area.height - height });
+    if (height > 0) this.#drawFront(canvas, { ...area, y: area.y + area.height - height, height });
   }
 
-  drawTranscript(canvas: Canvas, area: Area): void {
+  #drawTranscript(canvas: Canvas, area: Area): void {
     this.#frontArea = undefined;
-    const inside = inset(area, 2);
-    if (this.session.history.head === 0) drawSplash(canvas, inside, this.session.info, keyLabel(this.view.terminalKey));
+    const inside = inset({ ...area, width: Math.min(area.width, MAX_TEXT_WIDTH) }, 2);
+    if (this.session.history.head === 0)
+      drawSplash(canvas, inset(area, 2), this.session.info, keyLabel(this.view.terminalKey));
     else this.transcript.draw(canvas, inside, [...this.#activity(canvas, inside.width), '']);
   }
 
   /** The file that the agent showed, or else the terminal in front. */
-  drawFront(canvas: Canvas, area: Area): void {
+  #drawFront(canvas: Canvas, area: Area): void {
     const reader = this.#reader();
     this.#frontArea = area;
     if (reader) {

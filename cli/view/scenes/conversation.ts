@@ -15,11 +15,6 @@ import type { View } from '../view.ts';
 import { Inspector } from './inspector.ts';
 import { TerminalScene } from './terminal.ts';
 
-/** From this width, the terminal sits beside the transcript. */
-const WIDE = 120;
-const TRANSCRIPT_SHARE = 0.47;
-/** An agent's terminal is 120 columns wide until someone types in it. Its frame takes 4. */
-const MAX_SIDE_PANE = 124;
 const MIN_CONTESTANT_WIDTH = 38;
 
 /** A conversation, or contestants side by side, with the input and the status line. */
@@ -56,19 +51,11 @@ export class ConversationScene implements Scene {
 
   draw(canvas: Canvas): void {
     const { session, view } = this;
-    const panes = this.#panesOf(session);
     const body = { ...canvas.area, height: canvas.height - 1 };
-    const racing = this.#racing;
-    const beside = !racing && canvas.width >= WIDE && (session.terminal ?? session.file);
-    const width = beside ? Math.max(Math.round(body.width * TRANSCRIPT_SHARE), body.width - MAX_SIDE_PANE) : body.width;
-
-    const docked = this.#dock.draw(canvas, { ...body, width }, this.family, session, this.#hints());
-    const above = { ...body, width, height: Math.max(0, body.height - docked) };
-    if (racing) this.#drawContestants(canvas, above);
-    else if (beside) {
-      panes.drawTranscript(canvas, above);
-      panes.drawFront(canvas, { ...body, x: width, width: body.width - width });
-    } else panes.drawStacked(canvas, above);
+    const docked = this.#dock.draw(canvas, body, this.family, session, this.#hints());
+    const above = { ...body, height: Math.max(0, body.height - docked) };
+    if (this.#racing) this.#drawContestants(canvas, above);
+    else this.#panesOf(session).draw(canvas, above);
 
     const state = [
       view.linkAlert || runState(canvas, session.info),
