@@ -1,7 +1,274 @@
 import type { Sql } from './sql.ts';
 
-export const workspaceSchema = '';
+export const workspaceSchema = `
+  CREATE TABLE spans (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    conversation TEXT NOT NULL REFERENCES conversations ON DELETE CASCADE,
+    family TEXT NOT NULL,
+    home TEXT NOT NULL,
+    root TEXT NOT NULL,
+    message INTEGER,
+    state TEXT NOT NULL,
+    started INTEGER NOT NULL,
+    undone INTEGER,
+    before TEXT,
+    after TEXT,
+    details TEXT NOT NULL
+  ) STRICT;
+  CREATE INDEX spans_by_conversation ON spans (conversation);
+  CREATE INDEX spans_by_family ON spans (family);
+  CREATE INDEX spans_by_message ON spans (message);
+  CREATE INDEX spans_by_home ON spans (home) WHERE before IS NOT NULL;
+  CREATE INDEX open_spans ON spans (state) WHERE state = 'open';
+
+  CREATE TABLE copies (
+    conversation TEXT PRIMARY KEY REFERENCES conversations ON DELETE CASCADE,
+    family TEXT NOT NULL,
+    home TEXT NOT NULL,
+    root TEXT NOT NULL,
+    base TEXT NOT NULL,
+    start TEXT NOT NULL,
+    entry INTEGER,
+    inherits TEXT NOT NULL
+  ) STRICT;
+  CREATE INDEX copies_by_family ON copies (family);
+
+  CREATE TABLE checks (
+    conversation TEXT PRIMARY KEY REFERENCES conversations ON DELETE CASCADE,
+    command TEXT NOT NULL,
+    tree TEXT,
+    code INTEGER,
+    output TEXT NOT NULL
+  ) STRICT;
+
+  CREATE TABLE journals (staging TEXT PRIMARY KEY, phase TEXT NOT NULL, plan TEXT NOT NULL) STRICT;
+
+  CREATE TABLE workspace_warnings (
+    conversation TEXT NOT NULL REFERENCES conversations ON DELETE CASCADE,
+    text TEXT NOT NULL,
+    PRIMARY KEY (conversation, text)
+  ) STRICT, WITHOUT ROWID;
+`;
+
+/** A stretch of a run, or a pick, between two snapshots. Resuming or forking a run begins another. */
+export interface Span {
+  id: number;
+  conversation: string;
+  /** The conversation that its forks, and theirs, all descend from. */
+  family: string;
+  /** The person's directory. */
+  home: string;
+  /** Where it happened: `home`, or a copy of it. */
+  root: string;
+  /** The `user` entry that began the run. Null for a pick. */
+  message: number | null;
+  /** `withdrawn`: a pick took it back. `dropped`: undone for good. `unrecorded`: it has no snapshots, or no longer. */
+  state: 'open' | 'applied' | 'undone' | 'withdrawn' | 'dropped' | 'unrecorded';
+  started: number;
+  /** When it was undone. */
+  undone: number | null;
+  before: string | null;
+  after: string | null;
+  details: {
+    /** What the repository had checked out at the start. */
+    head?: GitHead;
+    /** Another conversation that worked in the directory meanwhile. */
+    overlap?: string;
+    /** Changed files that are probably not the run's doing. */
+    foreign?: string[];
+    pick?: PickDetails;
+  };
+}
+
+export interface GitHead {
+  branch: string | null;
+  commit: string;
+}
+
+export interface PickDetails {
+  /** The snapshots on either side of merging the winner's copy. */
+  merged: [string, string];
+  withdrew: number[];
+  reinstated: number[];
+  /** Earlier winners that went back to their copies. */
+  deposed: string[];
+  /** Whether the winner left its copy. */
+  moved: boolean;
+}
+
+export interface Copy {
+  conversation: string;
+  family: string;
+  home: string;
+  root: string;
+  /** The person's files that it descends from, perhaps through other copies. */
+  base: string;
+  /** Its own files when it was made. */
+  start: string;
+  /** The last entry that it shares with its parent. */
+  entry: number | null;
+  /** The family's spans whose changes are in `base`. */
+  inherits: number[];
+}
+
+/** A contestant's latest check. Without a `code` it has yet to run. */
+export interface Check {
+  conversation: string;
+  command: string;
+  tree: string | null;
+  code: number | null;
+  output: string;
+}
+
+/** A change of several files that is under way. `plan` is JSON. */
+export interface Journal {
+  staging: string;
+  phase: 'staging' | 'swapping' | 'settled';
+  plan: string;
+}
+
+type Stored<Row, Key extends keyof Row> = Omit<Row, Key> & Record<Key, string>;
 
 export class WorkspaceTable {
-  constructor(readonly sql: Sql) {}
+  constructor(private readonly sql: Sql) {}
+
+  addSpan(span: Omit<Span, 'id' | 'undone'>): Span {
+    const { id } = this.sql.run(
+      `INSERT INTO spans (conversation, family, home, root, message, state, started, before, after, details)
+       VALUES (@conversation, @family, @home, @root, @message, @state, @started, @before, @after, @details)`,
+      { ...span, details: JSON.stringify(span.details) },
+    );
+    return { ...span, id, undone: null };
+  }
+
+  closeSpan(id: number, after: string, details: Span['details']): void {
+    const query = "UPDATE spans SET state = 'applied', after = ?, details = ? WHERE id = ?";
+    this.sql.run(query, after, JSON.stringify(details), id);
+  }
+
+  markOverlap(id: number, other: string): void {
+    this.sql.run("UPDATE spans SET details = json_set(details, '$.overlap', ?) WHERE id = ?", other, id);
+  }
+
+  setState(ids: number[], state: Span['state']): void {
+    this.sql.run(
+      `UPDATE spans SET state = @state, undone = iif(@state = 'undone', @now, NULL)
+       WHERE id IN (SELECT value FROM json_each(@ids)) AND state != 'unrecorded'`,
+      { ids: JSON.stringify(ids), state, now: Date.now() },
+    );
+  }
+
+  /** Oldest first. */
+  spansOf(family: string): Span[] {
+    return this.#spans('family = ?', family);
+  }
+
+  /** The spans of the run that this entry began. */
+  spansFrom(message: number): Span[] {
+    return this.#spans('message = ?', message);
+  }
+
+  openSpans(): Span[] {
+    return this.#spans("state = 'open'");
+  }
+
+  homesOf(conversation: string): string[] {
+    const query = `SELECT home FROM spans WHERE conversation = @conversation
+                   UNION SELECT home FROM copies WHERE conversation = @conversation`;
+    return this.sql.all<{ home: string }>(query, { conversation }).map(({ home }) => home);
+  }
+
+  /** Directories with a recorded span that began before `time`. */
+  homesUsedBefore(time: number): string[] {
+    const query = 'SELECT DISTINCT home FROM spans WHERE before IS NOT NULL AND started < ?';
+    return this.sql.all<{ home: string }>(query, time).map(({ home }) => home);
+  }
+
+  /** Lets go of the snapshots of old spans, unless a copy may need them for a pick. Returns how many. */
+  expire(home: string, keep: number, time: number): number {
+    return this.sql.run(
+      `UPDATE spans SET state = 'unrecorded', before = NULL, after = NULL, details = '{}'
+       WHERE home = @home AND before IS NOT NULL AND state != 'open' AND family NOT IN (SELECT family FROM copies)
+         AND (started < @time OR id <= (SELECT id FROM spans WHERE home = @home AND before IS NOT NULL
+                                        ORDER BY id DESC LIMIT 1 OFFSET @keep))`,
+      { home, keep, time },
+    ).changes;
+  }
+
+  /** Every snapshot of `home` and its copies that something refers to. */
+  snapshotsInUse(home: string): string[] {
+    const spans = this.#spans('home = ? AND before IS NOT NULL', home);
+    const copies = this.sql.all<Pick<Copy, 'base' | 'start'>>('SELECT base, start FROM copies WHERE home = ?', home);
+    return [
+      ...spans.flatMap(({ before, after, details }) => [before, after, ...(details.pick?.merged ?? [])]),
+      ...copies.flatMap(({ base, start }) => [base, start]),
+    ].filter((id) => id !== null);
+  }
+
+  addCopy(copy: Copy): void {
+    this.sql.run('INSERT INTO copies VALUES (@conversation, @family, @home, @root, @base, @start, @entry, @inherits)', {
+      ...copy,
+      inherits: JSON.stringify(copy.inherits),
+    });
+  }
+
+  copyOf(conversation: string): Copy | undefined {
+    return this.#copies('conversation = ?', conversation)[0];
+  }
+
+  copiesOf(family: string): Copy[] {
+    return this.#copies('family = ?', family);
+  }
+
+  familyOf(conversation: string): string {
+    return this.copyOf(conversation)?.family ?? conversation;
+  }
+
+  forget(conversation: string): void {
+    this.sql.transaction(() => {
+      this.sql.run('DELETE FROM spans WHERE conversation = ?', conversation);
+      this.sql.run('DELETE FROM copies WHERE conversation = ?', conversation);
+    });
+  }
+
+  saveCheck(check: Check): void {
+    this.sql.run('INSERT OR REPLACE INTO checks VALUES (@conversation, @command, @tree, @code, @output)', check);
+  }
+
+  checkOf(conversation: string): Check | undefined {
+    return this.sql.get('SELECT * FROM checks WHERE conversation = ?', conversation);
+  }
+
+  addJournal(journal: Journal): void {
+    this.sql.run('INSERT INTO journals VALUES (@staging, @phase, @plan)', journal);
+  }
+
+  setPhase(staging: string, phase: Journal['phase']): void {
+    this.sql.run('UPDATE journals SET phase = ? WHERE staging = ?', phase, staging);
+  }
+
+  deleteJournal(staging: string): void {
+    this.sql.run('DELETE FROM journals WHERE staging = ?', staging);
+  }
+
+  journals(): Journal[] {
+    return this.sql.all('SELECT * FROM journals ORDER BY rowid DESC');
+  }
+
+  /** True the first time that a conversation is given this warning. */
+  isNewWarning(conversation: string, text: string): boolean {
+    return this.sql.run('INSERT OR IGNORE INTO workspace_warnings VALUES (?, ?)', conversation, text).changes > 0;
+  }
+
+  #spans(where: string, ...values: unknown[]): Span[] {
+    return this.sql
+      .all<Stored<Span, 'details'>>(`SELECT * FROM spans WHERE ${where} ORDER BY id`, ...values)
+      .map((row) => ({ ...row, details: JSON.parse(row.details) }));
+  }
+
+  #copies(where: string, value: string): Copy[] {
+    return this.sql
+      .all<Stored<Copy, 'inherits'>>(`SELECT * FROM copies WHERE ${where} ORDER BY rowid`, value)
+      .map((row) => ({ ...row, inherits: JSON.parse(row.inherits) }));
+  }
 }

@@ -1,0 +1,151 @@
+import { chmod, lchown, mkdir, open, readdir, readFile, readlink, rename, rm, rmdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { AgtError, messageOf } from '../../protocol/errors.ts';
+import type { Store } from '../../storage/store.ts';
+import type { Journal } from '../../storage/workspaces.ts';
+import { newId } from '../conversations.ts';
+import { type Folder, STAGING_PREFIX } from './folder.ts';
+import { modeOf, setEntries, type Version } from './git.ts';
+import { abandon, hasContent, type Plan, stagedPath } from './journal.ts';
+import { inBatches, inspect, listNames, type Name, parentsOf, pathOf } from './names.ts';
+import type { Change } from './snapshot.ts';
+
+/** Files that stand in the way. Nothing was changed. */
+export class Conflict extends AgtError {
+  constructor(readonly names: Name[]) {
+    super(`Nothing was changed, because of a conflict in ${listNames(names)}.`);
+  }
+}
+
+export interface Application {
+  changes: Change[];
+  /** Runs in the transaction that makes the change final. If it throws, the files are put back. */
+  commit?: () => void;
+  /** Whether a directory that is left empty should stay. */
+  keepsDirectory?: (name: Name) => Promise<boolean>;
+}
+
+/** Makes all of the changes or none, whatever fails and whenever the daemon is killed. Call it `exclusively`. */
+export async function apply(store: Store, folder: Folder, application: Application): Promise<void> {
+  const { changes, commit = () => {}, keepsDirectory } = application;
+  if (changes.length === 0) return store.transaction(commit);
+  const plan = await planOf(folder.root, changes);
+  // Inside the directory, so that a rename moves files in and out, and needs no room.
+  const staging = join(folder.root, STAGING_PREFIX + newId(8));
+  const journal: Journal = { staging, phase: 'staging', plan: JSON.stringify(plan) };
+  store.workspaces.addJournal(journal);
+  try {
+    await stage(folder, staging, plan.changes);
+    store.workspaces.setPhase(staging, 'swapping');
+    journal.phase = 'swapping';
+    await swap(staging, plan);
+    store.transaction(() => {
+      commit();
+      store.workspaces.setPhase(staging, 'settled');
+    });
+  } catch (error) {
+    abandon(store, journal);
+    throw error instanceof Conflict ? error : new AgtError(`Nothing was changed: ${messageOf(error)}`);
+  }
+  await removeEmptied(plan, keepsDirectory);
+  await rm(staging, { recursive: true, force: true });
+  store.workspaces.deleteJournal(staging);
+}
+
+/** Throws a `Conflict` if something that no snapshot holds, such as an ignored file, is where a file must go. */
+export async function planOf(root: string, changes: Change[]): Promise<Plan> {
+  const leaving = new Set(changes.filter(({ to }) => !to).map(({ name }) => name));
+  const arriving = changes.filter(({ from }) => !from).map(({ name }) => name);
+  const directories = new Set<Name>();
+  const blocked: Name[] = [];
+  const isBelowNew = (name: Name) => parentsOf(name).some((parent) => directories.has(parent));
+  for (const parent of new Set(arriving.flatMap(parentsOf))) {
+    const file = isBelowNew(parent) || leaving.has(parent) ? undefined : await inspect(pathOf(root, parent));
+    if (!file) directories.add(parent);
+    else if (!file.isDirectory()) blocked.push(parent);
+  }
+  const willBeClear = async (name: Name): Promise<boolean> => {
+    const file = await inspect(pathOf(root, name));
+    if (!file?.isDirectory()) return !file || leaving.has(name);
+    const children = await readdir(pathOf(root, name), 'latin1');
+    return !(await inBatches(children, (child) => willBeClear(`${name}/${child}`))).includes(false);
+  };
+  const isClear = await inBatches(arriving, async (name) => isBelowNew(name) || willBeClear(name));
+  blocked.push(...arriving.filter((_, at) => !isClear[at]));
+  if (blocked.length > 0) throw new Conflict(blocked);
+  // Deletions go first: they make way for a file where a directory was, and the reverse.
+  return { root, changes: changes.toSorted((a, b) => Number(!!a.to) - Number(!!b.to)), directories: [...directories] };
+}
+
+async function stage(folder: Folder, staging: string, changes: Change[]): Promise<void> {
+  await mkdir(staging, { mode: 0o700 });
+  const incoming = changes.flatMap((change, at) => (change.to ? [{ ...change, to: change.to, at }] : []));
+  await folder.archive.withScratch(async (_, git) => {
+    await setEntries(
+      git,
+      incoming.map(({ at, to }): [Name, Version] => [`new-${at}`, to]),
+    );
+    await git(['checkout-index', '--all'], { cwd: staging, env: { GIT_WORK_TREE: staging } });
+  });
+  await inBatches(incoming, async ({ name, from, to, at, private: isPrivate }) => {
+    const path = stagedPath(staging, 'new', at);
+    const old = from ? await inspect(pathOf(folder.root, name)) : undefined;
+    // Only root can keep another user's file theirs.
+    if (old) await lchown(path, old.uid, old.gid).catch(() => {});
+    if (modeOf(to) === '120000') return;
+    const file = await open(path);
+    await file.sync().finally(() => file.close());
+    const isExecutable = modeOf(to) === '100755';
+    if (from && old?.isFile()) await chmod(path, modeOf(from) === modeOf(to) ? old.mode : withX(old.mode, isExecutable));
+    else if (isPrivate) await chmod(path, withX(0o600, isExecutable));
+  });
+}
+
+/** Lets whoever may read a file run it, or nobody. */
+const withX = (mode: number, executable: boolean) => (executable ? mode | ((mode & 0o444) >> 2) : mode & ~0o111);
+
+async function swap(staging: string, { root, changes }: Plan): Promise<void> {
+  for (const [at, { name, from, to }] of changes.entries()) {
+    const path = pathOf(root, name);
+    if (from) {
+      const displaced = stagedPath(staging, 'old', at);
+      await rename(path, displaced);
+      // Checked after the move, so that an edit made since the snapshot is never lost.
+      if (!(await holds(displaced, from))) throw new Conflict([name]);
+    } else {
+      await makeParents(root, name);
+      const there = await inspect(path);
+      if (there?.isDirectory()) await removeEmptyTree(root, name);
+      else if (there) throw new Conflict([name]);
+    }
+    if (to) await rename(stagedPath(staging, 'new', at), path);
+  }
+}
+
+async function holds(path: string, version: Version): Promise<boolean> {
+  const file = await inspect(path);
+  if (file?.isSymbolicLink()) return hasContent(await readlink(path, 'buffer'), version);
+  return file?.isFile() === true && hasContent(await readFile(path), version);
+}
+
+/** Never through a symlink. */
+async function makeParents(root: string, name: Name): Promise<void> {
+  for (const parent of parentsOf(name)) {
+    if (!(await inspect(pathOf(root, parent)))?.isDirectory()) await mkdir(pathOf(root, parent));
+  }
+}
+
+async function removeEmptyTree(root: string, name: Name): Promise<void> {
+  if (!(await inspect(pathOf(root, name)))?.isDirectory()) throw new Conflict([name]);
+  for (const child of await readdir(pathOf(root, name), 'latin1')) await removeEmptyTree(root, `${name}/${child}`);
+  await rmdir(pathOf(root, name));
+}
+
+async function removeEmptied({ root, changes }: Plan, keeps: Application['keepsDirectory']): Promise<void> {
+  const parents = new Set(changes.filter(({ to }) => !to).flatMap(({ name }) => parentsOf(name)));
+  const written = new Set(changes.filter(({ to }) => to).map(({ name }) => name));
+  for (const name of [...parents].sort().reverse()) {
+    if (parentsOf(name).some((parent) => written.has(parent)) || (await keeps?.(name))) continue;
+    await rmdir(pathOf(root, name)).catch(() => {});
+  }
+}
