@@ -146,8 +146,8 @@ export class WorkspaceTable {
     this.sql.run(query, after, JSON.stringify(details), id);
   }
 
-  markOverlap(id: number, other: string): void {
-    this.sql.run("UPDATE spans SET details = json_set(details, '$.overlap', ?) WHERE id = ?", other, id);
+  setDetails(id: number, details: Span['details']): void {
+    this.sql.run('UPDATE spans SET details = ? WHERE id = ?', JSON.stringify(details), id);
   }
 
   setState(ids: number[], state: Span['state']): void {

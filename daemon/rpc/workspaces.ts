@@ -1,9 +1,28 @@
-import { AgtError } from '../../protocol/errors.ts';
+import type { DaemonApi } from '../../protocol/methods/index.ts';
 import type { workspaceMethods } from '../../protocol/methods/workspaces.ts';
+import type { Connection } from '../../protocol/server.ts';
+import { Contests } from '../runs/contests.ts';
 import type { Services } from '../services.ts';
 import type { HandlersOf } from './handlers.ts';
 
-export function workspaceHandlers(_services: Services): HandlersOf<typeof workspaceMethods> {
-  const later = () => Promise.reject(new AgtError('This is not built yet.'));
-  return { 'conversation.fork': later, 'workspace.diff': later, 'workspace.undo': later, 'workspace.redo': later };
+const progressTo = (connection: Connection<DaemonApi>) => (text: string) => connection.notify('progress', { text });
+
+export function workspaceHandlers(services: Services): HandlersOf<typeof workspaceMethods> {
+  const { forks, runs, overview } = services;
+  const contests = new Contests(services, runs, overview);
+  return {
+    async 'conversation.fork'(params, connection) {
+      const { ids, prompt } = await forks.fork(params, progressTo(connection));
+      return { forks: ids.map((id) => overview.get(id)), prompt };
+    },
+    async 'conversation.race'(params, connection) {
+      const { race, ids } = await forks.race(params, progressTo(connection));
+      return { race: overview.get(race), contestants: ids.map((id) => overview.get(id)) };
+    },
+    'workspace.compare': (params, connection) => contests.compare(params, connection.closed, progressTo(connection)),
+    'workspace.diff': (params) => contests.diff(params),
+    'workspace.pick': (params) => contests.pick(params),
+    'workspace.undo': (params) => contests.undo(params),
+    'workspace.redo': (params) => contests.redo(params),
+  };
 }

@@ -96,7 +96,8 @@ async function stage(folder: Folder, staging: string, changes: Change[]): Promis
     const file = await open(path);
     await file.sync().finally(() => file.close());
     const isExecutable = modeOf(to) === '100755';
-    if (from && old?.isFile()) await chmod(path, modeOf(from) === modeOf(to) ? old.mode : withX(old.mode, isExecutable));
+    if (from && old?.isFile())
+      await chmod(path, modeOf(from) === modeOf(to) ? old.mode : withX(old.mode, isExecutable));
     else if (isPrivate) await chmod(path, withX(0o600, isExecutable));
   });
 }

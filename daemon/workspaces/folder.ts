@@ -102,7 +102,9 @@ export class Folder {
     await this.archive.create();
     await this.forget();
     await makeGitDirectory(this.#gitDirectory);
-    const own = isWithin(this.state, this.root) ? [`/${relative(this.root, this.state).replace(/[^\w/]/gu, '\\$&')}`] : [];
+    const own = isWithin(this.state, this.root)
+      ? [`/${relative(this.root, this.state).replace(/[^\w/]/gu, '\\$&')}`]
+      : [];
     await writeFile(join(this.#gitDirectory, 'info/exclude'), [`/${STAGING_PREFIX}*`, ...own, ''].join('\n'));
     if (snapshot && (await this.#git(['read-tree', snapshot.tree], { mayFail: true })).code === 0) {
       await this.#setLatest(snapshot);

@@ -14,13 +14,11 @@ const settings = Object.entries({
   'core.protectHFS': 'false',
   'core.fsync': 'loose-object',
   'core.fsyncMethod': 'batch',
-  'core.quotePath': 'true',
+  'core.quotePath': 'false',
 }).flatMap((setting) => ['-c', setting.join('=')]);
 
 /** Outranks every `.gitattributes`, so that files are stored and restored byte for byte. */
 const ATTRIBUTES = '* -text -eol -filter -ident -working-tree-encoding !diff !merge\n';
-
-export const EMPTY_TREE = '4b825dc642cb6eb9a060e54bf8d69288fbee4904';
 
 /** A file's mode and the id of its content, as git writes them: `100644 e69de29b…`. */
 export type Version = string;

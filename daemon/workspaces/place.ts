@@ -14,7 +14,10 @@ export interface Place {
 }
 
 /** The whole repository around the workspace, unless that is a home directory or ignores the workspace. */
-export async function placeOf(conversation: Pick<Conversation, 'workspace' | 'origin'>, archives: Archives): Promise<Place> {
+export async function placeOf(
+  conversation: Pick<Conversation, 'workspace' | 'origin'>,
+  archives: Archives,
+): Promise<Place> {
   const roots = rootsOf(conversation);
   if (roots) return { home: roots.origin, root: roots.copy };
   const { workspace } = conversation;

@@ -1,15 +1,53 @@
 import * as z from 'zod';
-import { Caller, ConversationInfo, Prompt, RunOptions, target } from '../shapes/conversation.ts';
+import { Caller, ConversationInfo, Prompt, RunOptions, reference, Status, target } from '../shapes/conversation.ts';
+import { Usage } from '../shapes/entry.ts';
 import { method } from './define.ts';
 
-const changed = z.object({ conversation: z.string(), files: z.array(z.string()) });
+/** Each is a whole copy of the project. More would not fit side by side either. */
+const MAX_CONTESTANTS = 16;
+/** A day. */
+const MAX_CHECK_SECONDS = 86_400;
+
+const models = z.array(z.string().min(1)).min(1).max(MAX_CONTESTANTS, `at most ${MAX_CONTESTANTS} can start at once`);
+const check = z.string().refine((text) => text.trim() !== '', 'is empty. Give a command, such as "npm test"');
+const force = z.boolean().optional().describe("also take back changes that may not be the run's own");
+const skipped = z.array(z.string()).describe("files that were left alone: in no snapshot, or not the run's doing");
+
+const Revised = z
+  .object({
+    conversation: z.string().describe('whose run or pick it was'),
+    what: z.string().describe('which run or pick, in words'),
+    files: z.array(z.string()),
+    skipped,
+  })
+  .meta({ id: 'Revised' });
+export type Revised = z.infer<typeof Revised>;
+
+const Standing = z
+  .object({
+    id: z.string(),
+    name: z.string().nullable(),
+    model: z.string(),
+    status: Status,
+    reason: z.string().nullable(),
+    role: z.enum(['original', 'copy', 'picked']),
+    seconds: z.number(),
+    usage: Usage,
+    files: z.number(),
+    added: z.number(),
+    removed: z.number(),
+    check: z.number().nullable().describe("the check's exit code"),
+    check_output: z.string().nullable().describe('the end of what it printed'),
+  })
+  .meta({ id: 'Standing', description: "a contestant; the original's figures count from its latest fork" });
+export type Standing = z.infer<typeof Standing>;
 
 export const workspaceMethods = {
   'conversation.fork': method(
     'Starts one fork for each model, each in its own workspace.',
     {
       ...target,
-      models: z.array(z.string()).min(1),
+      models: models.optional().describe("default: the original's"),
       prompt: Prompt.optional(),
       at: z.union([z.literal('start'), z.int()]).optional(),
       options: RunOptions.optional(),
@@ -17,11 +55,50 @@ export const workspaceMethods = {
     },
     z.object({ forks: z.array(ConversationInfo), prompt: z.string().describe('the message that each takes on') }),
   ),
+  'conversation.race': method(
+    'Gives a new task to several models, each in its own copy of a directory.',
+    {
+      prompt: Prompt,
+      models,
+      name: z.string().optional(),
+      workspace: z.string().optional().describe("default: the caller's directory"),
+      tools: z.array(z.string()).optional(),
+      check: check.optional().describe('kept for `workspace.compare`'),
+      options: RunOptions.optional(),
+      caller: Caller,
+    },
+    z.object({ race: ConversationInfo, contestants: z.array(ConversationInfo) }),
+  ),
+  'workspace.compare': method(
+    'A conversation and its forks. Checks run only given a `caller`, and only for those that are not running.',
+    {
+      ...target,
+      check: check.optional(),
+      check_timeout: z.number().positive().max(MAX_CHECK_SECONDS).optional().describe('seconds; default 600'),
+      caller: Caller.optional(),
+    },
+    z.array(Standing),
+  ),
   'workspace.diff': method(
     'What a conversation changed.',
-    { ...target, stat: z.boolean().optional() },
-    z.object({ patch: z.string() }),
+    {
+      ...target,
+      stat: z.boolean().optional().describe('a summary in place of the patch'),
+      encoding: z.enum(['utf8', 'base64']).optional().describe('only base64 keeps every byte'),
+    },
+    z.object({
+      conversation: z.string(),
+      patch: z.string(),
+      files: z.array(z.object({ path: z.string(), added: z.number(), removed: z.number() })),
+      skipped,
+      whole: z.boolean().describe('false if some of its runs have no snapshots'),
+    }),
   ),
-  'workspace.undo': method('Takes back the file changes of the last run or pick.', target, changed),
-  'workspace.redo': method('Puts back what `workspace.undo` took.', target, changed),
+  'workspace.pick': method(
+    "Stops a contestant's rivals, and puts its changes in the person's directory in place of theirs.",
+    { conversation: reference, force, caller: Caller.optional() },
+    Revised,
+  ),
+  'workspace.undo': method('Takes back the file changes of the last run or pick.', { ...target, force }, Revised),
+  'workspace.redo': method('Puts back what `workspace.undo` took.', target, Revised),
 };

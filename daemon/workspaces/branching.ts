@@ -1,0 +1,101 @@
+import { mkdirSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import { AgtError, messageOf } from '../../protocol/errors.ts';
+import type { Conversation } from '../../storage/conversations.ts';
+import type { Span } from '../../storage/workspaces.ts';
+import type { Core } from '../core.ts';
+import type { Archives, Site } from './archives.ts';
+import type { Copies, Progress, Source } from './copies.ts';
+import { OverLimit } from './limits.ts';
+import { type Place, placeOf } from './place.ts';
+import type { Recorder } from './recorder.ts';
+
+export interface Branch {
+  /** Whose files are copied. */
+  from: Pick<Conversation, 'id' | 'workspace' | 'origin'>;
+  /** The conversations that get a copy each. */
+  ids: string[];
+  /** The files as they were when this entry began a run. Without it, as they are now. */
+  message?: number;
+  /** The last entry that they share with `from`. */
+  entry: number | null;
+  progress: Progress;
+  /** Makes or moves a conversation's row, in the transaction that records its copy. */
+  settle(id: string, where: Pick<Conversation, 'workspace' | 'origin'>): void;
+}
+
+/** Gives conversations copies of another's files, and records what a pick will need to know about them. */
+export class Branching {
+  constructor(
+    private readonly core: Core,
+    private readonly archives: Archives,
+    private readonly recorder: Recorder,
+    private readonly copies: Copies,
+  ) {}
+
+  async branch({ from, ids, message, entry, progress, settle }: Branch): Promise<void> {
+    const { store, conversations } = this.core;
+    const owner = conversations.chainOfCommand(from.id).at(-1)?.id ?? from.id;
+    const place = await placeOf(from, this.archives);
+    const family = store.workspaces.familyOf(owner);
+    await this.archives.use(place.home, async (site) => {
+      await this.recorder.begun(owner);
+      const span = message === undefined ? await this.recorder.split(owner) : store.workspaces.spansFrom(message)[0];
+      const source = await this.#sourceOf(site, place, span, message !== undefined);
+      const outer = store.workspaces.copiesOf(family).find(({ root }) => root === (span ?? place).root);
+      const inherits = outer?.inherits ?? appliedAt(store.workspaces.spansOf(family), place.home, span);
+      const inside = relative(place.root, from.workspace);
+
+      await this.copies.make(site, source, ids, progress, (made) =>
+        store.transaction(() => {
+          for (const [at, { root, start, complaints }] of made.entries()) {
+            const conversation = ids[at] ?? '';
+            mkdirSync(join(root, inside), { recursive: true });
+            settle(conversation, { workspace: join(root, inside), origin: join(place.home, inside) });
+            const snapshots = { base: outer?.base ?? start.id, start: start.id };
+            store.workspaces.addCopy({ conversation, family, home: place.home, root, ...snapshots, entry, inherits });
+            if (complaints[0])
+              this.recorder.warn(conversation, `The copy lacks files that cannot be read. ${complaints[0]}`);
+          }
+        }),
+      );
+    });
+  }
+
+  async #sourceOf({ archive, folder }: Site, place: Place, span: Span | undefined, isPast: boolean): Promise<Source> {
+    if (span?.before && span.home === place.home) {
+      return { ...place, snapshot: await archive.load(span.before), started: span.started, head: span.details.head };
+    }
+    const started = Date.now();
+    const snapshot = await folder(place.root)
+      .snapshot()
+      .catch((error) => {
+        const advice =
+          error instanceof OverLimit
+            ? "Start in a project's own directory, or ignore more in .gitignore"
+            : '`agt doctor` checks the set-up';
+        throw new AgtError(
+          `Cannot copy ${place.root}: ${messageOf(error)}, so a pick could not tell what changed. ${advice}.`,
+        );
+      });
+    if (!isPast) return { ...place, snapshot, started };
+    throw new AgtError(
+      'There is no snapshot of the files as they were at that message. With -p PROMPT, forks go on from the present.',
+    );
+  }
+}
+
+/** The spans whose changes were in `home` as `moment` began, or are there now. */
+function appliedAt(spans: Span[], home: string, moment: Span | undefined): number[] {
+  const { id: limit, started } = moment ?? { id: Infinity, started: Infinity };
+  const atHome = spans.filter(({ root }) => root === home);
+  const applied = new Set(
+    atHome.filter((span) => span.state === 'applied' || (span.undone ?? 0) > started).map(({ id }) => id),
+  );
+  for (const { id, state, details } of atHome.toReversed()) {
+    if (id < limit || state === 'undone' || state === 'dropped') continue;
+    for (const each of details.pick?.withdrew ?? []) applied.add(each);
+    for (const each of details.pick?.reinstated ?? []) applied.delete(each);
+  }
+  return [...applied].filter((id) => id < limit);
+}

@@ -1,0 +1,144 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { mkdir, rm, writeFile } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import { AgtError, messageOf, UsageError } from '../../protocol/errors.ts';
+import type { Span } from '../../storage/workspaces.ts';
+import type { Core } from '../core.ts';
+import { isOlderThan } from './activity.ts';
+import { apply } from './apply.ts';
+import type { Archives, Site } from './archives.ts';
+import { type Copying, copyDirectory, sizeOf } from './copying.ts';
+import type { Folder } from './folder.ts';
+import { formatBytes, roomAt } from './limits.ts';
+import type { Name } from './names.ts';
+import { detachRepositories, rewindHead } from './own-git.ts';
+import type { Place } from './place.ts';
+import { removeDirectory } from './program.ts';
+import type { Snapshot } from './snapshot.ts';
+
+/** Beside a copy that is being made or deleted. Only such a copy is ever swept away. */
+const UNFINISHED = '.unfinished';
+/** A copy that takes less needs no word. */
+const PROGRESS_MS = 400;
+
+export type Progress = (text: string) => void;
+
+/** The files that copies start with. */
+export interface Source extends Place, Pick<Span, 'started'> {
+  snapshot: Snapshot;
+  head?: Span['details']['head'];
+}
+
+export interface Made {
+  root: string;
+  start: Snapshot;
+  /** What `cp` could not read. */
+  complaints: string[];
+}
+
+/** Makes and deletes the directories that forks work in. */
+export class Copies {
+  readonly #directory: string;
+
+  constructor(
+    private readonly core: Core,
+    private readonly archives: Archives,
+  ) {
+    this.#directory = join(archives.state, basename(core.paths.workspaces));
+  }
+
+  /** Makes identical copies, one for each id, and hands them to `adopt`. If either fails, none is left. */
+  async make<T>(site: Site, source: Source, ids: string[], progress: Progress, adopt: (made: Made[]) => T): Promise<T> {
+    const roots = ids.map((id) => join(this.#directory, id));
+    await mkdir(this.#directory, { recursive: true });
+    let [size, files, current] = [0, 0, 1];
+    const ticker = setInterval(() => {
+      const which = roots.length > 1 ? `, copy ${current} of ${roots.length}` : '';
+      progress(
+        `Copying ${source.root}${size ? ` (${formatBytes(size)})` : ''}${which}: ${files.toLocaleString('en')} files`,
+      );
+    }, PROGRESS_MS);
+    try {
+      size = await sizeOf(source.root, this.archives.state);
+      const room = await roomAt(this.#directory);
+      const copying: Copying = {
+        // Where blocks can be shared, a copy needs next to no room.
+        reflinks: size * roots.length > room ? 'always' : 'auto',
+        onFiles: (count) => {
+          files += count;
+        },
+      };
+      const made: Made[] = [];
+      for (const root of roots) {
+        [files, current] = [0, made.length + 1];
+        await writeFile(root + UNFINISHED, '');
+        const making = made[0]
+          ? this.#duplicate(site, made[0], root, copying)
+          : this.#first(site, source, root, copying);
+        made.push(
+          await making.catch((error) => {
+            if (copying.reflinks === 'auto') throw error;
+            const needed = formatBytes(size * roots.length);
+            throw new Error(`it needs ${needed}, and ${this.#directory} has ${formatBytes(room)} of room`);
+          }),
+        );
+      }
+      const adopted = adopt(made);
+      for (const root of roots) await rm(root + UNFINISHED).catch(this.core.log);
+      return adopted;
+    } catch (error) {
+      for (const root of roots) await this.remove(source.home, root).catch(this.core.log);
+      if (error instanceof UsageError) throw error;
+      throw new AgtError(`Cannot copy ${source.root}: ${messageOf(error)}. \`agt rm\` frees the room of old forks.`);
+    } finally {
+      clearInterval(ticker);
+    }
+  }
+
+  /** `forget` deletes the rows that refer to it. */
+  async remove(home: string, root: string, forget = () => {}): Promise<void> {
+    // On a full disk there may be no room even for this, and deleting is the remedy.
+    await writeFile(root + UNFINISHED, '').catch(() => {});
+    await this.archives.use(home, ({ folder }) => folder(root).exclusively(() => removeDirectory(root)));
+    forget();
+    await rm(root + UNFINISHED, { force: true });
+    await this.archives.free(home, root);
+  }
+
+  /** Deletes copies that a killed daemon left half made. They are listed at once, before any new one is begun. */
+  async sweep(): Promise<void> {
+    if (!existsSync(this.#directory)) return;
+    for (const marker of readdirSync(this.#directory).filter((name) => name.endsWith(UNFINISHED))) {
+      const id = basename(marker, UNFINISHED);
+      if (!this.core.store.workspaces.copyOf(id)) await removeDirectory(join(this.#directory, id));
+      await rm(join(this.#directory, marker), { force: true });
+    }
+  }
+
+  /** Makes a copy hold the files of `target` again, and returns its snapshot. Call it `exclusively`. */
+  async restore(folder: Folder, target: Snapshot, keepsDirectory?: (name: Name) => Promise<boolean>) {
+    const now = await folder.scan();
+    const changes = (await folder.archive.delta(now, target)).changes.filter(({ blind }) => !blind);
+    if (changes.length === 0) return now;
+    await apply(this.core.store, folder, { changes, keepsDirectory });
+    return folder.scan();
+  }
+
+  async #first({ folder }: Site, source: Source, root: string, copying: Copying): Promise<Made> {
+    const complaints = await copyDirectory(source.root, root, { ...copying, except: [this.archives.state] });
+    await detachRepositories(source.root, root, copying);
+    if (source.head) await rewindHead(root, source.head);
+    // The source is live, and may have moved on from the snapshot, also while it was being copied.
+    await folder(root).reset(source.snapshot);
+    const start = await this.restore(folder(root), source.snapshot, (name) =>
+      isOlderThan(source.root, name, source.started),
+    );
+    return { root, start, complaints };
+  }
+
+  async #duplicate({ folder }: Site, first: Made, root: string, copying: Copying): Promise<Made> {
+    await copyDirectory(first.root, root, copying);
+    await folder(root).reset(first.start);
+    return { ...first, root, start: await folder(root).scan() };
+  }
+}

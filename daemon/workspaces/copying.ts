@@ -1,0 +1,56 @@
+import { chmod, mkdir, readdir, stat } from 'node:fs/promises';
+import { join } from 'node:path';
+import { AgtError } from '../../protocol/errors.ts';
+import { isWithin, textOf } from './names.ts';
+import { runProgram } from './program.ts';
+
+/** With `always`, a copy shares its blocks with the original or fails. */
+export type Reflinks = 'auto' | 'always';
+
+export interface Copying {
+  reflinks: Reflinks;
+  /** Paths that are left out. */
+  except?: string[];
+  onFiles?: (count: number) => void;
+}
+
+/** A live directory loses files while it is copied, and may hold some that are not the person's to read. */
+const HARMLESS = /No such file or directory|Permission denied|Operation not permitted/;
+
+/** Bytes on disk. */
+export async function sizeOf(directory: string, except: string): Promise<number> {
+  const measure = async (path: string) =>
+    (Number.parseInt((await runProgram('du', ['-sk', path], { mayFail: true })).output, 10) || 0) * 1024;
+  return (await measure(directory)) - (isWithin(except, directory) ? await measure(except) : 0);
+}
+
+/** Copies what `from` holds into `to`, with modes and times, and no hard link between the two. Returns complaints. */
+export async function copyDirectory(from: string, to: string, copying: Copying): Promise<string[]> {
+  const except = copying.except?.filter((path) => isWithin(path, from)) ?? [];
+  await mkdir(to, { recursive: true });
+  if (except.length === 0) return copyInto(to, [`${from}/.`], copying);
+
+  const children = (await readdir(from)).filter((name) => !except.includes(join(from, name)));
+  const partial = children.filter((name) => except.some((path) => isWithin(path, join(from, name))));
+  const whole = children.filter((name) => !partial.includes(name)).map((name) => join(from, name));
+  const complaints = whole.length > 0 ? await copyInto(to, whole, copying) : [];
+  for (const name of partial) complaints.push(...(await copyDirectory(join(from, name), join(to, name), copying)));
+  await chmod(to, (await stat(from)).mode);
+  return complaints;
+}
+
+async function copyInto(to: string, sources: string[], { reflinks, onFiles }: Copying): Promise<string[]> {
+  const flags = process.platform === 'darwin' ? ['-pRc'] : ['-a', `--reflink=${reflinks}`];
+  const { code, errors } = await runProgram('cp', [...flags, '-v', ...sources, to], {
+    mayFail: true,
+    onOutput(chunk) {
+      let lines = 0;
+      for (let at = chunk.indexOf(10); at !== -1; at = chunk.indexOf(10, at + 1)) lines++;
+      onFiles?.(lines);
+    },
+  });
+  const complaints = code === 0 ? [] : textOf(errors).trim().split('\n');
+  const serious = complaints.find((line) => !HARMLESS.test(line));
+  if (serious !== undefined) throw new AgtError(serious || 'cp failed');
+  return complaints.filter((line) => !line.includes('No such file'));
+}

@@ -1,0 +1,80 @@
+import { readdir, rm, rmdir } from 'node:fs/promises';
+import { dirname, join, relative, resolve } from 'node:path';
+import type { GitHead } from '../../storage/workspaces.ts';
+import { type Copying, copyDirectory } from './copying.ts';
+import { git, splitRecords } from './git.ts';
+import { inspect, isWithin, textOf } from './names.ts';
+import { runProgram } from './program.ts';
+import { type Repository, readHead, readText, repositoryAt } from './repository.ts';
+
+/** Makes every repository in a fresh copy of `source` its own, so that no commit there reaches the original. */
+export async function detachRepositories(source: string, copy: string, copying: Copying): Promise<void> {
+  const { output } = await runProgram('find', [copy, '-name', '.git', '-prune', '-print0'], { mayFail: true });
+  const top = await repositoryAt(source);
+  for (const dotGit of splitRecords(output).map(textOf)) {
+    const directory = join(source, relative(copy, dirname(dotGit)));
+    const original = await repositoryAt(directory);
+    if (!original) {
+      // The sandbox keeps an empty one as a mount point.
+      await rmdir(dotGit).catch(() => {});
+      continue;
+    }
+    const copied = await repositoryAt(dirname(dotGit));
+    if (copied && copied.own === copied.common && isWithin(copied.own, copy)) {
+      await cutTies(copied.own, copy);
+      continue;
+    }
+    await rm(dotGit, { recursive: true });
+    // An agent can write a `.git` file that names any repository, also one that its sandbox hides.
+    const isGenuine = directory === source || (await belongsTo(original, directory, top?.common ?? source));
+    if (isGenuine) await embed(original, dotGit, copying);
+  }
+}
+
+async function belongsTo({ own }: Repository, directory: string, topGitDirectory: string): Promise<boolean> {
+  const backlink = await readText(join(own, 'gitdir'));
+  return isWithin(own, topGitDirectory) || resolve(own, backlink ?? '.') === join(directory, '.git');
+}
+
+/** Turns a linked worktree, or a submodule whose git directory lies elsewhere, into an ordinary repository. */
+async function embed({ own, common }: Repository, dotGit: string, copying: Copying): Promise<void> {
+  const notShared = own === common ? [] : ['index', 'modules', 'logs/HEAD', 'info/sparse-checkout', 'config.worktree'];
+  const ofOtherWorktree = /^([A-Z_]+|rebase-.*|sequencer)$/;
+  const stateOfOther = own === common ? [] : (await readdir(common)).filter((name) => ofOtherWorktree.test(name));
+  const except = ['worktrees', ...notShared, ...stateOfOther].map((name) => join(common, name));
+  await copyDirectory(common, dotGit, { ...copying, except });
+  if (own !== common) {
+    const links = ['commondir', 'gitdir', 'locked'].map((name) => join(own, name));
+    await copyDirectory(own, dotGit, { ...copying, except: links });
+  }
+  await configure(dotGit, '--unset-all', 'core.worktree');
+  await configure(dotGit, 'core.bare', 'false');
+  await cutTies(dotGit, dirname(dotGit));
+}
+
+async function cutTies(gitDirectory: string, copy: string): Promise<void> {
+  for (const name of ['worktrees', 'index.lock', 'HEAD.lock', 'gc.pid']) {
+    await rm(join(gitDirectory, name), { recursive: true, force: true });
+  }
+  const worktree = (await readText(join(gitDirectory, 'config')))?.match(/^\s*worktree\s*=\s*"?(.+?)"?$/im)?.[1];
+  if (worktree && !isWithin(resolve(gitDirectory, worktree), copy)) {
+    await configure(gitDirectory, '--unset-all', 'core.worktree');
+  }
+}
+
+async function configure(gitDirectory: string, ...args: string[]): Promise<void> {
+  const file = join(gitDirectory, 'config');
+  if ((await inspect(file))?.isFile()) await git(['config', '--file', file, ...args], { mayFail: true });
+}
+
+/** Puts a copy's branch and index back to `head`, so that a rival's later commits do not give the answer away. */
+export async function rewindHead(copy: string, head: GitHead): Promise<void> {
+  const repository = await repositoryAt(copy);
+  const now = repository && (await readHead(repository));
+  if (!repository || (now?.commit === head.commit && now.branch === head.branch)) return;
+  // These run no hook or filter, and with no transport allowed, a partial clone fetches nothing.
+  const invocation = { env: { GIT_DIR: repository.own, GIT_WORK_TREE: copy, GIT_ALLOW_PROTOCOL: '' }, mayFail: true };
+  if ((await git(['read-tree', head.commit], invocation)).code !== 0) return;
+  if (head.branch) await git(['symbolic-ref', 'HEAD', head.branch], invocation);
+  await git(['update-ref', ...(head.branch ? [] : ['--no-deref']), 'HEAD', head.commit], invocation);
+}

@@ -1,0 +1,115 @@
+import type { Revised } from '../../protocol/methods/workspaces.ts';
+import type { Conversation } from '../../storage/conversations.ts';
+import type { PickDetails, Span } from '../../storage/workspaces.ts';
+import type { Site } from './archives.ts';
+import { listNames } from './names.ts';
+import {
+  carryOut,
+  type Desk,
+  deltaOfSpan,
+  draftFor,
+  refuseOverlap,
+  requireIdle,
+  resultOf,
+  sidesOf,
+} from './revision.ts';
+import type { Delta } from './snapshot.ts';
+
+export interface Picking {
+  force?: boolean;
+  /** The undone pick that this one makes again. */
+  redoing?: Span;
+}
+
+/**
+ * Leaves in the person's directory, of all that the winner's family did, only what the winner began with and what it
+ * did itself. Everything else there is the person's, and is merged around.
+ */
+export async function pick(
+  desk: Desk,
+  site: Site,
+  home: string,
+  winner: Conversation,
+  picking: Picking,
+): Promise<Revised> {
+  const { store, conversations } = desk;
+  const { archive, folder } = site;
+  const { force = false, redoing } = picking;
+  const family = store.workspaces.familyOf(winner.id);
+  const copy = store.workspaces.copyOf(winner.id);
+  const moved = winner.origin !== null;
+  if (moved) requireIdle(desk, [winner.id]);
+  const work: Delta =
+    copy && moved
+      ? await archive.delta(await archive.load(copy.base), await folder(copy.root).snapshot())
+      : { changes: [], skipped: [] };
+
+  return folder(home).exclusively(async () => {
+    // Another pick of the same winner may have got here first.
+    if (moved && conversations.get(winner.id).origin === null) return unchanged(winner);
+    const spans = store.workspaces.spansOf(family).filter(({ root }) => root === home);
+    const isInherited = ({ id }: Span) => copy?.inherits.includes(id) ?? false;
+    // A winner that was deposed has its copy merged afresh, in place of its earlier pick.
+    const isOwn = ({ conversation, details }: Span) => conversation === winner.id && !(details.pick && moved);
+    const withdrawn = spans.filter((span) => span.state === 'applied' && !isInherited(span) && !isOwn(span)).reverse();
+    const inherited = spans.filter((span) => span.state === 'withdrawn' && isInherited(span));
+    const own = spans.filter((span) => span.state === 'withdrawn' && isOwn(span) && !span.details.pick);
+    const deposed = store.workspaces
+      .copiesOf(family)
+      .map(({ conversation }) => conversations.get(conversation))
+      .filter(({ id, origin }) => origin === null && id !== winner.id)
+      .map(({ id }) => id);
+    if (!moved && withdrawn.length + inherited.length + own.length + deposed.length === 0) return unchanged(winner);
+
+    const backwards: Delta[] = [];
+    for (const span of withdrawn) {
+      const [before, after] = sidesOf(span);
+      const delta = await deltaOfSpan(archive, span, after, before, force);
+      if (!force) refuseOverlap(span, delta);
+      backwards.push(delta);
+    }
+    const forwards = (some: Span[]) => Promise.all(some.map((span) => deltaOfSpan(archive, span, ...sidesOf(span))));
+    const [groundwork, later] = [[...backwards, ...(await forwards(inherited))], await forwards(own)];
+
+    const started = Date.now();
+    const draft = await draftFor(folder(home), [...groundwork, work, ...later]);
+    const mergeAll = async (deltas: Delta[]) => {
+      for (const delta of deltas) await draft.merge(delta);
+      return (await draft.save()).id;
+    };
+    const merged: PickDetails['merged'] = [await mergeAll(groundwork), await mergeAll([work])];
+    const after = later.length > 0 ? await mergeAll(later) : merged[1];
+    const ids = (some: Span[]) => some.map(({ id }) => id);
+    const details = { merged, withdrew: ids(withdrawn), reinstated: ids([...inherited, ...own]), deposed, moved };
+
+    await carryOut(desk, folder(home), draft, {
+      by: winner.id,
+      workspace: winner.origin ?? winner.workspace,
+      moves: [...deposed, ...(moved ? [winner.id] : [])],
+      forced: force ? withdrawn : [],
+      commit() {
+        const { workspaces } = store;
+        workspaces.setState(details.withdrew, 'withdrawn');
+        workspaces.setState(details.reinstated, 'applied');
+        workspaces.setState(ids(redoing ? [redoing] : spans.filter(({ state }) => state === 'undone')), 'dropped');
+        const span = { conversation: winner.id, family, home, root: home, message: null, started };
+        workspaces.addSpan({ ...span, state: 'applied', before: draft.start.id, after, details: { pick: details } });
+      },
+    });
+    for (const rival of new Set(withdrawn.map(({ conversation }) => conversation))) {
+      if (rival === winner.id) continue;
+      conversations.tell(
+        rival,
+        `The person picked the work of ${winner.id}, so your changes to their directory since the fork were taken back.`,
+      );
+    }
+    const left = draft.skipped.size > 0 ? ` These were left as they were: ${listNames(draft.skipped)}.` : '';
+    conversations.tell(
+      winner.id,
+      `The person picked your work, and it is merged into ${winner.origin ?? winner.workspace}, where you now work. Ignored files and commits were not carried over.${left}`,
+    );
+    return resultOf(draft, winner.id, 'the pick');
+  });
+}
+
+const unchanged = ({ id }: Conversation): Revised => ({ conversation: id, what: 'the pick', files: [], skipped: [] });
