@@ -18,7 +18,10 @@ export function saySkipped(skipped: string[], why: string): void {
 
 /** Reports a pick, an undo or a redo. */
 export function showRevised(revised: Revised, json: boolean | undefined, headline: string, wayBack: string): void {
-  if (json) return printJson(revised);
+  if (json) {
+    printJson(revised);
+    return;
+  }
   const { files, skipped } = revised;
   print(
     `${visibleLine(headline)}: ${files.length > 0 ? `${plural(files.length, 'file')} changed\n${listed(files)}` : 'no file changed'}`,

@@ -10,8 +10,9 @@ const SHOWN_LINES = 8;
 
 export const hasPassed = ({ status, check }: Standing): boolean => status === 'done' && !check;
 
-export function showStandings(standings: Standing[], json = false): void {
-  if (json) return printJson(standings);
+export const showStandings = (standings: Standing[], json = false): void => (json ? printJson : printTable)(standings);
+
+function printTable(standings: Standing[]): void {
   const role = ({ role }: Standing) => (role === 'copy' ? '' : out.dim(` (${role})`));
   const verdict = ({ check }: Standing) =>
     check === null ? out.dim('-') : check === 0 ? out.green('pass') : out.red(`fail (${check})`);

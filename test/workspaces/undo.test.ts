@@ -1,0 +1,228 @@
+import { existsSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { describe, expect, test } from 'vitest';
+import { bash, call, steps } from '../support/model.ts';
+import { COMMIT, numbered, obey, reached, release, shareAgt } from './support.ts';
+
+const project = shareAgt();
+/** File times are told apart only if they lie further than a clock tick from a tool call. */
+const letTimePass = () => sleep(60);
+
+describe('undo and redo', () => {
+  test('take back and put back what the shell did, run by run, in a folder without git', async () => {
+    const p = project('echo one > a; echo gone > b; mkdir empty; echo key > id; chmod 600 id');
+    await letTimePass();
+    const original = p.files();
+    const id = await p.work('echo two > a; rm b id; mkdir -p new/deep; echo n > new/deep/n; echo e > empty/e');
+    const first = p.files();
+    await p.send(id, 'chmod +x a; ln -s a link');
+    const second = p.files();
+    await p.send(id, 'cat a');
+
+    expect(await p.ok('undo')).toContain('Took back the run "do chmod +x a; ln -s a link": 2 files');
+    expect(p.files()).toEqual(first);
+    await p.ok('undo');
+    expect(p.files()).toEqual(original);
+    expect(p.sh('ls -A')).toBe('a\nb\nempty\nid');
+    expect(statSync(join(p.path, 'id')).mode & 0o777).toBe(0o600);
+    expect(await p.run('undo')).toMatchObject({ code: 1, stderr: expect.stringContaining('Nothing to undo') });
+    expect(await p.ok('diff')).toBe('');
+
+    await p.ok('redo');
+    expect(p.files()).toEqual(first);
+    await p.ok('redo', id);
+    expect(p.files()).toEqual(second);
+    expect(await p.run('redo')).toMatchObject({ code: 1, stderr: expect.stringContaining('Nothing to redo') });
+    await p.send(id, 'true');
+    expect(p.agt.model.requests.at(-1).raw).toContain('The person took back the file changes');
+  });
+
+  test("merge around the person's later edits, and change nothing on a conflict", async () => {
+    const p = project('seq 20 > list; echo x > other');
+    await p.work("sed -i 's/^2$/agent/' list; echo y > other; echo new > made");
+    p.sh("sed -i 's/^18$/person/' list; echo edited >> made");
+    const before = p.files();
+    const refused = await p.run('undo');
+    expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining('conflict in made.') });
+    expect(p.files()).toEqual(before);
+
+    p.sh('rm made');
+    await p.ok('undo');
+    expect(p.files()).toEqual({ list: numbered(20, { 18: 'person' }), other: 'x\n' });
+  });
+
+  test('keep ignored files when a run empties .gitignore or renames one', async () => {
+    const p = project(
+      `printf '.env\\nbuild/\\nkey\\n' > .gitignore; echo secret > .env; echo k > key; mkdir build; echo o > build/o; ${COMMIT}`,
+    );
+    await letTimePass();
+    await p.work(': > .gitignore; echo new > made; mv key moved');
+    expect(await p.ok('diff')).not.toContain('secret');
+    const { stderr } = await p.run('undo');
+    expect(p.files()).toEqual({
+      '.gitignore': '.env\nbuild/\nkey\n',
+      '.env': 'secret\n',
+      'build/o': 'o\n',
+      moved: 'k\n',
+    });
+    expect(stderr).toMatch(/Left alone.*\n {2}\.env\n {2}build\/o\n {2}moved/);
+
+    await p.work('echo other > .env');
+    expect(await p.ok('diff')).toBe('');
+  });
+
+  test('cover files that are tracked although ignored, and those that a run ignores', async () => {
+    const p = project(
+      `echo v > vendor.lock; echo a > a; ${COMMIT}; echo '*.lock' > .git/info/exclude; echo i > i.lock`,
+    );
+    await p.work('echo w > vendor.lock; echo j > i.lock; echo b > a; echo a > .gitignore');
+    await p.ok('undo');
+    expect(p.files()).toEqual({ 'vendor.lock': 'v\n', 'i.lock': 'j\n', a: 'a\n' });
+  });
+
+  test('refuse to put a file where ignored ones are', async () => {
+    const p = project("echo '*.o' > .gitignore; echo file > out");
+    await p.work('rm out; mkdir out; echo c > out/main.c; echo o > out/main.o');
+    const before = p.files();
+    expect(await p.run('undo')).toMatchObject({ code: 1, stderr: expect.stringContaining('conflict in out.') });
+    expect(p.files()).toEqual(before);
+  });
+
+  test('never write through a directory that has become a symlink', async () => {
+    const p = project('mkdir -p here/d outside; echo f > here/d/f').below('here');
+    await p.work('rm -r d');
+    p.sh('ln -s ../outside d');
+    expect((await p.run('undo')).code).toBe(1);
+    expect(p.sh('ls ../outside')).toBe('');
+  });
+
+  test('name files too big to snapshot, once, and never delete them', async () => {
+    const p = project('echo small > grows');
+    const id = await p.work('truncate -s 60M big grows; echo a > a');
+    await p.send(id, 'true');
+    expect((await p.agt.log(id)).filter(({ text }) => /too big.*: big, grows/.test(text))).toHaveLength(1);
+    expect((await p.run('diff')).stderr).toMatch(/too big.*\n {2}big\n {2}grows/);
+    expect(await p.json('undo')).toMatchObject({ files: ['a'], skipped: ['big', 'grows'] });
+    expect(p.sh('stat -c %s big grows')).toBe('62914560\n62914560');
+  });
+
+  test('refuse while the run is live, and when another run overlapped', async () => {
+    const p = project();
+    const slow = await p.start('echo slow > slow\nhold overlap');
+    await reached('overlap');
+    expect(await p.run('undo', slow)).toMatchObject({ code: 1, stderr: expect.stringContaining('still running') });
+    expect(await p.ok('diff', slow)).toContain('+slow');
+    const quick = await p.work('echo quick > quick');
+    release('overlap');
+    await p.ok('wait', slow);
+
+    expect(await p.run('undo', quick)).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(`${slow} worked.* quick `),
+    });
+    expect(await p.run('undo', slow)).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(`${quick} worked.* slow `),
+    });
+    expect(Object.keys(p.files())).toEqual(['quick', 'slow']);
+    await p.ok('undo', quick, '--force');
+    expect(Object.keys(p.files())).toEqual(['slow']);
+  });
+
+  test('leave what the person wrote while the model thought, or between a stop and a resume', async () => {
+    const p = project('echo old > notes');
+    const id = await p.start('echo 1 > first\nhold thinking\necho 2 > second');
+    await reached('thinking');
+    await letTimePass();
+    p.sh('echo mine > notes; echo mine > draft');
+    await letTimePass();
+    await p.ok('stop', id);
+    p.sh('echo mine > between');
+    release('thinking');
+    await p.ok('resume', id);
+    expect(await p.json('undo')).toMatchObject({ files: ['first', 'second'], skipped: ['draft', 'notes'] });
+    expect(p.files()).toEqual({ notes: 'mine\n', draft: 'mine\n', between: 'mine\n' });
+  });
+
+  test('take back what a command left running wrote while the model thought', async () => {
+    const p = project('mkfifo ../go');
+    const id = await p.start('(read < ../go; echo late > late) &\nhold background');
+    await reached('background');
+    await letTimePass();
+    p.sh('echo > ../go');
+    await expect.poll(() => p.files().late).toBe('late\n');
+    release('background');
+    await p.ok('wait', id);
+    await p.ok('undo');
+    expect(p.files()).toEqual({});
+  });
+
+  test("count a delegate's work as its parent's, and as no overlap", async () => {
+    const p = project();
+    const parent = steps(call('delegate', { task: 'child' }), bash('echo p > parent'));
+    p.agt.model.script = (request) => (request.users[0] === 'child' ? steps(bash('echo c > child')) : parent)(request);
+    await p.work('delegate').finally(() => {
+      p.agt.model.script = obey;
+    });
+    expect(await p.json('undo')).toMatchObject({ files: ['child', 'parent'] });
+  });
+});
+
+describe('snapshots', () => {
+  test("are deaf to the person's git config, and leave their repository as it was", async () => {
+    const p = project(
+      `printf 'a\\r\\nb\\r\\n' > crlf.txt; echo '$Id$' > id.txt; ${COMMIT}; echo s >> id.txt; git stash -q; echo staged > staged; git add staged`,
+    );
+    p.sh(`echo '* text=auto eol=lf ident filter=spy diff=spy working-tree-encoding=UTF-16' > .gitattributes
+      for scope in --global --local; do
+        git config $scope filter.spy.clean 'touch ${p.path}.ran; cat'
+        git config $scope filter.spy.smudge 'touch ${p.path}.ran; cat'
+        git config $scope core.fsmonitor 'touch ${p.path}.ran'
+        git config $scope core.autocrlf true
+        git config $scope diff.noprefix true
+      done`);
+    const repository = () => p.sh('find .git -type f | sort | xargs sha1sum');
+    const [original, untouched] = [p.files(), repository()];
+    try {
+      await p.work("printf 'c\\r\\n' >> crlf.txt; rm id.txt staged");
+      expect((await p.run('diff')).stdout).toContain(
+        '--- a/crlf.txt\n+++ b/crlf.txt\n@@ -1,2 +1,3 @@\n a\r\n b\r\n+c\r\n',
+      );
+      await p.ok('undo');
+    } finally {
+      p.sh('rm ~/.gitconfig');
+    }
+    expect(p.files()).toEqual(original);
+    expect(repository()).toBe(untouched);
+    expect(existsSync(`${p.path}.ran`)).toBe(false);
+  });
+});
+
+describe('diff', () => {
+  test('gives a patch that git applies, byte for byte, whatever the content and the names', async () => {
+    const p = project(
+      `seq 30 > list; seq 100 > old; printf '\\0\\1' > bin; printf 'caf\\351\\n' > latin; echo s > run; ${COMMIT}; cp -a . ../pristine`,
+    );
+    const id = await p.work(
+      `mv old new; printf '\\0\\2\\377' > bin; printf 'th\\351\\r\\nno end' >> latin; chmod +x run; ln -s list link; echo odd > $'we ird\\n"\\377\\\\'; : > empty; sed -i 's/^1$/first/' list`,
+    );
+    p.sh("echo mine > mine; sed -i 's/^15$/mine/' list");
+    await p.send(id, "sed -i 's/^30$/last/' list");
+    p.sh('agt diff | git -C ../pristine apply --whitespace=nowarn');
+
+    const { mine, ...expected } = p.files();
+    expect(p.below('../pristine').files()).toEqual({ ...expected, list: numbered(30, { 1: 'first', 30: 'last' }) });
+    expect(await p.ok('diff', '--stat')).toMatch(/old => new[\s\S]*8 files changed/);
+    expect((await p.json('diff')).files).toContainEqual({ path: 'list', added: 2, removed: 2 });
+  });
+
+  test('is coloured on a terminal, which gets no control character from the files', async () => {
+    const p = project();
+    await p.work("printf 'title\\033]0;owned\\007\\n' > text; head -c 99 /dev/zero > binary");
+    const pty = p.agt.tty(['diff'], { cwd: p.path });
+    expect(await pty.exited).toBe(0);
+    expect(pty.raw).toContain('\x1b[32m+title^[]0;owned^G');
+    expect(pty.text()).toContain('Binary content differs');
+  });
+});
