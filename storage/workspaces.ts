@@ -60,7 +60,7 @@ export interface Span {
   home: string;
   /** Where it happened: `home`, or a copy of it. */
   root: string;
-  /** The `user` entry that began the run. Null for a pick. */
+  /** The `user` entry that began the run. Null for a pick, and for an MCP client's work. */
   message: number | null;
   /** `withdrawn`: a pick took it back. `dropped`: undone for good. `unrecorded`: it has no snapshots, or no longer. */
   state: 'open' | 'applied' | 'undone' | 'withdrawn' | 'dropped' | 'unrecorded';

@@ -22,7 +22,7 @@ export class Activity {
   #pausedAt: number | undefined;
   #leftRunning: boolean;
 
-  /** A run that is resumed may rejoin a command. */
+  /** A run that is resumed may rejoin a command, and one that an MCP client drives has no pauses that agt sees. */
   constructor(resumed: boolean) {
     this.hasActed = this.#leftRunning = resumed;
     this.#pausedAt = resumed ? undefined : Date.now();

@@ -168,8 +168,8 @@ export class Folder {
     const lists = ['', ...nested].map(async (prefix) => {
       const repository = await repositoryAt(join(this.root, textOf(prefix)));
       const index = repository && join(repository.own, 'index');
-      const file = index && (await inspect(index));
-      if (!file || !file.isFile()) return [];
+      const file = index ? await inspect(index) : undefined;
+      if (!index || !file?.isFile()) return [];
       const stamp = `${file.ino} ${file.mtimeMs}`;
       const known = this.#tracked.get(prefix);
       if (known?.stamp === stamp) return known.names;

@@ -51,7 +51,7 @@ export class Recorder {
     // A delegate's work is part of the run that it works for.
     const working = this.core.conversations.chainOfCommand(id).flatMap(({ id }) => this.#recordings.get(id) ?? []);
     if (working[0]) return working[0].queue;
-    const resumed = this.core.store.workspaces.spansFrom(message ?? 0).length > 0;
+    const resumed = message === null || this.core.store.workspaces.spansFrom(message).length > 0;
     const recording: Recording = { conversation: id, message, activity: new Activity(resumed), queue: this.recovered };
     this.#recordings.set(id, recording);
     return this.#step(recording, async () => {

@@ -139,8 +139,8 @@ function byRun(spans: Span[]): [Span, ...Span[]][] {
   return [...groups.values()];
 }
 
-function describe({ store }: Desk, { message, conversation }: Span): string {
-  if (message === null) return `the pick of ${conversation}`;
+function describe({ store }: Desk, { message, conversation, details }: Span): string {
+  if (message === null) return `the ${details.pick ? 'pick' : 'work'} of ${conversation}`;
   const text = store.entries.get(message)?.text.trim().replace(/\s+/g, ' ') ?? '';
   return `the run "${text.length > QUOTED_LENGTH ? `${text.slice(0, QUOTED_LENGTH)}…` : text}"`;
 }

@@ -89,7 +89,7 @@ export class Workspaces {
       const copy = workspaces.copyOf(conversation.id);
       const spans = workspaces
         .spansOf(workspaces.familyOf(conversation.id))
-        .filter((span) => span.conversation === conversation.id && span.root === home && span.message !== null)
+        .filter((span) => span.conversation === conversation.id && span.root === home && !span.details.pick)
         .filter(({ id, state }) => !except.includes(id) && state !== 'undone' && state !== 'dropped');
       const recorded = spans.filter(({ state }) => state !== 'unrecorded');
       const deltas: Delta[] = copy ? [await since(copy.start, copy.root)] : [];

@@ -48,12 +48,12 @@ export const setUpAgt = (options = {}) =>
 
 /** One daemon for a whole file. Returns a function that makes a project with a shell command. */
 export function shareAgt(options) {
-  let agt;
+  const shared = {};
   beforeAll(async () => {
-    agt = await setUpAgt(options);
+    shared.agt = await setUpAgt(options);
   });
-  afterAll(() => agt.close());
-  return (setup) => projectOf(agt, setup);
+  afterAll(() => shared.agt.close());
+  return (setup) => projectOf(shared.agt, setup);
 }
 
 let projects = 0;

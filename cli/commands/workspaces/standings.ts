@@ -10,42 +10,45 @@ const SHOWN_LINES = 8;
 
 export const hasPassed = ({ status, check }: Standing): boolean => status === 'done' && !check;
 
-export const showStandings = (standings: Standing[], json = false): void => (json ? printJson : printTable)(standings);
+export function showStandings(standings: Standing[], json = false): void {
+  if (json) printJson(standings);
+  else print(`${standingsText(standings)}\n\n${nextStep(standings)}`);
+}
 
-function printTable(standings: Standing[]): void {
+/** The table, then why each one that failed did. */
+export function standingsText(standings: Standing[]): string {
   const role = ({ role }: Standing) => (role === 'copy' ? '' : out.dim(` (${role})`));
   const verdict = ({ check }: Standing) =>
     check === null ? out.dim('-') : check === 0 ? out.green('pass') : out.red(`fail (${check})`);
   const changes = ({ files, added, removed }: Standing) =>
     files === 0 ? out.dim('none') : `${plural(files, 'file')} ${out.green(`+${added}`)} ${out.red(`-${removed}`)}`;
-  print(
-    table(standings, [
-      { title: 'ID', cell: (row) => handle(row) + role(row) },
-      { title: 'MODEL', cell: ({ model }) => visibleLine(model), shrinksTo: 16 },
-      { title: 'STATUS', cell: ({ status }) => paintStatus(status, out) },
-      { title: 'CHECK', cell: verdict },
-      { title: 'TIME', cell: ({ seconds }) => duration(seconds * 1000), optional: true },
-      { title: 'TOKENS', cell: ({ usage }) => tokens(usage.input + usage.output), optional: true },
-      { title: 'COST', cell: ({ usage }) => cost(usage.cost) },
-      { title: 'CHANGES', cell: changes },
-    ]),
-  );
-  for (const standing of standings) explain(standing);
-  const next = nextStep(standings);
-  if (next) print(`\n${next}`);
+  const rows = table(standings, [
+    { title: 'ID', cell: (row) => handle(row) + role(row) },
+    { title: 'MODEL', cell: ({ model }) => visibleLine(model), shrinksTo: 16 },
+    { title: 'STATUS', cell: ({ status }) => paintStatus(status, out) },
+    { title: 'CHECK', cell: verdict },
+    { title: 'TIME', cell: ({ seconds }) => duration(seconds * 1000), optional: true },
+    { title: 'TOKENS', cell: ({ usage }) => tokens(usage.input + usage.output), optional: true },
+    { title: 'COST', cell: ({ usage }) => cost(usage.cost) },
+    { title: 'CHANGES', cell: changes },
+  ]);
+  return [rows, ...standings.flatMap(failuresOf)].join('\n\n');
 }
 
-function explain(standing: Standing): void {
+function failuresOf(standing: Standing): string[] {
   const { model, status, reason, check, check_output } = standing;
   const who = out.bold(`${handle(standing)} (${visibleLine(model)})`);
-  if (reason) print(`\n${who} ${status}: ${visibleLine(reason)}`);
-  if (!check) return;
-  print(`\n${who} failed the check with exit code ${check}${check_output?.trim() ? ':' : '.'}`);
   const lines = (check_output ?? '').split(/\r?\n/).filter((line) => line.trim());
-  for (const line of lines.slice(-SHOWN_LINES)) print(`  ${out.dim('│')} ${visible(line)}`);
+  const excerpt = lines.slice(-SHOWN_LINES).map((line) => `\n  ${out.dim('│')} ${visible(line)}`);
+  return [
+    ...(reason ? [`${who} ${status}: ${visibleLine(reason)}`] : []),
+    ...(check
+      ? [`${who} failed the check with exit code ${check}${excerpt.length > 0 ? ':' : '.'}${excerpt.join('')}`]
+      : []),
+  ];
 }
 
-function nextStep(standings: Standing[]): string | undefined {
+function nextStep(standings: Standing[]): string {
   const picked = standings.find(({ role }) => role === 'picked');
   if (picked) return `${handle(picked)} is picked. ${out.bold(`agt undo ${handle(picked)}`)} takes that back.`;
   if (standings.every(({ role }) => role === 'original'))
