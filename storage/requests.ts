@@ -56,6 +56,7 @@ export interface RequestRow {
   conversation: string;
   call: number;
   fingerprint: string | null;
+  durable: 0 | 1;
   /** Null while it is open. */
   outcome: RequestOutcome | null;
   answerer: string | null;
@@ -65,7 +66,7 @@ export interface RequestRow {
 /** Closed requests are kept only to tell a late answerer who came first. The transcript is the record. */
 const KEPT_CLOSED = 1000;
 
-const SELECT = 'SELECT id, conversation, call, fingerprint, outcome, answerer, remark FROM requests';
+const SELECT = 'SELECT id, conversation, call, fingerprint, durable, outcome, answerer, remark FROM requests';
 
 /** Requests, and what their answers granted for good. */
 export class RequestTable {

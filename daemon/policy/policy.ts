@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { isLooser, type Mode } from '../../protocol/modes.ts';
 import type { Conversation } from '../../storage/conversations.ts';
 import type { RequestRow } from '../../storage/requests.ts';
+import { wasInterrupted } from '../agent/halt.ts';
 import type { Core } from '../core.ts';
 import { locate, shownWorkspace } from '../sandbox/view.ts';
 import type { Call } from '../tools/tool.ts';
@@ -74,7 +75,8 @@ export class Policy {
       }
     } finally {
       const left = latest();
-      if (left?.outcome === null) this.requests.withdraw(left.id);
+      const staysOpen = left?.durable === 1 && wasInterrupted(call.stopped);
+      if (left?.outcome === null && !staysOpen) this.requests.withdraw(left.id);
     }
   }
 

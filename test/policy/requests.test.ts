@@ -115,7 +115,7 @@ test("an agent's terminal cannot answer requests or start a looser run", async (
   const { results } = await agt.perform(commands);
   expect(results).toEqual(Array(3).fill(expect.stringMatching(/refused inside a terminal[\s\S]*code 1\]$/)));
 
-  const run = await begin(agt, [bash('agt run -d --mode yolo hello')]);
+  const run = await begin(agt, [bash('TEST_KEY=any agt run -d --mode yolo hello')]);
   await agt.ok(['approve', (await run.request()).id]);
   expect((await run.results())[0]).toMatch(/looser than ask/);
   expect(await agt.json(['pending'])).toMatchObject([{ id }]);

@@ -60,7 +60,7 @@ const matching = '-EFiIPvw -e= --cached --ignore-case --word-regexp --extended-r
 
 async function checkGrep(use: Use): Promise<Finding> {
   const repository = await Repository.open(use, false);
-  const revisions = use.operands.slice(use.has('-e') ? 0 : 1, use.beforeDashes);
+  const revisions = use.operands.slice(use.has('-e') ? 0 : 1);
   if (revisions.some((revision) => /^[^:]+:/.test(revision)))
     throw new Unproved('git grep in a subtree is not checked');
   await repository.checkObjects(revisions.filter((revision) => !revision.startsWith(':')));
@@ -127,12 +127,14 @@ export const historyPrograms: Program[] = [
   {
     name: 'git grep',
     options: `${matching} -chHlnoW -A= -B= -C= --line-number --count --name-only --files-with-matches --heading --color=? --no-color`,
+    ordered: true,
     operands: checkGrep,
     allows: ['git grep -n TODO', "git grep -i -e a HEAD -- '*.ts'"],
     asks: [
       'git grep KEY',
       'git grep KEY HEAD',
       'git grep KEY key-blob',
+      'git grep -- KEY key-blob',
       'git grep -Otouch a',
       'git grep --no-index KEY',
     ],

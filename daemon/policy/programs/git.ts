@@ -165,9 +165,16 @@ export const gitPrograms: Program[] = [
   {
     name: 'git config',
     options: '--get --local',
+    ordered: true,
     operands: naming(({ operands }) => operands.length === 1 && plainSetting.test(operands[0] ?? '')),
     allows: ['git config user.name', 'git config --get remote.origin.url'],
-    asks: ['git config user.name x', 'git config --list', 'git config github.token', 'git config --unset user.name'],
+    asks: [
+      'git config user.name x',
+      'git config user.name --get',
+      'git config --list',
+      'git config github.token',
+      'git config --unset user.name',
+    ],
   },
   { name: 'git remote', options: '-v', operands: bare, allows: ['git remote -v'], asks: ['git remote -v add a b'] },
   {
