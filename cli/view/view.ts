@@ -50,6 +50,7 @@ export class View {
 
   /** Says something until the next key. */
   say(text: string, style: Style = dim): void {
+    if (!text && !this.#note) return;
     this.#note = text ? { text, style } : undefined;
     this.stage.redraw();
   }

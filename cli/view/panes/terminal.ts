@@ -18,6 +18,9 @@ export class TerminalPane {
   #past: { from: number; lines: StyledLine[] } = { from: 0, lines: [] };
   #fetching = false;
   #shown: string[] = [];
+  /** The columns that show, and each line as it was cut to them. */
+  #cut = { skip: 0, width: 0 };
+  #texts = new WeakMap<StyledLine, string>();
 
   constructor(
     readonly screen: Screen,
@@ -67,10 +70,12 @@ export class TerminalPane {
     const top = origin.y - this.back;
     const past = this.#pastLines(top, area.height);
     const lines = past && [...past, ...rows.slice(Math.max(0, top), Math.max(0, top + area.height))];
-    if (lines)
-      this.#shown = lines.map((line) =>
-        shorten(this.#text(line, this.back > 0 ? 0 : origin.x), area.width, cols > area.width ? '…' : ''),
-      );
+    const cut = {
+      skip: this.back > 0 ? 0 : origin.x,
+      width: cols > area.width ? area.width : Number.POSITIVE_INFINITY,
+    };
+    if (cut.skip !== this.#cut.skip || cut.width !== this.#cut.width) [this.#cut, this.#texts] = [cut, new WeakMap()];
+    if (lines) this.#shown = lines.map((line) => this.#texts.get(line) ?? this.#text(line));
     canvas.put(area, this.#shown);
 
     if (!cursor.visible || this.back > 0) return undefined;
@@ -97,15 +102,17 @@ export class TerminalPane {
     return undefined;
   }
 
-  #text(line: StyledLine, skip: number): string {
+  #text(line: StyledLine): string {
     let text = '';
-    let left = skip;
+    let left = this.#cut.skip;
     for (const [run, parameters] of line) {
       const style = this.colours ? parameters : withoutColours(parameters);
       text += `\x1b[0${style && `;${style}`}m${left > 0 ? dropColumns(run, left) : run}`;
       if (left > 0) left -= widthOf(run);
     }
-    return text;
+    const shown = shorten(text, this.#cut.width);
+    this.#texts.set(line, shown);
+    return shown;
   }
 }
 

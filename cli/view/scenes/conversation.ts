@@ -66,7 +66,7 @@ export class ConversationScene implements Scene {
     canvas.put(bar, [statusLine(state.filter(Boolean).join('  '), session.info, bar.width)]);
   }
 
-  handle(input: Input): void {
+  handle(input: Input): undefined {
     const { view, session } = this;
     const { composer } = this.#dock;
     const { transcript } = this.#panesOf(session);

@@ -71,7 +71,7 @@ export class Inspector implements Scene {
     canvas.put(bar, [spread(`${bold('Inspector')}  ${which}`, joinFitting(keys, width - 36), bar.width)]);
   }
 
-  handle(input: Input): void {
+  handle(input: Input): undefined {
     if (pressed(input, 'escape', 'q', 'ctrl+c', 'ctrl+o')) this.view.stage.remove(this);
     else if (pressed(input, 'tab', 'shift+tab'))
       this.#focus = this.#focus === this.#request ? this.#response : this.#request;

@@ -30,7 +30,7 @@ export class Pager implements Scene {
     });
   }
 
-  handle(input: Input): void {
+  handle(input: Input): undefined {
     if (pressed(input, 'escape', 'q', 'ctrl+c')) this.view.stage.remove(this);
     else if (!this.view.handleCommon(input)) this.#reader.handle(input);
   }

@@ -62,19 +62,21 @@ export class TerminalScene implements Scene {
     if (this.exited) this.view.stage.remove(this);
   }
 
-  handle(input: Input): void {
+  handle(input: Input): 'passed on' | undefined {
     const { view } = this;
     const modes = this.screen.frame?.modes;
     const watching = view.readOnly || (this.#arrived && this.screen.ended !== undefined);
     const lines = scrollOf(input, this.#size().rows);
     view.say('');
     if (pressed(input, view.terminalKey)) view.stage.remove(this);
-    else if (input.type === 'mouse' && !watching && this.#pane.back === 0 && this.#forwardMouse(input)) return;
+    else if (input.type === 'mouse' && !watching && this.#pane.back === 0 && this.#forwardMouse(input))
+      return 'passed on';
     else if (lines && (watching || this.#pane.back > 0 || (lines < 0 && !modes?.alternate))) this.#pane.scroll(lines);
-    else if (this.#pane.back > 0 && this.#readBack(input)) return;
-    else if (!watching) this.#type(input);
+    else if (this.#pane.back > 0 && this.#readBack(input)) return undefined;
+    else if (!watching) return this.#type(input);
     else if (pressed(input, 'q', 'ctrl+c')) view.stage.remove(this);
     else view.handleCommon(input);
+    return undefined;
   }
 
   /** The keys that move in the scrollback. Any other goes to the program, and so back to the present. */
@@ -86,12 +88,15 @@ export class TerminalScene implements Scene {
     return true;
   }
 
-  #type(input: Input): void {
-    if (input.type === 'mouse') return;
+  #type(input: Input): 'passed on' | undefined {
+    const { stage } = this.view;
+    if (input.type === 'mouse') return undefined;
+    if (this.#pane.back > 0 || stage.mouseReleased) stage.redraw();
     this.#pane.back = 0;
-    this.view.stage.mouseReleased = false;
+    stage.mouseReleased = false;
     queueMicrotask(() => this.#flush());
     this.#keys += input.type === 'paste' ? encodePaste(input.text, this.screen.frame?.modes) : input.data;
+    return 'passed on';
   }
 
   #flush(): void {

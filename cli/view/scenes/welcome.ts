@@ -81,7 +81,7 @@ export class Welcome implements Scene {
     if (login) canvas.cursor = { x: x + widthOf(field), y: y + above.length };
   }
 
-  handle(input: Input): void {
+  handle(input: Input): undefined {
     const login = this.#login;
     if (login?.key.handle(input)) return;
     if (pressed(input, 'ctrl+c', 'ctrl+d') || (pressed(input, 'escape', 'q') && this.#menu === this.#first))

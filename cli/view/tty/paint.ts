@@ -2,6 +2,7 @@ import { visible, visibleLine } from '../../../protocol/visible.ts';
 import { STYLE, shorten } from '../draw/text.ts';
 import type { Canvas, InputModes, Patch } from './canvas.ts';
 
+const inputModes = ['application_cursor', 'application_keypad', 'mouse'] as const;
 const mouseModes = { x10: 9, vt200: 1000, drag: 1002, any: 1003 };
 
 /** The escape sequences that turn one picture into the next: nothing for what has not changed. */
@@ -15,8 +16,8 @@ export function paint(next: Canvas, previous: Canvas | undefined): string {
     output = `\x1b[?2026h\x1b[?25l${output}${cursor ? `${moveTo(cursor.x, cursor.y)}\x1b[?25h` : ''}\x1b[?2026l`;
   }
   if (next.title !== previous?.title) output += `\x1b]2;${visibleLine(next.title)}\x07`;
-  const modes = setModes(next.modes);
-  return previous && modes === setModes(previous.modes) ? output : output + modes;
+  const sameModes = inputModes.every((mode) => next.modes[mode] === previous?.modes[mode]);
+  return sameModes ? output : output + setModes(next.modes);
 }
 
 export function setModes({ application_cursor, application_keypad, mouse }: InputModes): string {

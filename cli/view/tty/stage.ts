@@ -5,7 +5,8 @@ import { Tty } from './tty.ts';
 /** Something that fills the window and has the keyboard. */
 export interface Scene {
   draw(canvas: Canvas): void;
-  handle(input: Input): void;
+  /** Input that was only passed on changes nothing until its echo comes. */
+  handle(input: Input): 'passed on' | undefined;
   /** Called once it has left the stage. */
   close?(): void;
 }
@@ -14,8 +15,6 @@ export interface Scene {
 const FRAME_MS = 16;
 /** However slow a picture is to draw, drawing takes at most this share of the time. */
 const DRAWING_SHARE = 1 / 3;
-/** What changes this soon after a key is probably its echo, and is drawn without waiting for the next frame. */
-const ECHO_MS = 10;
 
 /** Shows the top of a stack of scenes, and draws only when something has changed. */
 export class Stage {
@@ -30,7 +29,6 @@ export class Stage {
   #timer?: NodeJS.Timeout;
   #immediate?: NodeJS.Immediate;
   #nextFrame = 0;
-  #lastInput = 0;
   #running?: { resolve(): void; reject(error: unknown): void };
 
   /** Settles when the last scene has left, with the person's terminal as it was. */
@@ -78,15 +76,15 @@ export class Stage {
     if (!this.#running || this.#immediate) return;
     const now = performance.now();
     clearTimeout(this.#timer);
-    if (now < this.#nextFrame && now - this.#lastInput > ECHO_MS) {
+    if (now < this.#nextFrame) {
       this.#timer = setTimeout(() => this.#draw(), this.#nextFrame - now);
     } else this.#immediate = setImmediate(() => this.#draw());
   };
 
   #handle(input: Input): void {
-    this.#lastInput = performance.now();
-    this.top?.handle(input);
-    this.redraw();
+    // What changes next is the echo of this input, and does not wait for a frame.
+    this.#nextFrame = 0;
+    if (this.top?.handle(input) !== 'passed on') this.redraw();
   }
 
   #draw(): void {
