@@ -197,6 +197,20 @@ describe.skipIf(!hasBubblewrap).each(users)('in bubblewrap, as %s', (user) => {
     }
   });
 
+  test('confines the check of a fork, in a folder whose .git is only a stand-in', async () => {
+    agt.sh('mkdir folder');
+    const outside = elsewhere();
+    const { id } = await inAuto(agt, ['echo made > file'], ['-C', 'folder']);
+    const fork = await agt.ok(['fork', id, '--model', 'test/b']);
+    await agt.ok(['wait', fork]);
+    const check = `test $PWD = ${agt.project}/folder && grep made file && ! touch ${outside}/file`;
+    const rows = await agt.json(['compare', id, '--check', check]);
+    expect(rows.map(({ check, files }) => [check, files])).toEqual([
+      [0, 1],
+      [0, 1],
+    ]);
+  });
+
   test("hides agt's state inside the workspace, and holds it in place", async () => {
     const inner = await useAgt({ user, state: 'project/.local/agt' });
     const tried = attempts({

@@ -99,7 +99,7 @@ export function format(value: Value): string {
   if (!isExact(value)) {
     const shown = value.toSignificantDigits(DIGITS.shown);
     const whole = value.e < DIGITS.trusted && shown.eq(value.toSignificantDigits(DIGITS.trusted));
-    return `${Math.abs(shown.e) < DIGITS.shown ? shown.toFixed() : shown.toExponential()}${whole ? '' : ' (rounded)'}`;
+    return `${approximately(value)}${whole ? '' : ' (rounded)'}`;
   }
   const { s, n, d } = value;
   const sign = s < 0n ? '-' : '';
@@ -111,6 +111,10 @@ export function format(value: Value): string {
     if (part.length <= MAX_DIGITS) return `${sign}${digits.slice(0, -places)}${part && `.${part}`}`;
   }
   const fraction = `${sign}${n}/${d}`;
-  const rounded = format(decimal(value));
-  return fraction.length > 2 * DIGITS.carried ? rounded : `${rounded.replace(' (rounded)', '')} (exactly ${fraction})`;
+  return `${approximately(decimal(value))} (${fraction.length > 2 * DIGITS.carried ? 'rounded' : `exactly ${fraction}`})`;
+}
+
+function approximately(value: BigNumber): string {
+  const shown = value.toSignificantDigits(DIGITS.shown);
+  return Math.abs(shown.e) < DIGITS.shown ? shown.toFixed() : shown.toExponential();
 }

@@ -144,5 +144,6 @@ export const functions: Record<string, (a: Value, b: Value) => Value> = {
   atan2: (y, x) => BigNumberClass.atan2(decimal(y), decimal(x)),
   sinh,
   cosh,
-  tanh: (x) => divide(sinh(x), cosh(x)),
+  // Beyond this it is 1 to every digit carried, and its parts overflow.
+  tanh: (x) => (decimal(x).abs().gt(100) ? math.bignumber(sign(x)) : divide(sinh(x), cosh(x))),
 };
