@@ -1,5 +1,5 @@
 import { existsSync, readdirSync } from 'node:fs';
-import { mkdir, rm, writeFile } from 'node:fs/promises';
+import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { AgtError, messageOf, UsageError } from '../../protocol/errors.ts';
 import type { Span } from '../../storage/workspaces.ts';
@@ -10,14 +10,15 @@ import type { Archives, Site } from './archives.ts';
 import { type Copying, copyDirectory, sizeOf } from './copying.ts';
 import type { Folder } from './folder.ts';
 import { formatBytes, roomAt } from './limits.ts';
-import type { Name } from './names.ts';
+import { inspect, type Name } from './names.ts';
 import { detachRepositories, rewindHead } from './own-git.ts';
 import type { Place } from './place.ts';
 import { removeDirectory } from './program.ts';
 import type { Snapshot } from './snapshot.ts';
 
-/** Beside a copy that is being made or deleted. Only such a copy is ever swept away. */
+/** Marks a copy that is being made. One that merely has no row is never swept: the database may have been set aside. */
 const UNFINISHED = '.unfinished';
+const DISCARDED = '.discarded';
 /** A copy that takes less needs no word. */
 const PROGRESS_MS = 400;
 
@@ -95,23 +96,26 @@ export class Copies {
     }
   }
 
-  /** `forget` deletes the rows that refer to it. */
+  /** `forget` deletes the rows that refer to it. That comes last, since on a full disk it needs the room. */
   async remove(home: string, root: string, forget = () => {}): Promise<void> {
-    // On a full disk there may be no room even for this, and deleting is the remedy.
-    await writeFile(root + UNFINISHED, '').catch(() => {});
-    await this.archives.use(home, ({ folder }) => folder(root).exclusively(() => removeDirectory(root)));
-    forget();
+    await this.archives.use(home, ({ folder }) =>
+      folder(root).exclusively(async () => {
+        // Renamed first: picking a half-deleted copy would delete the person's files.
+        if (await inspect(root)) await rename(root, root + DISCARDED);
+      }),
+    );
+    await removeDirectory(root + DISCARDED);
     await rm(root + UNFINISHED, { force: true });
+    forget();
     await this.archives.free(home, root);
   }
 
-  /** Deletes copies that a killed daemon left half made. They are listed at once, before any new one is begun. */
+  /** Deletes copies that a killed daemon left half made or half deleted. It lists them before any new one is begun. */
   async sweep(): Promise<void> {
-    if (!existsSync(this.#directory)) return;
-    for (const marker of readdirSync(this.#directory).filter((name) => name.endsWith(UNFINISHED))) {
-      const id = basename(marker, UNFINISHED);
-      if (!this.core.store.workspaces.copyOf(id)) await removeDirectory(join(this.#directory, id));
-      await rm(join(this.#directory, marker), { force: true });
+    for (const name of existsSync(this.#directory) ? readdirSync(this.#directory) : []) {
+      const id = basename(name, UNFINISHED);
+      if (id !== name && !this.core.store.workspaces.copyOf(id)) await removeDirectory(join(this.#directory, id));
+      if (id !== name || name.endsWith(DISCARDED)) await removeDirectory(join(this.#directory, name));
     }
   }
 

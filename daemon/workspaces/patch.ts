@@ -26,7 +26,10 @@ export class Patch {
     for (const change of deltas.flatMap(({ changes }) => changes)) {
       const { name, from, to, blind } = change;
       // A file that has only stopped being ignored, such as `.env`, is not the conversation's work.
-      if (blind) continue;
+      if (blind) {
+        skipped.add(name);
+        continue;
+      }
       if (!first.has(name)) first.set(name, from);
       const merged = last.has(name) ? await mergeFile(archive, last.get(name), change) : to;
       last.set(name, merged === CONFLICT ? to : merged);

@@ -83,6 +83,7 @@ export async function pick(
     const details = { merged, withdrew: ids(withdrawn), reinstated: ids([...inherited, ...own]), deposed, moved };
 
     await carryOut(desk, folder(home), draft, {
+      place: { home, root: home },
       by: winner.id,
       workspace: winner.origin ?? winner.workspace,
       moves: [...deposed, ...(moved ? [winner.id] : [])],

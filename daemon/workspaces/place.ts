@@ -2,6 +2,7 @@ import { dirname, relative } from 'node:path';
 import type { Conversation } from '../../storage/conversations.ts';
 import type { Archives } from './archives.ts';
 import { whyNoProject } from './limits.ts';
+import { isWithin } from './names.ts';
 import { repositoryAt } from './repository.ts';
 import { rootsOf } from './roots.ts';
 
@@ -11,6 +12,12 @@ export interface Place {
   home: string;
   /** The top of the files that the conversation works on: `home`, or a copy of it. */
   root: string;
+}
+
+/** A copy shares with nothing else, even where agt's own directory lies inside a project. */
+export function sharesFiles(a: Place, b: Place): boolean {
+  if (a.root !== a.home || b.root !== b.home) return a.root === b.root;
+  return isWithin(a.root, b.root) || isWithin(b.root, a.root);
 }
 
 /** The whole repository around the workspace, unless that is a home directory or ignores the workspace. */

@@ -6,8 +6,8 @@ import type { Core } from '../core.ts';
 import { Activity, foreignFiles } from './activity.ts';
 import type { Archives, Site } from './archives.ts';
 import { formatBytes, MAX_FILE_BYTES, OverLimit } from './limits.ts';
-import { isWithin, listNames } from './names.ts';
-import { type Place, placeOf } from './place.ts';
+import { listNames } from './names.ts';
+import { type Place, placeOf, sharesFiles } from './place.ts';
 import { readHead, repositoryAt } from './repository.ts';
 import type { Snapshot } from './snapshot.ts';
 
@@ -100,14 +100,11 @@ export class Recorder {
     return recording.open?.span;
   }
 
-  /** Says that `by` changes files in `root`, which the live runs there cannot tell from their own work. */
-  disturb(root: string, by: string): string | undefined {
+  /** Says that `by` changes files in a place, which the live runs there cannot tell from their own work. */
+  disturb(where: Place, by: string): string | undefined {
     const others = [...this.#recordings.values()].filter(
       ({ conversation, place }) =>
-        conversation !== by &&
-        place &&
-        (isWithin(place.root, root) || isWithin(root, place.root)) &&
-        !this.#overLimit.has(place.root),
+        conversation !== by && place && sharesFiles(place, where) && !this.#overLimit.has(place.root),
     );
     for (const other of others.filter(({ overlap }) => overlap === undefined)) {
       other.overlap = by;
@@ -139,7 +136,7 @@ export class Recorder {
     const repository = await repositoryAt(place.root);
     const head = repository && (await readHead(repository));
     this.#overLimit.delete(place.root);
-    const other = this.disturb(place.root, recording.conversation);
+    const other = this.disturb(place, recording.conversation);
     recording.overlap ??= other;
     const details = { head, overlap: recording.overlap };
     recording.open = {

@@ -9,6 +9,7 @@ import type { Archive } from './archive.ts';
 import type { Folder } from './folder.ts';
 import { Draft } from './merge.ts';
 import { listNames, type Name, pathOf, textOf } from './names.ts';
+import type { Place } from './place.ts';
 import type { Recorder } from './recorder.ts';
 import type { Delta } from './snapshot.ts';
 
@@ -42,6 +43,7 @@ export async function draftFor(folder: Folder, deltas: Delta[]): Promise<Draft> 
 }
 
 export interface Revision {
+  place: Place;
   by: string;
   /** Directories from before this time stay, even if they end up empty. */
   since?: number;
@@ -56,13 +58,13 @@ export interface Revision {
 
 /** Makes a draft real, together with the rows that say so. */
 export async function carryOut(desk: Desk, folder: Folder, draft: Draft, revision: Revision): Promise<void> {
-  const { by, since = 0, workspace, moves = [], forced = [], commit } = revision;
+  const { place, by, since = 0, workspace, moves = [], forced = [], commit } = revision;
   const { changes, conflicts } = draft;
   if (conflicts.length > 0) throw new Conflict(conflicts);
   await planOf(folder.root, changes);
   requireIdle(desk, moves);
   for (const id of moves) await desk.vacate(id);
-  if (changes.length > 0) desk.recorder.disturb(folder.root, by);
+  if (changes.length > 0) desk.recorder.disturb(place, by);
   await apply(desk.store, folder, {
     changes,
     keepsDirectory: async (name: Name) =>

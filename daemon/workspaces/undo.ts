@@ -49,6 +49,7 @@ export function undo(
       const draft = await draftFor(folder, deltas);
       for (const delta of deltas) await draft.merge(delta);
       await carryOut(desk, folder, draft, {
+        place,
         by: last.conversation,
         since: (earlier.at(-1) ?? last).started,
         workspace: conversation.workspace,
@@ -112,6 +113,7 @@ export async function redo(desk: Desk, site: Site, place: Place, conversation: C
     const draft = await draftFor(folder, deltas);
     for (const delta of deltas) await draft.merge(delta);
     await carryOut(desk, folder, draft, {
+      place,
       by: first.conversation,
       workspace: conversation.workspace,
       commit: () =>
