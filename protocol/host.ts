@@ -55,6 +55,8 @@ export interface HostTerminal extends Size {
   /** The agent's command, while it runs. */
   command: string | null;
   exitCode: number | null;
+  /** The agent's command has ended, and the agent does not know yet. */
+  endUnread: boolean;
   /** Advanced by prompts, changes of the foreground and a person's keys. */
   epoch: number;
   /** Advanced by each key that ends a line, and so tells one question of a program from the next. */

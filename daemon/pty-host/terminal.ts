@@ -51,6 +51,7 @@ export class Terminal extends EventEmitter<{ activity: []; phase: [] }> {
   readonly #exports: ExportLog | undefined;
   #nonce = '';
   #prompted = false;
+  #interruptOnStart = false;
   #commands = 0;
   #lastKey: string | undefined;
   /** The shell, which under a sandbox is not the pty's own child. */
@@ -122,6 +123,11 @@ export class Terminal extends EventEmitter<{ activity: []; phase: [] }> {
 
   write(data: Buffer, by: HostTerminal['answeredBy']): void {
     const keys = data.toString();
+    // The tty would drop the trigger with it, or half of it.
+    if (keys === '\x03' && this.staged && !this.#nonce && !this.#interruptOnStart) {
+      this.#interruptOnStart = true;
+      return;
+    }
     // The tty drops what it holds on Ctrl+C, and so must the queue before it.
     if (keys === '\x03') this.pty.dropQueued();
     this.pty.write(data);
@@ -184,6 +190,7 @@ export class Terminal extends EventEmitter<{ activity: []; phase: [] }> {
       foreground,
       command: this.staged?.command.slice(0, MAX_SHOWN) ?? null,
       exitCode: this.exitCode,
+      endUnread: this.ended !== undefined,
       epoch: this.epoch,
       question: this.question,
       answeredBy: this.#answeredBy,
@@ -217,7 +224,7 @@ export class Terminal extends EventEmitter<{ activity: []; phase: [] }> {
     else if (kind === 'P') this.cwd = cwd || this.cwd;
     else if (kind === 'D' && nonce === this.#nonce) {
       this.cwd = cwd || this.cwd;
-      if (this.phase === 'running') this.#finish(code);
+      if (this.phase === 'running' || this.#interruptOnStart) this.#finish(code);
       attempt(() => this.#exports?.update());
       this.#enter('between');
     }
@@ -241,6 +248,7 @@ export class Terminal extends EventEmitter<{ activity: []; phase: [] }> {
     if (this.#lastKey === '\r') this.dirty = false;
     if (nonce || !staged) this.markRead();
     this.#enter('running');
+    if (nonce && this.#interruptOnStart) this.write(Buffer.from('\x03'), 'agent');
   }
 
   #finish(code: number): void {
@@ -261,6 +269,7 @@ export class Terminal extends EventEmitter<{ activity: []; phase: [] }> {
     this.exitCode = code;
     this.staged = undefined;
     this.#nonce = '';
+    this.#interruptOnStart = false;
   }
 
   #onExit(code: number): void {

@@ -41,6 +41,8 @@ export async function typeCommand(
     // Ctrl+C clears a half-typed line in every shell and keymap, and a continuation or a search too.
     terminal.followed = false;
     terminal.write(Buffer.from('\x03'), 'agent');
+    // fish clears the line in place. The others print a new prompt.
+    if (terminal.spec.notes.dialect !== 'fish') await pause(terminal, PROMPT_TIMEOUT_MS / 10, signal);
     await awaitPrompt(terminal, signal, true);
     terminal.dirty = false;
   }
@@ -57,8 +59,8 @@ export async function typeCommand(
   terminal.staged = { nonce: run.nonce, command: run.command };
   terminal.followed = true;
   terminal.ended = undefined;
-  // Ctrl+U clears the end of a query's answer, if the last program left one unread. The space keeps it out of history.
-  terminal.write(Buffer.from(`\x15 ${marks.trigger}\r`), 'agent');
+  // Ctrl+U clears the end of a query's answer, if the last program left one unread.
+  terminal.write(Buffer.from(`\x15${marks.trigger}\r`), 'agent');
   return { earlier };
 }
 

@@ -71,11 +71,13 @@ export class Upkeep {
   async #tend(): Promise<void> {
     const { terminal } = this;
     this.#save();
-    await glance(terminal);
+    // Looking can cost a process, which a person who types alone should not wait for.
+    const watched = !terminal.spec.personal || terminal.followed;
+    if (watched) await glance(terminal);
     this.#tending = undefined;
     if (this.#stopped) return;
     this.#announce();
-    const undecided = terminal.phase === 'running' && !terminal.wants && this.#looks > 0;
+    const undecided = watched && terminal.phase === 'running' && !terminal.wants && this.#looks > 0;
     if (undecided || terminal.activeAt > this.#savedAt) this.#tendSoon(this.#looks - 1);
   }
 

@@ -56,7 +56,7 @@ export class AgentSide {
 
   /** A fresh look. With `typing`, once no person has the keyboard. */
   async inspect(call: Call, name: string | undefined, typing = false): Promise<Inspection> {
-    const { key } = typing ? await this.ready(call, name) : await this.#present(call.scope, name);
+    const { key } = typing ? await this.#forKeys(call, name) : await this.#present(call.scope, name);
     return this.#inspect(key);
   }
 
@@ -77,7 +77,7 @@ export class AgentSide {
   }
 
   async type(call: Call, target: Target, keys: string, epoch: number | undefined): Promise<Output> {
-    const { key } = await this.ready(call, target.terminal);
+    const { key } = await this.#forKeys(call, target.terminal);
     return this.waits.follow(call, { key, ...target }, (client, wait) => client.call('type', { ...wait, keys, epoch }));
   }
 
@@ -172,7 +172,16 @@ export class AgentSide {
   async #present(scope: Scope, name: string | undefined): Promise<HostTerminal> {
     const row = this.#row(scope, name);
     await this.link.start();
-    return this.link.terminals.get(row.key) ?? this.shells.forAgent(scope, row);
+    const held = this.link.terminals.get(row.key);
+    return held && (held.state !== 'exited' || held.endUnread || !row.conversation)
+      ? held
+      : this.shells.forAgent(scope, row);
+  }
+
+  /** Keys for a program that ended with its shell must not go to the next shell. */
+  async #forKeys(call: Call, name: string | undefined): Promise<HostTerminal> {
+    const held = this.link.terminals.get(this.#row(call.scope, name).key);
+    return held?.state === 'exited' && held.endUnread ? held : this.ready(call, name);
   }
 
   async #inspect(key: string): Promise<Inspection> {

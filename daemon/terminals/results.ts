@@ -10,6 +10,8 @@ const MAX_OUTPUT = 15_200;
 const CUT_NOTE = 600;
 /** An end is cut at a line's end if that costs no more than this. */
 const MAX_PART_LINE = 500;
+/** Dropped where the host cut, since part of a secret is not recognised. Longer than a 4,096-bit key in PEM. */
+const EDGE = 4000;
 
 /** Redacted, and then cut to head and tail if it is too long. */
 export async function outputText(paths: Paths, call: Call, { text, cut }: Excerpt): Promise<string> {
@@ -17,7 +19,8 @@ export async function outputText(paths: Paths, call: Call, { text, cut }: Excerp
   if (!cut) return redact(text);
   const file = cut.file && (await saveOutput(paths, call, cut.file));
   const where = file ? `${cut.overflowed ? 'The last 8 MB are' : 'All of it is'} in ${file}` : 'It could not be saved';
-  return joinEnds(redact(text), redact(cut.tail), cut.length, `${cut.overflowed ? 'about ' : ''}`, `. ${where}`);
+  const [head, tail] = [redact(text).slice(0, -EDGE), redact(cut.tail).slice(EDGE)];
+  return joinEnds(head, tail, cut.length, cut.overflowed ? 'about ' : '', `. ${where}`);
 }
 
 /** For output gathered over several waits, or grown by redaction. */

@@ -1,4 +1,5 @@
 import { readFileSync, rmSync, statSync } from 'node:fs';
+import { AgtError } from '../../protocol/errors.ts';
 import { type HostTerminal, type TerminalSpec, terminalFiles } from '../../protocol/host.ts';
 import { attempt } from '../../protocol/host-processes.ts';
 import type { Environment } from '../../protocol/paths.ts';
@@ -48,6 +49,12 @@ export class Shells {
     const sandboxed = row.conversation !== null && conversation.mode === 'auto' && !row.left_sandbox;
     const ready = this.live(row.key);
     if (ready?.notes.sandboxed === sandboxed) return ready;
+    // Keys that were meant for a person's ssh must not go to a local shell in its place.
+    if (!row.conversation && this.link.terminals.has(row.key)) {
+      throw new AgtError(
+        "The program in the person's terminal has exited. Use new_terminal for a shell on this machine.",
+      );
+    }
     if (!row.conversation) return this.forPerson(row, { cwd: conversation.workspace, env: scope.env });
     return this.#inTurn(row.key, async () => {
       const { client } = await this.link.start();

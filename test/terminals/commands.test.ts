@@ -28,7 +28,7 @@ const exact = {
     ['sleep 0 &', ok()],
   ],
   'tabs, in and out': [
-    ["cat >t <<'E'\na\tb\n\t\tc\n1234567\td\nE\nod -An -c t | grep -c '\\\\t'", ok('2')],
+    ["cat >t <<'E'\na\tb\n\t\tc\n1234567\td\nE\ntr -cd '\\t' <t | wc -c", ok('4')],
     ['cat t', ok('a\tb\n\t\tc\n1234567\td')],
   ],
   'history expansion is off': [['echo "a!b !!"', ok('a!b !!')]],

@@ -150,14 +150,14 @@ describe('secrets', () => {
   test('agt answer types it, and it is recorded nowhere', async () => {
     const { session, result, request } = await atPrompt();
     await agt.ok(['answer', request.id], { input: `${SECRET}\n` });
-    expect(await result).toBe(ok('Password:\n21 [secret]'));
+    expect(await result).toBe(ok('Password: \n21 [secret]'));
     await expectUnrecorded(session);
   });
 
   test('typing it in the terminal closes the request', async () => {
     const { session, result } = await atPrompt();
     for (const data of `${SECRET}\r`) await session.daemon.call('terminal.input', { terminal: session.id, data });
-    expect(await result).toBe(ok('Password:\n21 [secret]'));
+    expect(await result).toBe(ok('Password: \n21 [secret]'));
     await expectUnrecorded(session);
   });
 
@@ -216,6 +216,7 @@ describe('viewers', () => {
     const result = session.bash('ls; stty size');
     await viewer.call('terminal.input', { terminal, size, data: 'touch by-hand; stty size\r' });
     await expect.poll(session.screen).toContain('20 90');
+    await expect.poll(session.info).toMatchObject({ state: 'idle' });
     viewer.close();
     expect(await result).toBe(ok('by-hand\n40 120'));
     expect(session.request.raw).toMatch(/person took the keyboard.*20 90/);

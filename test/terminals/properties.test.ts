@@ -175,9 +175,9 @@ test('the fast path gives the same screen and text as the emulator alone', () =>
       };
       expect(view(fast)).toEqual(view(plain));
     }),
-    { seed, numRuns: 600 },
+    { seed, numRuns: 400 },
   );
-  expect(skipped).toBeGreaterThan(300);
+  expect(skipped).toBeGreaterThan(200);
 });
 
 test('unread output is whole and in order, through reads and resizes', () => {

@@ -117,7 +117,7 @@ export class Screen {
       this.emulator.write(`\x1b[${y + 1};${at + 1}H\x1b[J`);
       break;
     }
-    this.emulator.write(`\x1b[m${shown.replaceAll('\n', '\r\n')}\r\n`);
+    this.emulator.write(`\x1b[0;1m${shown.replaceAll('\n', '\r\n')}\x1b[m\r\n`);
     this.#addressed = false;
   }
 

@@ -38,7 +38,7 @@ __agt_tidy() {
 }
 
 # The mark is in the prompt, so that it comes once the line editor has the keyboard.
-__agt_ready() { PS1="\\W \\\$ \\[\\e]133;agt=$__agt_token;B\\a\\]"; }
+__agt_ready() { PS1="\\[\\e[36m\\]\\W \\[\\e[0;2m\\]\\\$\\[\\e[m\\] \\[\\e]133;agt=$__agt_token;B\\a\\]"; }
 
 # So that these may clear traps outside themselves.
 declare -ft __agt_prompt __agt_end __agt_tidy __agt_restore_options

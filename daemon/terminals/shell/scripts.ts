@@ -15,8 +15,9 @@ export type Start = Pick<TerminalSpec, 'argv' | 'env' | 'marks'> & { dialect: st
 
 /** Not from PATH, which can hold a directory that a sandboxed command writes. */
 const findBash = () => ['/opt/homebrew/bin/bash', '/bin/bash', '/usr/bin/bash'].find(existsSync) ?? 'bash';
-const BASH_TRIGGER = '\\builtin . "$__agt_staged"';
-const GUEST_TRIGGER = '__agt_run';
+// The space keeps a trigger out of history.
+const BASH_TRIGGER = ' \\builtin . "$__agt_staged"';
+const GUEST_TRIGGER = ' __agt_run';
 /** Linux takes at most 128 KB in one variable. */
 const MAX_RESTORE_BYTES = 120_000;
 
