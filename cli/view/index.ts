@@ -59,7 +59,6 @@ export async function viewConversation(
     stage.redraw();
   };
   const scene = new ConversationScene(view, new Family(link, info, changed), limitsOf(creation?.options));
-  const isEmpty = () => scene.family.root.history.head === 0 && scene.family.root.info.kind !== 'race';
 
   async function rejoin(): Promise<void> {
     const gone = () =>
@@ -67,7 +66,7 @@ export async function viewConversation(
         () => false,
         () => true,
       );
-    if (creation && isEmpty() && (await gone())) {
+    if (creation && scene.family.root.unused && (await gone())) {
       scene.family.close();
       scene.family = new Family(link, await link.call('conversation.create', creation), changed);
     }
@@ -87,7 +86,11 @@ export async function viewConversation(
   await stage.run(scene);
 
   const { root, contestants } = scene.family;
-  if (creation && isEmpty()) return undefined;
+  if (creation && root.unused) {
+    // The daemon would keep it for a mere notice, such as that of a changed mode.
+    await link.call('conversation.remove', { conversations: [root.id] }).catch(() => {});
+    return undefined;
+  }
   const goesOn = contestants.some(({ live }) => live) ? ' The run goes on.' : '';
   return `Detached.${goesOn} \`agt attach ${handle(root.info)}\` comes back.`;
 }

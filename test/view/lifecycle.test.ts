@@ -70,8 +70,11 @@ test('an unknown name is an error, and the screen is not touched', async () => {
 
 test.each(['detaching', 'being killed'])('an empty conversation leaves nothing behind on %s', async (how) => {
   const view = await fresh(agt, []);
-  if (how === 'detaching') view.type(keys.ctrl('d'));
-  else view.kill();
+  if (how === 'detaching') {
+    view.type('/mode read-only\r');
+    await view.until('test/a · read-only');
+    view.type(keys.ctrl('d'));
+  } else view.kill();
   await view.exited;
   await expect.poll(async () => (await agt.json(['ls', '--all'])).map(({ name }) => name)).not.toContain(view.name);
 });

@@ -16,7 +16,7 @@ const noise = /^(diff |index |Index: |={10}|--- |\+\+\+ |$)/;
 export function parseDiff(patch: string): DiffLine[] {
   const lines: DiffLine[] = [];
   let [oldLine, oldLeft, newLine, newLeft] = [0, 0, 0, 0];
-  let named = false;
+  let [named, binary] = [false, false];
   for (const line of patch.split('\n')) {
     const hunk = /^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/.exec(line);
     if ((oldLeft > 0 || newLeft > 0) && /^[-+ ]/.test(line)) {
@@ -31,8 +31,11 @@ export function parseDiff(patch: string): DiffLine[] {
       [newLine, newLeft] = [Number(hunk[3]), Number(hunk[4] ?? 1)];
     } else if (line.startsWith('diff --git ')) {
       lines.push({ kind: 'f', text: line.replace(/^diff --git .* "?b\/(.*?)"?$/, '$1') });
-      named = true;
-    } else if (!noise.test(line)) lines.push({ kind: '\\', text: line });
+      [named, binary] = [true, false];
+    } else if (line === 'GIT binary patch') {
+      lines.push({ kind: '\\', text: 'Binary content differs' });
+      binary = true;
+    } else if (!binary && !noise.test(line)) lines.push({ kind: '\\', text: line });
   }
   return lines;
 }

@@ -27,13 +27,13 @@ const marks: Record<Status, [string, Style]> = {
 };
 
 /** The state of the latest run, and how long it took or has taken. */
-export function runState(canvas: Canvas, { status, started, ended }: ConversationInfo): string {
+export function runState(canvas: Canvas, { status, started, ended, updated }: ConversationInfo): string {
   if (started === null && status === 'done') return dim('○ ready');
   const [mark, style] = marks[status];
   const state = style(`${mark || spinner(canvas)} ${status}`);
-  // A clock would have to tick while the run waits.
-  const end = status === 'running' ? Date.now() : ended;
-  return started === null || end === null ? state : `${state} ${dim(duration(end - started))}`;
+  // While a run waits its clock stands still, so that the view can too.
+  const end = status === 'running' ? Date.now() : (ended ?? updated);
+  return started === null ? state : `${state} ${dim(duration(end - started))}`;
 }
 
 /** Cost, share of the context and tokens: the most telling first. */

@@ -42,6 +42,15 @@ export class ConversationPanes {
     this.transcript = new TranscriptPane(session);
   }
 
+  get scrolled(): boolean {
+    return !this.transcript.following || Boolean(this.#terminal?.back);
+  }
+
+  follow(): void {
+    this.transcript.follow();
+    this.#terminal?.scroll(this.#terminal.back);
+  }
+
   /** Scrolls or unfolds whatever the input is meant for. */
   point(input: Input): void {
     const front = this.#frontArea;

@@ -79,11 +79,10 @@ export class Dock {
     if (!card) return used;
 
     const { conversation, name } = card.request;
-    const other = family.session(conversation)?.info.model ?? `delegate ${name ?? conversation}`;
+    const who = `${family.session(conversation)?.info.model ?? 'delegate'} ${name ?? conversation}`;
+    const unclear = conversation !== session.id || family.contestants.length > 1;
     const waiting = family.requests.length - 1;
-    const asker = [conversation !== session.id && other, waiting > 0 && `${plural(waiting, 'more request')}`]
-      .filter(Boolean)
-      .join(' · ');
+    const asker = [unclear && who, waiting > 0 && plural(waiting, 'more request')].filter(Boolean).join(' · ');
     const room = { ...area, y: area.y + KEPT_ABOVE, height: area.height - used - KEPT_ABOVE };
     return used + card.draw(canvas, room, { asker, writing: this.composer.text !== '' });
   }

@@ -104,8 +104,7 @@ export class RequestCard {
     if (!pressed(input, 'enter')) return this.secret.handle(input);
     const secret = this.secret.value;
     this.secret.value = '';
-    if (secret) this.view.attempt(this.view.link.call('request.answer', { ...this.#answering(), secret }));
-    else this.denying = true;
+    this.view.attempt(secret ? this.view.link.call('request.answer', { ...this.#answering(), secret }) : this.deny(''));
     return true;
   }
 

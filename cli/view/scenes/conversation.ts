@@ -5,7 +5,7 @@ import { clamp, hint } from '../draw/text.ts';
 import { dim } from '../draw/theme.ts';
 import { ConversationPanes } from '../panes/conversation.ts';
 import { Dock } from '../panes/dock.ts';
-import { completions, runSlashCommand } from '../slash.ts';
+import { completions, runSlashCommand } from '../slash/index.ts';
 import type { Family } from '../state/family.ts';
 import type { Session } from '../state/session.ts';
 import { type Area, type Canvas, inset } from '../tty/canvas.ts';
@@ -69,16 +69,16 @@ export class ConversationScene implements Scene {
   handle(input: Input): undefined {
     const { view, session } = this;
     const { composer } = this.#dock;
-    const { transcript } = this.#panesOf(session);
+    const panes = this.#panesOf(session);
     if (input.type !== 'mouse') view.say('');
     if (this.#dock.intercept(input)) return;
 
     if (input.type === 'mouse' || scrollOf(input, 0)) this.#point(input);
     else if (pressed(input, view.terminalKey) && !view.readOnly) this.#takeOver();
     else if (pressed(input, 'ctrl+o')) view.stage.push(new Inspector(view, session.id));
-    else if (pressed(input, 'ctrl+r')) transcript.toggleAll();
+    else if (pressed(input, 'ctrl+r')) panes.transcript.toggleAll();
     else if (pressed(input, 'shift+tab')) this.#next();
-    else if (pressed(input, 'end') && !transcript.following) transcript.follow();
+    else if (pressed(input, 'end') && panes.scrolled) panes.follow();
     else if (pressed(input, 'enter') && !composer.text && this.#mayZoom()) this.sideBySide = !this.sideBySide;
     else if (view.readOnly) this.#watch(input);
     else if (pressed(input, 'ctrl+c') && composer.text) composer.clear();
@@ -127,7 +127,7 @@ export class ConversationScene implements Scene {
 
   async #submit(text: string): Promise<void> {
     const { session, view } = this;
-    this.#panesOf(session).transcript.follow();
+    this.#panesOf(session).follow();
     if (!text || (await runSlashCommand(text, this))) return;
     const options = session.live ? undefined : this.limits;
     await view.link.call('conversation.send', { conversation: session.id, text, options, caller: caller() });

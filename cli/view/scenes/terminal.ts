@@ -2,7 +2,7 @@ import { messageOf } from '../../../protocol/errors.ts';
 import { visibleLine } from '../../../protocol/visible.ts';
 import { caller } from '../../client/connect.ts';
 import { keyLabel } from '../draw/status.ts';
-import { joinFitting, spread, unstyled } from '../draw/text.ts';
+import { joinFitting, spread, unstyled, widthOf } from '../draw/text.ts';
 import { accent, bad, bold, inverse, warn } from '../draw/theme.ts';
 import { TerminalPane } from '../panes/terminal.ts';
 import type { Screen } from '../state/screen.ts';
@@ -167,15 +167,21 @@ export class TerminalScene implements Scene {
     const { back, scrollable } = this.#pane;
     const taken = this.how === 'taken';
     const name = visibleLine(taken ? screen.address.replace(/^.*:/, '') : screen.address);
-    const state = [
+    const [news = '', ...rest] = [
       view.noteLines(width)[0] ?? '',
       view.alert,
       back > 0 ? `↑ ${back}/${scrollable}  Esc returns` : '',
       visibleLine(screen.ended ?? ''),
       view.readOnly ? 'read-only' : taken && back === 0 ? 'You have the keyboard; the agent waits' : '',
-    ].map(unstyled);
+    ]
+      .filter(Boolean)
+      .map(unstyled);
     const leave = `${bold(keyLabel(view.terminalKey))} ${taken ? 'hand back' : 'detach'} `;
-    const line = spread(` ${bold(name)}  ${joinFitting(state, width, ' · ')}`, leave, width);
+    const line = spread(
+      ` ${bold(name)}  ${joinFitting([news, ...rest], Math.max(widthOf(news), width - widthOf(name + leave) - 4), ' · ')}`,
+      leave,
+      width,
+    );
     return (taken ? warn : accent)(inverse(line));
   }
 }

@@ -35,6 +35,11 @@ export class Session {
     return this.info.status === 'running' || this.info.status === 'waiting';
   }
 
+  /** It has had neither a run nor a terminal of its own. */
+  get unused(): boolean {
+    return this.info.started === null && !this.terminals.some(({ conversation }) => conversation === this.id);
+  }
+
   get terminal(): TerminalInfo | undefined {
     return this.terminals.find(({ name }) => name === this.front) ?? this.terminals[0];
   }

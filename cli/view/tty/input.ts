@@ -19,6 +19,8 @@ export interface Mouse extends Point {
 
 export type Input = Key | Mouse | { type: 'paste'; text: string };
 
+/** How long Esc waits to see if it starts a sequence. A network can split one, and a false Esc would stop the run. */
+const ESCAPE_MS = process.env.SSH_CONNECTION ? 80 : 20;
 const WHEEL_LINES = 3;
 const MODIFIER_BITS = 4 | 8 | 16;
 
@@ -37,7 +39,7 @@ export function scrollOf(input: Input, height: number): number {
 
 /** Splits what a terminal sends into keys, pastes and mouse reports. */
 export class InputParser {
-  readonly #buffer = new StdinBuffer();
+  readonly #buffer = new StdinBuffer({ timeout: ESCAPE_MS });
   #chunk = '';
   #lastKey = Number.NEGATIVE_INFINITY;
 

@@ -1,0 +1,23 @@
+import type { RunOptions } from '../../../protocol/shapes/conversation.ts';
+import { caller } from '../../client/connect.ts';
+import type { Session } from '../state/session.ts';
+import type { View } from '../view.ts';
+
+/** What a command acts on. */
+export interface Context {
+  view: View;
+  session: Session;
+  limits: RunOptions;
+  sideBySide: boolean;
+}
+
+export interface SlashCommand {
+  argument?: string;
+  summary: string;
+  choices?(view: View): Promise<readonly string[]> | readonly string[];
+  /** May return a note for the person, or '' to take down one about its progress. */
+  run(context: Context, argument: string): Promise<string | undefined> | Promise<void> | void;
+}
+
+export const knownModels = async ({ link }: View) =>
+  (await link.call('model.list', { caller: caller(), offline: true })).models.map(({ id }) => id);

@@ -1,0 +1,46 @@
+import { UsageError } from '../../../protocol/errors.ts';
+import { efforts, modes } from '../../../protocol/modes.ts';
+import { caller } from '../../client/connect.ts';
+import { knownModels, type SlashCommand } from './command.ts';
+
+/** A command that shows a setting, or changes it. */
+function setting(name: 'model' | 'mode' | 'effort', summary: string, values?: readonly string[]): SlashCommand {
+  return {
+    argument: name.toUpperCase(),
+    summary,
+    choices: (view) => values ?? knownModels(view),
+    async run({ view, session }, value) {
+      const usage = `/${name} ${values?.join('|') ?? 'PROVIDER/MODEL'}`;
+      if (!value) return `The ${name} is ${session.info[name] ?? 'the default'}. To change it: ${usage}`;
+      if (values && !values.includes(value)) throw new UsageError(`There is no ${name} "${value}". Use ${usage}`);
+      const options = { [name]: value };
+      await view.link.call('conversation.configure', {
+        conversation: session.id,
+        options,
+        caller: caller(),
+      });
+      return undefined;
+    },
+  };
+}
+
+export const conversationCommands: Record<string, SlashCommand> = {
+  model: setting('model', 'Change the model'),
+  mode: setting('mode', 'Change what the agent may do unasked', modes),
+  effort: setting('effort', 'Change how hard the model thinks', efforts),
+  compact: {
+    summary: 'Summarise the older part of the conversation',
+    async run({ view, session }) {
+      view.say('Summarising…');
+      await view.link.call('conversation.compact', { conversation: session.id, caller: caller() });
+      return '';
+    },
+  },
+  resume: {
+    summary: 'Carry on a run that did not finish',
+    async run({ view, session, limits }) {
+      await view.link.call('conversation.resume', { conversation: session.id, options: limits, caller: caller() });
+    },
+  },
+  quit: { summary: 'Detach', run: ({ view }) => view.stage.leave() },
+};

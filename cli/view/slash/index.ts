@@ -1,0 +1,59 @@
+import { type AutocompleteProvider, CombinedAutocompleteProvider, fuzzyFilter } from '@earendil-works/pi-tui';
+import { UsageError } from '../../../protocol/errors.ts';
+import { nearest } from '../../../protocol/nearest.ts';
+import { helpDocument } from '../draw/help.ts';
+import { keyLabel } from '../draw/status.ts';
+import { Pager } from '../scenes/pager.ts';
+import type { View } from '../view.ts';
+import type { Context, SlashCommand } from './command.ts';
+import { conversationCommands } from './conversation.ts';
+import { workspaceCommands } from './workspace.ts';
+
+const commands: Record<string, SlashCommand> = {
+  help: {
+    summary: 'Keys and commands',
+    run({ view }) {
+      const rows = Object.entries(commands).map(([name, { argument = '', summary }]): [string, string] => [
+        `/${name} ${argument}`,
+        summary,
+      ]);
+      view.stage.push(new Pager(view, 'Help', helpDocument(keyLabel(view.terminalKey), rows)));
+    },
+  },
+  ...conversationCommands,
+  ...workspaceCommands,
+};
+
+/** False if the text is a message, as "/tmp is full" is. */
+export async function runSlashCommand(text: string, context: Context): Promise<boolean> {
+  const [, name, argument = ''] = /^\/([a-z]+)(?:\s+(.*))?$/s.exec(text) ?? [];
+  if (!name) return false;
+  const command = Object.hasOwn(commands, name) ? commands[name] : undefined;
+  if (command) {
+    if (argument && !command.argument) throw new UsageError(`/${name} takes nothing after it.`);
+    const note = await command.run(context, argument);
+    if (note !== undefined) context.view.say(note);
+    return true;
+  }
+  const meant = nearest(name, Object.keys(commands));
+  if (argument && !meant) return false;
+  throw new UsageError(`There is no /${name}. ${meant ? `Did you mean /${meant}?` : '/help lists the commands.'}`);
+}
+
+/** Completes slash commands, their arguments, and paths in the workspace. */
+export function completions(view: View, workspace: string): AutocompleteProvider {
+  const complete = async ({ choices }: SlashCommand, typed: string) => {
+    const before = typed.slice(0, typed.lastIndexOf(' ') + 1);
+    const word = typed.slice(before.length);
+    const all = await Promise.resolve(choices?.(view) ?? []).catch((): string[] => []);
+    // With the word complete, Enter should run the command rather than pick from a list.
+    if (all.includes(word)) return null;
+    return fuzzyFilter([...all], word, String).map((choice) => ({ value: before + choice, label: choice }));
+  };
+  const listed = Object.entries(commands).map(([name, command]) => ({
+    name,
+    description: command.summary,
+    getArgumentCompletions: (typed: string) => complete(command, typed),
+  }));
+  return new CombinedAutocompleteProvider(listed, workspace);
+}

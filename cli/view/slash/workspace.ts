@@ -1,0 +1,83 @@
+import { UsageError } from '../../../protocol/errors.ts';
+import type { Revised } from '../../../protocol/methods/workspaces.ts';
+import { caller } from '../../client/connect.ts';
+import { standingsText } from '../../commands/workspaces/standings.ts';
+import { plural } from '../../print/format.ts';
+import { diffDocument, diffStat, parseDiff } from '../draw/diff.ts';
+import { documentOf, joinDocuments } from '../draw/document.ts';
+import { clean, styleEach, wrap } from '../draw/text.ts';
+import { warn } from '../draw/theme.ts';
+import { Pager } from '../scenes/pager.ts';
+import { knownModels, type SlashCommand } from './command.ts';
+
+/** A note has room for about this many. */
+const MAX_NAMED = 8;
+
+const named = (files: string[]) =>
+  files.slice(0, MAX_NAMED).join(', ') + (files.length > MAX_NAMED ? ` and ${files.length - MAX_NAMED} more` : '');
+
+function report(headline: string, { files, skipped }: Revised): string {
+  const changed = files.length > 0 ? `${plural(files.length, 'file')} changed: ${named(files)}` : 'No file changed.';
+  return `${headline}. ${changed}${skipped.length > 0 ? `\nLeft alone: ${named(skipped)}` : ''}`;
+}
+
+export const workspaceCommands: Record<string, SlashCommand> = {
+  diff: {
+    summary: 'Show what this conversation changed',
+    async run({ view, session }) {
+      const { patch, skipped, whole } = await view.link.call('workspace.diff', { conversation: session.id });
+      const lines = parseDiff(patch);
+      const gaps = [
+        skipped.length > 0 && `Changed, but too big, unreadable or ignored: ${named(skipped)}`,
+        !whole && 'Some runs have no snapshots, so their changes are missing here.',
+      ].filter((gap) => gap !== false);
+      if (lines.length === 0) return gaps.join('\n') || 'No file has changed.';
+      const warnings = documentOf(gaps, (gap, width) => [...styleEach(warn, wrap(clean(gap), width)), '']);
+      view.stage.push(new Pager(view, `Changes ${diffStat(lines)}`, joinDocuments(warnings, diffDocument(lines))));
+      return '';
+    },
+  },
+  undo: {
+    summary: 'Take back the file changes of the last run or pick',
+    async run({ view, session }) {
+      const undone = await view.link.call('workspace.undo', { conversation: session.id });
+      return report(`Took back ${undone.what}`, undone);
+    },
+  },
+  redo: {
+    summary: 'Put back what /undo took',
+    async run({ view, session }) {
+      const redone = await view.link.call('workspace.redo', { conversation: session.id });
+      return report(`Put back ${redone.what}`, redone);
+    },
+  },
+  fork: {
+    argument: 'MODEL...',
+    summary: 'Give the latest task to other models too',
+    choices: knownModels,
+    async run(context, argument) {
+      const models = argument.split(/\s+/).filter((word) => word && !['-m', '--model'].includes(word));
+      if (models.length === 0) throw new UsageError('Name the models to fork to: /fork PROVIDER/MODEL');
+      await context.view.link.call('conversation.fork', { conversation: context.session.id, models, caller: caller() });
+      context.sideBySide = true;
+      return '';
+    },
+  },
+  compare: {
+    argument: '[CHECK]',
+    summary: 'Compare the contestants, running CHECK for each',
+    async run({ view, session }, check) {
+      const params = { conversation: session.id, check: check || undefined, caller: caller() };
+      const text = standingsText(await view.link.call('workspace.compare', params));
+      view.stage.push(new Pager(view, 'Contestants', documentOf(text.split('\n'), wrap)));
+      return '';
+    },
+  },
+  pick: {
+    summary: "Merge this contestant's changes, and stop its rivals",
+    async run({ view, session }) {
+      const picked = await view.link.call('workspace.pick', { conversation: session.id, caller: caller() });
+      return report(`Picked ${session.info.model}`, picked);
+    },
+  },
+};
