@@ -51,7 +51,7 @@ function expectRead(output, model, word) {
   expect(answer).toMatchObject({ model, text: expect.stringContaining(word) });
   expect(answer.usage.input).toBeGreaterThan(0);
   expect(answer.usage.output).toBeGreaterThan(0);
-  expect(entries.filter(({ type }) => type === 'notice')).toEqual([]);
+  expect(entries.filter(({ level }) => level === 'warning')).toEqual([]);
 }
 
 const task = ['run', '--tools', 'bash', ...harmless, 'Run: cat one.txt'];

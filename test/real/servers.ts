@@ -14,8 +14,8 @@ export const CONTEXT = 4096;
 const THREADS = process.env.AGT_REAL_THREADS ?? '1';
 
 function program(name, howToGet) {
-  const found = [join(process.env.AGT_REAL_BIN ?? '/nowhere', name), which(name) ?? ''].find(existsSync);
-  if (!found) throw new Error(`${name} is not on PATH or in $AGT_REAL_BIN. Get it with: ${howToGet}`);
+  const found = which(name);
+  if (!found) throw new Error(`${name} is not on PATH. Get it with: ${howToGet}`);
   return found;
 }
 
@@ -44,15 +44,16 @@ async function ready(server, url) {
 }
 
 export async function startServers() {
-  const conda = 'micromamba install -c conda-forge llama.cpp ollama';
-  const [llamaServer, ollama] = [program('llama-server', conda), program('ollama', conda)];
+  // In one conda environment, Ollama would load llama.cpp's libggml in place of its own, and crash.
+  const conda = (name) => `micromamba create -n ${name} -c conda-forge ${name} (an environment of its own)`;
+  const [llamaServer, ollama] = [program('llama-server', conda('llama.cpp')), program('ollama', conda('ollama'))];
   const source = weights();
   const home = mkdtempSync(join(tmpdir(), 'agt-real-'));
   const [llamaPort, ollamaPort] = [await freePort(), await freePort()];
   const urls = { llama: `http://127.0.0.1:${llamaPort}`, ollama: `http://127.0.0.1:${ollamaPort}` };
   const env = { PATH: process.env.PATH, HOME: home, OLLAMA_HOST: urls.ollama, OLLAMA_NO_CLOUD: '1' };
   const run = async (...command) => {
-    const { code, stdout, stderr } = await start(['nice', ...command], { env }).done;
+    const { code, stdout, stderr } = await start(command, { env }).done;
     expect(code, stderr).toBe(0);
     return stdout || stderr;
   };
@@ -62,7 +63,7 @@ export async function startServers() {
   };
 
   try {
-    await ready(start(['nice', ollama, 'serve'], { env }), urls.ollama);
+    await ready(start([ollama, 'serve'], { env }), urls.ollama);
     const parameters = [
       'temperature 0',
       'repeat_penalty 1',
@@ -83,7 +84,7 @@ export async function startServers() {
     writeFileSync(join(home, 'chat.jinja'), jinjaTemplate);
     const options = `--host 127.0.0.1 --port ${llamaPort} --alias small -c ${CONTEXT} -np 1 -t ${THREADS} -n 60 --temp 0`;
     const command = [llamaServer, '-m', gguf, '--jinja', '--chat-template-file', join(home, 'chat.jinja')];
-    await ready(start(['nice', ...command, ...options.split(' ')], { env }), `${urls.llama}/health`);
+    await ready(start([...command, ...options.split(' ')], { env }), `${urls.llama}/health`);
 
     const versions = [
       await run(ollama, '--version'),

@@ -4,9 +4,7 @@
 const example = (file, content) => `<|im_start|>user
 Run: cat ${file}<|im_end|>
 <|im_start|>assistant
-<tool_call>
-{"name": "bash", "arguments": {"command": "cat ${file}"}}
-</tool_call><|im_end|>
+<tool_call>{"name":"bash","arguments":{"command":"cat ${file}"}}</tool_call><|im_end|>
 <|im_start|>user
 <tool_response>
 ${content}
@@ -26,9 +24,7 @@ ${examples}{% for message in messages if message.role != 'system' -%}
 {% if message.role == 'tool' %}<tool_response>
 {{ message.content }}
 </tool_response>{% else %}{{ message.content or '' }}{% endif %}
-{%- for call in message.tool_calls or [] %}<tool_call>
-{"name": "{{ call.function.name }}", "arguments": {{ call.function.arguments | tojson }}}
-</tool_call>{% endfor %}<|im_end|>
+{%- for call in message.tool_calls or [] %}<tool_call>{"name":"{{ call.function.name }}","arguments":{{ call.function.arguments | tojson }}}</tool_call>{% endfor %}<|im_end|>
 {% endfor %}{% if add_generation_prompt %}<|im_start|>assistant
 {% endif %}`;
 
@@ -38,8 +34,6 @@ Tool: {{ .Function.Name }}{{ end }}<|im_end|>
 ${examples}{{ range .Messages }}{{ if ne .Role "system" }}<|im_start|>{{ if eq .Role "assistant" }}assistant{{ else }}user{{ end }}
 {{ if eq .Role "tool" }}<tool_response>
 {{ .Content }}
-</tool_response>{{ else }}{{ .Content }}{{ end }}{{ if .ToolCalls }}{{ range .ToolCalls }}<tool_call>
-{"name": "{{ .Function.Name }}", "arguments": {{ .Function.Arguments }}}
-</tool_call>{{ end }}{{ end }}<|im_end|>
+</tool_response>{{ else }}{{ .Content }}{{ end }}{{ if .ToolCalls }}{{ range .ToolCalls }}<tool_call>{"name":"{{ .Function.Name }}","arguments":{{ .Function.Arguments }}}</tool_call>{{ end }}{{ end }}<|im_end|>
 {{ end }}{{ end }}<|im_start|>assistant
 `;
