@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { closeSync, cpSync, openSync, readFileSync, symlinkSync, writeFileSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
+import Database from 'better-sqlite3';
 import { expect, onTestFinished, test } from 'vitest';
 import { rpcServer } from '../../protocol/server.ts';
 import { CHECKOUT, KEY, useAgt } from '../support/agt.ts';
@@ -64,6 +65,19 @@ test('names programs that are missing or old; only auto mode needs bubblewrap', 
   expect(checks).toMatchObject({ bash: { detail: '3.2.57 is too old' }, bubblewrap: { status: 'warn' } });
   agt.configure('mode = "auto"');
   expect((await examine(agt)).bubblewrap.status).toBe('fail');
+});
+
+test('finds a wrong index, which the quick check at start-up does not look for', async () => {
+  const agt = await useAgt();
+  await agt.ok(['daemon', 'start']);
+  await agt.ok(['daemon', 'stop']);
+  const database = new Database(agt.paths.database).unsafeMode();
+  database.exec(`CREATE TABLE pairs (a, b); CREATE INDEX by_a ON pairs (a); INSERT INTO pairs VALUES (1, 2);
+    PRAGMA writable_schema = ON; UPDATE sqlite_schema SET sql = 'CREATE INDEX by_a ON pairs (b)' WHERE name = 'by_a'`);
+  database.close();
+  const checks = await examine(agt);
+  expect(failing(checks)).toEqual(['database']);
+  expect(checks.database.detail).toMatch(/is damaged \(.*by_a/);
 });
 
 test('is still useful when a damaged database keeps the daemon from starting', async () => {
