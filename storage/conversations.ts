@@ -78,11 +78,12 @@ export class ConversationTable {
     return this.sql.all("SELECT * FROM conversations WHERE id >= @prefix AND id < @prefix || '~' LIMIT 5", { prefix });
   }
 
+  /** An editor opens `agt mcp` for every session, so one that was never used comes last. */
   latestIn(workspace: string): Conversation | undefined {
     return this.sql.get(
       `SELECT * FROM conversations
        WHERE (workspace = @workspace AND kind != 'delegate') OR (origin = @workspace AND kind = 'conversation')
-       ORDER BY updated DESC LIMIT 1`,
+       ORDER BY kind = 'mcp' AND head IS NULL, updated DESC LIMIT 1`,
       { workspace },
     );
   }

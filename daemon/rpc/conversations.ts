@@ -4,10 +4,10 @@ import type { Caller, RunOptions } from '../../protocol/shapes/conversation.ts';
 import type { Conversation } from '../../storage/conversations.ts';
 import { publicEntry } from '../conversations.ts';
 import { openConversation } from '../runs/creation.ts';
-import { requireMode } from '../runs/guard.ts';
+import { setUpFor } from '../runs/guard.ts';
 import { LiveRun } from '../runs/live-run.ts';
 import { removeConversations } from '../runs/removal.ts';
-import { type Setup, setUp } from '../runs/setup.ts';
+import type { Setup } from '../runs/setup.ts';
 import type { Services } from '../services.ts';
 import type { HandlersOf } from './handlers.ts';
 import type { Watchers } from './watchers.ts';
@@ -18,16 +18,14 @@ const SEARCH_RESULTS = 50;
 export function conversationHandlers(services: Services, watchers: Watchers): HandlersOf<typeof conversationMethods> {
   const { conversations, overview, runs, store, exchanges, mcp, log } = services;
 
-  async function setUpFor(conversation: Conversation, caller: Caller, options?: RunOptions): Promise<Setup> {
+  async function setUpAgain(conversation: Conversation, caller: Caller, options?: RunOptions): Promise<Setup> {
     const { id, kind } = conversation;
     if (kind === 'race' || kind === 'mcp') {
       throw new AgtError(`${conversation.name ?? id} has no model of its own. Name a conversation from \`agt ls\`.`);
     }
     // A live run keeps the keys that it has, so steering it needs none.
     const env = { ...caller.env, ...runs.live(id)?.setup.caller.env };
-    const setup = await setUp(services, { ...caller, env }, options, conversation);
-    await requireMode(services, caller, setup.settings.mode);
-    return setup;
+    return setUpFor(services, { ...caller, env }, options, conversation);
   }
 
   const contestantsOr = (conversation: Conversation) =>
@@ -47,7 +45,7 @@ export function conversationHandlers(services: Services, watchers: Watchers): Ha
 
     async 'conversation.send'({ text, caller, options, ...target }) {
       const conversation = conversations.resolve(target);
-      runs.send(conversation.id, text, await setUpFor(conversation, caller, options));
+      runs.send(conversation.id, text, await setUpAgain(conversation, caller, options));
       return overview.get(conversation.id);
     },
 
@@ -55,7 +53,7 @@ export function conversationHandlers(services: Services, watchers: Watchers): Ha
       const conversation = conversations.resolve(target);
       for (const each of contestantsOr(conversation)) {
         if (each === conversation || runs.latest(each.id)?.status !== 'done') {
-          runs.resume(each.id, await setUpFor(each, caller, options));
+          runs.resume(each.id, await setUpAgain(each, caller, options));
         }
       }
       return overview.get(conversation.id);
@@ -63,14 +61,14 @@ export function conversationHandlers(services: Services, watchers: Watchers): Ha
 
     async 'conversation.configure'({ caller, options, ...target }) {
       const conversation = conversations.resolve(target);
-      runs.configure(conversation.id, await setUpFor(conversation, caller, options));
+      runs.configure(conversation.id, await setUpAgain(conversation, caller, options));
       return overview.get(conversation.id);
     },
 
     async 'conversation.compact'({ caller, ...target }) {
       const conversation = conversations.resolve(target);
       const { id } = conversation;
-      const run = new LiveRun(services, id, await setUpFor(conversation, caller));
+      const run = new LiveRun(services, id, await setUpAgain(conversation, caller));
       if (runs.live(id) || run.transcript.openCalls.length > 0) {
         throw new AgtError('A run compacts by itself when it needs to. Wait for this one to end, or stop it.');
       }

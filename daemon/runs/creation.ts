@@ -4,11 +4,10 @@ import { UsageError } from '../../protocol/errors.ts';
 import type { Params } from '../../protocol/methods/index.ts';
 import type { Conversation } from '../../storage/conversations.ts';
 import { checkToolNames } from '../tools/toolbox.ts';
-import { requireMode } from './guard.ts';
+import { setUpFor } from './guard.ts';
 import type { Parts } from './parts.ts';
 import { removeConversations } from './removal.ts';
 import type { Runs } from './runs.ts';
-import { setUp } from './setup.ts';
 
 /** Makes a conversation and starts its first run. If either fails, nothing is left behind. */
 export async function openConversation(
@@ -20,8 +19,7 @@ export async function openConversation(
   const directory = realDirectory(resolve(caller.cwd, workspace ?? '.'));
   if (copy && options?.term)
     throw new UsageError("--copy and --term do not go together: the person's terminal is not in the copy.");
-  const setup = await setUp(parts, caller, options);
-  await requireMode(parts, caller, setup.settings.mode);
+  const setup = await setUpFor(parts, caller, options);
   if (tools) checkToolNames(tools, parts.tools, Object.keys(setup.config.mcp));
   const conversation = parts.conversations.create({
     ...setup.settings,
