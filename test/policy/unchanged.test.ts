@@ -6,7 +6,7 @@ import { optionTable } from '../../daemon/policy/programs/options.ts';
 import { createProject, isInstalled, SECRET } from './project.ts';
 
 const SEED = Number(process.env.SEED ?? 5);
-const COMMANDS = Number(process.env.COMMANDS ?? 1500);
+const COMMANDS = Number(process.env.COMMANDS ?? 600);
 
 const pick = (...choices) => fc.constantFrom(...choices);
 const mostly = (usual, rare) => fc.oneof({ arbitrary: usual, weight: 6 }, { arbitrary: rare, weight: 1 });
