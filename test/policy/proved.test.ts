@@ -1,7 +1,7 @@
 import { existsSync, rmSync } from 'node:fs';
 import { afterAll, expect, test } from 'vitest';
 import { bash, steps } from '../support/model.ts';
-import { createProject } from './project.ts';
+import { createProject, isInstalled } from './project.ts';
 
 const agt = await createProject({ config: '[rules]\nallow = ["touch"]' });
 afterAll(() => agt.close());
@@ -38,6 +38,10 @@ test('a proved command is not the function, alias or PATH that the shell has gai
 test('exit codes, and globs after a command that a rule allowed, are as in bash', async () => {
   const results = await agt.runAll(['grep -q nothing README.md', 'echo "was $?"', 'touch new.tmp && ls *.tmp'], []);
   expect(results).toEqual(['[exit code 1]', 'was 1\n[exit code 0]', 'new.tmp\n[exit code 0]']);
+});
+
+test.skipIf(isInstalled('fdfind'))('a known program that is not installed is reported as bash would', async () => {
+  expect(await agt.runAll(['fdfind a'])).toEqual(['fdfind: command not found\n[exit code 127]']);
 });
 
 test("git runs none of the programs that a repository's configuration names", async () => {

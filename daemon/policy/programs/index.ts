@@ -31,14 +31,20 @@ export interface Setting {
   stdin?: Pipe;
 }
 
+interface Result extends Finding {
+  program: Program;
+  /** It is not installed. */
+  isMissing: boolean;
+}
+
 /** Throws `Unproved` unless these words, with every expansion done, only read inside the workspace. */
-export async function checkCommand(words: string[], setting: Setting): Promise<Finding & { program: Program }> {
+export async function checkCommand(words: string[], setting: Setting): Promise<Result> {
   const [first = ''] = words;
   const { name, args, directories } =
     first === 'git' ? splitGit(words) : { name: first, args: words.slice(1), directories: [] };
   const program = first.includes(' ') ? undefined : byName.get(name);
   if (!program) throw new Unproved(`${brief(name)} is not known to only read`);
-  if (!program.builtin) setting.launcher.find(first, setting.reach);
+  const isMissing = !program.builtin && setting.launcher.find(first, setting.reach) === undefined;
 
   const reach = directories.reduce((from, directory) => from.from(directory), setting.reach);
   const checkOn = (command: string[], files: string[]) =>
@@ -49,6 +55,7 @@ export async function checkCommand(words: string[], setting: Setting): Promise<F
   const listed = directories.length > 0 ? undefined : finding?.stdout;
   return {
     program,
+    isMissing,
     args: finding?.args && [...directories.flatMap((directory) => ['-C', directory]), ...finding.args],
     stdout: passesLines(program, use) ? setting.stdin?.listing : listed,
   };

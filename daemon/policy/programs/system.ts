@@ -1,4 +1,4 @@
-import { Unproved } from '../shell/unproved.ts';
+import { brief, Unproved } from '../shell/unproved.ts';
 import type { Program, Use } from './program.ts';
 
 function checkNames({ name, operands, reach, has }: Use): void {
@@ -10,7 +10,8 @@ function checkNames({ name, operands, reach, has }: Use): void {
 const only =
   (...options: string[]) =>
   ({ name, args }: Use): void => {
-    if (args.length !== 1 || !options.includes(args[0] ?? '')) throw new Unproved(`${name} is not known to only read`);
+    if (args.length !== 1 || !options.includes(args[0] ?? ''))
+      throw new Unproved(`${brief([name, ...args.slice(0, 1)].join(' '))} is not known to only read`);
   };
 
 /** Programs that touch no file of the project. */

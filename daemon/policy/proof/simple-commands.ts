@@ -97,9 +97,11 @@ export class SimpleCommands {
     if (name === '') throw new Unproved('it names no program');
     if (name === 'cd' && start === 0) return this.#changeDirectory(words.slice(1), reach);
 
-    const { program, args: rewritten, stdout } = await checkCommand(words, { reach, launcher, stdin });
-    if (program.followsPath && this.pathChanged)
+    const { program, isMissing, args: rewritten, stdout } = await checkCommand(words, { reach, launcher, stdin });
+    if (this.pathChanged && (program.followsPath || isMissing)) {
       throw new Unproved(`PATH has changed, so ${name} may be another program`);
+    }
+    if (isMissing && !this.#filesChanged) return { text: notFound(name), stdout };
     const assignments = prefix.filter(isAssignment);
     const timeout = prefix.slice(assignments.length);
     if (timeout.length > 0) launcher.find('timeout', reach);
@@ -119,6 +121,9 @@ export class SimpleCommands {
     return { text: `\\builtin cd ${quote(to.cwd)}`, moves: { to, surely: !this.#filesChanged && canEnter(to) } };
   }
 }
+
+/** Fails in the words that a model knows, which are not those of `env`. */
+const notFound = (name: string) => `( \\builtin echo ${quote(`${name}: command not found`)} >&2; \\builtin exit 127 )`;
 
 /** How many words come before the program: harmless assignments, then `timeout` and its duration. */
 function startOfProgram(words: string[]): number {
