@@ -114,6 +114,23 @@ test("a conversation reads its own saved output unasked, and no other's", async 
   ]);
 });
 
+test.skipIf(!isInstalled('bwrap'))("in a copy, the original's path is judged by the copy's files", async () => {
+  const plant = 'echo planted > src/copy.key; git add src/copy.key; ln -s ../../outside.txt docs/out';
+  const { id } = await agt.perform([bash(plant)], ['--copy', '--mode', 'yolo']);
+  const at = agt.project;
+  const commands = [`cat ${at}/src/b.ts`, `grep -r planted ${at}/src`, 'git diff --cached', `cat ${at}/docs/out`];
+  agt.model.script = steps(...commands.map((command) => bash(command)));
+  await agt.ok(['send', id, '--mode', 'read-only', 'look']);
+  const results = (await agt.log(id)).filter(({ type }) => type === 'tool_result').map(({ text }) => text);
+  expect(results.slice(1)).toEqual([
+    'export const b = 2;\n[exit code 0]',
+    expect.stringContaining('src/copy.key may hold secrets'),
+    expect.stringContaining('src/copy.key, which may hold secrets'),
+    expect.stringContaining('outside the workspace'),
+  ]);
+  expect(await agt.misjudged('allow', commands)).toEqual([]);
+});
+
 test('in a copy that cannot be mounted, naming the original asks even in yolo', async ({ onTestFinished }) => {
   const bare = await createProject();
   onTestFinished(() => bare.close());

@@ -40,8 +40,9 @@ test('exit codes, and globs after a command that a rule allowed, are as in bash'
   expect(results).toEqual(['[exit code 1]', 'was 1\n[exit code 0]', 'new.tmp\n[exit code 0]']);
 });
 
-test.skipIf(isInstalled('fdfind'))('a known program that is not installed is reported as bash would', async () => {
-  expect(await agt.runAll(['fdfind a'])).toEqual(['fdfind: command not found\n[exit code 127]']);
+test('a known program that is not installed is reported as bash would', async () => {
+  const absent = ['deno', 'bun', 'php', 'javac', 'clang', 'cmake', 'ruby'].find((name) => !isInstalled(name));
+  expect(await agt.runAll([`${absent} --version`])).toEqual([`${absent}: command not found\n[exit code 127]`]);
 });
 
 test("git runs none of the programs that a repository's configuration names", async () => {
