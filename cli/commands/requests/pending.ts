@@ -9,7 +9,7 @@ import { print, printJson, say } from '../../print/output.ts';
 import { err, out } from '../../print/style.ts';
 import { howToAnswer, showRequest } from '../../requests/show.ts';
 
-export const pendingText = (request: RequestInfo): string =>
+const pendingText = (request: RequestInfo): string =>
   `${showRequest(request, out)}\n  ${out.dim(howToAnswer(request))}`;
 
 export const pending = defineCommand({
