@@ -95,14 +95,14 @@ export async function viewConversation(
   return `Detached.${goesOn} \`agt attach ${handle(root.info)}\` comes back.`;
 }
 
-/** Asks a person who has no model how they would like to start. */
-export async function welcome(view: View, providers: string[]): Promise<Start | undefined> {
-  const { models } = await view.link.call('model.list', { caller: caller() });
-  const scene = new Welcome(
-    view,
-    providers,
-    models.map(({ id }) => id),
-  );
+/** Asks a person who has set up no model how they would like to start. Returns nothing if they leave. */
+export async function chooseStart(view: View): Promise<Start | undefined> {
+  const { model, providers } = await view.link.call('model.default', { caller: caller(), offline: true });
+  if (model) return { with: 'default' };
+  const found = (await view.link.call('model.list', { caller: caller() })).models.map(({ id }) => id);
+  // Any other server is one that they named in their config.
+  if (found.some((id) => !id.startsWith('ollama/'))) return { with: 'default' };
+  const scene = new Welcome(view, providers, found);
   await view.stage.run(scene);
   return scene.start;
 }

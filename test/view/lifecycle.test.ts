@@ -1,4 +1,6 @@
+import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { useAgt } from '../support/agt.ts';
@@ -170,4 +172,32 @@ test('with no model, bare agt offers a login and the demo', async () => {
   view.type('hi\r');
   expect((await bare.model.requested()).headers.authorization).toBe('Bearer sk-welcome-0123456789');
   expect(view.raw).not.toContain('sk-welcome');
+});
+
+test('it offers the models of a running Ollama', async () => {
+  const ollama = createServer((request, response) =>
+    response.end(
+      JSON.stringify(
+        request.url === '/api/tags' ? { models: [{ name: 'tiny:1b' }] } : { capabilities: ['completion', 'tools'] },
+      ),
+    ),
+  );
+  await once(ollama.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void ollama.close());
+  const bare = await useAgt({ env: { OLLAMA_HOST: `http://127.0.0.1:${ollama.address().port}` } });
+  writeFileSync(bare.paths.config, '');
+  const view = open(bare, []);
+  await view.until('❯ Use ollama/tiny:1b');
+  view.type(keys.enter);
+  await view.until('ready  ollama/tiny:1b');
+});
+
+test("the options of `run` hold for bare agt's messages", async () => {
+  await agt.ok(['term', 'new', 'desk', '--', 'bash', '--norc']);
+  const flags = ['--term', 'desk', '--mode', 'yolo', '--max-steps', '1', '-m', 'test/b'];
+  const view = await fresh(agt, [call('bash', { command: 'echo at-$((1))' })], { flags });
+  view.type('go\r');
+  await view.until(/stopped.*test\/b · yolo/);
+  expect(await agt.ok(['term', 'read', 'desk']), view.screen()).toContain('at-1');
+  expect(agt.model.requests).toHaveLength(1);
 });

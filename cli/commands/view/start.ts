@@ -13,20 +13,18 @@ export const start = defineCommand({
   options: (yargs) => creationOptions(yargs),
   async run(args) {
     requireTty('agt', 'Without one, use `agt run PROMPT`. `agt --help` lists the commands.');
-    const [daemon, { openView, viewConversation, welcome }] = await Promise.all([
+    const [daemon, { chooseStart, openView, viewConversation }] = await Promise.all([
       connect(),
       import('../../view/index.ts'),
     ]);
     const view = await openView(daemon);
     const creation = { ...readCreationOptions(args), ephemeral: true, caller: caller() };
 
-    const setUp = args.model ? undefined : await daemon.call('model.default', { caller: caller() });
-    if (setUp?.model === null) {
-      const choice = await welcome(view, setUp.providers);
-      if (!choice) return undefined;
-      if (choice.with === 'demo') return (await import('../../demo/index.ts')).playDemo();
-      if (choice.with === 'model') creation.options.model = choice.model;
-    }
+    const choice = args.model ? ({ with: 'default' } as const) : await chooseStart(view);
+    if (!choice) return undefined;
+    if (choice.with === 'demo') return (await import('../../demo/index.ts')).playDemo();
+    if (choice.with === 'model') creation.options.model = choice.model;
+
     const info = await withProgress(daemon, view.link.call('conversation.create', creation));
     const parting = await viewConversation(view, info, creation);
     if (parting) say(err.dim(parting));

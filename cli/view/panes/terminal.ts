@@ -1,4 +1,4 @@
-import type { StyledLine } from '../../../protocol/shapes/terminal.ts';
+import type { Frame, StyledLine } from '../../../protocol/shapes/terminal.ts';
 import { clamp, dropColumns, shorten, widthOf } from '../draw/text.ts';
 import type { Screen } from '../state/screen.ts';
 import type { Area, Canvas, Point } from '../tty/canvas.ts';
@@ -57,11 +57,7 @@ export class TerminalPane {
     if (!frame) return undefined;
 
     const { cursor, cols } = frame;
-    const origin = {
-      x:
-        cursor.x < area.width ? 0 : clamp(cursor.x + PAN_MARGIN - area.width, 0, Math.min(cursor.x, cols - area.width)),
-      y: clamp(this.usedRows - area.height, 0, cursor.y),
-    };
+    const origin = this.#originFor(frame, area);
     // What is being read stays put while more is printed.
     const grown = frame.scrollback + origin.y - this.#scrollback - this.#origin.y;
     [this.#origin, this.#scrollback] = [origin, frame.scrollback];
@@ -80,6 +76,16 @@ export class TerminalPane {
 
     if (!cursor.visible || this.back > 0) return undefined;
     return { x: area.x + Math.min(cursor.x, cols - 1) - origin.x, y: area.y + cursor.y - origin.y };
+  }
+
+  /** As near the top left as shows the cursor and, unless a program has the whole screen, the latest output. */
+  #originFor({ cursor, cols, modes }: Frame, { width, height }: Area): Point {
+    const pans = cursor.visible && cursor.x >= width;
+    const fullScreenRows = cursor.visible ? cursor.y + 1 : 0;
+    return {
+      x: pans ? clamp(cursor.x + PAN_MARGIN - width, 0, Math.min(cursor.x, cols - width)) : 0,
+      y: clamp((modes.alternate ? fullScreenRows : this.usedRows) - height, 0, cursor.y),
+    };
   }
 
   /** The scrollback from `top` rows above the screen, or nothing until it has been fetched. */

@@ -8,7 +8,7 @@ import { type Input, pressed } from '../tty/input.ts';
 import type { Scene } from '../tty/stage.ts';
 import type { View } from '../view.ts';
 
-export type Start = { with: 'login' } | { with: 'demo' } | { with: 'model'; model: string };
+export type Start = { with: 'default' } | { with: 'demo' } | { with: 'model'; model: string };
 
 interface Choice {
   label: string;
@@ -16,7 +16,10 @@ interface Choice {
   choose(): void;
 }
 
-const WIDTH = 56;
+/** A key alone does not set these up. */
+const servers = ['llm', 'ollama'];
+
+const WIDTH = 60;
 /** With the logo and the hints, this many fit in 24 rows. */
 const MAX_CHOICES_SHOWN = 10;
 
@@ -34,19 +37,21 @@ export class Welcome implements Scene {
     providers: string[],
     localModels: string[],
   ) {
-    const logins = providers.map((provider) => ({
-      label: provider,
-      choose: () => {
-        this.#login = { provider, key: new SecretField() };
-      },
-    }));
+    const logins = providers
+      .filter((provider) => !servers.includes(provider))
+      .map((provider) => ({
+        label: provider,
+        choose: () => {
+          this.#login = { provider, key: new SecretField() };
+        },
+      }));
     this.#first = [
-      { label: 'Log in', detail: "with a provider's API key", choose: () => this.#open(logins) },
-      ...localModels.map((model) => ({
+      ...localModels.slice(0, MAX_CHOICES_SHOWN - 2).map((model) => ({
         label: `Use ${model}`,
-        detail: 'found running',
+        detail: 'from your Ollama',
         choose: () => this.#finish({ with: 'model', model }),
       })),
+      { label: 'Log in', detail: "with a provider's API key", choose: () => this.#open(logins) },
       {
         label: 'Watch the demo',
         detail: 'a scripted tour; needs no key',
@@ -112,7 +117,7 @@ export class Welcome implements Scene {
   async #save(provider: string, key: string): Promise<void> {
     if (!key) return;
     await this.view.link.call('key.save', { provider, key });
-    this.#finish({ with: 'login' });
+    this.#finish({ with: 'default' });
   }
 
   #finish(start: Start): void {

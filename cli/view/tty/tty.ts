@@ -3,10 +3,11 @@ import type { Canvas } from './canvas.ts';
 import { type Input, InputParser } from './input.ts';
 import { paint, setModes } from './paint.ts';
 
-// Save the title, go to the alternate screen, stop wrapping, bracket pastes. Then the reverse.
+// Save the title, go to the alternate screen, stop wrapping, bracket pastes. Then the reverse, erasing first:
+// after a resize, tmux 3.3 spills what is left on the alternate screen into the main one.
 const ENTER = '\x1b[22;2t\x1b[?1049h\x1b[0m\x1b[?7l\x1b[?2004h';
 const plainModes = setModes({ application_cursor: false, application_keypad: false, mouse: 'none' });
-const LEAVE = `${plainModes}\x1b[?2004l\x1b[?7h\x1b[0m\x1b[?25h\x1b[?1049l\x1b]2;\x07\x1b[23;2t`;
+const LEAVE = `${plainModes}\x1b[?2004l\x1b[?7h\x1b[0m\x1b[H\x1b[J\x1b[?25h\x1b[?1049l\x1b]2;\x07\x1b[23;2t`;
 
 const fatalSignals = ['SIGHUP', 'SIGINT', 'SIGQUIT', 'SIGTERM', 'SIGUSR2', 'SIGALRM'] as const;
 
