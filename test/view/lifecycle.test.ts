@@ -193,11 +193,11 @@ test('it offers the models of a running Ollama', async () => {
 });
 
 test("the options of `run` hold for bare agt's messages", async () => {
-  await agt.ok(['term', 'new', 'desk', '--', 'bash', '--norc']);
+  await agt.ok(['term', 'new', 'desk']);
   const flags = ['--term', 'desk', '--mode', 'yolo', '--max-steps', '1', '-m', 'test/b'];
   const view = await fresh(agt, [call('bash', { command: 'echo at-$((1))' })], { flags });
   view.type('go\r');
   await view.until(/stopped.*test\/b · yolo/);
-  expect(await agt.ok(['term', 'read', 'desk']), view.screen()).toContain('at-1');
+  expect(await agt.ok(['term', 'read', 'desk'])).toContain('at-1');
   expect(agt.model.requests).toHaveLength(1);
 });

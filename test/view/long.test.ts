@@ -1,24 +1,8 @@
 import { expect, test } from 'vitest';
 import { History } from '../../cli/view/state/history.ts';
-import { openStore } from '../../storage/store.ts';
-import { useAgt } from '../support/agt.ts';
-import { keys, open } from './support.ts';
+import { keys, open, withTranscript } from './support.ts';
 
-/** A conversation whose transcript is "note 1" to "note 10000". */
-async function longConversation() {
-  const agt = await useAgt();
-  const { id } = await agt.perform(['start']);
-  await agt.ok(['daemon', 'stop']);
-  const store = openStore(agt.paths.database);
-  store.transaction(() => {
-    let { head } = store.conversations.get(id);
-    for (let at = 1; at <= 10_000; at++)
-      head = store.entries.insert(id, head, { type: 'notice', level: 'info', text: `note ${at}` }).id;
-    store.conversations.update(id, { head });
-  });
-  store.close();
-  return { agt, id };
-}
+const longConversation = () => withTranscript(10_000, (at) => ({ type: 'notice', level: 'info', text: `note ${at}` }));
 
 const notes = (screen) => [...screen.matchAll(/note (\d+)/g)].map(([, number]) => Number(number));
 

@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, onTestFinished } from 'vitest';
-import { createAgt } from '../support/agt.ts';
+import { openStore } from '../../storage/store.ts';
+import { createAgt, useAgt } from '../support/agt.ts';
 import { steps } from '../support/model.ts';
 
 export const keys = {
@@ -48,6 +49,21 @@ export async function fresh(agt, replies, { flags = [], ...options } = {}) {
   const view = open(agt, ['-n', name, ...flags], options);
   await view.until('What should the agent do?');
   return Object.assign(view, { name });
+}
+
+/** A conversation whose transcript ends in `entryAt(1)` to `entryAt(count)`, written straight to the database. */
+export async function withTranscript(count, entryAt) {
+  const agt = await useAgt();
+  const { id } = await agt.perform(['start']);
+  await agt.ok(['daemon', 'stop']);
+  const store = openStore(agt.paths.database);
+  store.transaction(() => {
+    let { head } = store.conversations.get(id);
+    for (let at = 1; at <= count; at++) head = store.entries.insert(id, head, entryAt(at)).id;
+    store.conversations.update(id, { head });
+  });
+  store.close();
+  return { agt, id };
 }
 
 /** Presses a key as an answer. The view takes one only after half a second without keys. */

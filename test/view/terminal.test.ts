@@ -42,6 +42,11 @@ describe('the terminal pane', () => {
     expect(await view.until(/far2 +│/)).toContain('waits for input');
   });
 
+  test('of a full-screen program that hides its cursor, it shows the top left', async () => {
+    const view = await ran([bash(String.raw`printf '\033[?1049h\033[?25l\033[H%s\033[38;105Hfar' top$((1+1)); read`)]);
+    expect(await view.until(/│ top2 +│\n│ +│/)).toContain('waits for input');
+  });
+
   test('has a tab for each terminal; `show` and Shift+Tab turn them', async () => {
     const second = [call('new_terminal', { name: 'logs' }), bash('echo in-$((2))', { terminal: 'logs' })];
     const view = await ran([bash('echo in-$((1))'), ...second, call('show', { terminal: 'logs' })], WIDE);
