@@ -100,7 +100,9 @@ export class Archive {
       const garbage = (await list(directory)).filter((id) => !kept.has(id));
       await inBatches(garbage, (id) => remove(join(directory, id)));
     }
+    if (await inspect(join(this.path, 'objects/pack'))) {
+      await this.git(['repack', '-a', '-d', '-n', '-q', '--window=0', '--no-write-bitmap-index']);
+    }
     await this.git(['prune', '--expire=now']);
-    this.saved = 0;
   }
 }

@@ -1,5 +1,6 @@
 // Times snapshots and forks. Usage: node test/bench/workspaces.mjs [--scales 1,10] [--rounds 21] [--project DIR]
 // Without --project, it makes one of 5,000 real source files from agt's dependencies, with agt's node_modules beside them.
+// At ten times that, it needs 12 GB in TMPDIR.
 import { execFile, execFileSync } from 'node:child_process';
 import { appendFileSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { cpus, tmpdir } from 'node:os';
@@ -114,7 +115,6 @@ async function timeFork(root, id, rounds = FORK_ROUNDS) {
       }),
     );
     await agt(root, 'wait', fork);
-    await agt(root, 'rm', fork);
   }
   return ms(median(times));
 }
@@ -141,9 +141,9 @@ try {
       'All files': `${sh('find . -type f | wc -l', root)}, ${sh('du -sm . | cut -f1', root)} MB`,
       ...(await timeSnapshots(root)),
       '`cp -a`': ms(await timed(() => run('cp', ['-a', root, `${root}.copy`]))),
-      '`agt fork`': await timeFork(root, await converse(root), scale > 1 ? 1 : FORK_ROUNDS),
     };
-    sh(`rm -rf '${root}' '${root}.copy'`);
+    sh(`rm -rf '${root}.copy'`);
+    columns[`${scale}x`]['`agt fork`'] = await timeFork(root, await converse(root), 1);
   }
   const rows = Object.keys(Object.values(columns)[0]);
   console.table(

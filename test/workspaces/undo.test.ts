@@ -1,6 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import Database from 'better-sqlite3';
 import { describe, expect, test } from 'vitest';
 import { bash, call, steps } from '../support/model.ts';
 import { COMMIT, numbered, obey, reached, release, shareAgt } from './support.ts';
@@ -224,5 +225,44 @@ describe('diff', () => {
     expect(await pty.exited).toBe(0);
     expect(pty.raw).toContain('\x1b[32m+title^[]0;owned^G');
     expect(pty.text()).toContain('Binary content differs');
+  });
+});
+
+describe('old snapshots', () => {
+  const sizeOf = (p) => Number.parseInt(p.sh(`du -sk ${p.agt.paths.snapshots}`), 10);
+
+  test('are freed by rm, while those of other conversations in the directory still work', async () => {
+    const p = project('echo old > f');
+    const doomed = await p.work('head -c 3000000 /dev/urandom | split -b 10000 - part');
+    p.sh('rm part*');
+    const kept = await p.work('echo new > f');
+    const before = sizeOf(p);
+    await p.ok('rm', doomed);
+    expect(before - sizeOf(p)).toBeGreaterThan(2500);
+    await p.ok('undo', kept);
+    expect(p.files()).toEqual({ f: 'old\n' });
+  });
+
+  test('expire after 30 days', async () => {
+    const p = project();
+    const id = await p.work('head -c 3000000 /dev/urandom > data');
+    const before = sizeOf(p);
+    await p.ok('daemon', 'stop');
+    const database = new Database(p.agt.paths.database);
+    database.prepare('UPDATE spans SET started = started - 31 * 86400000 WHERE conversation = ?').run(id);
+    database.close();
+    await p.ok('daemon', 'start');
+    await expect.poll(async () => (await p.run('diff', id)).stderr).toContain('no snapshots');
+    expect(before - sizeOf(p)).toBeGreaterThan(2500);
+    expect((await p.run('undo', id)).code).toBe(1);
+  });
+
+  test('survive a lock that a killed git left', async () => {
+    const p = project();
+    const id = await p.work('echo 1 > f');
+    p.sh(`for folder in ${p.agt.paths.snapshots}/*/folders/home; do touch $folder/index.lock; done`);
+    await p.send(id, 'echo 2 > f');
+    await p.ok('undo');
+    expect(p.files()).toEqual({ f: '1\n' });
   });
 });
