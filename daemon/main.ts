@@ -10,10 +10,13 @@ void boot(paths.daemon, paths, (log) => {
 
   // Runs are not unwound. Whatever was acknowledged is committed, so a stop is recovered from just as a crash is.
   const exit = () => {
+    // First, so that a client who sees its connection close cannot reach this daemon again.
+    server.close();
     for (const { id } of services.runs.allLive()) services.exchanges.save(id);
     services.store.close();
     process.exit(0);
   };
   for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(signal, exit);
-  return createRpcServer(services, exit);
+  const server = createRpcServer(services, exit);
+  return server;
 });

@@ -41,12 +41,14 @@ export class TextNarrator implements Narrator {
   #draft = '';
   #streamed = '';
   #answer = '';
+  #lastText = '';
   #held: (() => void)[] | undefined;
 
   constructor(private readonly ownMessage: string | undefined) {}
 
   entry(entry: Entry): void {
     this.#whenFree(() => {
+      this.#lastText = entry.text;
       if (entry.type === 'assistant') {
         this.#answer = entry.text;
         this.#stream(entry.text);
@@ -90,7 +92,9 @@ export class TextNarrator implements Narrator {
     this.#endLine();
     this.#spinner.hide();
     if (info.status === 'done' && !this.#merged && this.#answer.trim()) print(visible(this.#answer).trim());
-    if (info.status === 'interrupted') say(err.yellow(`Run interrupted: ${visibleLine(info.reason ?? '')}`));
+    // An interruption, or a full disk, leaves no notice in the transcript.
+    if (info.reason && !this.#lastText.includes(info.reason))
+      say(err.red(`Run ${info.status}: ${visibleLine(info.reason)}`));
     const facts = [duration(Date.now() - this.#began), usageLine(info.usage), handle(info)];
     say(`${paintStatus(info.status, err)} ${err.dim(`· ${facts.join(' · ')}`)}`);
   }

@@ -4,6 +4,7 @@ import { commands } from '../../cli/commands/index.ts';
 import { nameOf } from '../../cli/parse.ts';
 import { createAgt, useAgt } from '../support/agt.ts';
 import { bash, gate, steps } from '../support/model.ts';
+import { start } from '../support/process.ts';
 
 let agt = null;
 beforeAll(async () => {
@@ -61,7 +62,8 @@ test('stdin is read only for a `-` or no prompt, and an unread pipe is noted', a
   const input = 'piped\n';
   expect(await agt.ok(['run'], { input })).toBe('"piped"');
   expect(await agt.ok(['run', 'review', '-'], { input })).toBe('"review\\n\\npiped"');
-  expect(agt.sh('echo piped | agt run alone 2>&1')).toMatch(/^Stdin was not read.*\n"alone"\n/);
+  const piped = start(['sh', '-c', 'echo piped | agt run alone 2>&1'], { cwd: agt.project, env: agt.env });
+  expect((await piped.done).stdout).toMatch(/^Stdin was not read.*\n"alone"\n/);
   expect(await agt.run(['run'], { input: 'x'.repeat(4 * 1024 * 1024 + 1) })).toMatchObject({
     code: 2,
     stderr: expect.stringContaining('4 MB'),

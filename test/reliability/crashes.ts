@@ -59,14 +59,21 @@ export async function crashRepeatedly(agt, { kills, seed }) {
     if (ids.length === 0) ids = await Promise.all(NAMES.map(create));
     for (const conversation of ids) {
       await daemon.call('conversation.watch', { conversation, after: cursors.get(conversation) ?? 0 });
-      await daemon.call('conversation.resume', { conversation, caller });
     }
+    // Until the daemon has noticed that its host is dead, the runs count as live and resuming them does nothing.
+    const resumed = async () => {
+      const { pty_host_pid } = await daemon.call('daemon.status', {});
+      const infos = await Promise.all(
+        ids.map((conversation) => daemon.call('conversation.resume', { conversation, caller })),
+      );
+      return isAlive(pty_host_pid) && infos.every(({ status }) => status === 'running');
+    };
+    await expect.poll(resumed).toBe(true);
     return daemon;
   }
 
   for (let round = 0; round < kills; round++) {
     const daemon = await carryOn();
-    await expect.poll(async () => (await daemon.call('daemon.status', {})).pty_host_pid).toBeTruthy();
     const { pid, pty_host_pid } = await daemon.call('daemon.status', {});
     const text = `message ${round}`;
     const sending = daemon.call('conversation.send', { conversation: ids[round % ids.length], text, caller });
@@ -86,9 +93,6 @@ export async function crashRepeatedly(agt, { kills, seed }) {
 
   await carryOn();
   finishing = true;
-  // A run can have been interrupted once more, by a host that died as it was resumed.
-  await agt.run(['wait', ...ids]);
-  await agt.ok(['resume', '--all']);
   await agt.ok(['wait', ...ids]);
   const entries = (await Promise.all(ids.map((id) => agt.log(id)))).flat();
   await agt.ok(['daemon', 'stop', '--all']);

@@ -46,7 +46,7 @@ test('after a reboot, `resume --all` goes on in new shells, with the queued mess
   const thinking = gate();
   const agt = await useAgt({
     script: (request) =>
-      request.users[0] === 'think'
+      request.users[0].startsWith('think')
         ? thinking.opened.then(() => `heard ${request.users.at(-1)}`)
         : steps(
             bash('export KEPT=yes; mkdir -p sub; cd sub'),
@@ -67,7 +67,7 @@ test('after a reboot, `resume --all` goes on in new shells, with the queued mess
   const results = (await agt.log('worker')).filter(({ type }) => type === 'tool_result').map(({ text }) => text);
   expect(results.slice(1)).toEqual([expect.stringContaining('unknown'), 'yes sub\n[exit code 0]']);
   expect(agt.read('starts')).toBe('start\n');
-  expect((await agt.log('thinker')).at(-1).text).toBe('heard a postscript');
+  expect((await agt.log('thinker')).at(-1).text).toBe('heard think\n\na postscript');
 });
 
 test('when the pty host is killed, runs are interrupted and an open approval can still be answered', async () => {

@@ -97,7 +97,7 @@ export async function createAgt({
       for (const directory of [project, home]) handOver(directory);
     },
     read: (path) => readFileSync(resolve(project, path), 'utf8'),
-    /** Runs a shell command in the project, as the person would. */
+    /** Runs a shell command in the project, as the person would. It blocks, so the model cannot answer meanwhile. */
     sh: (command, options) =>
       execFileSync('bash', ['-ec', command], { encoding: 'utf8', stdio: 'pipe', ...optionsFor(options) }),
 
