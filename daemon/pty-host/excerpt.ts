@@ -1,4 +1,4 @@
-import { rmSync, writeFileSync } from 'node:fs';
+import { closeSync, openSync, rmSync, writeFileSync } from 'node:fs';
 import type { Excerpt } from '../../protocol/host.ts';
 import { attempt } from '../../protocol/host-processes.ts';
 import type { Passage } from './screen/history.ts';
@@ -12,22 +12,53 @@ const FILE_NAMES = 4;
 
 let files = 0;
 
-/** Text as it is sent to the daemon. If it is long, that is both its ends and a file in `dir`. */
-export function excerptOf({ text, overflow }: Passage, dir: string): Excerpt {
-  if (text.length <= MAX_WHOLE && !overflow) return { text };
-  let file: string | undefined = `${dir}/output-${files++ % FILE_NAMES}.part`;
-  try {
-    writeFileSync(file, `${text}\n`, { mode: 0o600 });
-  } catch {
-    attempt(() => file && rmSync(file));
-    file = undefined;
+/** Text as it is sent to the daemon. If it is long, that is both its ends and a file in `dir`, written part by part. */
+export function excerptOf({ parts, overflow }: Passage, dir: string): Excerpt {
+  let file: OutputFile | undefined;
+  let [head, tail, length] = ['', '', 0];
+  for (const part of parts) {
+    length += part.length;
+    if (!file && length <= MAX_WHOLE && !overflow) {
+      head += part;
+      tail = head;
+      continue;
+    }
+    file ??= new OutputFile(`${dir}/output-${files++ % FILE_NAMES}.part`).add(head);
+    file.add(part);
+    if (head.length < END_LENGTH) head += part.slice(0, END_LENGTH);
+    tail = (part.length < END_LENGTH ? tail + part : part).slice(-END_LENGTH);
   }
-  const length = text.length + (overflow?.droppedBytes ?? 0);
+  if (!file) return { text: head.trimEnd() };
+  length += overflow?.droppedBytes ?? 0;
   return {
-    text: detach((overflow?.head ?? text).slice(0, END_LENGTH)),
-    cut: { tail: detach(text.slice(-END_LENGTH)), length, file, overflowed: overflow !== undefined },
+    text: (overflow?.head ?? head).slice(0, END_LENGTH),
+    cut: { tail: tail.trimEnd(), length, file: file.finish(), overflowed: overflow !== undefined },
   };
 }
 
-/** A slice keeps the whole of its string alive. */
-const detach = (slice: string) => Buffer.from(slice).toString();
+/** On a full disk it is given up, and the result goes without. */
+class OutputFile {
+  readonly #fd: number | undefined;
+  #whole: boolean;
+
+  constructor(private readonly path: string) {
+    this.#fd = attempt(() => openSync(path, 'w', 0o600));
+    this.#whole = this.#fd !== undefined;
+  }
+
+  add(text: string): this {
+    try {
+      if (this.#whole && this.#fd !== undefined) writeFileSync(this.#fd, text);
+    } catch {
+      this.#whole = false;
+    }
+    return this;
+  }
+
+  finish(): string | undefined {
+    attempt(() => this.#fd !== undefined && closeSync(this.#fd));
+    if (this.#whole) return this.path;
+    attempt(() => rmSync(this.path));
+    return undefined;
+  }
+}

@@ -1,6 +1,5 @@
 // Decides whether a terminal's foreground program waits for the keyboard.
 import { keyboardWait } from './system/blocked.ts';
-import { membersOf } from './system/sessions.ts';
 import { readModes, type TtyModes } from './system/tty-modes.ts';
 import type { Terminal } from './terminal.ts';
 
@@ -22,12 +21,11 @@ export type Evidence = 'waits' | 'no' | 'relay' | 'unknown';
 
 /** What /proc says of the foreground process group. */
 export function sample(terminal: Terminal): Evidence {
-  const { group, pty } = terminal;
-  if (group === undefined) return 'unknown';
+  const members = terminal.jobs.inFront();
+  if (!members) return 'unknown';
   let evidence: Evidence = 'no';
-  for (const member of membersOf(pty.pid)) {
-    if (member.group !== group) continue;
-    const seen = keyboardWait(member.pid, pty.device);
+  for (const member of members) {
+    const seen = keyboardWait(member.pid, terminal.pty.device);
     if (seen === 'waits' && !relays.test(member.name)) return 'waits';
     if (seen === 'waits') evidence = 'relay';
     else if (seen === 'unknown' && evidence === 'no' && member.state === 'S') evidence = 'unknown';

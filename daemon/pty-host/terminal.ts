@@ -1,7 +1,7 @@
 import { EventEmitter } from 'node:events';
 import { basename } from 'node:path';
 import { type Excerpt, type HostTerminal, type Size, type TerminalSpec, terminalFiles } from '../../protocol/host.ts';
-import { attempt, readProcess, readProcLink } from '../../protocol/host-processes.ts';
+import { attempt, readProcLink } from '../../protocol/host-processes.ts';
 import { visible } from '../../protocol/visible.ts';
 import { excerptOf } from './excerpt.ts';
 import { ExportLog } from './exports.ts';
@@ -10,8 +10,8 @@ import { Batcher } from './screen/batcher.ts';
 import { Frames } from './screen/frames.ts';
 import { Screen } from './screen/screen.ts';
 import { Secrets } from './secrets.ts';
+import { Jobs } from './system/jobs.ts';
 import { Pty } from './system/pty.ts';
-import { membersOf } from './system/sessions.ts';
 
 /** `between` is from a command's end to the next prompt. A program that prints no marks is always `running`. */
 type Phase = 'starting' | 'prompt' | 'running' | 'between' | 'exited';
@@ -23,6 +23,7 @@ const endsLine = /[\r\n\x03\x04]/;
 /** A program on a pty, its screen, and what its shell's marks say that it is doing. */
 export class Terminal extends EventEmitter<{ activity: []; phase: [] }> {
   readonly pty: Pty;
+  readonly jobs: Jobs;
   readonly frames: Frames;
   readonly secrets: Secrets;
   phase: Phase;
@@ -54,8 +55,6 @@ export class Terminal extends EventEmitter<{ activity: []; phase: [] }> {
   #interruptOnStart = false;
   #commands = 0;
   #lastKey: string | undefined;
-  /** The shell, which under a sandbox is not the pty's own child. */
-  #shell: number | undefined;
   #foregroundId: string | undefined;
   #answeredBy: HostTerminal['answeredBy'] = 'agent';
 
@@ -87,6 +86,7 @@ export class Terminal extends EventEmitter<{ activity: []; phase: [] }> {
       else print(data);
     };
     this.pty = new Pty({ ...spec, size: this.#screen.size }, { onData, onExit: (code) => this.#onExit(code) });
+    this.jobs = new Jobs(this.pty.pid);
     this.#screen.reply = (data) => attempt(() => this.pty.write(Buffer.from(data)));
     if (previous) this.#screen.restore();
     this.frames.changed(false);
@@ -102,23 +102,14 @@ export class Terminal extends EventEmitter<{ activity: []; phase: [] }> {
     return performance.now() - this.activeAt;
   }
 
-  /** The foreground process group, where /proc tells. */
-  get group(): number | undefined {
-    return this.phase === 'exited' ? undefined : readProcess(this.pty.pid)?.foreground;
-  }
-
   /** A mark can be forged, so this also asks the kernel who has the keyboard. */
   get atPrompt(): boolean {
-    return this.phase === 'prompt' && !this.staged && this.group === this.#shell;
+    return this.phase === 'prompt' && !this.staged && this.jobs.shellInFront;
   }
 
   /** Whether anything runs besides the shell and what it runs in. */
   get busy(): boolean {
-    if (this.phase !== 'prompt' || this.staged) return this.phase !== 'exited';
-    const shell = this.#shell && readProcess(this.#shell);
-    const isLater = ({ pid, started }: { pid: number; started: string }) =>
-      shell && (Number(started) - Number(shell.started) || pid - shell.pid) > 0;
-    return !shell || membersOf(this.pty.pid).some(isLater);
+    return this.phase === 'prompt' && !this.staged ? this.jobs.any : this.phase !== 'exited';
   }
 
   write(data: Buffer, by: HostTerminal['answeredBy']): void {
@@ -154,12 +145,16 @@ export class Terminal extends EventEmitter<{ activity: []; phase: [] }> {
 
   /** What was printed since the last call. */
   takeOutput(): Excerpt {
-    const { screen } = this;
-    const { text, overflow } = screen.unread();
-    const fresh = text.trimEnd() === this.lineRead.trimEnd() ? '' : text.trimEnd();
+    const { screen, secrets, lineRead } = this;
+    const { parts: scrolled, overflow } = screen.history.unread();
+    function* parts() {
+      for (const part of scrolled) yield secrets.hide(part);
+      yield secrets.hide(screen.unreadOnScreen()).replace(/\n+$/, '\n');
+    }
+    const hidden = overflow && { ...overflow, head: secrets.hide(overflow.head) };
+    const output = excerptOf({ parts: parts(), overflow: hidden }, this.spec.dir);
     this.markRead();
-    const hidden = overflow && { ...overflow, head: this.secrets.hide(overflow.head) };
-    return excerptOf({ text: this.secrets.hide(fresh), overflow: hidden }, this.spec.dir);
+    return output.text === lineRead.trimEnd() ? { text: '' } : output;
   }
 
   markRead(): void {
@@ -199,16 +194,12 @@ export class Terminal extends EventEmitter<{ activity: []; phase: [] }> {
   }
 
   #foreground(): NonNullable<HostTerminal['foreground']> {
-    const { group } = this;
-    const leader = group
-      ? (readProcess(group) ?? membersOf(this.pty.pid).find((each) => each.group === group))
-      : undefined;
-    // The shell itself is in front for a builtin such as `read`, and each such command is another program.
-    if (leader)
-      return {
-        name: leader.name,
-        id: `${group}:${leader.started}${group === this.#shell ? `:${this.#commands}` : ''}`,
-      };
+    const leader = this.jobs.leader();
+    if (leader) {
+      // The shell itself is in front for a builtin such as `read`, and each such command is another program.
+      const turn = this.jobs.isShell(leader) ? `:${this.#commands}` : '';
+      return { name: leader.name, id: `${leader.pid}:${leader.started}${turn}` };
+    }
     const name = this.staged?.command.trim().split(/\s/)[0] ?? this.pty.foregroundName() ?? this.spec.argv[0] ?? '';
     return { name: basename(name), id: `${this.pty.pid}:${this.#commands}` };
   }
@@ -231,7 +222,7 @@ export class Terminal extends EventEmitter<{ activity: []; phase: [] }> {
   }
 
   #onPrompt(): void {
-    this.#shell ??= this.group;
+    this.jobs.findShell();
     this.#prompted = true;
     if (!this.followed) this.markRead();
     this.#enter('prompt');

@@ -88,7 +88,8 @@ function finder(terminal: Terminal, wanted: string): () => boolean {
     const { screen } = terminal;
     if (screen.emulator.alternate) return screen.text().includes(wanted);
     const { unreadFrom, end } = screen.history;
-    const scrolled = unreadFrom === undefined ? '' : screen.history.textFrom(Math.max(unreadFrom, searchedTo ?? 0));
+    const scrolled =
+      unreadFrom === undefined ? '' : [...screen.history.partsFrom(Math.max(unreadFrom, searchedTo ?? 0))].join('');
     const text = carried + scrolled + screen.unreadOnScreen();
     const fresh = text.startsWith(skip) ? text.slice(skip.length) : text;
     if (scrolled) [searchedTo, carried, skip] = [end, (carried + scrolled).slice(-wanted.length), ''];
@@ -99,11 +100,11 @@ function finder(terminal: Terminal, wanted: string): () => boolean {
 /** Hands over what the agent has not seen. With `view`, that is the screen or its last lines instead. */
 export function report(terminal: Terminal, verdict: Verdict, view?: { lines?: number }): Outcome {
   const { ended, screen, spec } = terminal;
+  terminal.ended = undefined;
   const described = terminal.describe();
   const resting = described.state === 'idle' || described.state === 'exited';
   const whole = !resting && screen.fullScreen;
-  const shown = view || whole ? excerptOf({ text: terminal.text(view?.lines) }, spec.dir) : undefined;
-  terminal.ended = undefined;
+  const shown = view || whole ? excerptOf({ parts: [terminal.text(view?.lines)] }, spec.dir) : undefined;
   terminal.followed = !resting;
   if (shown) terminal.markRead();
   if (resting && (ended || described.state === 'exited')) {

@@ -7,7 +7,7 @@ import type { Scope } from '../scope.ts';
 import type { Call, Output } from '../tools/tool.ts';
 import type { HostLink } from './host-link.ts';
 import type { Keyboards } from './keyboards.ts';
-import { DEFAULT_SIZE, directoryOf, mainOf, nameIn, newRow, rowsOf, terminalOf } from './places.ts';
+import { DEFAULT_SIZE, directoryOf, MAIN, mainOf, nameIn, newRow, ownerOf, rowsOf, terminalOf } from './places.ts';
 import { stagedScript } from './shell/scripts.ts';
 import { adaptState } from './shell-states.ts';
 import type { Shells } from './shells.ts';
@@ -49,7 +49,7 @@ export class AgentSide {
     }
     const terminal = await this.shells.forAgent(scope, this.#row(scope, name));
     // A new shell may not be where it was asked to start, and the word on a busy one may be a moment old.
-    return terminal.prompted && terminal.state === 'idle' && key.includes(':')
+    return terminal.prompted && terminal.state === 'idle' && ownerOf(key)
       ? terminal
       : (await this.#inspect(key)).terminal;
   }
@@ -70,7 +70,7 @@ export class AgentSide {
     if (command.sandboxed && !notes.sandboxed)
       throw new AgtError('The mode changed before the command ran. Send it again.');
     const staged = stagedScript(directoryOf(this.core.paths, key), notes.dialect, command.script);
-    const size = key.includes(':') ? DEFAULT_SIZE : undefined;
+    const size = ownerOf(key) ? DEFAULT_SIZE : undefined;
     return this.waits.follow(call, { key, ...target }, (client, wait) =>
       client.call('run', { ...wait, ...staged, command: command.shown, cwd: command.cwd, size }),
     );
@@ -94,7 +94,7 @@ export class AgentSide {
   /** The real result of a call that the last daemon began, or undefined if it never reached the terminal. */
   async rejoin(call: Call, target: Target & { until?: string | undefined }): Promise<Output | undefined> {
     const key =
-      rowsOf(this.core, call.scope.conversation).find((row) => nameIn(row) === (target.terminal ?? 'main'))?.key ?? '';
+      rowsOf(this.core, call.scope.conversation).find((row) => nameIn(row) === (target.terminal ?? MAIN))?.key ?? '';
     if (!(await this.link.ifRunning())) throw this.waits.unknownOutcome(key);
     try {
       return await this.waits.follow(call, { key, ...target }, async (client, wait) => {
@@ -158,7 +158,7 @@ export class AgentSide {
   overview(conversation: string, except?: string): string[] {
     return rowsOf(this.core, this.core.conversations.get(conversation)).flatMap((row) => {
       const { state = 'idle', cwd, command, foreground } = this.shells.live(row.key) ?? {};
-      if (row.key === except || (!cwd && nameIn(row) === 'main')) return [];
+      if (row.key === except || (!cwd && nameIn(row) === MAIN)) return [];
       const doing = foreground ? `, \`${(command ?? foreground.name).slice(0, 200)}\`` : '';
       return `${nameIn(row)}: ${state}${doing}${cwd ? `, in ${cwd}` : ''}`;
     });

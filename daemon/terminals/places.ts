@@ -12,9 +12,12 @@ export const DEFAULT_SIZE: Size = { cols: 120, rows: 40 };
 
 export const keyOf = (conversation: string, name: string): string => `${conversation}:${name}`;
 
+/** Undefined for a person's own terminal. */
+export const ownerOf = (key: string): string | undefined => /^(.+):/.exec(key)?.[1];
+
 /** Apart from the saved output in `paths.terminals/ID`, which a sandboxed shell can read. */
 export const directoryOf = (paths: Paths, key: string): string =>
-  join(paths.terminals, key.includes(':') ? 'shells' : 'own', ...key.split(':'));
+  join(paths.terminals, ownerOf(key) ? 'shells' : 'own', ...key.split(':'));
 
 export function newRow(conversation: string | null, name: string, size = DEFAULT_SIZE): TerminalRow {
   const key = conversation ? keyOf(conversation, name) : name;
@@ -45,8 +48,8 @@ export function terminalOf(core: Core, conversation: Conversation, name = MAIN):
 /** `ID`, `ID:NAME`, or the name of a person's own terminal. */
 export function resolveAddress(core: Core, address: string): TerminalRow {
   const exact = core.store.terminals.get(address);
-  if (exact && exact.name !== MAIN) return exact;
-  if (exact?.conversation === null) return exact;
+  // A conversation's `main` may stand for a person's terminal.
+  if (exact && (!exact.conversation || exact.name !== MAIN)) return exact;
   const [reference = '', ...name] = address.split(':');
   const { conversations } = core.store;
   if (name.length === 0 && !conversations.named(reference) && conversations.withPrefix(reference).length === 0) {

@@ -12,7 +12,7 @@ import { tracesOf } from './ancestry.ts';
 import { HostLink } from './host-link.ts';
 import { Keyboards } from './keyboards.ts';
 import { PersonSide } from './person-side.ts';
-import { directoryOf, keyOf, MAIN } from './places.ts';
+import { directoryOf, keyOf, MAIN, ownerOf } from './places.ts';
 import { outputDirectory } from './saved-output.ts';
 import { SecretPrompts } from './secret-prompts.ts';
 import { inheritState } from './shell-states.ts';
@@ -145,7 +145,8 @@ export class Terminals {
 
   /** The conversation that owns a terminal, or those whose runs work in a person's. */
   #usersOf(key: string): string[] {
-    if (key.includes(':')) return key.split(':', 1);
+    const owner = ownerOf(key);
+    if (owner) return [owner];
     return [...this.#runs.keys()].filter((id) => this.core.store.conversations.get(id)?.term === key);
   }
 

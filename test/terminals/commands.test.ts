@@ -55,6 +55,11 @@ const exact = {
     ['shopt -s nullglob; set -fC; IFS=x', ok()],
     ['echo *.none; v=axb; echo $v; : >f; : >f', ok('*.none\naxb')],
   ],
+  'tracing and exporting everything end with their command': [
+    ["set -a; trap 'echo step' DEBUG; :", ok('step')],
+    ['set -x', ok()],
+    ['env | grep -c ^__agt', '0\n[exit code 1]'],
+  ],
   'output cannot fake an end': [["printf '\\e]133;D;0\\a'; sleep 0.2; echo after; (exit 2)", 'after\n[exit code 2]']],
   'a changed prompt': [
     ["PS1='% '; PS0=; PROMPT_COMMAND=:; echo 1", ok('1')],
@@ -180,6 +185,22 @@ describe.each(users)('bash as %s', (user) => {
     expect(await bash('ls')).toBe(ok('go'));
   });
 
+  test('Ctrl+C right behind a command interrupts it', async () => {
+    const { bash, type } = await startSession(agt);
+    await bash('cat', { timeout: 0 });
+    expect(statusOf(await type('\\u0003'))).toBe('[exit code 130]');
+  });
+
+  test('keys for a program that ended with its shell do not reach the next one', async () => {
+    const { bash, type, read, info, directory } = await startSession(agt);
+    await bash(`${UNTIL_GO}; exit 5`, { timeout: 0.1 });
+    agt.sh(`touch ${directory}/go`);
+    await expect.poll(info).toMatchObject({ state: 'exited' });
+    expect(await type('touch stray\n')).toMatch(/not typed.*\[exit code 5\]$/s);
+    expect(statusOf(await read({}))).toBe('[idle]');
+    expect(await bash('ls')).toBe(ok('go'));
+  });
+
   test('keys at the prompt run, and a half-typed line is cleared', async () => {
     const { bash, type } = await startSession(agt);
     expect(await type('echo typed; (exit 3)\n')).toBe('typed\n[exit code 3]');
@@ -222,6 +243,14 @@ describe('bash', () => {
     expect(await tool('new_terminal', { name: '../up' })).toMatch(/^Error: A name is/);
     expect(await tool('new_terminal', { name: 'main' })).toMatch(/^Error: There is already/);
     expect(await bash('echo fine', { timeout: '5', terminal: null })).toBe(ok('fine'));
+  });
+
+  test('the six tools take under 2,400 bytes of every request', async () => {
+    const session = await startSession(agt);
+    await session.bash(':');
+    const specs = session.request.body.tools.filter((tool) => /bash|terminal/.test(tool.function.name));
+    expect(specs).toHaveLength(6);
+    expect(JSON.stringify(specs).length).toBeLessThan(2400);
   });
 
   test('a conversation has at most 32 terminals', async () => {

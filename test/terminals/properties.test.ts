@@ -9,6 +9,7 @@ import { decodeKeys } from '../../daemon/terminals/keys.ts';
 
 const seed = 20_240_607;
 const textOf = (...pieces) => fc.array(fc.constantFrom(...pieces), { maxLength: 12 }).map((parts) => parts.join(''));
+const unread = (screen) => [...screen.history.unread().parts, screen.unreadOnScreen()].join('');
 const cutsOf = (bytes, cuts) => {
   const at = [0, ...cuts.map((cut) => cut % (bytes.length + 1)).sort((a, b) => a - b), bytes.length];
   return at.slice(1).map((end, index) => bytes.subarray(at[index], end));
@@ -168,7 +169,7 @@ test('the fast path gives the same screen and text as the emulator alone', () =>
         return {
           rows,
           cursor: screen.cursor,
-          unread: screen.unread(),
+          unread: unread(screen),
           text: screen.text(9999),
           above: screen.history.rowCount(size.cols),
         };
@@ -193,7 +194,7 @@ test('unread output is whole and in order, through reads and resizes', () => {
           expected.push(...step);
         } else if (step !== 'read') screen.resize(step);
         else {
-          expect(screen.unread().text.trimEnd()).toBe(expected.join('\n'));
+          expect(unread(screen).trimEnd()).toBe(expected.join('\n'));
           screen.markRead();
           expected = [];
         }

@@ -1,12 +1,13 @@
 import type { StyledLine } from '../../../protocol/shapes/terminal.ts';
-import { layOut, plainText } from './styled-text.ts';
+import { Slabs } from './slabs.ts';
+import { decodePlain, layOut, plainText } from './styled-text.ts';
 
 /** Scrollback: some 10,000 lines of a log. As cells they would take twenty times as much. */
 const KEPT_BYTES = 1024 * 1024;
 /** Output that the agent has not read yet is kept up to this. */
 const MAX_UNREAD_BYTES = 8 * 1024 * 1024;
-/** Of unread output past that bound, the beginning is kept too: enough for a result's head, however colourful. */
-const HEAD_BYTES = 128 * 1024;
+/** Of unread output past that bound, the beginning is kept too: enough for a result's head. */
+const HEAD_LENGTH = 16_000;
 /** Rows are gathered into chunks of this size. */
 const CHUNK_LENGTH = 16 * 1024;
 
@@ -19,20 +20,24 @@ interface Chunk {
 
 /** Plain text, and if its middle had to be dropped, what came before that. */
 export interface Passage {
-  text: string;
-  overflow?: { head: string; droppedBytes: number };
+  parts: Iterable<string>;
+  overflow?: { head: string; droppedBytes: number } | undefined;
 }
 
 /** What has scrolled off the screen, as styled text. An offset counts every byte that it ever held. */
 export class History {
   readonly #chunks: Chunk[] = [];
+  readonly #slabs = new Slabs();
   #open = { text: '', rows: 0, cols: 0 };
   #start = 0;
   #end = 0;
   #unread: { from: number; head?: string } | undefined;
 
   addRow(text: string, cols: number): void {
-    if (cols !== this.#open.cols || this.#open.text.length > CHUNK_LENGTH) this.#seal();
+    const { length } = this.#open.text;
+    // Between lines if that can be, so that a search for a secret in one chunk misses none.
+    const full = length > CHUNK_LENGTH && (this.#open.text.endsWith('\n') || length > 4 * CHUNK_LENGTH);
+    if (full || cols !== this.#open.cols) this.#seal();
     this.#open.text += text;
     this.#open.rows++;
     this.#open.cols = cols;
@@ -40,7 +45,7 @@ export class History {
 
   addLines(bytes: Buffer, rows: number, cols: number): void {
     this.#seal();
-    this.#add({ bytes, rows, cols });
+    this.#add({ bytes: this.#slabs.copy(bytes), rows, cols });
   }
 
   get end(): number {
@@ -63,22 +68,22 @@ export class History {
   }
 
   unread(): Passage {
-    if (!this.#unread) return { text: '' };
-    const text = this.textFrom(this.#unread.from);
+    if (!this.#unread) return { parts: [] };
+    this.#seal();
     const { from, head } = this.#unread;
-    return head === undefined ? { text } : { text, overflow: { head, droppedBytes: this.#start - from } };
+    return {
+      parts: this.partsFrom(from),
+      overflow: head === undefined ? undefined : { head, droppedBytes: this.#start - from },
+    };
   }
 
-  textFrom(offset: number, maxBytes = Number.POSITIVE_INFINITY): string {
-    this.#seal();
-    const parts: string[] = [];
+  /** The plain text from an offset on. It must be read before anything is added. */
+  *partsFrom(offset: number): Generator<string> {
     let at = this.#start;
     for (const { bytes } of this.#chunks) {
-      if (at - offset >= maxBytes && parts.length > 0) break;
-      if (at + bytes.length > offset) parts.push(plainText(bytes.toString('utf8', Math.max(0, offset - at))));
+      if (at + bytes.length > offset) yield decodePlain(bytes.subarray(Math.max(0, offset - at)));
       at += bytes.length;
     }
-    return parts.join('');
   }
 
   /** The end of the text, with at least this many lines if there are so many. */
@@ -87,7 +92,7 @@ export class History {
     let lines = this.#open.text.split('\n').length - 1;
     for (const { bytes } of this.#chunks.toReversed()) {
       if (lines > count) break;
-      const part = plainText(bytes.toString());
+      const part = decodePlain(bytes);
       lines += part.split('\n').length - 1;
       text = part + text;
     }
@@ -112,6 +117,15 @@ export class History {
     return rows.slice(0, Math.max(0, rows.length - left)).slice(-count);
   }
 
+  #headFrom(offset: number): string {
+    let head = '';
+    for (const part of this.partsFrom(offset)) {
+      head += part;
+      if (head.length >= HEAD_LENGTH) break;
+    }
+    return head;
+  }
+
   #seal(): void {
     const { text, rows, cols } = this.#open;
     if (rows === 0) return;
@@ -130,8 +144,9 @@ export class History {
       const next = this.#start + oldest.bytes.length;
       const unread = this.#unread && next > this.#unread.from ? this.#unread : undefined;
       if (this.#end - next < (unread ? MAX_UNREAD_BYTES : KEPT_BYTES)) return;
-      if (unread) unread.head ??= this.textFrom(unread.from, HEAD_BYTES);
+      if (unread) unread.head ??= this.#headFrom(unread.from);
       this.#chunks.shift();
+      this.#slabs.release(oldest.bytes);
       this.#start = next;
     }
   }

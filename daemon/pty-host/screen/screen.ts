@@ -1,6 +1,6 @@
 import type { Size } from '../../../protocol/host.ts';
 import { Emulator, type Grid, isBlank, type Row, rowText } from './emulator.ts';
-import { History, type Passage } from './history.ts';
+import { History } from './history.ts';
 import { skippable } from './plain-lines.ts';
 import { plainText } from './styled-text.ts';
 
@@ -69,7 +69,7 @@ export class Screen {
       if (!onFreshRow || !emulator.printsPlainly || this.#customTabs) continue;
       emulator.write('\n'.repeat(y));
       this.#filler = y;
-      this.history.addLines(Buffer.from(data.subarray(from, to)), rows, size.cols);
+      this.history.addLines(data.subarray(from, to), rows, size.cols);
       fed = to;
     }
     emulator.write(data.subarray(fed));
@@ -135,11 +135,6 @@ export class Screen {
   cursorLine(): string {
     const { active } = this.emulator;
     return plainText(this.#rows(active, lineStart(active), active.y + 1).join('')).replace(/\n$/, '');
-  }
-
-  unread(): Passage {
-    const passage = this.history.unread();
-    return { ...passage, text: passage.text + this.unreadOnScreen() };
   }
 
   unreadOnScreen(): string {

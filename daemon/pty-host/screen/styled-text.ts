@@ -3,8 +3,24 @@ import type { StyledLine } from '../../../protocol/shapes/terminal.ts';
 import { widthOf } from './emulator.ts';
 
 const TAB = 8;
+const [CR, ESC, SGR_END] = [0x0d, 0x1b, 0x6d];
 
 export const plainText = (styled: string): string => styled.replace(/\x1b\[[\d;]*m|\r/g, '');
+
+let scratch = Buffer.alloc(0);
+
+/** As `plainText`, for the megabytes of a flood, where that would be several times slower. */
+export function decodePlain(styled: Buffer): string {
+  if (scratch.length < styled.length) scratch = Buffer.allocUnsafeSlow(styled.length * 2);
+  const plain = scratch;
+  let length = 0;
+  for (let at = 0, end = styled.length; at < end; at++) {
+    const byte = styled[at] as number;
+    if (byte === ESC) while (at < end && styled[at] !== SGR_END) at++;
+    else if (byte !== CR) plain[length++] = byte;
+  }
+  return plain.toString('utf8', 0, length);
+}
 
 /** One line's runs. */
 export function runsOf(line: string): StyledLine {

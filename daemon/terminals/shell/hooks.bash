@@ -46,6 +46,7 @@ __agt_end() {
 __agt_restore_options() {
   local IFS=: option
   builtin trap - ERR
+  builtin export -n __agt_status
   for option in $SHELLOPTS; do [[ :$__agt_set: == *:$option:* ]] || builtin set +o "$option"; done
   [[ $SHELLOPTS == "$__agt_set" ]] || for option in $__agt_set; do builtin set -o "$option"; done
   [[ ${BASHOPTS-} != "$__agt_shopt" ]] || return 0

@@ -118,7 +118,7 @@ export function stagedScript(dir: string, dialect: string, command: string): { s
   // On one line, since Ctrl+C abandons a list but would go on to a file's next line.
   const script =
     dialect === 'bash'
-      ? `__agt_begin ${nonce} && { __agt_last && :; ${run}; }; { __agt_end; } 2>/dev/null\n`
+      ? `__agt_begin ${nonce} && { __agt_last && :; ${run}; }; { __agt_end; } &>/dev/null\n`
       : [`# ${nonce}`, 'set --', ...assign({ carry: carryFile(dir) }), guest, run].join('\n');
   return { script, nonce };
 }

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { type AgentSide, inTheWay } from '../../terminals/agent-side.ts';
+import { ownerOf } from '../../terminals/places.ts';
 import { defineTool, type Tool } from '../tool.ts';
 import { boundedText, terminal, timeout } from './arguments.ts';
 
@@ -23,7 +24,7 @@ export const bashTool = (agent: AgentSide): Tool =>
       const { foreground, cwd, notes, exports, key } = await agent.ready(call, terminal);
       if (foreground) throw inTheWay(foreground.name);
       // What a person's rc files did to PATH is not known.
-      const pathChanged = 'PATH' in exports || !key.includes(':');
+      const pathChanged = 'PATH' in exports || !ownerOf(key);
       return { kind: 'command' as const, command, cwd, sandboxed: notes.sandboxed, path: notes.path, pathChanged };
     },
 

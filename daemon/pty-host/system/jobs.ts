@@ -1,0 +1,47 @@
+import { type Process, readProcess } from '../../../protocol/host-processes.ts';
+import { membersOf } from './sessions.ts';
+
+/** The processes of a terminal's session, as the kernel tells it. Without /proc, nothing is known of them. */
+export class Jobs {
+  /** The shell's group. Under a sandbox, the shell is not the session's leader. */
+  #shell: number | undefined;
+
+  constructor(private readonly session: number) {}
+
+  /** To be called at a prompt, when whoever has the keyboard is the shell. */
+  findShell(): void {
+    this.#shell ??= this.#foregroundGroup;
+  }
+
+  get shellInFront(): boolean {
+    return this.#foregroundGroup === this.#shell;
+  }
+
+  /** Whether anything has been started since the shell and still runs. True where that cannot be seen. */
+  get any(): boolean {
+    const shell = this.#shell && readProcess(this.#shell);
+    if (!shell) return true;
+    const isLater = ({ pid, started }: Process) => (Number(started) - Number(shell.started) || pid - shell.pid) > 0;
+    return membersOf(this.session).some(isLater);
+  }
+
+  /** The processes that have the keyboard. */
+  inFront(): Process[] | undefined {
+    const group = this.#foregroundGroup;
+    return group === undefined ? undefined : membersOf(this.session).filter((each) => each.group === group);
+  }
+
+  /** The one that they are known by. */
+  leader(): Process | undefined {
+    const group = this.#foregroundGroup;
+    return group === undefined ? undefined : (readProcess(group) ?? this.inFront()?.[0]);
+  }
+
+  isShell({ group }: Process): boolean {
+    return group === this.#shell;
+  }
+
+  get #foregroundGroup(): number | undefined {
+    return readProcess(this.session)?.foreground;
+  }
+}
