@@ -2,7 +2,7 @@ import type { StoredEntry } from '../../storage/entries.ts';
 import type { Model, ModelRequest } from '../models/model.ts';
 
 /** Between prose, at about 4, and code or logs, at about 3. No one tokeniser is right for every model. */
-export const BYTES_PER_TOKEN = 3.5;
+const BYTES_PER_TOKEN = 3.5;
 /** Roles, ids and separators. */
 const TOKENS_PER_ENTRY = 8;
 

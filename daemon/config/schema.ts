@@ -6,7 +6,7 @@ const words = z.array(z.string());
 const command = z.array(z.string()).min(1);
 const price = z.number().nonnegative();
 
-export const apis = ['chat', 'responses', 'messages', 'gemini', 'ollama'] as const;
+const apis = ['chat', 'responses', 'messages', 'gemini', 'ollama'] as const;
 export type Api = (typeof apis)[number];
 
 const ProviderSettings = z.strictObject({
@@ -27,7 +27,6 @@ const ProviderSettings = z.strictObject({
   retries: z.int().min(0).max(100).optional(),
   stall_timeout: z.number().positive().max(86_400).optional(),
 });
-export type ProviderSettings = z.infer<typeof ProviderSettings>;
 
 const ModelSettings = z
   .strictObject({

@@ -2,7 +2,7 @@
 import { Config } from '../../../daemon/config/schema.ts';
 import { Models } from '../../../daemon/models/models.ts';
 
-export const tools = [
+const tools = [
   {
     name: 'bash',
     description: 'Runs a command.',
@@ -10,7 +10,7 @@ export const tools = [
   },
 ];
 
-export const newModels = () => new Models({ config: '/nowhere/config.toml', keys: '/nowhere/keys.json' });
+const newModels = () => new Models({ config: '/nowhere/config.toml', keys: '/nowhere/keys.json' });
 
 export const open = (id, config, env = {}) => newModels().open(id, Config.parse(config), env);
 
