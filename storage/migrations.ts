@@ -51,8 +51,6 @@ export const migrations: readonly string[] = [
   CREATE INDEX entries_by_conversation ON entries (conversation);
 
   CREATE VIRTUAL TABLE entry_text USING fts5(text, content = entries, content_rowid = id, columnsize = 0);
-  -- Without this, deleted text stays in the index and takes room.
-  INSERT INTO entry_text (entry_text, rank) VALUES ('secure-delete', 1);
   CREATE TRIGGER index_entry AFTER INSERT ON entries WHEN new.text != '' BEGIN
     INSERT INTO entry_text (rowid, text) VALUES (new.id, new.text);
   END;

@@ -14,3 +14,11 @@ export function searchEntries(sql: Sql, text: string, limit: number): Result<'co
     limit,
   );
 }
+
+/** About 8 MB, which holds the daemon up for a fraction of a second. A larger index is tidied over several calls. */
+const TIDIED_PAGES = 2000;
+
+/** Deleted text stays in the index until its segments are merged. */
+export function tidyIndex(sql: Sql): void {
+  sql.run(`INSERT INTO entry_text (entry_text, rank) VALUES ('merge', -${TIDIED_PAGES})`);
+}

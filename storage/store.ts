@@ -3,7 +3,7 @@ import { openDatabase } from './database.ts';
 import { EntryTable } from './entries.ts';
 import { RequestTable } from './requests.ts';
 import { RunTable } from './runs.ts';
-import { searchEntries } from './search.ts';
+import { searchEntries, tidyIndex } from './search.ts';
 import { SeenFileTable } from './seen-files.ts';
 import { Sql } from './sql.ts';
 import { TerminalTable } from './terminals.ts';
@@ -26,7 +26,10 @@ export function openStore(path: string) {
     /** `ok`, or the first fault found. */
     checkIntegrity: () => String(sql.database.pragma('integrity_check(1)', { simple: true })),
     /** Gives the room of deleted rows back to the file system. */
-    shrink: () => void sql.database.exec('PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)'),
+    shrink() {
+      tidyIndex(sql);
+      sql.database.exec('PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)');
+    },
     /** Until the database is closed, no entry can be added and no run can end. */
     freezeTranscripts: () =>
       void sql.database.exec(`

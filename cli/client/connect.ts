@@ -1,5 +1,5 @@
 import type { Socket } from 'node:net';
-import { Client } from '../../protocol/client.ts';
+import { Client, Disconnected } from '../../protocol/client.ts';
 import { UsageError } from '../../protocol/errors.ts';
 import { dialIfRunning, dialOrLaunch } from '../../protocol/launch.ts';
 import type { DaemonApi } from '../../protocol/methods/index.ts';
@@ -18,8 +18,14 @@ const clientOn = (socket: Socket): Daemon => new Client<DaemonApi>(socket, LOST)
 
 /** Connects to the daemon, starting it if need be. */
 export async function connect(paths = findPaths()): Promise<Daemon> {
-  const daemon = clientOn(await dialOrLaunch(paths.daemon, paths));
-  const running = await daemon.call('daemon.version', {});
+  const greet = async () => {
+    const daemon = clientOn(await dialOrLaunch(paths.daemon, paths));
+    return { daemon, running: await daemon.call('daemon.version', {}) };
+  };
+  // A daemon that is dying accepts connections to the last.
+  const { daemon, running } = await greet().catch((error) =>
+    error instanceof Disconnected ? greet() : Promise.reject(error),
+  );
   if (running !== version) {
     say(
       err.yellow(

@@ -54,7 +54,8 @@ export function start([file, ...args], { input, ...options } = {}) {
 
 export function isAlive(pid) {
   try {
-    return !/\) [ZX] /.test(readFileSync(`/proc/${pid}/stat`, 'utf8'));
+    // A zombie's other threads can still hold its sockets open.
+    return !/State:\s+[ZX].*Threads:\s+1\n/s.test(readFileSync(`/proc/${pid}/status`, 'utf8'));
   } catch {
     return false;
   }
