@@ -40,7 +40,12 @@ test('reasoning is dim and folded until a click or Ctrl+R', async () => {
 
 test('an edit is a diff, and a failed call is red', async () => {
   const edit = call('edit_file', { path: 'app.py', old: 'return 1', new: 'return 2' });
-  const replies = [call('read_file', { path: 'app.py' }), edit, call('read_file', { path: 'absent' })];
+  const replies = [
+    call('read_file', { path: 'app.py' }),
+    edit,
+    call('clock', { timezone: 'UTC' }),
+    call('read_file', { path: 'absent' }),
+  ];
   const view = await fresh(agt, replies, { flags: ['--mode', 'yolo'] });
   view.type('edit\r');
   expect(await view.until('✓ done')).toMatch(
@@ -48,6 +53,7 @@ test('an edit is a diff, and a failed call is red', async () => {
   );
   expect(find(view, 'return 1').cell.getFgColor()).toBe(colours.red);
   expect(find(view, 'return 2').cell.getFgColor()).toBe(colours.green);
+  expect(view.screen()).toContain('✓ clock timezone: UTC');
   expect(find(view, '✗ read_file').cell.getFgColor()).toBe(colours.red);
 });
 

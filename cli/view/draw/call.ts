@@ -5,8 +5,8 @@ import { plural } from '../../print/format.ts';
 import { diffDocument, diffStat, parseDiff } from './diff.ts';
 import { firstLines } from './document.ts';
 import { fold, type Look, moreLines, tail } from './fold.ts';
-import { chop, hang, shorten, spread, styleEach, widthOf, wrap } from './text.ts';
-import { accent, bad, bold, dim, good, warn } from './theme.ts';
+import { chop, hang, shorten, spread, styleEach, valueLine, widthOf, wrap } from './text.ts';
+import { accent, bad, bold, dim, good } from './theme.ts';
 
 type Result = EntryOf<'tool_result'>;
 
@@ -43,16 +43,26 @@ export function callLines(call: EntryOf<'tool_call'>, { result, approval }: Outc
   ]);
 }
 
-function heading({ name, text, input }: EntryOf<'tool_call'>, look: Look): string[] {
+function heading(call: EntryOf<'tool_call'>, look: Look): string[] {
+  const { name, input } = call;
   const elsewhere = typeof input.terminal === 'string' && input.terminal !== 'main';
   const where = elsewhere ? dim(`${shorten(visibleLine(String(input.terminal)), 16)} `) : '';
   const lead = `${where}${name === 'bash' ? dim('$') : bold(shorten(visibleLine(name), 30))} `;
-  const detail = name === 'write_terminal' ? text.replace(/\r?\n|\r/g, '⏎') : text.trimEnd();
   const rows = (line: string) => {
     const room = look.width - widthOf(lead);
     return name === 'bash' ? styleEach(bold, chop(line, room)) : wrap(line, room);
   };
-  return hang(lead, fold(detail, look, FOLDED.command, rows));
+  return hang(lead, fold(detailOf(call), look, FOLDED.command, rows));
+}
+
+function detailOf({ name, text, input }: EntryOf<'tool_call'>): string {
+  if (name === 'write_terminal') return text.replace(/\r?\n|\r/g, '⏎');
+  // A call with no main argument has the JSON of all of them as its text.
+  if (text !== JSON.stringify(input)) return text.trimEnd();
+  const { terminal: _, ...rest } = input;
+  return Object.entries(rest)
+    .map(([key, value]) => `${key}: ${valueLine(value)}`)
+    .join(', ');
 }
 
 /** The gist of a result, in a few cells. */
@@ -62,7 +72,7 @@ function verdictOf({ name, text, diff, error }: Result): string {
   if (name === 'read_file') return dim(plural(text.trimEnd().split('\n').length, 'line'));
   const { status, exitCode } = splitResult(text);
   if (exitCode !== undefined) return (exitCode === 0 ? dim : bad)(`exit ${exitCode}`);
-  return warn(/^\[(waiting for input|waiting for a secret|still running)/.exec(status ?? '')?.[1] ?? '');
+  return dim(/^\[(waiting for input|waiting for a secret|still running)/.exec(status ?? '')?.[1] ?? '');
 }
 
 function body(result: Result, look: Look): string[] {

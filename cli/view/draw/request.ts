@@ -3,11 +3,13 @@ import { visibleLine } from '../../../protocol/visible.ts';
 import { shortPath } from '../../print/format.ts';
 import { diffDocument, parseDiff } from './diff.ts';
 import { type Document, documentOf, joinDocuments } from './document.ts';
-import { chop, clean, hang, styleEach, wrap } from './text.ts';
+import { chop, clean, hang, styleEach, valueLine, wrap } from './text.ts';
 import { bold, dim, plain, type Style } from './theme.ts';
 
 /** Lines of a program's screen that say what it is asking. */
 const SCREEN_LINES = 4;
+/** A longer name of an argument does not push the other values aside. */
+const MAX_LABEL = 12;
 
 export function requestTitle({ kind, tool, diff, program }: RequestInfo): string {
   if (kind === 'secret') return `${visibleLine(program ?? 'A program')} asks for a secret`;
@@ -33,24 +35,17 @@ export function requestSubject({ kind, tool, input, diff, screen }: RequestInfo)
 }
 
 /** Where it would act, why it asks and what `a` would grant. */
-export function requestFacts({ kind, cwd, reason, always }: RequestInfo, rest: object): Document {
-  const why = kind === 'secret' ? 'prompt' : 'why';
-  const facts: [string, unknown][] = [
-    ...Object.entries(rest),
-    ['in', shortPath(cwd)],
-    [why, reason],
-    ['always', always],
-  ];
-  return documentOf(
-    facts.filter(([, value]) => value !== undefined),
-    ([label, value], width) => {
-      const lead = `${visibleLine(label).padEnd(7)} `;
-      return hang(
-        dim(lead),
-        wrap(visibleLine(typeof value === 'string' ? value : JSON.stringify(value)), width - lead.length),
-      );
-    },
+export function requestFacts({ kind, cwd, reason, always, screen }: RequestInfo, rest: object): Document {
+  const why =
+    kind === 'approval' ? { why: reason } : screen?.trimEnd().endsWith(reason.trim()) ? {} : { prompt: reason };
+  const facts = [...Object.entries(rest), ...Object.entries({ in: shortPath(cwd), ...why, always })].filter(
+    ([, value]) => value !== undefined,
   );
+  const column = Math.max(...facts.map(([label]) => Math.min(label.length, MAX_LABEL)));
+  return documentOf(facts, ([label, value], width) => {
+    const lead = `${visibleLine(label).padEnd(column)}  `;
+    return hang(dim(lead), wrap(valueLine(value), width - lead.length));
+  });
 }
 
 /** A mark before each line, so that a line break shows, and nothing a model wrote can pass for a line of agt's own. */

@@ -42,7 +42,9 @@ export function usageParts({ usage, context }: ConversationInfo): string[] {
   const share = context.size ? context.used / context.size : undefined;
   return [
     usage.cost === null ? '' : dim(cost(usage.cost)),
-    share === undefined ? '' : (share < CONTEXT_NEARLY_FULL ? dim : warn)(`${Math.round(share * 100)}% ctx`),
+    share === undefined
+      ? dim(`${tokens(context.used)} ctx`)
+      : (share < CONTEXT_NEARLY_FULL ? dim : warn)(`${Math.round(share * 100)}% ctx`),
     dim(`↑${tokens(usage.input)} ↓${tokens(usage.output)}`),
   ];
 }

@@ -1,5 +1,5 @@
 import { visibleWidth, wrapTextWithAnsi } from '@earendil-works/pi-tui';
-import { visible } from '../../../protocol/visible.ts';
+import { visible, visibleLine } from '../../../protocol/visible.ts';
 import { dim, type Style } from './theme.ts';
 
 /** Splits styled text into text and styles, in turn. */
@@ -46,6 +46,10 @@ export const clamp = (value: number, least: number, most: number): number => Mat
 export const clean = (text: string): string => visible(text.replaceAll('\r\n', '\n')).replaceAll('\t', '    ');
 
 export const pad = (text: string, width: number): string => text + ' '.repeat(Math.max(0, width - widthOf(text)));
+
+/** An untrusted argument of a tool, on one line. */
+export const valueLine = (value: unknown): string =>
+  visibleLine(typeof value === 'string' ? value : JSON.stringify(value));
 
 /** Wraps styled text at spaces. */
 export function wrap(text: string, width: number): string[] {

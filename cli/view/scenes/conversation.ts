@@ -60,7 +60,7 @@ export class ConversationScene implements Scene {
     const state = [
       view.linkAlert || runState(canvas, session.info),
       view.mouseAlert,
-      view.readOnly && dim('read-only'),
+      view.readOnly && dim('watching; q leaves'),
     ];
     const bar = inset({ ...body, y: body.height, height: 1 }, 2);
     canvas.put(bar, [statusLine(state.filter(Boolean).join('  '), session.info, bar.width)]);

@@ -13,14 +13,13 @@ const RETRY_MS = { reconnecting: 100, stopped: 1000 };
 /** By now whoever restarts the daemon, be it systemd or a person, has had their turn. */
 const LAUNCH_AFTER_MS = 3000;
 
-/** A connection to the daemon that outlives the daemon. */
+/** A connection to the daemon that outlives the daemon, and lasts until the process ends. */
 export class Link {
   state: LinkState = 'connected';
   readonly #events = new EventEmitter().setMaxListeners(0);
   readonly #relayed = new Set<keyof Events>();
   #daemon: Daemon;
   #stoppedOnPurpose = false;
-  #closed = false;
 
   constructor(daemon: Daemon) {
     this.#daemon = daemon;
@@ -53,11 +52,6 @@ export class Link {
     return () => this.#events.off('state', listener);
   }
 
-  close(): void {
-    this.#closed = true;
-    this.#daemon.close();
-  }
-
   #adopt(daemon: Daemon): void {
     this.#daemon = daemon;
     for (const event of this.#relayed) this.#relay(event);
@@ -74,7 +68,7 @@ export class Link {
     let launchAt = this.#stoppedOnPurpose ? Number.POSITIVE_INFINITY : Date.now() + LAUNCH_AFTER_MS;
     const giveUpAt = Date.now() + LAUNCH_AFTER_MS;
     this.#stoppedOnPurpose = false;
-    while (!this.#closed) {
+    for (;;) {
       const state = Date.now() < giveUpAt ? 'reconnecting' : 'stopped';
       if (Date.now() >= launchAt) {
         launchAt = Number.POSITIVE_INFINITY;
