@@ -2,14 +2,17 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
 import Database from 'better-sqlite3';
 import { expect } from 'vitest';
 import { bash, call } from '../support/model.ts';
 import { isAlive, kill } from '../support/process.ts';
 
 const NAMES = ['left', 'middle', 'right'];
-/** Several steps long, so that a kill lands in every phase of one, and of recovering from the last kill. */
-const MAX_DELAY_MS = 120;
+/** A kill comes up to this many entries after a resume, so it can land in a recovery or several steps later. */
+const MAX_ENTRIES = 40;
+/** And up to about a step after that entry, so it can land in any phase of one. */
+const MAX_DELAY_MS = 8;
 
 /** Mulberry32: numbers in [0, 1) that depend on the seed alone. */
 function seededRandom(seed) {
@@ -27,6 +30,7 @@ export async function crashRepeatedly(agt, { kills, seed }) {
   const tally = {
     kills: { daemon: 0, host: 0, both: 0 },
     commands: 0,
+    acknowledged: 0,
     lost: 0,
     repeated: 0,
     falseResults: 0,
@@ -51,7 +55,7 @@ export async function crashRepeatedly(agt, { kills, seed }) {
   async function carryOn() {
     const daemon = await agt.connect();
     daemon.on('entry', ({ conversation, entry }) => {
-      acknowledged.entries.set(entry.id, JSON.stringify(entry));
+      acknowledged.entries.set(entry.id, entry);
       cursors.set(conversation, entry.id);
     });
     const create = async (name) =>
@@ -82,6 +86,8 @@ export async function crashRepeatedly(agt, { kills, seed }) {
       () => {},
     );
 
+    let entriesLeft = Math.floor(random() ** 2 * MAX_ENTRIES);
+    if (entriesLeft > 0) await new Promise((reached) => daemon.on('entry', () => --entriesLeft === 0 && reached()));
     await sleep(random() * MAX_DELAY_MS);
     const victim = ['daemon', 'daemon', 'host', 'both'][Math.floor(random() * 4)];
     const pids = { daemon: [pid], host: [pty_host_pid], both: [pid, pty_host_pid] }[victim];
@@ -97,8 +103,11 @@ export async function crashRepeatedly(agt, { kills, seed }) {
   const entries = (await Promise.all(ids.map((id) => agt.log(id)))).flat();
   await agt.ok(['daemon', 'stop', '--all']);
 
-  const stored = new Set(entries.flatMap((entry) => [JSON.stringify(entry), entry.text]));
-  tally.lost = [...acknowledged.entries.values(), ...acknowledged.messages].filter((each) => !stored.has(each)).length;
+  const stored = new Map(entries.map((entry) => [entry.id, entry]));
+  const texts = new Set(entries.map(({ text }) => text));
+  tally.acknowledged = acknowledged.entries.size + acknowledged.messages.length;
+  tally.lost += [...acknowledged.entries].filter(([id, entry]) => !isDeepStrictEqual(stored.get(id), entry)).length;
+  tally.lost += acknowledged.messages.filter((text) => !texts.has(text)).length;
   const marks = existsSync(join(agt.project, 'marks')) ? agt.read('marks').trim().split('\n') : [];
   const marked = new Set(marks);
   tally.commands = marked.size;
