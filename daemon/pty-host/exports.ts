@@ -3,6 +3,8 @@ import type { Exports } from '../../protocol/host.ts';
 
 /** Twice what Linux lets a program start with. */
 const MAX_BYTES = 4 * 1024 * 1024;
+/** Emptying the file costs more than reading it, so some twenty listings gather first. */
+const EMPTY_AT_BYTES = 64 * 1024;
 /** The shell's own bookkeeping. */
 const automatic = new Set(['_', 'PWD', 'OLDPWD', 'SHLVL', 'COLUMNS', 'LINES']);
 
@@ -12,6 +14,7 @@ export class ExportLog {
   readonly #fd: number;
   #first: Map<string, string> | undefined;
   #last = '';
+  #offset = 0;
 
   constructor(private readonly path: string) {
     this.#fd = openSync(path, 'ax+', 0o600);
@@ -19,9 +22,11 @@ export class ExportLog {
 
   /** Takes in what the shell has written since. Its first listing is what later ones are compared with. */
   update(): void {
-    const bytes = Buffer.allocUnsafe(Math.min(fstatSync(this.#fd).size, MAX_BYTES));
-    const listings = bytes.toString('utf8', 0, readSync(this.#fd, bytes, 0, bytes.length, 0)).split('\0');
-    ftruncateSync(this.#fd);
+    const { size } = fstatSync(this.#fd);
+    const bytes = Buffer.allocUnsafe(Math.max(0, Math.min(size - this.#offset, MAX_BYTES)));
+    const listings = bytes.toString('utf8', 0, readSync(this.#fd, bytes, 0, bytes.length, this.#offset)).split('\0');
+    this.#offset = size > EMPTY_AT_BYTES ? 0 : size;
+    if (size > EMPTY_AT_BYTES) ftruncateSync(this.#fd);
     // On a full disk a listing lacks its end, and is passed over.
     const latest = listings.at(-2);
     if (!latest || latest === this.#last) return;

@@ -115,7 +115,7 @@ export class Host {
     if (previous && previous.terminal.phase !== 'exited') return previous.terminal;
     try {
       const terminal = new Terminal(spec, previous?.terminal);
-      previous?.upkeep.stop();
+      void previous?.upkeep.stop();
       const upkeep = new Upkeep(terminal, {
         onChange: (described) => this.#daemon?.notify('changed', described),
         onIdle: () => this.#close(spec.key, false),
@@ -132,12 +132,13 @@ export class Host {
     if (!entry) return;
     const { terminal, upkeep } = entry;
     this.#terminals.delete(key);
-    upkeep.stop();
+    const saved = upkeep.stop();
     this.#daemon?.notify('closed', { key });
     terminal.frames.close();
     await endProcesses({
       leader: { pid: terminal.pty.pid, alive: () => terminal.phase !== 'exited' },
       marker: strays && !terminal.spec.personal ? terminal.spec.dir : undefined,
     });
+    await saved;
   }
 }

@@ -1,6 +1,5 @@
-import { renameSync, writeFileSync } from 'node:fs';
+import { rename, writeFile } from 'node:fs/promises';
 import { type HostTerminal, terminalFiles } from '../../protocol/host.ts';
-import { attempt } from '../../protocol/host-processes.ts';
 import type { Terminal } from './terminal.ts';
 import { glance } from './waiting.ts';
 
@@ -26,6 +25,7 @@ export class Upkeep {
   #idling: NodeJS.Timeout | undefined;
   #announced = '';
   #savedAt = 0;
+  #saving = Promise.resolve();
   #looks = 0;
   #stopped = false;
 
@@ -49,10 +49,12 @@ export class Upkeep {
     return answer;
   }
 
-  stop(): void {
+  /** Settles once the last screen is saved. */
+  async stop(): Promise<void> {
     this.#stopped = true;
     for (const timer of [this.#announcing, this.#tending, this.#idling]) clearTimeout(timer);
-    this.#save();
+    await this.#save();
+    await this.#saving;
   }
 
   #announce(): void {
@@ -70,25 +72,29 @@ export class Upkeep {
 
   async #tend(): Promise<void> {
     const { terminal } = this;
-    this.#save();
+    const saved = this.#save();
     // Looking can cost a process, which a person who types alone should not wait for.
     const watched = !terminal.spec.personal || terminal.followed;
     if (watched) await glance(terminal);
+    if (!this.#stopped) this.#announce();
+    await saved;
     this.#tending = undefined;
-    if (this.#stopped) return;
-    this.#announce();
     const undecided = watched && terminal.phase === 'running' && !terminal.wants && this.#looks > 0;
     if (undecided || terminal.activeAt > this.#savedAt) this.#tendSoon(this.#looks - 1);
   }
 
-  #save(): void {
+  /** Off the main thread, since a rename can wait for the disk while a person waits for an echo. */
+  async #save(): Promise<void> {
     if (this.terminal.activeAt < this.#savedAt) return;
     this.#savedAt = performance.now();
     const path = terminalFiles(this.terminal.spec.dir).lastScreen;
-    attempt(() => {
-      writeFileSync(`${path}.new`, this.terminal.text(SAVED_LINES), { mode: 0o600 });
-      renameSync(`${path}.new`, path);
-    });
+    const text = this.terminal.text(SAVED_LINES);
+    this.#saving = this.#saving
+      .then(() => writeFile(`${path}.new`, text, { mode: 0o600 }))
+      .then(() => rename(`${path}.new`, path))
+      // On a full disk, the screen that was saved before stays.
+      .catch(() => {});
+    await this.#saving;
   }
 
   #checkIdle(): void {

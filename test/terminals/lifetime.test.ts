@@ -48,6 +48,18 @@ describe('when the host is lost', () => {
     await agt.ok(['stop', session.id]);
   });
 
+  test('under a live daemon, the run is interrupted and the command is not repeated', async () => {
+    const session = await startSession(agt);
+    const result = session.bash(COUNTED);
+    await begun(session);
+    await agt.crash('host');
+    const status = async () => (await session.daemon.call('conversation.get', { conversation: session.id })).status;
+    await expect.poll(status).toBe('interrupted');
+    await agt.ok(['resume', '-d', session.id]);
+    expect(await result).toMatch(/^Error: .*outcome is unknown/);
+    expect(await session.bash('cat count')).toBe(ok('x'));
+  });
+
   test("a person's terminal comes back as a new shell in its directory", async () => {
     await agt.ok(['term', 'new', 'kept']);
     await agt.ok(['term', 'send', 'kept', 'cd /usr\n']);

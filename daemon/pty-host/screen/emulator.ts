@@ -124,7 +124,8 @@ export function rowText(row: Row | undefined, cols: number, tabs: boolean): stri
   // For a viewer, cells that were erased in a colour count too.
   while (end > 0 && !((cells[end * 3 - 3] ?? 0) & CONTENT) && (tabs || !cells[end * 3 - 1])) end--;
   let text = '';
-  let [fg, bg] = [0, 0];
+  let fg = 0;
+  let bg = 0;
   for (let x = 0; x < end; ) {
     const content = cells[x * 3] ?? 0;
     if (cells[x * 3 + 1] !== fg || cells[x * 3 + 2] !== bg) {
@@ -145,28 +146,38 @@ export function rowText(row: Row | undefined, cols: number, tabs: boolean): stri
   return fg || bg ? `${text}\x1b[0m` : text;
 }
 
+/** One character for each cell, so that an index is a column. Whatever is not ASCII is a space. */
+export function asciiCells(row: Row | undefined, cols: number): string {
+  const bytes = Buffer.alloc(cols, ' ');
+  for (let x = 0; row && x < cols; x++) {
+    const content = (row._data[x * 3] ?? 0) & CONTENT;
+    if (content > 0 && content < 0x80) bytes[x] = content;
+  }
+  return bytes.toString('latin1');
+}
+
 export const isBlank = (row: Row | undefined): boolean =>
   row?._data.every((word, index) => (index % 3 ? word : word & CONTENT) === 0) ?? false;
 
 /** Bits of the two attribute words, with their SGR parameters. */
 const foregroundFlags = [
-  [0x8000000, 1],
-  [0x10000000, 4],
-  [0x20000000, 5],
-  [0x4000000, 7],
-  [0x40000000, 8],
-  [0x80000000, 9],
-] as const;
+  { bit: 0x8000000, code: 1 },
+  { bit: 0x10000000, code: 4 },
+  { bit: 0x20000000, code: 5 },
+  { bit: 0x4000000, code: 7 },
+  { bit: 0x40000000, code: 8 },
+  { bit: 0x80000000, code: 9 },
+];
 const backgroundFlags = [
-  [0x8000000, 2],
-  [0x4000000, 3],
-  [0x40000000, 53],
-] as const;
+  { bit: 0x8000000, code: 2 },
+  { bit: 0x4000000, code: 3 },
+  { bit: 0x40000000, code: 53 },
+];
 
 function styleOf(fg: number, bg: number): string {
   let style = '';
-  for (const [bit, code] of foregroundFlags) if (fg & bit) style += `;${code}`;
-  for (const [bit, code] of backgroundFlags) if (bg & bit) style += `;${code}`;
+  for (const { bit, code } of foregroundFlags) if (fg & bit) style += `;${code}`;
+  for (const { bit, code } of backgroundFlags) if (bg & bit) style += `;${code}`;
   return style + colourOf(fg, 30) + colourOf(bg, 40);
 }
 

@@ -1,5 +1,5 @@
 import type { Size } from '../../../protocol/host.ts';
-import { Emulator, type Grid, isBlank, type Row, rowText } from './emulator.ts';
+import { asciiCells, Emulator, type Grid, isBlank, type Row, rowText } from './emulator.ts';
 import { History } from './history.ts';
 import { skippable } from './plain-lines.ts';
 import { plainText } from './styled-text.ts';
@@ -110,8 +110,7 @@ export class Screen {
     let joined = '';
     // Line editors wrap by hand, so rows are joined whether or not the emulator wrapped them.
     for (let y = normal.y; y >= Math.max(0, normal.y - 3 - typed.length / cols); y--) {
-      const cells = Array.from({ length: cols }, (_, x) => rowAt(normal, y)?.getString(x)[0] ?? ' ');
-      joined = cells.join('') + joined;
+      joined = asciiCells(rowAt(normal, y), cols) + joined;
       const at = joined.indexOf(typed);
       if (at === -1) continue;
       this.emulator.write(`\x1b[${y + 1};${at + 1}H\x1b[J`);
