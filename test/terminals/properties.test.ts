@@ -203,3 +203,15 @@ test('unread output is whole and in order, through reads and resizes', () => {
     { seed, numRuns: 300 },
   );
 });
+
+test('the scrollback has as many rows as it says, at any width', () => {
+  fc.assert(
+    fc.property(size, lines, fc.integer({ min: 2, max: 40 }), (size, texts, cols) => {
+      const screen = new Screen(size);
+      screen.write(Buffer.from(texts.join('')));
+      fc.pre(cols !== size.cols);
+      expect(screen.history.rows(0, 9999, cols)).toHaveLength(screen.history.rowCount(cols));
+    }),
+    { seed },
+  );
+});

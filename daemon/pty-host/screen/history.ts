@@ -1,6 +1,6 @@
 import type { StyledLine } from '../../../protocol/shapes/terminal.ts';
 import { Slabs } from './slabs.ts';
-import { decodePlain, layOut, plainText } from './styled-text.ts';
+import { countRows, decodePlain, layOut, plainText } from './styled-text.ts';
 
 /** Scrollback: some 10,000 lines of a log. As cells they would take twenty times as much. */
 const KEPT_BYTES = 1024 * 1024;
@@ -153,6 +153,6 @@ export class History {
 }
 
 function rowsIn(chunk: Chunk, cols: number): number {
-  if (chunk.cols !== cols) Object.assign(chunk, { cols, rows: layOut(chunk.bytes.toString(), cols).length });
+  if (chunk.cols !== cols) Object.assign(chunk, { cols, rows: countRows(chunk.bytes, cols) });
   return chunk.rows;
 }

@@ -43,6 +43,14 @@ export function layOut(styled: string, cols: number): StyledLine[] {
     .flatMap((line) => wrap(runsOf(line), cols));
 }
 
+/** How many rows `layOut` would give. A resize asks it of the whole history, so ASCII lines are only measured. */
+export function countRows(styled: Buffer, cols: number): number {
+  const rowsOf = (line: string) =>
+    /[^ -~]/.test(line) ? wrap([[line, '']], cols).length : Math.ceil(line.length / cols) || 1;
+  const lines = decodePlain(styled).replace(/\n$/, '').split('\n');
+  return lines.reduce((sum, line) => sum + rowsOf(line), 0);
+}
+
 function wrap(runs: StyledLine, cols: number): StyledLine[] {
   let row: StyledLine = [];
   const rows = [row];
