@@ -34,7 +34,7 @@ export class Upkeep {
     private readonly listener: UpkeepListener,
   ) {
     terminal.on('activity', () => this.#tendSoon(LOOKS));
-    terminal.on('phase', () => this.announceSoon());
+    terminal.on('phase', () => (terminal.phase === 'exited' ? this.#announce() : this.announceSoon()));
     if (!terminal.spec.personal) this.#idling = setTimeout(() => this.#checkIdle(), IDLE_MS);
     this.#tendSoon(LOOKS);
   }
@@ -43,9 +43,11 @@ export class Upkeep {
     if (!this.#stopped) this.#announcing ??= setTimeout(() => this.#announce(), ANNOUNCE_MS);
   }
 
-  /** Takes note of what the daemon has heard in an answer, so that a change back is announced too. */
+  /** The daemon may or may not take in what an answer says, so after news in one, the state is announced anew. */
   told<T extends { terminal: HostTerminal }>(answer: T): T {
-    this.#announced = digest(answer.terminal);
+    if (digest(answer.terminal) === this.#announced) return answer;
+    this.#announced = '';
+    this.announceSoon();
     return answer;
   }
 
@@ -58,7 +60,9 @@ export class Upkeep {
   }
 
   #announce(): void {
+    clearTimeout(this.#announcing);
     this.#announcing = undefined;
+    if (this.#stopped) return;
     const described = this.terminal.describe();
     if (digest(described) === this.#announced) return;
     this.#announced = digest(described);
@@ -76,7 +80,7 @@ export class Upkeep {
     // Looking can cost a process, which a person who types alone should not wait for.
     const watched = !terminal.spec.personal || terminal.followed;
     if (watched) await glance(terminal);
-    if (!this.#stopped) this.#announce();
+    this.#announce();
     await saved;
     this.#tending = undefined;
     const undecided = watched && terminal.phase === 'running' && !terminal.wants && this.#looks > 0;

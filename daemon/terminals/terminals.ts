@@ -172,6 +172,7 @@ export class Terminals {
   async #handBack(key: string, redact: Scope['redact']): Promise<void> {
     const inspection = await this.#link.current?.client.call('inspect', { key }).catch(() => undefined);
     if (!inspection) return;
+    this.#link.update(inspection.terminal);
     const name = key.split(':')[1] ?? MAIN;
     for (const id of this.#usersOf(key)) {
       const screen = redact(this.#runs.get(id)?.redact(inspection.screen) ?? inspection.screen).slice(-MAX_QUOTED);

@@ -222,6 +222,18 @@ describe('viewers', () => {
     expect(session.request.raw).toMatch(/person took the keyboard.*20 90/);
   });
 
+  test('a shell that the person exits is replaced', async () => {
+    const { bash, info, daemon, caller, id: terminal } = await startSession(agt);
+    await bash('export KEPT=yes');
+    await daemon.call('terminal.take', { terminal, size, caller });
+    await daemon.call('terminal.input', { terminal, data: 'echo leaving; exit\r' });
+    for (let frame = {}; !frame.exited; )
+      frame = await daemon.call('terminal.frame', { terminal, since: frame.version });
+    await daemon.call('terminal.release', { terminal });
+    expect(await bash('echo $KEPT')).toBe(ok('yes'));
+    expect(await info()).toMatchObject({ state: 'idle' });
+  });
+
   test('keys approved before a person typed are not typed after', async () => {
     const session = await startSession(agt, { mode: 'ask' });
     const result = session.type('touch stale\n');
