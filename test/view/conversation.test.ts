@@ -101,7 +101,7 @@ test('Ctrl+D detaches, and a later attach catches up with the stream', async () 
 test('the input has readline keys, several lines, paste and history', async () => {
   const view = await fresh(agt, []);
   view.type(
-    `two wrong${keys.ctrl('w')}${keys.ctrl('a')}one ${keys.ctrl('e')}🙂\x1b\rthree\n${keys.paste('four\rfive')}`,
+    `two wrong${keys.ctrl('w')}${keys.ctrl('a')}one ${keys.ctrl('e')}${keys.ctrl('u')}\x1f🙂\x1b\rthree\n${keys.paste('four\rfive')}`,
   );
   await view.until('five');
   const { cursorX, cursorY } = view.terminal.buffer.active;

@@ -92,6 +92,29 @@ describe('taking over', () => {
     await view.until(() => !view.terminal.modes.applicationCursorKeysMode);
   });
 
+  test('after the person exits the shell, the agent can go on', async () => {
+    const view = await ran([bash('true')]);
+    view.type(`${keys.terminal}echo held$((1)); exit\r`);
+    await view.until((screen) => view.raw.includes('hand back') && screen.includes('held1'));
+    await view.until('What should the agent do?');
+    agt.model.script = ({ results }) => (results.at(-1).includes('anew2') ? 'All well' : bash('echo anew$((2))'));
+    view.type('again\r');
+    await view.until(/All well.*│ anew2 +│/s);
+  });
+
+  test('a stopped view holds up neither the run nor another view, and then catches up', async () => {
+    const view = await ran([bash('true')]);
+    const other = open(agt, ['attach', view.name]);
+    await other.until('✓ done');
+    view.kill('SIGSTOP');
+    agt.model.script = ({ step }) =>
+      step < 12 ? { text: 'word '.repeat(10_000), ...bash(`seq ${step} 9000`) } : 'The end';
+    other.type('flood\r');
+    await other.until('The end');
+    view.kill('SIGCONT');
+    await view.until(/The end.*9000.*✓ done/s);
+  });
+
   test('a view that dies hands the keyboard back', async () => {
     const view = await ran([bash('true')]);
     view.type(`${keys.terminal}echo held$((1))\r`);

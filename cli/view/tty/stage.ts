@@ -88,19 +88,22 @@ export class Stage {
   }
 
   #draw(): void {
-    this.#immediate = undefined;
+    clearTimeout(this.#timer);
+    [this.#immediate, this.#timer] = [undefined, undefined];
     if (!this.#running) return;
     this.#guarded(() => {
       const started = performance.now();
       const { width, height } = this.tty.size;
       const canvas = new Canvas(width, height);
       canvas.title = this.title;
-      this.top?.draw(canvas);
+      const scene = this.top;
+      scene?.draw(canvas);
       if (this.mouseReleased) canvas.modes = { ...canvas.modes, mouse: 'none' };
       this.tty.show(canvas);
       this.#nextFrame = started + Math.max(FRAME_MS, (performance.now() - started) / DRAWING_SHARE);
-      clearTimeout(this.#timer);
-      if (Number.isFinite(canvas.lifetime)) this.#timer = setTimeout(this.redraw, canvas.lifetime);
+      // A scene may have left the stage as it was drawn.
+      if (this.top !== scene) this.redraw();
+      else if (Number.isFinite(canvas.lifetime)) this.#timer ??= setTimeout(this.redraw, canvas.lifetime);
     });
   }
 
