@@ -1,13 +1,12 @@
 // Installs and builds, unless that is up to date. All output goes to stderr, so that `npm start` can be piped.
 import { spawnSync } from 'node:child_process';
-import { existsSync, readdirSync, statSync, utimesSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 const sources = ['cli', 'daemon', 'protocol', 'storage', 'systemd', 'scripts', 'package.json', 'package-lock.json'];
-const installed = 'node_modules/.package-lock.json';
 
 const modified = (path) => statSync(join(root, path), { throwIfNoEntry: false })?.mtimeMs ?? 0;
 
@@ -28,7 +27,9 @@ function run(what, program, ...args) {
     env: { JOBS: 'max', ...process.env, ...headers },
   });
   if (status === 0) return;
-  console.error(`agt: \`${program} ${args.join(' ')}\` failed. Native addons need python3, make and a C++ compiler.`);
+  console.error(
+    `agt: \`${program} ${args.join(' ')}\` failed, as shown above. If an addon did not compile, install python3, make and g++.`,
+  );
   process.exit(1);
 }
 
@@ -42,10 +43,17 @@ function addonsLoad() {
   }
 }
 
-if (modified(installed) < modified('package-lock.json')) {
-  const command = modified(installed) ? ['install', '--no-save'] : ['ci'];
+/** npm records what it installed once it has finished. Optional packages differ from one system to another. */
+function isInstalled() {
+  const packagesIn = (path) => (modified(path) ? JSON.parse(readFileSync(join(root, path), 'utf8')).packages : {});
+  const present = packagesIn('node_modules/.package-lock.json');
+  const wanted = Object.entries(packagesIn('package-lock.json')).filter(([path, { optional }]) => path && !optional);
+  return wanted.every(([path, { version }]) => present[path]?.version === version);
+}
+
+if (!isInstalled()) {
+  const command = modified('node_modules') ? ['install', '--no-save'] : ['ci'];
   run('installing; compiling SQLite can take a few minutes', 'npm', ...command, '--include=dev', '--loglevel=error');
-  utimesSync(join(root, installed), new Date(), new Date());
 }
 if (!addonsLoad()) run('compiling SQLite for this Node', 'npm', 'rebuild', 'better-sqlite3', '--loglevel=error');
 
