@@ -1,6 +1,7 @@
 import type { DaemonApi } from '../../protocol/methods/index.ts';
 import type { workspaceMethods } from '../../protocol/methods/workspaces.ts';
 import type { Connection } from '../../protocol/server.ts';
+import { Comparison } from '../runs/comparison.ts';
 import { Contests } from '../runs/contests.ts';
 import type { Services } from '../services.ts';
 import type { HandlersOf } from './handlers.ts';
@@ -9,7 +10,8 @@ const progressTo = (connection: Connection<DaemonApi>) => (text: string) => conn
 
 export function workspaceHandlers(services: Services): HandlersOf<typeof workspaceMethods> {
   const { forks, runs, overview } = services;
-  const contests = new Contests(services, runs, overview);
+  const contests = new Contests(services, runs);
+  const comparison = new Comparison(services, runs, overview);
   return {
     async 'conversation.fork'(params, connection) {
       const { ids, prompt } = await forks.fork(params, progressTo(connection));
@@ -19,7 +21,7 @@ export function workspaceHandlers(services: Services): HandlersOf<typeof workspa
       const { race, ids } = await forks.race(params, progressTo(connection));
       return { race: overview.get(race), contestants: ids.map((id) => overview.get(id)) };
     },
-    'workspace.compare': (params, connection) => contests.compare(params, connection.closed, progressTo(connection)),
+    'workspace.compare': (params, connection) => comparison.compare(params, connection.closed, progressTo(connection)),
     'workspace.diff': (params) => contests.diff(params),
     'workspace.pick': (params) => contests.pick(params),
     'workspace.undo': (params) => contests.undo(params),

@@ -151,7 +151,9 @@ export class Recorder {
     const { activity, open } = recording;
     const { span, before } = open;
     const after = now ?? (activity.hasActed ? await folder(span.root).snapshot() : before);
-    const { changes } = span.root === span.home ? await archive.delta(before, after) : { changes: [] };
+    // Nobody else edits a copy, and a run that was overlapped is taken back whole or not at all.
+    const mayBeMixed = span.root === span.home && !recording.overlap;
+    const { changes } = mayBeMixed ? await archive.delta(before, after) : { changes: [] };
     const foreign = await foreignFiles(activity, { ...span, before, after, changes });
     this.core.store.workspaces.closeSpan(span.id, after.id, { ...span.details, overlap: recording.overlap, foreign });
     recording.open = recording.overlap = undefined;

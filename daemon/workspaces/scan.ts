@@ -1,6 +1,6 @@
 import { constants } from 'node:fs';
 import { access, realpath } from 'node:fs/promises';
-import { messageOf } from '../../protocol/errors.ts';
+import { AgtError, messageOf } from '../../protocol/errors.ts';
 import { EMPTY_FILE, type Git, setEntries, splitRecords, type Version } from './git.ts';
 import { formatBytes, MAX_FILE_BYTES, MAX_FILES, MAX_NEW_BYTES, OverLimit, roomAt } from './limits.ts';
 import { coveredBy, inBatches, inspect, type Name, parentsOf, pathOf } from './names.ts';
@@ -162,7 +162,7 @@ export class Scan {
   async #checkRoom(): Promise<void> {
     const size = formatBytes(this.#bytes);
     if (this.#bytes > MAX_NEW_BYTES) throw new OverLimit(`it has ${size} of new files that are not ignored`);
-    if (this.#bytes > (await roomAt(this.target.storage))) throw new Error(`the disk has no room for ${size} more`);
+    if (this.#bytes > (await roomAt(this.target.storage))) throw new AgtError(`the disk has no room for ${size} more`);
   }
 }
 
