@@ -15,11 +15,15 @@ export function workspaceHandlers(services: Services): HandlersOf<typeof workspa
   return {
     async 'conversation.fork'(params, connection) {
       const { ids, prompt } = await forks.fork(params, progressTo(connection));
-      return { forks: ids.map((id) => overview.get(id)), prompt };
+      return { forks: ids.map((id) => overview.get(id)), prompt, warnings: forks.warningsOf(ids) };
     },
     async 'conversation.race'(params, connection) {
       const { race, ids } = await forks.race(params, progressTo(connection));
-      return { race: overview.get(race), contestants: ids.map((id) => overview.get(id)) };
+      return {
+        race: overview.get(race),
+        contestants: ids.map((id) => overview.get(id)),
+        warnings: forks.warningsOf(ids),
+      };
     },
     'workspace.compare': (params, connection) => comparison.compare(params, connection.closed, progressTo(connection)),
     'workspace.diff': (params) => contests.diff(params),

@@ -15,6 +15,8 @@ import { type Settings, type Setup, setUp } from './setup.ts';
 
 const ID_LENGTH = 8;
 const TITLE_LENGTH = 200;
+/** A fork begins with results for the calls left open, its message and a few notices. */
+const FIRST_ENTRIES = 100;
 
 interface Start {
   parent: Pick<Conversation, 'id' | 'workspace' | 'origin' | 'tools' | 'head'>;
@@ -90,6 +92,17 @@ export class Forks {
       store.workspaces.saveCheck({ conversation, command: check ?? '', tree: null, code: null, output: '' });
     }
     return { race: parent.id, ids };
+  }
+
+  /** What new forks were warned of, for a person who does not follow their transcripts. */
+  warningsOf(ids: string[]): string[] {
+    const { store, conversations } = this.parts;
+    const entries = ids.flatMap((id) =>
+      store.entries.after(conversations.get(id).head, store.workspaces.copyOf(id)?.entry ?? 0, FIRST_ENTRIES),
+    );
+    return [
+      ...new Set(entries.flatMap((entry) => (entry.type === 'notice' && entry.level === 'warning' ? entry.text : []))),
+    ];
   }
 
   /** Every model is checked before anything is copied. */

@@ -13,6 +13,8 @@ const check = z.string().refine((text) => text.trim() !== '', 'is empty. Give a 
 const force = z.boolean().optional().describe("also take back changes that may not be the run's own");
 const skipped = z.array(z.string()).describe("files that were left alone: in no snapshot, or not the run's doing");
 
+const warnings = z.array(z.string()).describe('what the person should know about the copies');
+
 const Revised = z
   .object({
     conversation: z.string().describe('whose run or pick it was'),
@@ -53,7 +55,11 @@ export const workspaceMethods = {
       options: RunOptions.optional(),
       caller: Caller,
     },
-    z.object({ forks: z.array(ConversationInfo), prompt: z.string().describe('the message that each takes on') }),
+    z.object({
+      forks: z.array(ConversationInfo),
+      prompt: z.string().describe('the message that each takes on'),
+      warnings,
+    }),
   ),
   'conversation.race': method(
     'Gives a new task to several models, each in its own copy of a directory.',
@@ -67,7 +73,7 @@ export const workspaceMethods = {
       options: RunOptions.optional(),
       caller: Caller,
     },
-    z.object({ race: ConversationInfo, contestants: z.array(ConversationInfo) }),
+    z.object({ race: ConversationInfo, contestants: z.array(ConversationInfo), warnings }),
   ),
   'workspace.compare': method(
     'A conversation and its forks. Checks run only given a `caller`, and only for those that are not running.',

@@ -12,6 +12,7 @@ import { build } from 'esbuild';
 const SOURCE_FILES = 5_000;
 const FORK_ROUNDS = 3;
 const checkout = fileURLToPath(new URL('../..', import.meta.url));
+const cli = join(checkout, 'dist/agt.js');
 const { values: options } = parseArgs({
   options: {
     scales: { type: 'string', default: '1,10' },
@@ -42,9 +43,7 @@ const env = {
   LLM_MODEL: 'a',
 };
 const agt = async (cwd, ...args) =>
-  (
-    await run(process.execPath, [join(checkout, 'dist/agt.js'), ...args], { cwd, env, maxBuffer: 2 ** 28 })
-  ).stdout.trim();
+  (await run(process.execPath, [cli, ...args], { cwd, env, maxBuffer: 2 ** 28 })).stdout.trim();
 
 async function timed(work) {
   const started = performance.now();
@@ -108,12 +107,12 @@ async function timeSnapshots(root) {
 async function timeFork(root, id, rounds = FORK_ROUNDS) {
   const times = [];
   for (let round = 0; round < rounds; round++) {
-    let fork = '';
-    times.push(
-      await timed(async () => {
-        fork = await agt(root, 'fork', id, '-p', 'go on');
-      }),
-    );
+    const started = performance.now();
+    // Synchronous, so that the model in this process does not read the fork's first request on the clock.
+    const fork = execFileSync(process.execPath, [cli, 'fork', id, '-p', 'go on'], { cwd: root, env, stdio: 'pipe' })
+      .toString()
+      .trim();
+    times.push(performance.now() - started);
     await agt(root, 'wait', fork);
   }
   return ms(median(times));

@@ -9,7 +9,6 @@ import { err } from '../../print/style.ts';
 import { truncate } from '../../print/width.ts';
 import { readPrompt } from '../../prompt.ts';
 import { modelsOption } from './options.ts';
-import { sayWarnings } from './warnings.ts';
 
 /** A few lines: enough to recognise the message by. */
 const SHOWN_MESSAGE = 400;
@@ -39,10 +38,10 @@ export const fork = defineCommand({
     const prompt = args.prompt === '-' ? await readPrompt(['-']) : args.prompt;
     const daemon = await connect();
     const params = { ...target(id), models, prompt, at: from, options: readRunOptions(args), caller: caller() };
-    const { forks, prompt: message } = await withProgress(daemon, daemon.call('conversation.fork', params));
+    const { forks, prompt: message, warnings } = await withProgress(daemon, daemon.call('conversation.fork', params));
     if (prompt === undefined)
       say(`${err.dim('Taking on:')} ${truncate(visibleLine(message.slice(0, 2 * SHOWN_MESSAGE)), SHOWN_MESSAGE)}`);
-    await sayWarnings(daemon, forks);
+    for (const warning of warnings) say(err.yellow(visibleLine(warning)));
     if (json) return printJson(forks);
     for (const each of forks) print(each.id);
     const parent = id ?? forks[0]?.parent;

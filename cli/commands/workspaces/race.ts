@@ -1,15 +1,16 @@
 import { UsageError } from '../../../protocol/errors.ts';
+import { visibleLine } from '../../../protocol/visible.ts';
 import { caller, connect } from '../../client/connect.ts';
 import { withProgress } from '../../client/progress.ts';
 import { stopOnSignals } from '../../client/signals.ts';
 import { defineCommand } from '../../command.ts';
 import { commonRunOptions, detachOption, readCreationOptions, textOption } from '../../options.ts';
-import { print, printJson } from '../../print/output.ts';
+import { print, printJson, say } from '../../print/output.ts';
+import { err } from '../../print/style.ts';
 import { readPrompt } from '../../prompt.ts';
 import { followRace } from './follow-race.ts';
 import { checkOptions, modelsOption } from './options.ts';
 import { hasPassed, showStandings } from './standings.ts';
-import { sayWarnings } from './warnings.ts';
 
 export const race = defineCommand({
   usage: 'race [prompt..]',
@@ -36,8 +37,8 @@ export const race = defineCommand({
     const params = { ...creation, prompt, models, check, caller: caller() };
     const starting = withProgress(daemon, daemon.call('conversation.race', params));
     const restoreSignals = detach ? undefined : stopOnSignals(starting.then(({ race }) => [race.id]));
-    const { race, contestants } = await starting;
-    await sayWarnings(daemon, contestants);
+    const { race, contestants, warnings } = await starting;
+    for (const warning of warnings) say(err.yellow(visibleLine(warning)));
     if (detach) {
       if (json) printJson(race);
       else print(race.id);
