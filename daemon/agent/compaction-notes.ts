@@ -1,7 +1,8 @@
 import type { Usage } from '../../protocol/shapes/entry.ts';
 import type { StoredEntry } from '../../storage/entries.ts';
 import { type Listener, type Model, ModelError } from '../models/model.ts';
-import { clip, reachesModel, sizeOf, tokensIn } from './compaction-size.ts';
+import { tokensIn } from '../models/tokens.ts';
+import { clip, reachesModel, sizeOf } from './compaction-size.ts';
 
 /** Of one call or result. Its beginning and end say what it was and how it went. */
 const MAX_TOOL_TOKENS = 600;
@@ -27,7 +28,10 @@ interface Writer {
 /** Has the model summarise `entries`, a part at a time if they do not fit at once. */
 export async function writeNotes(entries: StoredEntry[], writer: Writer): Promise<{ notes: string; usage: Usage }> {
   const { model, listener, window, length } = writer;
-  const record = entries.filter(reachesModel).map(render).join('\n\n');
+  const record = entries
+    .filter(reachesModel)
+    .map((entry) => render(entry, MAX_TOOL_TOKENS))
+    .join('\n\n');
   const system = instructions(Math.floor(length / 2));
   const usage: Usage = { input: 0, cached: 0, output: 0, cost: 0 };
   // The rest of the window is for the notes so far, and for the answer.
@@ -55,9 +59,10 @@ export async function writeNotes(entries: StoredEntry[], writer: Writer): Promis
   return { notes, usage };
 }
 
-function render(entry: StoredEntry): string {
-  if (entry.type === 'tool_call') return `[call ${entry.name}] ${clip(JSON.stringify(entry.input), MAX_TOOL_TOKENS)}`;
-  if (entry.type === 'tool_result') return `[result] ${clip(entry.text, MAX_TOOL_TOKENS)}`;
+/** An entry as plain text, with a call or a result cut to `toolTokens`. */
+export function render(entry: StoredEntry, toolTokens = Infinity): string {
+  if (entry.type === 'tool_call') return `[call ${entry.name}] ${clip(JSON.stringify(entry.input), toolTokens)}`;
+  if (entry.type === 'tool_result') return `[result] ${clip(entry.text, toolTokens)}`;
   return entry.text && `[${entry.type}] ${entry.text}`;
 }
 

@@ -1,12 +1,9 @@
 import type { StoredEntry } from '../../storage/entries.ts';
 import type { Model, ModelRequest } from '../models/model.ts';
+import { tokensIn } from '../models/tokens.ts';
 
-/** Between prose, at about 4, and code or logs, at about 3. No one tokeniser is right for every model. */
-const BYTES_PER_TOKEN = 3.5;
 /** Roles, ids and separators. */
 const TOKENS_PER_ENTRY = 8;
-
-export const tokensIn = (text: string): number => Math.ceil(Buffer.byteLength(text) / BYTES_PER_TOKEN);
 
 /** Every step sizes its whole request, and these never change. */
 const sizes = new WeakMap<object, number>();

@@ -1,7 +1,8 @@
 import type { NewEntry, StoredEntry } from '../../storage/entries.ts';
 import type { Listener, Model, ModelRequest } from '../models/model.ts';
-import { writeNotes } from './compaction-notes.ts';
-import { clip, fixedSize, reachesModel, requestSize, sizeOf, tokensIn } from './compaction-size.ts';
+import { tokensIn } from '../models/tokens.ts';
+import { render, writeNotes } from './compaction-notes.ts';
+import { clip, fixedSize, reachesModel, requestSize, sizeOf } from './compaction-size.ts';
 
 /** The rest of the window is for the answer, and for the estimate's error. */
 const FULL = 0.8;
@@ -46,21 +47,35 @@ export async function summarise(compaction: Compaction): Promise<Extract<NewEntr
     return Math.floor(Math.max(MIN_PART_TOKENS, Math.min(room * share, most)));
   };
 
-  const cut = cutOf(transcript, Math.min(allowance('latestSteps'), sizeOf(transcript) / 2));
-  const older = transcript.slice(0, cut);
-  const isWorthIt = older.some(({ type }) => type === 'assistant') || sizeOf(older) > 2 * allowance('messages');
-  if (!isWorthIt) return undefined;
+  const isWorthIt = (older: StoredEntry[]) => older.some(isResponse) || sizeOf(older) > 2 * allowance('messages');
+  // After a refusal, giving up the latest steps is better than giving up the run.
+  const stays = [Math.min(allowance('latestSteps'), sizeOf(transcript) / 2), ...(compaction.overflowed ? [0] : [])];
+  const older = stays.map((tokens) => transcript.slice(0, cutOf(transcript, tokens))).find(isWorthIt);
+  if (!older) return undefined;
+  const kept = transcript.slice(older.length);
 
-  const keep = transcript[cut]?.id ?? null;
+  const keep = kept[0]?.id ?? null;
   const { notes, usage } = await writeNotes(older, { model, listener, window, length: allowance('notes') });
   const said = messages.filter(({ id }) => keep === null || id < keep).map(({ text }) => text);
+  const unseen = kept.some(isResponse) ? [] : lastCallsOf(older);
   const sections = [
     'The earlier part of this conversation was summarised to fit the context window. Go on from here.',
     said.length > 0 && `## The person's messages, oldest first\n\n${quote(said, allowance('messages'))}`,
     `## The work so far\n\n${notes}`,
     terminals && `## Live terminals\n\n${clip(terminals, allowance('terminals'))}`,
+    unseen.length > 0 && `## Your latest calls, shortened to fit\n\n${quote(unseen, allowance('latestSteps'))}`,
   ];
   return { type: 'summary', text: sections.filter(Boolean).join('\n\n'), keep, usage };
+}
+
+const isResponse = ({ type }: StoredEntry) => type === 'assistant';
+
+/** The model has not read these results yet. Left with only a summary of them, it would make the same calls again. */
+function lastCallsOf(entries: StoredEntry[]): string[] {
+  return entries
+    .slice(entries.findLastIndex(isResponse) + 1)
+    .filter(({ type }) => type === 'tool_call' || type === 'tool_result')
+    .map((entry) => render(entry));
 }
 
 /** A refusal shows that the window, as agt counts tokens, is smaller than the request. */
@@ -86,11 +101,11 @@ function cutOf(transcript: readonly StoredEntry[], tokens: number): number {
   return cut;
 }
 
-/** The person's own words. If they do not all fit, the longest are shortened first, then the middle ones left out. */
-function quote(messages: string[], tokens: number): string {
+/** Texts word for word. If they do not all fit, the longest are shortened first, then the middle ones left out. */
+function quote(texts: string[], tokens: number): string {
   const most = Math.max(2, Math.floor(tokens / 20));
-  const omitted = messages.length - most;
-  const kept = omitted > 0 ? messages.toSpliced(1, omitted, `[${omitted} messages left out]`) : messages;
+  const omitted = texts.length - most;
+  const kept = omitted > 0 ? texts.toSpliced(1, omitted, `[${omitted} left out]`) : texts;
   let each = tokens;
   let left = tokens;
   for (const [index, size] of kept

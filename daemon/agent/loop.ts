@@ -1,6 +1,6 @@
 import type { EntryOf, Usage } from '../../protocol/shapes/entry.ts';
 import type { NewEntry } from '../../storage/entries.ts';
-import { type Listener, type Model, ModelError, type ModelRequest, type Reply } from '../models/model.ts';
+import { type Listener, type Model, ModelError, type ModelRequest } from '../models/model.ts';
 import { isNearlyFull } from './compaction.ts';
 import { RepeatGuard } from './repeats.ts';
 import { entriesOf } from './reply.ts';
@@ -43,23 +43,36 @@ export async function work(agent: Agent): Promise<void> {
 
     const warning = repeats.check(transcript.lastStep);
     if (warning) agent.tell(warning);
-    agent.checkLimits();
-
-    const { model } = agent;
-    const reply = await ask(agent, model);
-    // Only a complete response is committed and acted on, so a retry repeats nothing.
-    agent.commitStep(entriesOf(reply, model.id), reply.usage);
+    await step(agent);
   }
 }
 
-async function ask(agent: Agent, model: Model): Promise<Reply> {
-  if (isNearlyFull(agent.request(), model)) await agent.compact(false);
-  for (let overflows = 0; ; overflows++) {
+/** Gets one response. A summary or a retry can take minutes, so each try begins with what has changed meanwhile. */
+async function step(agent: Agent): Promise<void> {
+  let fitted: Model | undefined;
+  let overflows = 0;
+  let overflow: ModelError | undefined;
+  for (;;) {
+    agent.takeMessages();
+    agent.checkLimits();
+    const { model, listener } = agent;
     try {
-      return await model.respond(agent.request(), agent.listener);
+      if (overflow) {
+        if (!(await agent.compact(true))) break;
+        overflow = undefined;
+      } else if (fitted !== model && isNearlyFull(agent.request(), model)) await agent.compact(false);
+      else {
+        const reply = await model.respond(agent.request(), listener);
+        // Only a complete response is committed and acted on, so a retry repeats nothing.
+        return agent.commitStep(entriesOf(reply, model.id), reply.usage);
+      }
+      fitted = model;
     } catch (error) {
-      const overflowed = error instanceof ModelError && error.failure === 'overflow';
-      if (!overflowed || overflows === MAX_OVERFLOWS || !(await agent.compact(true))) throw error;
+      if (!(error instanceof ModelError)) throw error;
+      if (listener.redirected.aborted) overflow = undefined;
+      else if (error.failure === 'overflow' && overflows++ < MAX_OVERFLOWS) overflow = error;
+      else throw error;
     }
   }
+  throw overflow;
 }

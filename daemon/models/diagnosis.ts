@@ -38,10 +38,13 @@ const signs: [Cause, RegExp][] = [
   ],
   ['credit', /(available|any|out of|purchase more) credits|spending limit/i],
   ['key', /authentication_error|invalid_api_key|API_KEY_INVALID|(incorrect|invalid) api key|API key expired/i],
+  // One request above a whole minute's allowance comes as a rate limit, but no wait lets it through.
+  ['overflow', /request too large for/i],
   ['rate-limit', /rate_limit|RESOURCE_EXHAUSTED|"code":"?1302\b/],
   ['overflow', /context_length_exceeded|exceed_context_size|context_window_exceeded|request_too_large|"code":"?1261\b/],
   ['overflow', /prompt (is )?too long|maximum (context|prompt) length|too large for model|input token count.*exceeds/i],
-  ['overflow', /(longer|greater) than the context|exceeds? (the )?(available )?context (size|window|length|limit)/i],
+  ['overflow', /(longer|greater) than the context|exceeds? (the )?([\w']+ ){0,2}context (size|window|length|limit)/i],
+  ['overflow', /context (size|window|length|limit) (\w+ ){0,2}exceeded|input is too long/i],
   ['overload', /overloaded|capacity_exceeded|server busy|"UNAVAILABLE"|insufficient_system_resource|"code":"?1305\b/i],
   ['model', /model_not_found|(invalid|unknown)[ _]model|not a valid model|"code":"?1211\b/i],
   ['model', /\bmodels?\b.{0,120}\b(not found|not exist)|"model: [^"]*".*not_found_error|not_found_error.*"model: /i],
@@ -124,7 +127,8 @@ function wordsOf(report: unknown): string {
   const upstream = isRecord(report.metadata) ? report.metadata.raw : undefined;
   const inner = upstream ?? report.error ?? report.message ?? report.detail ?? report.response;
   if (typeof inner === 'string') return inner;
-  return inner ? wordsOf(inner) : JSON.stringify(report);
+  if (inner) return wordsOf(inner);
+  return Object.keys(report).length > 0 ? JSON.stringify(report) : '';
 }
 
 function connectionTrouble(fault: Error): Diagnosis {

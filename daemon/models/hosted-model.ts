@@ -9,6 +9,7 @@ import { handOff, type Sealed } from './handoff.ts';
 import { Call, type Connection } from './http/call.ts';
 import type { Listener, Model, ModelRequest, Reply } from './model.ts';
 import { retriesFor, waitBefore } from './retries.ts';
+import { tokensIn } from './tokens.ts';
 import { Answer, type Question } from './wire/adapter.ts';
 import { adapterFor } from './wire/index.ts';
 
@@ -57,12 +58,15 @@ export class HostedModel implements Model {
       }
 
       const retries = retriesFor(outcome, connection.provider.retries, this.#hasAnswered);
-      if (retry > retries) throw failureOf(outcome, connection, name);
+      if (retry > retries || listener.redirected.aborted) throw failureOf(outcome, connection, name);
       const wait = waitBefore(retry, outcome);
       listener.onRetry(
         `${describe(outcome, connection, name)} Retrying in ${inWords(wait)} (${retry++} of ${retries}).`,
       );
-      await sleep(wait, undefined, { signal: listener.signal }).catch(() => listener.signal.throwIfAborted());
+      await sleep(wait, undefined, { signal: AbortSignal.any([listener.signal, listener.redirected]) }).catch(() => {
+        listener.signal.throwIfAborted();
+        throw failureOf(outcome, connection, name);
+      });
     }
   }
 
@@ -80,16 +84,24 @@ export class HostedModel implements Model {
     } finally {
       call.close();
     }
-    const { text, reasoning, stop, failure, tokens, native } = answer;
+    const { text, reasoning, stop, failure, native } = answer;
     if (!stop || failure) return diagnose(call.recording, failure);
 
     this.#hasAnswered = true;
+    // Some servers fill in zeros for what they do not count.
+    const tokens = answer.tokens?.input || answer.tokens?.output ? answer.tokens : undefined;
+    if (!tokens && this.priced) listener.onEstimate(this.#guessCost(call.recording.request, answer));
     const { input = 0, cached = 0, output = 0 } = tokens ?? {};
     // A filter can cut in anywhere, also inside a call.
     const calls = stop === 'refusal' ? [] : answer.calls;
     const cost = tokens && this.facts.cost(tokens);
     const opaque: Sealed | undefined = native === undefined ? undefined : { server: this.#server, native };
     return { text, reasoning, calls, stop, usage: { input, cached, output, cost: cost ?? null }, opaque };
+  }
+
+  #guessCost(request: string, { text, reasoning, calls }: Answer): number {
+    const output = tokensIn(text + reasoning + JSON.stringify(calls));
+    return this.facts.cost({ input: tokensIn(request), cached: 0, output }) ?? 0;
   }
 
   #questionOf({ system, transcript, tools, effort }: ModelRequest): Question {

@@ -32,9 +32,13 @@ export interface Reply {
 
 export interface Listener {
   signal: AbortSignal;
+  /** A person has sent a message or chosen another model, so a failed request is not worth sending again as it is. */
+  readonly redirected: AbortSignal;
   onDraft(part: 'text' | 'reasoning', text: string): void;
   /** The draft so far is void. `why` names the failure and the wait, for a person. */
   onRetry(why: string): void;
+  /** The server reported no usage, and the response may have cost this much. It is for budgets, and never shown. */
+  onEstimate(usd: number): void;
   /** A request is going out. `read` gives it, and its response so far. */
   onExchange(read: () => Exchange): void;
 }

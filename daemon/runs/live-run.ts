@@ -4,6 +4,7 @@ import type { NewEntry } from '../../storage/entries.ts';
 import type { Run } from '../../storage/runs.ts';
 import { answerCalls } from '../agent/calls.ts';
 import { summarise } from '../agent/compaction.ts';
+import { requestSize } from '../agent/compaction-size.ts';
 import { Halt } from '../agent/halt.ts';
 import { type Agent, work } from '../agent/loop.ts';
 import { systemPrompt } from '../agent/system-prompt.ts';
@@ -21,7 +22,6 @@ const MAX_TIMER_MS = 2 ** 31 - 1;
 /** Joins the agent loop to the store, the tools and the watchers, for one run. */
 export class LiveRun implements Agent {
   readonly transcript: Transcript;
-  readonly listener: Listener;
   readonly draft = { text: '', reasoning: '' };
   scope: Scope;
   model: Model;
@@ -29,6 +29,7 @@ export class LiveRun implements Agent {
 
   readonly #stopping = new AbortController();
   #steering = new AbortController();
+  #redirecting = new AbortController();
   #deadline: NodeJS.Timeout | undefined;
   #ready = Promise.resolve();
   #toolbox = new Toolbox([]);
@@ -43,8 +44,13 @@ export class LiveRun implements Agent {
     this.scope = scopeOf(parts, id, setup.caller, setup.config);
     this.transcript = new Transcript(parts.store, id);
     setMaxListeners(0, this.#stopping.signal);
-    this.listener = {
+  }
+
+  get listener(): Listener {
+    const { parts, id } = this;
+    return {
       signal: this.#stopping.signal,
+      redirected: this.#redirecting.signal,
       onDraft: (part, text) => {
         this.draft[part] += text;
         parts.bus.publish('draft', { conversation: id, part, text });
@@ -53,6 +59,7 @@ export class LiveRun implements Agent {
         this.#dropDraft();
         parts.conversations.note(id, why, 'warning');
       },
+      onEstimate: (cost) => this.#charge({ input: 0, cached: 0, output: 0, cost }),
       onExchange: (read) => parts.exchanges.add(id, read),
     };
   }
@@ -97,11 +104,13 @@ export class LiveRun implements Agent {
 
   steer(): void {
     this.#steering.abort();
+    this.#redirecting.abort();
   }
 
   /** Takes on another model from the next step, and keeps its key out of results too. */
   switchTo({ model, caller }: Setup): void {
     this.model = model;
+    this.#redirecting.abort();
     const env = { ...caller.env, ...this.setup.caller.env };
     this.setup = { ...this.setup, model, caller: { ...this.setup.caller, env } };
     this.scope = scopeOf(this.parts, this.id, this.setup.caller, this.setup.config);
@@ -135,6 +144,7 @@ export class LiveRun implements Agent {
 
   takeMessages(): void {
     const { store, conversations, bus } = this.parts;
+    if (this.#redirecting.signal.aborted) this.#redirecting = new AbortController();
     const entries = store.runs.queued(this.id).map((text): NewEntry => ({ type: 'user', text }));
     if (entries.length === 0) return;
     conversations.append(this.id, entries, () => store.runs.clearQueue(this.id));
@@ -157,16 +167,20 @@ export class LiveRun implements Agent {
     this.compacting = true;
     conversations.changed(this.id);
     try {
+      const { head } = this.scope.conversation;
       const summary = await summarise({
         model: this.model,
         request: this.request(),
         listener: { ...this.listener, onDraft: () => {} },
         overflowed,
-        messages: store.entries.messages(this.scope.conversation.head),
+        messages: store.entries.messages(head),
         terminals: this.scope.redact(await terminals.describe(this.id)),
       });
       if (!summary) return false;
+      // What was appended while the summary was being written is not in it.
+      summary.keep ??= this.transcript.entries.find(({ id }) => id > (head ?? 0))?.id ?? null;
       conversations.append(this.id, [summary], () => summary.usage && this.#charge(summary.usage));
+      store.conversations.update(this.id, { context_used: requestSize(this.request(), this.model) });
       return true;
     } finally {
       this.compacting = false;

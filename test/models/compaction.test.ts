@@ -1,9 +1,10 @@
 import fc from 'fast-check';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { isNearlyFull, summarise } from '../../daemon/agent/compaction.ts';
-import { sizeOf, tokensIn } from '../../daemon/agent/compaction-size.ts';
+import { sizeOf } from '../../daemon/agent/compaction-size.ts';
+import { tokensIn } from '../../daemon/models/tokens.ts';
 import { createAgt } from '../support/agt.ts';
-import { bash, call } from '../support/model.ts';
+import { bash, call, gate } from '../support/model.ts';
 import { numbered } from './support/ask.ts';
 
 /** The models' true windows. agt is told only those of `known` and `small`. */
@@ -78,6 +79,55 @@ test('on switching to a smaller model, in parts that each fit', async () => {
   expect(seen.refused).toEqual([]);
   expect(seen.summaries.length).toBeGreaterThan(1);
   expect(seen.steps[0].users.join()).toMatch(/Count the ZEBRAS\..*And now\?$/s);
+});
+
+test.each(['small', 'silent'])('a result too big for the %s model is still shown, by its ends', async (model) => {
+  const flood = bash("seq -f 'line %g' 9000; echo THE'' END");
+  const seen = serve({ calls: [...flood.calls, ...flood.calls] });
+  expect(await run(`flood-${model}`, model, 'Count the ZEBRAS.')).toBe('done');
+  expect(seen.steps.at(-1).users[0]).toMatch(/ZEBRAS.*\[result\] line 1\n.*THE END\n\[exit code 0\]$/s);
+});
+
+test('an overflow error after only a few small steps is survived too', async () => {
+  serve(bash('true'), { status: 400, body: { error: { code: 'context_length_exceeded' } } });
+  expect(await run('early', 'large', 'Count the ZEBRAS. '.repeat(30))).toBe('done');
+});
+
+/** Holds back the next summary. */
+function holdSummary() {
+  const [asked, release] = [gate(), gate()];
+  const { script } = agt.model;
+  agt.model.script = async (request) => {
+    if (request.tools.length > 0) return script(request);
+    asked.open();
+    return release.opened.then(() => script(request));
+  };
+  return { asked: asked.opened, release: release.open };
+}
+
+test('a message sent during a summary is in the very next request', async () => {
+  const seen = serve(bash('seq 9000'));
+  const { asked, release } = holdSummary();
+  const running = run('steered', 'small', 'Count the ZEBRAS.');
+  await asked;
+  await agt.ok(['send', '-d', 'steered', 'And the QUAGGAS.']);
+  release();
+  await running;
+  expect(seen.steps.map(({ raw }) => raw.includes('QUAGGAS'))).toEqual([false, true]);
+});
+
+test('a run that overtakes a summary that a person asked for stays in the window', async () => {
+  const seen = serve({ text: 'A long answer. '.repeat(100) });
+  await run('overtaken', 'large', 'Count the ZEBRAS.');
+  const { asked, release } = holdSummary();
+  const daemon = await agt.connect();
+  const compacting = daemon.call('conversation.compact', { conversation: 'overtaken', caller: agt.caller() });
+  await asked;
+  await agt.ok(['send', 'overtaken', 'And the QUAGGAS.']);
+  release();
+  await compacting;
+  await agt.ok(['send', 'overtaken', 'Go on.']);
+  expect(seen.steps.at(-1).users.join()).toMatch(/ZEBRAS.*NOTES.*QUAGGAS.*Go on/s);
 });
 
 test('a message that cannot fit fails the run, and does not block the next', async () => {

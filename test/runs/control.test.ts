@@ -58,6 +58,42 @@ test('a message that arrives during the last response is answered too', async ()
   expect(agt.model.requests.map(({ model }) => model)).toEqual(['a', 'b']);
 });
 
+const busy = { status: 429, headers: { 'retry-after': '500' } };
+
+test.each([
+  [['send', 'job', 'try this'], 'a: try this'],
+  [['send', 'job', '-m', 'test/b', 'try this'], 'b: try this'],
+  [['resume', 'job', '-m', 'test/b'], 'b: go'],
+])('%j ends the wait for a retry', async (command, answer) => {
+  const agt = await useAgt({ script: () => busy });
+  const run = agt.start(['run', '-n', 'job', 'go']);
+  await run.until('Retrying in');
+  agt.model.script = ({ model, users }) => `${model}: ${users.at(-1).split('\n').at(-1)}`;
+  await agt.ok([...command, '-d']);
+  expect(await run.done).toMatchObject({ code: 0, stdout: `${answer}\n` });
+});
+
+test('`stop` ends the wait for a retry', async () => {
+  const agt = await useAgt({ script: () => busy });
+  const run = agt.start(['run', '-n', 'job', 'go']);
+  await run.until('Retrying in');
+  await agt.ok(['stop', 'job']);
+  expect(await run.done).toMatchObject({ code: 1, stderr: expect.stringContaining('stopped by a person') });
+  expect(agt.model.requests).toHaveLength(1);
+});
+
+test('the failure of a model that has just been replaced does not end the run', async () => {
+  const first = gate();
+  const agt = await useAgt({
+    script: ({ model }) => (model === 'a' ? first.opened.then(() => ({ status: 402 })) : 'ok'),
+  });
+  const run = agt.start(['run', '-n', 'job', 'go']);
+  await agt.model.requested();
+  await agt.ok(['send', '-d', 'job', '-m', 'test/b', 'you, then']);
+  first.open();
+  expect(await run.done).toMatchObject({ code: 0, stdout: 'ok\n' });
+});
+
 test('`wait` exits with the highest code, or 124 at its timeout, and notes open requests', async () => {
   const agt = await useAgt({ script: ({ users }) => (users[0] === 'quick' ? 'ok' : bash('touch x')) });
   await agt.ok(['run', '-n', 'quick', 'quick']);
@@ -122,6 +158,16 @@ test('--budget holds across restarts, and needs a price', async () => {
     code: 2,
     stderr: expect.stringContaining('input_price'),
   });
+});
+
+test('--budget holds by estimate on a server that counts no tokens, and the cost stays unknown', async () => {
+  const agt = await useAgt({
+    config: '[models."test/a"]\ninput_price = 1000\noutput_price = 1000',
+    script: () => ({ ...call('clock'), usage: { input: 0, output: 0 } }),
+  });
+  const { code, stdout } = await agt.run(['run', '--json', '--budget', '5', '--max-steps', '20', 'go']);
+  expect([code, jsonLines(stdout).at(-1)]).toMatchObject([3, { limit: 'budget', usage: { cost: null } }]);
+  expect(agt.model.requests.length).toBeGreaterThan(1);
 });
 
 test('a model that repeats a failing call is told so, then stopped', async () => {

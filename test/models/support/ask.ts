@@ -28,6 +28,8 @@ export async function ask(model, { transcript = hello, effort = null, onRetry = 
   const heard = { drafts: { text: '', reasoning: '' }, retries: [], exchanges: [] };
   const listener = {
     signal: stopping.signal,
+    redirected: new AbortController().signal,
+    onEstimate() {},
     onDraft(part, text) {
       heard.drafts[part] += text;
     },
