@@ -1,22 +1,34 @@
 import { readFile, realpath, stat } from 'node:fs/promises';
 import { type } from 'node:os';
 import { join, relative } from 'node:path';
-import type { Conversation } from '../../storage/conversations.ts';
+import type { Scope } from '../scope.ts';
 
 /** About 8,000 tokens, paid for at every step. */
 const MAX_INSTRUCTIONS = 32_000;
 const MAX_INSTRUCTION_BYTES = 1024 * 1024;
 
-/** Holds nothing that changes from step to step, so that providers can cache it. */
-export async function systemPrompt(conversation: Conversation, shownAs: string): Promise<string> {
-  const instructions = await readInstructions(conversation.workspace);
-  return [
+/** For a model with this window in tokens. It holds nothing that changes from step to step, so providers can cache it. */
+export type SystemPrompt = (window: number | null) => string;
+
+export async function systemPrompt({ conversation, redact }: Scope, shownAs: string): Promise<SystemPrompt> {
+  const role = redact(
     `You are agt, a coding agent in real terminals that a person may watch and share. Workspace: ${shownAs} (${type()}). Use the tools to finish the task, check the result, then answer briefly.`,
-    conversation.kind === 'delegate' && 'Another agent gave you this task, and will see only your final answer.',
-    instructions && `The project's AGENTS.md:\n\n${instructions}`,
-  ]
-    .filter(Boolean)
-    .join('\n\n');
+  );
+  const delegated =
+    conversation.kind === 'delegate' && 'Another agent gave you this task, and will see only your final answer.';
+  const instructions = redact((await readInstructions(conversation.workspace)) ?? '');
+  return (window) =>
+    [role, delegated, instructions && `The project's AGENTS.md:\n\n${fit(instructions, window)}`]
+      .filter(Boolean)
+      .join('\n\n');
+}
+
+/** No summary shrinks the system prompt. A character for each token of the window fills about a quarter of it. */
+function fit(instructions: string, window: number | null): string {
+  const most = Math.min(MAX_INSTRUCTIONS, window ?? Infinity);
+  return instructions.length > most
+    ? `${instructions.slice(0, most)}\n[Cut here. Read the file for the rest.]`
+    : instructions;
 }
 
 async function readInstructions(workspace: string): Promise<string | undefined> {
@@ -27,10 +39,7 @@ async function readInstructions(workspace: string): Promise<string | undefined> 
     const file = await stat(path);
     if (!file.isFile()) return undefined;
     if (file.size > MAX_INSTRUCTION_BYTES) return '[Too big to include. Read the parts that you need.]';
-    const text = (await readFile(path, 'utf8')).replaceAll('\r\n', '\n').trim();
-    return text.length > MAX_INSTRUCTIONS
-      ? `${text.slice(0, MAX_INSTRUCTIONS)}\n[Cut here. Read the file for the rest.]`
-      : text;
+    return (await readFile(path, 'utf8')).replaceAll('\r\n', '\n').trim();
   } catch {
     return undefined;
   }

@@ -43,7 +43,10 @@ function remedy({ cause, waitMs }: Diagnosis, { provider, key }: Connection, mod
       return ['model', `${pull} one from \`agt models\` and pass it with --model.`];
     }
     case 'overflow':
-      return ['overflow', 'Send a shorter message, or switch to a larger model with --model.'];
+      return [
+        'overflow',
+        `Send a shorter message, switch to a larger model with --model, or check context under [models."${provider.name}/${model}"].`,
+      ];
     case 'certificate':
       return ['rejected', "If the server is yours or your company's, point NODE_EXTRA_CA_CERTS at its authority."];
     case 'address':

@@ -9,7 +9,7 @@ const addedByClient: Record<Api, RegExp> = {
   responses: openaiEndpoint,
   messages: /\/v1(\/messages)?$/i,
   gemini: /\/v1(beta)?(\/models(\/.*)?)?$/i,
-  ollama: /\/(api(\/chat|\/generate)?|v1)$/i,
+  ollama: /\/(api(\/chat|\/generate)?|v1(\/chat\/completions)?)$/i,
 };
 
 const OLLAMA_PORT = '11434';

@@ -7,7 +7,7 @@ import { summarise } from '../agent/compaction.ts';
 import { requestSize } from '../agent/compaction-size.ts';
 import { Halt } from '../agent/halt.ts';
 import { type Agent, work } from '../agent/loop.ts';
-import { systemPrompt } from '../agent/system-prompt.ts';
+import { type SystemPrompt, systemPrompt } from '../agent/system-prompt.ts';
 import { Transcript } from '../agent/transcript.ts';
 import type { Listener, Model, ModelRequest } from '../models/model.ts';
 import { shownWorkspace } from '../sandbox/view.ts';
@@ -33,7 +33,9 @@ export class LiveRun implements Agent {
   #deadline: NodeJS.Timeout | undefined;
   #ready = Promise.resolve();
   #toolbox = new Toolbox([]);
-  #system = '';
+  #system: SystemPrompt = () => '';
+  #retrying = false;
+  #failed = false;
 
   constructor(
     private readonly parts: Parts,
@@ -58,9 +60,13 @@ export class LiveRun implements Agent {
       onRetry: (why) => {
         this.#dropDraft();
         parts.conversations.note(id, why, 'warning');
+        this.#setRetrying(true);
       },
       onEstimate: (cost) => this.#charge({ input: 0, cached: 0, output: 0, cost }),
-      onExchange: (read) => parts.exchanges.add(id, read),
+      onExchange: (read) => {
+        parts.exchanges.add(id, read);
+        this.#setRetrying(false);
+      },
     };
   }
 
@@ -72,6 +78,9 @@ export class LiveRun implements Agent {
     try {
       await Promise.all([this.prepare(), terminals.beginRun(this.scope)]);
       await work(this);
+    } catch (error) {
+      this.#failed = true;
+      throw error;
     } finally {
       clearTimeout(this.#deadline);
       this.#dropDraft();
@@ -86,10 +95,10 @@ export class LiveRun implements Agent {
   async prepare(): Promise<void> {
     const { conversation } = this.scope;
     const [system, outside] = await Promise.all([
-      systemPrompt(conversation, shownWorkspace(conversation)),
+      systemPrompt(this.scope, shownWorkspace(conversation)),
       this.parts.mcp.tools(this.scope, this.#stopping.signal),
     ]);
-    this.#system = this.scope.redact(system);
+    this.#system = system;
     this.#toolbox = Toolbox.of([...this.parts.tools, ...outside], conversation.tools);
   }
 
@@ -100,6 +109,17 @@ export class LiveRun implements Agent {
   /** Why it was stopped, if it was. */
   get halt(): Halt | undefined {
     return this.#stopping.signal.reason;
+  }
+
+  /** It will take no further step, though its command and its closing snapshot may still take seconds. */
+  get isEnding(): boolean {
+    return this.#failed || this.halt !== undefined;
+  }
+
+  /** What it does between tool calls, for a person. */
+  get doing(): string {
+    if (this.#retrying) return 'waiting to retry';
+    return this.compacting ? 'summarising' : 'thinking';
   }
 
   steer(): void {
@@ -125,7 +145,8 @@ export class LiveRun implements Agent {
 
   request(): ModelRequest {
     const { effort } = this.scope.conversation;
-    return { system: this.#system, transcript: this.transcript.entries, tools: this.#toolbox.specs, effort };
+    const system = this.#system(this.model.context);
+    return { system, transcript: this.transcript.entries, tools: this.#toolbox.specs, effort };
   }
 
   async answer(calls: EntryOf<'tool_call'>[]): Promise<void> {
@@ -202,6 +223,12 @@ export class LiveRun implements Agent {
 
   tell(text: string): void {
     this.parts.conversations.tell(this.id, text);
+  }
+
+  #setRetrying(retrying: boolean): void {
+    if (retrying === this.#retrying) return;
+    this.#retrying = retrying;
+    this.parts.conversations.changed(this.id);
   }
 
   #dropDraft(): void {

@@ -49,6 +49,11 @@ export class Runs {
     await this.#live.get(id)?.ended;
   }
 
+  /** A run that is ending would take a message and never answer it. Await this, then `send` or `resume` at once. */
+  async makeWay(id: string): Promise<void> {
+    while (this.live(id)?.isEnding) await this.ended(id);
+  }
+
   latest(id: string): Run | undefined {
     const run = this.parts.store.runs.latest(id);
     return run && { ...run, ...this.#unsaved.get(run.id) };

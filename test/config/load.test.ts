@@ -121,6 +121,7 @@ test.each([
   ['messages', 'https://host/v1/', 'https://host'],
   ['gemini', 'https://host/v1beta/models/gemini-3:streamGenerateContent?alt=sse', 'https://host'],
   ['ollama', 'http://host:1/api/chat', 'http://host:1'],
+  ['ollama', 'http://host:1/v1/chat/completions', 'http://host:1'],
   ['ollama', '0.0.0.0', 'http://127.0.0.1:11434'],
   ['ollama', ':5000', 'http://127.0.0.1:5000'],
   ['ollama', 'box', 'http://box:11434'],

@@ -130,6 +130,17 @@ test('a run that overtakes a summary that a person asked for stays in the window
   expect(seen.steps.at(-1).users.join()).toMatch(/ZEBRAS.*NOTES.*QUAGGAS.*Go on/s);
 });
 
+test('a long AGENTS.md is cut to what the window can spare', async () => {
+  agt.write({ 'ruled/AGENTS.md': `FIRST ${'rule '.repeat(5000)} LAST` });
+  const seen = serve();
+  await agt.ok(['run', '-n', 'ruled', '-m', 'test/large', 'go'], { cwd: 'ruled' });
+  await agt.ok(['send', 'ruled', '-m', 'test/small', 'again']);
+  expect(seen.steps.map(({ system }) => system)).toEqual([
+    expect.stringMatching(/FIRST.*LAST$/),
+    expect.stringMatching(/FIRST.*\n\[Cut here/),
+  ]);
+});
+
 test('a message that cannot fit fails the run, and does not block the next', async () => {
   serve();
   const { code, stderr } = await agt.run([
