@@ -109,14 +109,15 @@ test('does not overwrite what changed since it was read, even after a restart', 
   agt.write({ 'shared.txt': 'mine\ntheirs\n' });
   await agt.ok(['daemon', 'restart']);
   const overwrite = write('shared.txt', 'all mine\n');
-  agt.model.script = steps(overwrite, edit('shared.txt', 'mine', 'ours'), overwrite, read('shared.txt'), overwrite);
+  const amend = edit('shared.txt', 'mine', 'ours');
+  agt.model.script = steps(overwrite, amend, read('shared.txt'), amend, overwrite);
   await agt.ok(['send', id, 'again']);
   const refused = expect.stringMatching(/^Error: shared.txt has changed since you last read it/);
   expect(agt.model.requests.at(-1).results.slice(1)).toEqual([
     refused,
-    expect.stringContaining('those changes are kept'),
     refused,
-    'ours\ntheirs\n',
+    'mine\ntheirs\n',
+    'Edited shared.txt (line 1).',
     'Wrote shared.txt (1 line).',
   ]);
 });

@@ -15,8 +15,6 @@ export interface Current {
   target: Target;
   /** With its own line ends. Undefined if there is no such file. */
   text: string | undefined;
-  /** Whether it has changed since the model last read or wrote it. */
-  stale: boolean;
 }
 
 export interface Changer<Input> {
@@ -38,7 +36,12 @@ export function changeTool<Input extends { path: string }>(core: Core, changer: 
     const file = await load(target);
     const before = file?.hash ?? null;
     const seen = seenFiles.get(call.scope.conversation.id, target.shown)?.hash ?? before;
-    const current = { target, text: file?.text, stale: file !== undefined && seen !== before };
+    if (file && seen !== before) {
+      throw new Error(
+        `${target.name} has changed since you last read it, so nothing was written. Use read_file first.`,
+      );
+    }
+    const current = { target, text: file?.text };
     const { text, report } = await changer.apply(input, current, call);
     if (text.length > MAX_WHOLE_BYTES) throw new Error(`${target.name} would grow past 16 MB. Use a command instead.`);
     return {
@@ -78,7 +81,7 @@ export function changeTool<Input extends { path: string }>(core: Core, changer: 
       const target = targetOf(input, call);
       const overtaken = new Error(`${target.name} changed just now, so nothing was written. Read it again first.`);
       if (permit?.action.path !== target.shown) throw overtaken;
-      const { stats, before, bytes, stale, report } = await plan(input, target, call);
+      const { stats, before, bytes, report } = await plan(input, target, call);
       if (permit.action.kind !== 'write' || permit.action.before !== before) throw overtaken;
 
       const after = hashOf(bytes);
@@ -86,8 +89,7 @@ export function changeTool<Input extends { path: string }>(core: Core, changer: 
         seenFiles.intend(id, target.shown, { call: call.id, before, after });
         if (!(await replace(target.real, bytes, stats, `${id}-${call.id}`).catch(rethrowFor(target)))) throw overtaken;
       }
-      // An edit does not show the model what others changed.
-      if (!stale || after === before) seenFiles.see(id, target.shown, after);
+      seenFiles.see(id, target.shown, after);
       return after === before ? `${target.name} already has this content.` : { text: report, diff: permit.action.diff };
     },
 
@@ -101,7 +103,7 @@ export function changeTool<Input extends { path: string }>(core: Core, changer: 
       if (now !== intent.after) {
         throw new Error(`agt was interrupted during this call, and ${target.name} has changed since. Read it again.`);
       }
-      if (intent.hash === intent.before) seenFiles.see(id, target.shown, now);
+      seenFiles.see(id, target.shown, now);
       return `Changed ${target.name}.`;
     },
   });

@@ -14,7 +14,7 @@ export const editFileTool = (core: Core): Tool =>
     description: 'Replace exact text in a file. old must match once, unless all is set.',
     input: z.object({ path: z.string(), old: z.string(), new: z.string(), all: z.boolean().optional() }),
     adds: (input) => input.new,
-    async apply(input, { target, text, stale }, { scope }) {
+    async apply(input, { target, text }, { scope }) {
       const { name } = target;
       if (input.old === '')
         throw new Error('`old` is empty. Give the text to replace, or use write_file for a whole file.');
@@ -35,10 +35,9 @@ export const editFileTool = (core: Core): Tool =>
         );
       }
       const places = found.length > 1 ? `${found.length} places, ` : '';
-      const caution = stale ? ' The file had changed since you last read it; those changes are kept.' : '';
       return {
         text: splice(text, found, old.length, input.new),
-        report: `Edited ${name} (${places}${describeLines(seen, found)}).${caution}`,
+        report: `Edited ${name} (${places}${describeLines(seen, found)}).`,
       };
     },
   });

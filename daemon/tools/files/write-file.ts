@@ -11,14 +11,9 @@ export const writeFileTool = (core: Core): Tool =>
     description: 'Create or replace a file, making its directories.',
     input: z.object({ path: z.string(), content: z.string() }),
     adds: ({ content }) => content,
-    async apply({ content }, { target, text: existing, stale }) {
+    async apply({ content }, { target, text: existing }) {
       // Whether there is a BOM is the file's to say.
       const text = existing === undefined ? content : withEndsOf(existing, content.replace(/^\ufeff/, ''));
-      if (stale && text !== existing) {
-        throw new Error(
-          `${target.name} has changed since you last read it, so it was not overwritten. Read it again first.`,
-        );
-      }
       const { length } = linesOf(content);
       const size = `${length} ${length === 1 ? 'line' : 'lines'}`;
       return { text, report: `${existing === undefined ? 'Created' : 'Wrote'} ${target.name} (${size}).` };
