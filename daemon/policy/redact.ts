@@ -9,6 +9,8 @@ const MIN_LENGTH = 8;
 const plainWord = /^([a-z]{1,11}|\d{1,11})$/;
 /** A line of a key file this long is secret by itself. */
 const MIN_LINE = 20;
+/** Longer than a signed token, and well within what a regular expression can hold. */
+const MAX_WRAPPED = 2000;
 
 const secretName =
   /(^|_)(KEYS?|PASS|PWD|PAT|AUTH|AUTHORIZATION|COOKIE|JWT|DSN|WEBHOOK)(_|$)|(API|ACCESS|PRIVATE|AUTH)KEY|(TOKEN|SECRETS?|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?)(\d*$|_)/i;
@@ -37,8 +39,13 @@ export function redactor(keys: string[], env: Environment): (text: string) => st
     .flatMap(spellings);
   // Longest first, so that a secret which holds another goes whole.
   const ordered = [...new Set(secrets)].sort((a, b) => b.length - a.length);
-  return (text) => ordered.reduce((rest, secret) => rest.replaceAll(secret, placeholder), text);
+  const patterns = ordered.map((secret) => (secret.length > MAX_WRAPPED ? secret : wrapped(secret)));
+  return (text) => patterns.reduce<string>((rest, pattern) => rest.replaceAll(pattern, placeholder), text);
 }
+
+/** A full-screen program breaks a long line itself, wherever the screen ends. */
+const wrapped = (secret: string) =>
+  new RegExp([...secret].map((character) => character.replace(/[\\^$.*+?()[\]{}|]/, '\\$&')).join('\\n?'), 'g');
 
 /** As it is, inside JSON, inside a URL, and line by line. */
 function spellings(secret: string): string[] {

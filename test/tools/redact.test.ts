@@ -46,3 +46,9 @@ test('a secret is found inside another, in JSON, in a URL and line by line', () 
   expect(spelled.map(redact)).toEqual(spelled.map(() => placeholder));
   expect([redact(SIGNING_KEY), '[REDACTED]'].map(hasPlaceholder)).toEqual([true, false]);
 });
+
+test('a secret is found where a screen wraps it, and at any length', () => {
+  const [A_TOKEN, B_TOKEN] = ['tok.(0123456789)', 'Ab1'.repeat(40_000)];
+  const redact = redactor([], { A_TOKEN, B_TOKEN });
+  expect(redact(`a=tok.(01\n23456789)\nb=${B_TOKEN}`)).toBe(`a=${placeholder}\nb=${placeholder}`);
+});
