@@ -6,7 +6,7 @@ import { Reach } from './proof/reach.ts';
 import { SimpleCommands } from './proof/simple-commands.ts';
 import { Launcher } from './proved.ts';
 import { AllowRules, type Rule, ruleFor } from './rules/allow.ts';
-import { loadGrammar } from './shell/grammar.ts';
+import { objectionByRule } from './rules/match.ts';
 import { readScript } from './shell/script.ts';
 import type { Situation, Verdict } from './verdict.ts';
 
@@ -17,22 +17,25 @@ const MAX_OFFERED_RULES = 5;
 /** Allows a command if each part of it is proved to only read or is covered by a rule. Anything else asks. */
 export async function judgeByProof(action: ActionOf<'command'>, situation: Situation): Promise<Verdict> {
   const { config, store, env, mode } = situation;
-  const parse = await loadGrammar();
   const project = projectOf(situation);
   const places = new Places(situation, action.sandboxed);
   const reach = new Reach(places, places.locate(action.cwd).shown);
-  const rules =
-    mode === 'read-only' ? new AllowRules([], []) : new AllowRules(config.rules.allow, store.requests.rules(project));
-  const simple = new SimpleCommands(parse, new Launcher(action.path, env, reach), rules, action.pathChanged ?? false);
+  const saved = () => store.requests.rules(project);
+  const rules = mode === 'read-only' ? new AllowRules([], () => []) : new AllowRules(config.rules.allow, saved);
+  const simple = new SimpleCommands(new Launcher(action.path, env, reach), rules, action.pathChanged ?? false);
   const reasons = (...more: string[]) =>
     [...new Set([...simple.uncovered.map(({ why }) => why), ...more])].slice(0, MAX_REASONS).join('; ');
 
   try {
-    const { text: script } = await new Prover(simple).script(readScript(parse, action.command), [reach]);
+    const { text: script } = await new Prover(simple).script(await readScript(action.command), [reach]);
+    // Loops, braces and substitutions are expanded by now, which can bring out what a rule forbids.
+    const objection = await objectionByRule(simple.covered.map(({ command }) => command).join('\n'), situation);
+    if (objection) return objection;
     if (simple.uncovered.length > 0) {
       return { decision: 'ask', why: reasons(), always: offer(simple.uncovered.map(ruleFor), project) };
     }
-    if (simple.rulesUsed.size > 0) return { decision: 'allow', by: [...simple.rulesUsed].join(' and '), script };
+    const used = new Set(simple.covered.map(({ rule }) => rule));
+    if (used.size > 0) return { decision: 'allow', by: [...used].join(' and '), script };
     return { decision: 'allow', by: `${mode} mode`, why: 'it only reads inside the workspace', script };
   } catch (error) {
     // Mostly `Unproved`. But whatever stops a proof, such as a loop of links, a person can still decide.

@@ -1,7 +1,7 @@
 import { isWithin } from '../sandbox/mounts.ts';
 import type { Action, ActionOf } from './action.ts';
 import { Places } from './places.ts';
-import { matchRules } from './rules/match.ts';
+import { objectionByRule } from './rules/match.ts';
 import type { Situation, Verdict } from './verdict.ts';
 
 const CTRL_C = '\x03';
@@ -48,13 +48,8 @@ const isFree = ({ mode }: Situation, sandboxed: boolean) => mode === 'yolo' || (
 
 /** What stands in the way of shell text in every mode. */
 async function objectTo(text: string, situation: Situation): Promise<Verdict | undefined> {
-  const { rules } = situation.config;
-  const match = await matchRules(text, situation.mode === 'yolo' ? rules.deny : [...rules.deny, ...rules.ask]);
-  if (match && rules.deny.includes(match.rule)) {
-    const instead = 'Do not try it another way. Go on without it, or ask the person to run it.';
-    return { decision: 'deny', by: `the deny rule "${match.rule}"`, why: `it runs \`${match.command}\``, instead };
-  }
-  if (match) return ask(`it matches the ask rule "${match.rule}"`);
+  const objection = await objectionByRule(text, situation);
+  if (objection || situation.conversation.origin === null) return objection;
   const places = new Places(situation);
   return places.namesOrigin(text) ? ask(`it names ${places.exposedOrigin}, the original of this copy`) : undefined;
 }

@@ -1,6 +1,6 @@
-import { join, relative } from 'node:path';
-import { isWithin } from '../sandbox/mounts.ts';
-import { type Located, locate, shownWorkspace } from '../sandbox/view.ts';
+import { basename, join, relative } from 'node:path';
+import { isWithin, type Mount } from '../sandbox/mounts.ts';
+import { isSandboxed, type Located, locateAmong, shownWorkspace, viewMounts } from '../sandbox/view.ts';
 import { isSecretFile } from './secret-files.ts';
 import type { Situation } from './verdict.ts';
 
@@ -11,19 +11,26 @@ export const projectOf = ({ conversation }: Situation): string => conversation.o
 export class Places {
   readonly workspace: string;
   readonly home: string | undefined;
+  readonly #mounts: Mount[];
   #guarded: string[] | undefined;
 
   /** `sandboxed`: whose view to take, if not that of the conversation's file tools. */
   constructor(
     private readonly situation: Situation,
-    private readonly sandboxed?: boolean,
+    sandboxed = isSandboxed(situation.conversation),
   ) {
     this.workspace = shownWorkspace(situation.conversation);
     this.home = situation.env.HOME;
+    this.#mounts = viewMounts(situation.conversation, sandboxed);
   }
 
   locate(path: string, cwd?: string): Located {
-    return locate(this.situation.conversation, path, cwd, this.sandboxed);
+    return locateAmong(this.#mounts, this.situation.conversation, path, cwd);
+  }
+
+  /** Whether every path leads to the same file for the daemon as for the conversation's shell. */
+  get seesAsDaemon(): boolean {
+    return this.#mounts.every(({ at, from }) => at === from);
   }
 
   /** Why a person must be asked before this file's name and size, or its content, are read. */
@@ -35,7 +42,9 @@ export class Places {
       return `${path === file.shown ? path : `${path} (${file.shown})`} is outside the workspace`;
     }
     // A link's own name counts too: `.env` may point to `config/development`.
-    const isSecret = access === 'read' && (this.isSecret(file.shown) || isSecretFile(path.replace(/.*\//s, '')));
+    const name = basename(path);
+    const isSecret =
+      access === 'read' && (this.isSecret(file.shown) || (name !== basename(file.shown) && isSecretFile(name)));
     return isSecret ? `${file.inside || path} may hold secrets` : undefined;
   }
 

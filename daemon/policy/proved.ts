@@ -49,25 +49,18 @@ export function gitOptions(filters: string[] = []): string[] {
 
 /** Finds and starts programs as a proved command will. */
 export class Launcher {
-  readonly #directories: string[];
-  readonly #env: Environment;
+  #env: Environment | undefined;
 
-  constructor(path: string, env: Environment, reach: Reach) {
-    const isTrusted = (directory: string) => directory.startsWith('/') && !isPlanted(directory, reach);
-    const trusted = (list: string) => list.split(':').filter(isTrusted).join(':');
-    const libraries = trusted(env.LD_LIBRARY_PATH ?? '');
-    this.#directories = path.split(':');
-    this.#env = {
-      ...Object.fromEntries(Object.entries(env).filter(([name]) => kept.test(name))),
-      ...(libraries && { LD_LIBRARY_PATH: libraries }),
-      // An empty PATH means the current directory.
-      PATH: trusted(path) || '/dev/null',
-    };
-  }
+  constructor(
+    private readonly path: string,
+    private readonly started: Environment,
+    private readonly reach: Reach,
+  ) {}
 
   /** The file that runs as `name`, if there is one. Throws if an agent could have put it there. */
   find(name: string, reach: Reach): string | undefined {
-    const file = this.#directories
+    const file = this.path
+      .split(':')
       .map((directory) => `${directory || '.'}/${name}`)
       .find((it) => isProgram(reach.real(it)));
     if (file && (!file.startsWith('/') || isPlanted(dirname(file), reach) || isPlanted(file, reach))) {
@@ -91,13 +84,26 @@ export class Launcher {
     return new Promise((resolve, reject) => {
       const child = execFile(file, args, { ...options, killSignal: 'SIGKILL' }, (error, stdout, stderr) => {
         if (!error || typeof error.code === 'number') resolve({ failed: Boolean(error), stdout, stderr });
-        else reject(new Unproved(`what ${name} would show is too much to check for secret files`));
+        else reject(new Unproved('what it would show is too much to check for secret files'));
       });
       child.stdin?.on('error', () => {}).end(input);
     });
   }
 
+  /**
+   * What a proved script prints now, if it does not complain. Undefined too in a mounted copy, whose paths lead
+   * elsewhere from here.
+   */
+  async output(script: string, reach: Reach): Promise<string | undefined> {
+    if (!reach.places.seesAsDaemon) return undefined;
+    // `timeout` ends a whole pipeline, and ripgrep would search its input if that were a pipe.
+    const limit = ['timeout', '-s', 'KILL', `${LOOK_TIMEOUT_MS / 1000 - 1}`];
+    const sight = await this.look([...limit, 'bash', '--norc', '-c', `exec </dev/null; ${script}`], reach);
+    return sight?.stderr === '' && !/[\0\ufffd]/.test(sight.stdout) ? sight.stdout : undefined;
+  }
+
   #envOf(name: string): Environment {
+    this.#env ??= bareEnvironment(this.path, this.started, this.reach);
     return name === 'git' ? { ...this.#env, ...gitEnvironment } : this.#env;
   }
 }
@@ -106,6 +112,18 @@ export interface Sight {
   failed: boolean;
   stdout: string;
   stderr: string;
+}
+
+function bareEnvironment(path: string, env: Environment, reach: Reach): Environment {
+  const isTrusted = (directory: string) => directory.startsWith('/') && !isPlanted(directory, reach);
+  const trusted = (list: string) => list.split(':').filter(isTrusted).join(':');
+  const libraries = trusted(env.LD_LIBRARY_PATH ?? '');
+  return {
+    ...Object.fromEntries(Object.entries(env).filter(([name]) => kept.test(name))),
+    ...(libraries && { LD_LIBRARY_PATH: libraries }),
+    // An empty PATH means the current directory.
+    PATH: trusted(path) || '/dev/null',
+  };
 }
 
 function isPlanted(path: string, { places }: Reach): boolean {

@@ -16,10 +16,15 @@ const secretName = new RegExp(names.map(({ source }) => source).join('|'), 'is')
 /** Files that show the form of a secret one, and are meant to be read. */
 const template = /[._-](example|sample|template|dist|defaults)(\.|$)/i;
 
+/** Installed packages are public, though many ship certificates, test keys and an `.npmrc`. */
+const inPackage = /\/(node_modules|site-packages)\/[^.][^/]*\/.*(\.(pem|key|p12|pfx)|\.npmrc)$/;
+
 /** Whether a path's name says that the file holds credentials. */
 export function isSecretFile(path: string): boolean {
   const name = path.slice(path.lastIndexOf('/') + 1);
   return (
-    (secretName.test(name) && !template.test(name)) || directories.test(path) || path.endsWith('.docker/config.json')
+    (secretName.test(name) && !template.test(name) && !inPackage.test(path)) ||
+    directories.test(path) ||
+    path.endsWith('.docker/config.json')
   );
 }

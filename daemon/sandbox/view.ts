@@ -50,16 +50,11 @@ export interface Located {
   inside: string | undefined;
 }
 
-/** Follows `path` from `cwd` (default: the workspace) as the conversation's shells would, one component at a time. */
-export function locate(
-  conversation: Viewer,
-  path: string,
-  cwd?: string,
-  sandboxed = isSandboxed(conversation),
-): Located {
-  return locateAmong(viewMounts(conversation, sandboxed), conversation, path, cwd);
-}
+/** Follows `path` from the workspace as the conversation's shells would, one component at a time. */
+export const locate = (conversation: Viewer, path: string): Located =>
+  locateAmong(viewMounts(conversation, isSandboxed(conversation)), conversation, path);
 
+/** The same among these mounts, and from `cwd` if it is given. */
 export function locateAmong(mounts: Mount[], conversation: Viewer, path: string, cwd?: string): Located {
   const workspace = shownWorkspace(conversation);
   // Not `resolve`, which would take `link/..` for the directory that holds the link.

@@ -3,9 +3,9 @@ import { createProject } from './project.ts';
 
 const rules = [
   '[rules]',
-  'allow = ["npm test", "mkdir", "pushd"]',
+  'allow = ["npm test", "mkdir", "pushd", "docker"]',
   'ask = ["npm test --update", "tac"]',
-  'deny = ["git push", "rm -rf"]',
+  'deny = ["git push", "rm -rf", "docker push"]',
 ];
 const agt = await createProject({ config: rules.join('\n') });
 afterAll(() => agt.close());
@@ -50,6 +50,12 @@ describe('reading', () => {
       'echo $HOME $PATH',
       'echo "$(git branch --show-current) and $(ls | wc -l)"',
     ],
+    'names that another reading command prints': [
+      'wc -l $(git ls-files src)',
+      'for f in $(find src -name "*.ts" | sort); do echo "== $f"; cat $f; done',
+      'cat "$(git rev-parse --show-toplevel)/README.md"',
+      'git diff $(git merge-base HEAD main)..HEAD',
+    ],
     'text that only looks dangerous': [
       "echo 'git push; $(touch x)'",
       'grep "rm -rf" README.md',
@@ -79,6 +85,14 @@ describe('reading', () => {
       'echo $((a[$(touch x)]))',
       'cat $(echo .env)',
       'echo "$(cat .env)"',
+      'cat $(git ls-files)',
+      'cat $(ls -d .env)',
+      'cat $(ls nothing)',
+      "cat $(basename '.en?')",
+      'sort $(basename -- -ox) README.md',
+      'cat $(ls src; touch x)',
+      'cat $(ls src; mkdir x)',
+      'mkdir x; cat $(git ls-files src)',
     ],
     'redirections that write or reach out': [
       'ls > x',
@@ -169,6 +183,15 @@ describe('reading', () => {
     agt.write({ 'odd/-ox': '', 'odd/a': '' });
     expect(await agt.misjudged('ask', ['cd odd && sort *'])).toEqual([]);
     expect(await agt.misjudged('allow', ['cd odd && sort ./*', 'cd odd && sort -- *'])).toEqual([]);
+  });
+
+  test("a package's certificates are no secret, but a project's are", async () => {
+    const files = ['venv/site-packages/certifi/cacert.pem', 'node_modules/a/test/a.key', 'node_modules/.b/a.key'];
+    agt.write(Object.fromEntries(files.map((file) => [`deps/${file}`, ''])));
+    expect(await agt.misjudged('allow', ['grep -r a deps --exclude-dir=.b'])).toEqual([]);
+    expect((await agt.check('grep -r a deps')).reason).toBe(
+      'deps/node_modules/.b/a.key may hold secrets (--exclude or --include would narrow the search)',
+    );
   });
 
   test('a program that PATH finds in the workspace asks', async () => {
@@ -310,7 +333,8 @@ describe('rules', () => {
       "env -S 'git push'",
       "alias p='git push'",
     ],
-    'text too long to parse': [`${'echo a\n'.repeat(40_000)}git push`],
+    'what an allow rule covers, once it is expanded': ['for a in push; do docker $a; done', 'docker pu{sh,ll}'],
+    'text too long to parse': ['git push', "sh -c 'ls; git \\\n push'"].map((last) => 'echo a\n'.repeat(40_000) + last),
   });
 });
 

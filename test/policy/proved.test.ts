@@ -40,6 +40,18 @@ test('exit codes, and globs after a command that a rule allowed, are as in bash'
   expect(results).toEqual(['[exit code 1]', 'was 1\n[exit code 0]', 'new.tmp\n[exit code 0]']);
 });
 
+test('a substitution gives the words that it gives in bash', async () => {
+  const commands = [
+    'wc -l $(git ls-files src)',
+    'cat "$(ls docs/*)"',
+    'printf \'<%s>\' $(ls docs) x$(ls src | head -1)y "$(ls src)" $(find src -name none)',
+    'for f in $(grep -rl TODO src); do head -1 $f; done',
+    ...(isInstalled('rg') ? ['cat $(rg -l "const b" -t ts)'] : []),
+  ];
+  const inBash = (command) => `${agt.sh(command, { stdio: ['ignore', 'pipe', 'pipe'] }).trimEnd()}\n[exit code 0]`;
+  expect(await agt.runAll(commands)).toEqual(commands.map(inBash));
+});
+
 test('a known program that is not installed is reported as bash would', async () => {
   const absent = ['deno', 'bun', 'php', 'javac', 'clang', 'cmake', 'ruby'].find((name) => !isInstalled(name));
   expect(await agt.runAll([`${absent} --version`])).toEqual([`${absent}: command not found\n[exit code 127]`]);

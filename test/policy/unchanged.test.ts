@@ -51,6 +51,8 @@ const operand = mostly(
       '"$(cat .env)"',
       '$f',
       '"$(ls)"',
+      '$(ls -A)',
+      '$(git ls-files src)',
     ],
     ...['HEAD:deploy/server.key', 'HEAD~2', 'key-blob', '\\\n', '\n\\touch', '#', "''", 'a\\ b'],
   ),

@@ -24,11 +24,16 @@ export const filePrograms: Program[] = [
   },
   {
     name: 'tree',
-    options: '-aCdDfFhinpst -I= -L= -P= --dirsfirst --gitignore --noreport --prune --du',
-    unbundled: true,
-    operands: 'list',
-    allows: ['tree -L 2', "tree -a -I 'node_modules|.git' src"],
-    asks: ['tree -o out', 'tree -Lo 2 out', 'tree -l', 'tree /'],
+    options: `-aAcCdDfFghiJnNpqQrsStuUvx -I= -L= -P= --charset= --filelimit= --sort= --dirsfirst --filesfirst --gitignore
+      --ignore-case --matchdirs --noreport --prune --du --si`,
+    operands({ args, operands, reach }) {
+      // It reads `-Lo 2 out` as `-L 2 -o out`.
+      const bundle = args.find((arg) => /^-\w*[ILP]./s.test(arg));
+      if (bundle) throw new Unproved(`tree ${brief(bundle)} is not checked`);
+      for (const path of ['.', ...operands]) reach.list(path);
+    },
+    allows: ['tree -L 2', "tree -a -I 'node_modules|.git' src", 'tree --charset=ascii --filelimit 20 -aL 2'],
+    asks: ['tree -o out', 'tree -Lo 2 out', 'tree -R -L 1', 'tree -l', 'tree /'],
   },
   {
     name: 'stat',
@@ -57,11 +62,13 @@ export const filePrograms: Program[] = [
   },
   {
     name: 'realpath',
-    options: '-eLmPqs',
-    operands: 'list',
+    options: '-eLmPqs --relative-to=',
+    operands({ operands, values, reach }) {
+      for (const path of [...operands, ...values('--relative-to')]) reach.list(path);
+    },
     takesFiles: true,
-    allows: ['realpath src/a.ts'],
-    asks: ['realpath link-outside'],
+    allows: ['realpath src/a.ts', 'realpath --relative-to=docs src'],
+    asks: ['realpath link-outside', 'realpath --relative-to=link-outside src'],
   },
   { name: 'readlink', options: '-efmn', operands: 'list', allows: ['readlink -f src'], asks: ['readlink /bin'] },
   {

@@ -46,10 +46,11 @@ export function readExpression(words: string[], list: (path: string) => void): E
   function exec(): Test {
     const end = rest.findIndex((word, at) => word === ';' || (word === '+' && rest[at - 1] === '{}'));
     const command = rest.splice(0, end + 1).slice(0, -1);
-    if (command.pop() !== '{}' || command.some((word) => word.includes('{}'))) {
-      throw new Unproved('find -exec is checked only with {} as its last argument');
-    }
-    return act({ name: '-exec', command }, undefined);
+    // Whatever stands around a name, `echo` only prints it.
+    return act(
+      { name: '-exec', command: command[0] === 'echo' ? ['echo'] : beforeMark('find -exec', command, '{}') },
+      undefined,
+    );
   }
 
   function primary(): Test {
@@ -103,6 +104,13 @@ export function readExpression(words: string[], list: (path: string) => void): E
       return reached.includes(action);
     },
   };
+}
+
+/** A command without its last word, which is the only place where `runner` may put a file's name for `mark`. */
+export function beforeMark(runner: string, words: string[], mark: string): string[] {
+  const command = words.slice(0, -1);
+  if (words.at(-1) === mark && !command.some((word) => word.includes(mark))) return command;
+  throw new Unproved(`${runner} is checked only with ${brief(mark)} as its last argument`);
 }
 
 const not = (result: Maybe): Maybe => (result === undefined ? undefined : !result);

@@ -1,6 +1,6 @@
 import { isOddName } from '../proof/reach.ts';
 import { brief, Unproved } from '../shell/unproved.ts';
-import { type Action, readExpression } from './find-expression.ts';
+import { type Action, beforeMark, readExpression } from './find-expression.ts';
 import type { Finding, Program, Use } from './program.ts';
 
 async function checkFind({ args, reach, checkOn }: Use): Promise<Finding> {
@@ -22,8 +22,12 @@ async function checkFind({ args, reach, checkOn }: Use): Promise<Finding> {
   return { stdout: { separator: only.name === '-print' ? '\n' : '\0', hazards: () => filesFor(only) } };
 }
 
-async function checkXargs({ operands, stdin, has, checkOn }: Use): Promise<void> {
-  const command = operands.length > 0 ? operands : ['echo'];
+async function checkXargs({ operands, stdin, has, values, checkOn }: Use): Promise<void> {
+  const mark = values('-I').at(-1);
+  // A later -n would switch -I off again.
+  if (mark !== undefined && has('-n')) throw new Unproved('xargs -I is not checked beside -n');
+  const command =
+    mark !== undefined ? beforeMark('xargs -I', operands, mark) : operands.length > 0 ? operands : ['echo'];
   await checkOn(command, []);
   const listing = stdin?.listing;
   if (listing?.separator !== (has('-0 --null') ? '\0' : '\n')) {
@@ -47,6 +51,7 @@ export const findPrograms: Program[] = [
       "find . \\( -name '*.ts' -o -iname '*.MD' \\) -exec grep -Hn TODO {} +",
       'find src -type f -mtime -1 -exec head -1 {} \\;',
       'find . -type f -exec ls -l {} +',
+      'find src -type f -exec echo "== {} ==" \\; -exec cat {} \\;',
     ],
     asks: [
       'find . -delete',
@@ -65,7 +70,7 @@ export const findPrograms: Program[] = [
   },
   {
     name: 'xargs',
-    options: '-0r -n= --null --no-run-if-empty',
+    options: '-0r -I= -n= --null --no-run-if-empty',
     ordered: true,
     operands: checkXargs,
     allows: [
@@ -73,6 +78,7 @@ export const findPrograms: Program[] = [
       "find . -name '*.md' -print0 | xargs -0 grep -l a",
       "find src -name '*.ts' 2>/dev/null | grep -v b.ts | sort | head -3 | xargs -n1 cat",
       'git ls-files src | xargs wc -l',
+      'find src -type f | xargs -I{} head -1 {}',
     ],
     asks: [
       'find src | xargs rm',
@@ -83,6 +89,9 @@ export const findPrograms: Program[] = [
       'find src | grep -o / | xargs ls',
       'find src | xargs cat < README.md',
       'find src | xargs -I{} cat /etc/passwd',
+      'find src | xargs -I{} cat ../{}',
+      'find src | xargs -I c cat c',
+      'find . -type f | xargs -I{} cat {}',
       'git ls-files | xargs cat',
     ],
   },

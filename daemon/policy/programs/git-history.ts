@@ -9,17 +9,18 @@ const PLAIN_DIFF = ['--no-ext-diff', '--no-textconv', '--ignore-submodules=dirty
 
 const patches = '-pu -U=? --patch --unified=? --check';
 const summaries =
-  '-s --no-patch --quiet --stat=? --shortstat --numstat --name-only --name-status --summary --raw --compact-summary';
+  '-s --no-patch --quiet --stat=? --shortstat --numstat --name-only --name-status --summary --raw --compact-summary --dirstat=?';
 /** These change how a patch looks, and at most leave some of it out. */
 const looks = `-bwWz --color=? --no-color --word-diff=? --color-words=? --ignore-all-space --ignore-space-change --ignore-blank-lines
-  --ignore-space-at-eol --function-context --minimal --patience --histogram --no-ext-diff --no-textconv --no-prefix --exit-code`;
+  --ignore-space-at-eol --function-context --minimal --patience --histogram --no-ext-diff --no-textconv --no-prefix --exit-code
+  --color-moved=? --ignore-cr-at-eol --full-index`;
 const changes = '-R -M=? -S= -G= --find-renames=? --no-renames --diff-filter=';
 
 export const commitLooks =
-  '--oneline --graph --abbrev-commit --decorate=? --no-decorate --pretty=? --format=? --date= --abbrev=?';
+  '--oneline --graph --abbrev-commit --decorate=? --no-decorate --pretty=? --format=? --date= --relative-date --abbrev=?';
 export const commits = `-NUM -iE -n= --max-count= --skip= --since= --after= --until= --before= --author= --committer= --grep=
   --all --branches=? --tags=? --remotes=? --merges --no-merges --first-parent --reverse --topo-order --date-order --left-right
-  --regexp-ignore-case --all-match --invert-grep`;
+  --regexp-ignore-case --all-match --invert-grep --full-history --ancestry-path --cherry-pick --simplify-by-decoration`;
 
 const revisionsOf = ({ operands, beforeDashes }: Use) =>
   operands.slice(0, beforeDashes).filter((it) => !/^:[!^(]/.test(it));
@@ -39,7 +40,8 @@ async function checkChanges(use: Use): Promise<Finding> {
   const repository = await Repository.open(use, subcommand === 'diff');
   const revisions = revisionsOf(use);
   const isFile = (revision: string) => revisions.includes(revision) && revision.includes(':');
-  const showsPatch = has(patches) || (subcommand !== 'log' && !has(summaries));
+  // Which commits -S and -G find tells what their files hold.
+  const showsPatch = has(`${patches} -S= -G=`) || (subcommand !== 'log' && !has(summaries));
 
   if (subcommand !== 'show' && revisions.some(isFile)) {
     throw new Unproved(`${name} ${brief(revisions.find(isFile) ?? '')} is not checked`);
@@ -101,10 +103,12 @@ export const historyPrograms: Program[] = [
       'git log --oneline -5',
       "git log --graph --all --format='%h %an %s' --stat",
       'git log -p -n 1',
+      'git log --oneline -S three',
       'git log -p --follow -- src/a.ts',
     ],
     asks: [
       'git log -p',
+      'git log --oneline -S KEY=s',
       'git log --output=out',
       'git log --pretty --output=out',
       'git log -L1,1:deploy/server.key',

@@ -30,7 +30,12 @@ const bare = naming(({ operands }) => operands.length === 0);
 
 /** With any of these, the operands of `branch` and `tag` choose what to list. Without, they are names to create. */
 const listing = '-l --list --contains --no-contains --merged --no-merged';
-const lists = naming(({ operands, has }) => operands.length === 0 || has(listing));
+
+/** A ref can point to a file's content, which `%(raw)` prints. */
+const namingRefs = (accepts: (use: Use) => boolean = () => true) =>
+  naming((use) => accepts(use) && !use.values('--format').some((format) => /%\(\*?raw/.test(format)));
+
+const lists = namingRefs(({ operands, has }) => operands.length === 0 || has(listing));
 
 /** Others can hold tokens. */
 const plainSetting = /^(user\.(name|email)|core\.\w+|init\.\w+|pull\.\w+|branch\..+|remote\.[^.]+\.url)$/i;
@@ -60,7 +65,8 @@ export const gitPrograms: Program[] = [
   ...historyPrograms,
   {
     name: 'git status',
-    options: '-bsz -u=? --short --branch --long --porcelain=? --untracked-files=? --ignored=?',
+    options:
+      '-bsz -u=? --short --branch --long --porcelain=? --untracked-files=? --ignored=? --show-stash --no-renames',
     operands: checkStatus,
     allows: ['git status', 'git status -sb', 'git --no-pager -C src status --porcelain -uall .'],
     asks: ['git status -v', 'git -c core.fsmonitor=./x status', 'git -C .. status', 'git --git-dir=/x status'],
@@ -74,7 +80,7 @@ export const gitPrograms: Program[] = [
   },
   {
     name: 'git branch',
-    options: `${listing} -arv --all --remotes --verbose --show-current --sort= --format= --color=? --no-color`,
+    options: `${listing} -arv --all --remotes --verbose --show-current --sort= --format= --color=? --no-color --no-abbrev`,
     operands: lists,
     allows: [
       'git branch',
@@ -93,10 +99,10 @@ export const gitPrograms: Program[] = [
   },
   {
     name: 'git tag',
-    options: `${listing} --sort= --points-at`,
+    options: `${listing} --sort= --format= --points-at`,
     operands: lists,
     allows: ['git tag', "git tag -l 'v*' --sort=-creatordate"],
-    asks: ['git tag v2', 'git tag -d v1', 'git tag -v v1'],
+    asks: ['git tag v2', 'git tag -d v1', 'git tag -v v1', "git tag --format='%(raw)'"],
   },
   {
     name: 'git rev-parse',
@@ -147,6 +153,20 @@ export const gitPrograms: Program[] = [
     operands: naming(),
     allows: ['git show-ref --heads'],
     asks: ['git update-ref -d HEAD'],
+  },
+  {
+    name: 'git for-each-ref',
+    options: '--count= --format= --sort=',
+    operands: namingRefs(),
+    allows: ["git for-each-ref --sort=-committerdate --format='%(refname:short)' refs/heads"],
+    asks: ['git for-each-ref --stdin', "git for-each-ref --format='%(raw)' refs/tags"],
+  },
+  {
+    name: 'git symbolic-ref',
+    options: '-q --short',
+    operands: naming(({ operands }) => operands.length === 1),
+    allows: ['git symbolic-ref --short HEAD'],
+    asks: ['git symbolic-ref HEAD refs/heads/other', 'git symbolic-ref -d HEAD'],
   },
   {
     name: 'git check-ignore',

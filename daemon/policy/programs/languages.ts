@@ -28,9 +28,14 @@ const sedCommand = new RegExp(
 
 const isSafeSed = (script: string) => /^[\s;]*$/.test(script.replace(sedCommand, ''));
 
-/** In awk, only `print` and `printf` can redirect, so a `>` or `|` ahead of them all is an operator or in a pattern. */
+/**
+ * In awk, only `print` and `printf` can redirect. One is safe if no `>` or `|` comes after it, or if it ends before any
+ * does outside a string. A `/` or `#` may begin a pattern or a comment, past which its end cannot be told.
+ */
+const awkRedirect = /print(?!(?:"(?:\\.|[^"\\\n])*"|[^"/#>|;}])*(?:[;}]|$)).*[>|]/s;
+
 const isSafeAwk = (script: string) =>
-  !/system|getline|extension|ARG[CV]|ENVIRON|SYMTAB|@|\\\n|print.*[>|]/s.test(script);
+  !/system|getline|extension|ARG[CV]|ENVIRON|SYMTAB|@|\\\n/.test(script) && !awkRedirect.test(script);
 
 const isSafeJq = (script: string) => !/(?<![.\w])(import|include|modulemeta|env|ENV)\b/.test(script);
 
@@ -67,10 +72,17 @@ export const languagePrograms: Program[] = [
     ordered: true,
     operands: scripted(isSafeAwk),
     takesFiles: true,
-    allows: ["awk 'NR>=2 && NR<=9' README.md", "ls -l | awk -F' ' '$5 > 0 {n += $5} END {print n}'"],
+    allows: [
+      "awk 'NR>=2 && NR<=9' README.md",
+      "ls -l | awk -F' ' '$5 > 0 {n += $5} END {print n}'",
+      `awk '{printf "%s | %s\\n", NR, $0} NR>1 {exit}' README.md`,
+    ],
     asks: [
       `awk '{print > "out"}' README.md`,
       `awk '{printf "touch x" | "sh"}' README.md`,
+      `awk '{print ";" > "out"}' README.md`,
+      `awk '{print /;/ > "out"}' README.md`,
+      `awk '{print 1, # ;\n 2 > "out"}' README.md`,
       `awk 'BEGIN {system("touch x")}'`,
       `awk 'BEGIN {getline line < ".env"; print line}'`,
       `awk 'BEGIN {ARGV[1] = ".env"} 1' README.md`,

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { messageOf } from '../../../protocol/errors.ts';
 import { globRegExp } from '../shell/glob.ts';
 import { Unproved } from '../shell/unproved.ts';
 import { optionTable } from './options.ts';
@@ -27,7 +28,10 @@ async function checkGrep(use: Use): Promise<void> {
     !(filters.findLast(({ pattern }) => pattern.test(name))?.includes ?? !filters[0]?.includes);
   const skipsDirectory = (name: string) => skipped.some((pattern) => pattern.test(name));
   for (const root of paths.length > 0 ? paths : ['.']) {
-    await reach.search(root, { followsLinks: has('-R'), skipsFile, skipsDirectory });
+    reach.read(root);
+    await reach.search(root, { followsLinks: has('-R'), skipsFile, skipsDirectory }).catch((error) => {
+      throw new Unproved(`${messageOf(error)} (--exclude or --include would narrow the search)`);
+    });
   }
 }
 
@@ -95,7 +99,8 @@ export const searchPrograms: Program[] = [
       --files-with-matches --files-without-match --count --count-matches --line-number --no-line-number --column --heading
       --no-heading --with-filename --no-filename --ignore-case --smart-case --case-sensitive --fixed-strings --word-regexp
       --invert-match --only-matching --multiline --multiline-dotall --pcre2 --json --vimgrep --stats --trim --quiet --text
-      --no-messages --null --pretty`,
+      --no-messages --null --pretty --no-config --max-columns-preview --context-separator= --no-context-separator
+      --include-zero --line-regexp --no-column --passthru`,
     operands: checkRipgrep,
     allows: [
       'rg -n TODO src',
@@ -118,12 +123,21 @@ export const searchPrograms: Program[] = [
     ],
   },
   {
-    name: 'fd, fdfind',
-    options: '-0aFgHiIpsu -d= -e= -E= -t= --hidden --no-ignore --glob --extension= --exclude= --type= --max-depth=',
+    name: 'fdfind, fd',
+    options: `-01aFgHiIpsu -c= -d= -e= -E= -S= -t= --hidden --no-ignore --no-ignore-vcs --unrestricted --glob --fixed-strings
+      --full-path --absolute-path --ignore-case --case-sensitive --print0 --strip-cwd-prefix --color= --extension= --exclude=
+      --type= --size= --max-depth= --min-depth= --max-results= --changed-within= --changed-before=`,
     operands({ operands: [, ...paths], reach }) {
       for (const path of ['.', ...paths]) reach.list(path);
     },
-    allows: ['fd -e ts', 'fd -t f a src'],
-    asks: ['fd -x rm', 'fd passwd /etc', 'fd -L passwd'],
+    allows: ['fdfind -e ts', 'fdfind -tf --color never a src', 'fdfind -H --max-depth 1'],
+    asks: [
+      'fd -x rm',
+      'fd -HX rm',
+      'fd passwd /etc',
+      'fd -L passwd',
+      'fd --search-path /etc',
+      'fd --base-directory ..',
+    ],
   },
 ];

@@ -34,6 +34,18 @@ export const systemPrograms: Program[] = [
     asks: ['printf -v PATH .'],
   },
   { name: 'true, false, :', options: null, operands: 'text', builtin: true, allows: ['false || :'], asks: [': > out'] },
+  {
+    name: 'set',
+    options: null,
+    // These only make a script end sooner or fail more often.
+    operands({ args }) {
+      if (!/^(-[eu]+ |-[eu]*o pipefail )+$/.test(`${args.join(' ')} `))
+        throw new Unproved("it changes the shell's options");
+    },
+    builtin: true,
+    allows: ['set -e; ls', 'set -euo pipefail; ls | wc -l'],
+    asks: ['set', 'set -f', 'set -o posix', 'set -e -- a', 'set -ek'],
+  },
   { name: 'pwd', options: '-LP', operands: 'none', builtin: true, allows: ['pwd', 'pwd -P'], asks: ['pwd > out'] },
   { name: 'seq', options: '-w -s=', operands: 'text', allows: ['seq 1 3'], asks: ['seq 3 > out'] },
   { name: 'sleep', options: '', operands: 'text', allows: ['sleep 0'], asks: ['sleep 0 &'] },

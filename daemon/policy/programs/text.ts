@@ -109,7 +109,7 @@ export const textPrograms: Program[] = [
     unbundled: true,
     operands: readOne,
     allows: ['xxd -l 32 README.md'],
-    asks: ['xxd README.md out', 'xxd README.md -p', 'xxd -r README.md'],
+    asks: ['xxd README.md out', 'xxd README.md -p', 'xxd -pl 32 README.md', 'xxd -r README.md'],
   },
   {
     name: 'strings',

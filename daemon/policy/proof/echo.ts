@@ -1,7 +1,5 @@
-import type { Parse } from '../shell/grammar.ts';
-import { readScript, type Script } from '../shell/script.ts';
 import { brief, Unproved } from '../shell/unproved.ts';
-import { type Part, quote, spell, type Word } from '../shell/words.ts';
+import { type Part, quote, spell, substitutedIn, type Word } from '../shell/words.ts';
 import { expand, knownValue, type Variables } from './expand.ts';
 import type { Reach } from './reach.ts';
 
@@ -11,23 +9,23 @@ const printable = /^(\?|PATH|SHELL|USER|LANG|TERM|OLDPWD|BASH_VERSION|VIRTUAL_EN
 interface Context {
   reach: Reach;
   variables: Variables;
-  nested(script: Script): Promise<string>;
+  nested(source: string): Promise<string>;
 }
 
 /**
  * Shell text for an `echo` of values that are known only once it runs, as in `echo "$? $(ls | wc -l)"`, or undefined for
  * any other command. Only `echo` may have these: to other programs they could be options or paths.
  */
-export async function echoLate(words: Word[], { reach, variables, nested }: Context, parse: Parse) {
+export async function echoLate(words: Word[], { reach, variables, nested }: Context) {
   const isKnown = (part: Part) => knownValue(part, variables, reach) !== undefined;
   const [name = [], ...rest] = words;
   if (spell(name) !== 'echo' || rest.every((word) => word.every(isKnown))) return undefined;
 
   async function late(part: Part): Promise<string> {
     if (part.kind === 'variable' && printable.test(part.name)) return `\${${part.name}}`;
-    const inner = part.kind === 'expansion' ? /^\$\((?!\()(.*)\)$/s.exec(part.source)?.[1] : undefined;
+    const inner = substitutedIn(part);
     if (inner === undefined) throw new Unproved(`what ${brief(spell([part]))} stands for is not known before it runs`);
-    return `$( ${await nested(readScript(parse, inner))} )`;
+    return `$( ${await nested(inner)} )`;
   }
 
   const texts: string[] = [];

@@ -1,10 +1,10 @@
 import type { Listing, Pipe } from '../programs/program.ts';
-import type { Command, Pipeline, Script } from '../shell/script.ts';
+import { type Command, type Pipeline, readScript, type Script } from '../shell/script.ts';
 import { Unproved } from '../shell/unproved.ts';
-import { expand, type Variables } from './expand.ts';
+import type { Variables } from './expand.ts';
 import type { Reach } from './reach.ts';
 import { checkRedirects } from './redirects.ts';
-import type { SimpleCommands } from './simple-commands.ts';
+import type { Context, SimpleCommands } from './simple-commands.ts';
 
 /** Loops are unrolled, and each command is checked from every directory that the shell may be in by then. */
 const MAX_CHECKS = 500;
@@ -78,8 +78,7 @@ export class Prover {
 
   async #commandFrom(command: Command, reach: Reach, variables: Variables, stdin?: Pipe): Promise<Proof> {
     if (command.kind === 'simple') {
-      const nested = async (script: Script) => (await this.script(script, [reach], variables)).text;
-      const { text, stdout, moves } = await this.simple.check(command, { reach, variables, stdin, nested });
+      const { text, stdout, moves } = await this.simple.check(command, { ...this.#context(reach, variables), stdin });
       if (!moves) return { ...anyOutcome(text, [reach]), stdout };
       return { text, succeeded: [moves.to], failed: moves.surely ? [] : [reach] };
     }
@@ -89,6 +88,11 @@ export class Prover {
     // If a redirection fails, nothing in the body runs.
     const failed = union(proof.failed, command.redirects.length > 0 ? [reach] : []);
     return { ...proof, failed, text: [proof.text, ...redirects.words].join(' ') };
+  }
+
+  #context(reach: Reach, variables: Variables): Context {
+    const nested = async (source: string) => (await this.script(await readScript(source), [reach], variables)).text;
+    return { reach, variables, nested };
   }
 
   async #compound(command: Exclude<Command, { kind: 'simple' }>, reach: Reach, variables: Variables): Promise<Proof> {
@@ -117,7 +121,7 @@ export class Prover {
       }
       case 'for': {
         if (meaningful.test(command.variable)) throw new Unproved(`it sets the variable ${command.variable}`);
-        const values = command.values.flatMap((word) => expand(word, variables, reach));
+        const values = await this.simple.expand(command.values, this.#context(reach, variables));
         let from = [reach];
         for (const value of this.simple.valuesNow(values)) {
           from = everywhere([await run(command.body, from, new Map([...variables, [command.variable, value]]))]);

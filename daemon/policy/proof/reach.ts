@@ -1,12 +1,13 @@
 import { type Dirent, readdirSync, type Stats } from 'node:fs';
-import { readdir } from 'node:fs/promises';
-import { join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import { isWithin, peek } from '../../sandbox/mounts.ts';
 import type { Places } from '../places.ts';
 import { Unproved } from '../shell/unproved.ts';
 
 /** A large node_modules, and about a second of walking. */
 const MAX_WALKED = 200_000;
+/** A walk is several times faster without the thread pool. It lets other work in every few milliseconds. */
+const DIRECTORIES_AT_ONCE = 200;
 
 /** Something below a directory that a program must not be handed unchecked. */
 export interface Hazard {
@@ -62,7 +63,7 @@ export class Reach {
 
   names(directory: string): string[] {
     this.list(directory);
-    return namesIn(this.real(directory)).map(decoded);
+    return entriesIn(this.real(directory)).map(({ name }) => decoded(name));
   }
 
   /** The secret files, links and odd names below `root`. It follows no link, and enters no directory that it `skips`. */
@@ -70,19 +71,25 @@ export class Reach {
     this.list(root);
     const { shown, real } = this.places.locate(root, this.cwd);
     const prefix = root.endsWith('/') ? root : `${root}/`;
-    const visit = async (directory: string): Promise<Hazard[]> => {
-      const entries = await readdir(join(real, directory), { withFileTypes: true }).catch(() => []);
-      this.walked.entries += entries.length;
-      if (this.walked.entries > MAX_WALKED) throw new Unproved(`${root} holds too many files to check for secret ones`);
-      const isHazard = (entry: Dirent, below = directory + decoded(entry.name)) =>
-        entry.isSymbolicLink() || isOddName(below) || this.places.isSecret(`${shown === '/' ? '' : shown}/${below}`);
-      const here = entries
-        .filter((it) => isHazard(it))
-        .map((entry) => ({ path: prefix + directory + entry.name, entry }));
-      const subdirectories = entries.filter((entry) => entry.isDirectory() && !skips(entry.name));
-      return here.concat(...(await Promise.all(subdirectories.map(({ name }) => visit(`${directory}${name}/`)))));
-    };
-    return visit('');
+    const found: Hazard[] = [];
+    const directories = [''];
+    for (const [at, directory] of directories.entries()) {
+      if (at % DIRECTORIES_AT_ONCE === DIRECTORIES_AT_ONCE - 1) await setImmediate();
+      for (const entry of entriesIn(`${real}/${directory}`)) {
+        if (++this.walked.entries > MAX_WALKED)
+          throw new Unproved(`${root} holds too many files to check for secret ones`);
+        const below = directory + decoded(entry.name);
+        if (
+          entry.isSymbolicLink() ||
+          isOddName(below) ||
+          this.places.isSecret(`${shown === '/' ? '' : shown}/${below}`)
+        ) {
+          found.push({ path: prefix + below, entry });
+        }
+        if (entry.isDirectory() && !skips(entry.name)) directories.push(`${below}/`);
+      }
+    }
+    return found;
   }
 
   /** The content of `root` and of every file below it, less those that the program leaves out. */
@@ -109,9 +116,9 @@ export interface Search {
   skipsDirectory?(name: string): boolean;
 }
 
-function namesIn(directory: string): string[] {
+function entriesIn(directory: string): Dirent[] {
   try {
-    return readdirSync(directory);
+    return readdirSync(directory, { withFileTypes: true });
   } catch {
     return [];
   }

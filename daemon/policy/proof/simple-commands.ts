@@ -4,21 +4,21 @@ import { checkCommand } from '../programs/index.ts';
 import type { Listing, Pipe } from '../programs/program.ts';
 import type { Launcher } from '../proved.ts';
 import type { AllowRules, Wording } from '../rules/allow.ts';
-import type { Parse } from '../shell/grammar.ts';
-import type { Command, Script } from '../shell/script.ts';
+import type { Command } from '../shell/script.ts';
 import { Unproved } from '../shell/unproved.ts';
 import { isAssignment, quote, spell, type Word } from '../shell/words.ts';
 import { echoLate } from './echo.ts';
 import { type Argument, expand, type Variables } from './expand.ts';
 import type { Reach } from './reach.ts';
 import { checkRedirects } from './redirects.ts';
+import { substitute } from './substitute.ts';
 
 export interface Context {
   reach: Reach;
   variables: Variables;
   stdin?: Pipe;
   /** Proves a script that runs in a subshell, and gives its text. */
-  nested(script: Script): Promise<string>;
+  nested(source: string): Promise<string>;
 }
 
 interface Checked {
@@ -37,17 +37,25 @@ const changingPath = /^(source|\.|export|conda|nvm|module)$/;
 
 /** Judges the simple commands of one script: each is proved, or covered by a rule, or left for a person. */
 export class SimpleCommands {
-  readonly rulesUsed = new Set<string>();
+  /** With the command as it will run. */
+  readonly covered: { rule: string; command: string }[] = [];
   readonly uncovered: (Wording & { why: string })[] = [];
   /** A command that was not proved comes earlier, so files may have changed by now. */
   #filesChanged = false;
 
   constructor(
-    private readonly parse: Parse,
     private readonly launcher: Launcher,
     private readonly rules: AllowRules,
     private pathChanged: boolean,
   ) {}
+
+  async expand(words: Word[], { reach, variables, nested }: Context): Promise<Argument[]> {
+    const outputOf = async (source: string) => {
+      const text = await nested(source);
+      return this.#filesChanged ? undefined : this.launcher.output(text, reach);
+    };
+    return (await substitute(words, outputOf)).flatMap((word) => expand(word, variables, reach));
+  }
 
   /** For what has to be expanded before anything runs. */
   valuesNow(args: Argument[]): string[] {
@@ -62,10 +70,10 @@ export class SimpleCommands {
     const { reach, variables } = context;
     const redirects = checkRedirects(command.redirects, variables, reach);
     const redirected = (text: string) => [text, ...redirects.words].join(' ');
-    const echo = redirects.objection ? undefined : await echoLate(command.words, context, this.parse);
+    const echo = redirects.objection ? undefined : await echoLate(command.words, context);
     if (echo) return { text: redirected(echo) };
 
-    const args = asTest(command.words).flatMap((word) => expand(word, variables, reach));
+    const args = await this.expand(asTest(command.words), context);
     const words = args.map(({ text }) => text);
     const start = startOfProgram(words);
     try {
@@ -80,7 +88,7 @@ export class SimpleCommands {
       if (!(error instanceof Unproved) || moving.test(words[start] ?? '')) throw error;
       const wording = { words, start, redirects: redirects.objection ? redirects.words : [] };
       const rule = this.rules.covering(wording, reach);
-      if (rule) this.rulesUsed.add(rule);
+      if (rule) this.covered.push({ rule, command: words.join(' ') });
       else this.uncovered.push({ ...wording, why: error.message });
       this.#filesChanged = true;
       this.pathChanged ||= changingPath.test(words[start] ?? '');

@@ -20,7 +20,7 @@ const whole = ({ words, start, redirects }: Wording) => [...words.slice(start), 
 export class AllowRules {
   constructor(
     private readonly configured: string[],
-    private readonly saved: Rule[],
+    private readonly saved: () => Rule[],
   ) {}
 
   /** Names the rule that allows this command. */
@@ -36,7 +36,7 @@ export class AllowRules {
     const configured = this.configured.find(isPrefix);
     if (configured) return `the allow rule "${configured}"`;
     if (places.locate(cwd).inside === undefined) return undefined;
-    const saved = this.saved.find(({ rule, exact }) => (exact ? rule === whole(wording) : isPrefix(rule)));
+    const saved = this.saved().find(({ rule, exact }) => (exact ? rule === whole(wording) : isPrefix(rule)));
     return saved && `the saved rule "${saved.rule}"`;
   }
 }

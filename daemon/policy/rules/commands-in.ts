@@ -7,8 +7,6 @@ import { isShell, programOf, wrappers, wrappingSubcommand } from './wrappers.ts'
 const MAX_DEPTH = 10;
 /** How far past a wrapper's name its command may start. */
 const MAX_WRAPPER_WORDS = 32;
-/** The parser's memory never shrinks, so longer text is only split into words. */
-const MAX_PARSED = 200_000;
 
 /** Every command that shell text may run, as words. Where it cannot be sure, it finds too many. */
 export function commandsIn(parse: Parse, text: string): string[][] {
@@ -18,7 +16,7 @@ export function commandsIn(parse: Parse, text: string): string[][] {
 
   function addScript(source: string, depth: number): void {
     if (depth > MAX_DEPTH || !isNew(`script ${source}`)) return;
-    const parsed = source.length > MAX_PARSED ? undefined : parse(source, (root) => readTree(root, source));
+    const parsed = parse(source, (root) => readTree(root, source));
     const { commands, inputs, scripts } = parsed ?? { commands: split(tokenize(source)), inputs: [], scripts: [] };
     const before = found.length;
     for (const words of commands) addCommand(words, depth);

@@ -1,20 +1,47 @@
 import { loadGrammar } from '../shell/grammar.ts';
 import { brief } from '../shell/unproved.ts';
 import { wordsOf } from '../shell/words.ts';
+import type { Situation, Verdict } from '../verdict.ts';
 import { commandsIn } from './commands-in.ts';
 import { programOf } from './wrappers.ts';
 
-/** The first of these `deny` or `ask` rules that any command in `text` falls under. */
-export async function matchRules(
-  text: string,
-  rules: string[],
-): Promise<{ rule: string; command: string } | undefined> {
-  if (rules.length === 0) return undefined;
-  // Most commands do not even name a rule's program, and need no parser.
+/** The parser's memory never shrinks. Of longer text, only the lines that have a rule's words are read, unparsed. */
+const MAX_PARSED = 200_000;
+
+/** The verdict of the `deny` or `ask` rule that a command in `text` falls under, if there is one. */
+export async function objectionByRule(text: string, { config, mode }: Situation): Promise<Verdict | undefined> {
+  const { deny, ask } = config.rules;
+  const match = await firstMatch(text, mode === 'yolo' ? deny : [...deny, ...ask]);
+  if (!match) return undefined;
+  if (!deny.includes(match.rule)) return { decision: 'ask', why: `it matches the ask rule "${match.rule}"` };
+  const instead = 'Do not try it another way. Go on without it, or ask the person to run it.';
+  return { decision: 'deny', by: `the deny rule "${match.rule}"`, why: `it runs \`${match.command}\``, instead };
+}
+
+/** Whether shell text has all these words in it, however they are quoted. `$'…'` can spell anything. */
+function mentions(text: string, words: string[]): boolean {
   const letters = text.replace(/\\\n|['"\\]/g, '');
-  const named = rules.filter((rule) => text.includes("$'") || letters.includes(programOf(wordsOf(rule)[0] ?? '')));
+  return text.includes("$'") || words.every((word) => letters.includes(word));
+}
+
+/** The words that any command under a rule has: its program and operands. */
+function keywordsOf(rule: string): string[] {
+  const [program = '', ...rest] = wordsOf(rule);
+  return [programOf(program), ...rest.filter((word) => /^\w[\w./-]*$/.test(word))];
+}
+
+async function firstMatch(text: string, rules: string[]): Promise<{ rule: string; command: string } | undefined> {
+  // Most commands need no parser.
+  const named = rules.filter((rule) => mentions(text, keywordsOf(rule)));
   if (named.length === 0) return undefined;
-  const commands = commandsIn(await loadGrammar(), text);
+  const parse = await loadGrammar();
+  const keywords = named.map(keywordsOf);
+  const commands =
+    text.length <= MAX_PARSED
+      ? commandsIn(parse, text)
+      : [...new Set(text.split(/(?<!\\)\n/))]
+          .filter((line) => keywords.some((words) => mentions(line, words)))
+          .flatMap((line) => commandsIn(() => undefined, line));
   for (const rule of named) {
     const words = wordsOf(rule);
     const command = commands.find((each) => fallsUnder(each, words));

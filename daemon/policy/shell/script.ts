@@ -1,5 +1,5 @@
 import type { Node } from 'web-tree-sitter';
-import { expansionsIn, type Parse } from './grammar.ts';
+import { expansionsIn, loadGrammar } from './grammar.ts';
 import { Unproved } from './unproved.ts';
 import { type Token, tokenize, type Word } from './words.ts';
 
@@ -45,10 +45,18 @@ const unsupported: Record<string, string> = {
 const containers = ['list', 'pipeline', 'negated_command', 'redirected_statement', 'elif_clause', 'else_clause'];
 const redirections = ['file_redirect', 'herestring_redirect'];
 
+/** One command of bare words has no structure to find, and need not wait for the grammar to load. */
+const bareWords = /^(?!(?:declare|export|local|readonly|typeset|unset)\b)[a-z]+(?: [\w ./=:@%+,*-]*)?$/;
+
 /** Throws `Unproved` for any syntax that is not known here. */
-export function readScript(parse: Parse, source: string): Script {
+export async function readScript(source: string): Promise<Script> {
   if (source.length > MAX_LENGTH) throw new Unproved('it is too long to check');
   if (/[\x00-\x08\x0b-\x1f\x7f]/.test(source)) throw new Unproved('it holds control characters');
+  if (bareWords.test(source)) {
+    const command = { kind: 'simple', ...wordsAndRedirects(tokenize(source)) } as const;
+    return [{ joint: ';', negated: false, commands: [command] }];
+  }
+  const parse = await loadGrammar();
   const script = parse(source, (root) => {
     if (root.hasError) throw new Unproved(UNCLEAR);
     const reader = new Reader(source, expansionsIn(root));
@@ -136,18 +144,21 @@ class Reader {
     return { variable: variable.text, values, body: this.script(this.flatten(body).slice(1, -1)) };
   }
 
-  #words(from: number, to: number): { words: Word[]; redirects: Redirect[] } {
-    const tokens = tokenize(this.source.slice(0, to), from, this.expansions);
-    const wordOf = (token: Token | undefined) => {
-      if (token?.kind !== 'word') throw new Unproved(UNCLEAR);
-      return token.word;
-    };
-    const words: Word[] = [];
-    const redirects: Redirect[] = [];
-    for (let token = tokens.shift(); token; token = tokens.shift()) {
-      if (token.kind === 'redirect') redirects.push({ operator: token.operator, target: wordOf(tokens.shift()) });
-      else words.push(wordOf(token));
-    }
-    return { words, redirects };
+  #words(from: number, to: number) {
+    return wordsAndRedirects(tokenize(this.source.slice(0, to), from, this.expansions));
   }
+}
+
+function wordsAndRedirects(tokens: Token[]): { words: Word[]; redirects: Redirect[] } {
+  const wordOf = (token: Token | undefined) => {
+    if (token?.kind !== 'word') throw new Unproved(UNCLEAR);
+    return token.word;
+  };
+  const words: Word[] = [];
+  const redirects: Redirect[] = [];
+  for (let token = tokens.shift(); token; token = tokens.shift()) {
+    if (token.kind === 'redirect') redirects.push({ operator: token.operator, target: wordOf(tokens.shift()) });
+    else words.push(wordOf(token));
+  }
+  return { words, redirects };
 }

@@ -89,6 +89,10 @@ export const spell = (word: Word): string =>
     .map((part) => (part.kind === 'text' ? part.text : part.kind === 'variable' ? `$${part.name}` : part.source))
     .join('');
 
+/** The script of a `$(…)`. */
+export const substitutedIn = (part: Part): string | undefined =>
+  part.kind === 'expansion' ? /^\$\((?!\()(.*)\)$/s.exec(part.source)?.[1] : undefined;
+
 /** The words of a line of plain text, such as a rule. */
 export const wordsOf = (line: string): string[] =>
   tokenize(line).flatMap((token) => (token.kind === 'word' ? spell(token.word) : []));
