@@ -37,7 +37,13 @@ export interface Conversation {
   updated: number;
 }
 
+/** More than run at once. */
+const MAX_REMEMBERED = 512;
+
 export class ConversationTable {
+  /** Committed rows. A step reads its conversation many times for each time that it changes it. */
+  readonly #rows = new Map<string, Readonly<Conversation>>();
+
   constructor(private readonly sql: Sql) {}
 
   insert(conversation: Conversation): void {
@@ -47,12 +53,14 @@ export class ConversationTable {
   }
 
   update(id: string, changes: Partial<Conversation>): void {
+    this.#rows.delete(id);
     const row = { ...changes, updated: Date.now() };
     const assignments = Object.keys(row).map((column) => `${column} = @${column}`);
     this.sql.run(`UPDATE conversations SET ${assignments} WHERE id = @id`, { ...row, id });
   }
 
   addUsage(id: string, { input, cached, output, cost }: Usage): void {
+    this.#rows.delete(id);
     this.sql.run(
       `UPDATE conversations SET input_tokens = input_tokens + @input, cached_tokens = cached_tokens + @cached,
          output_tokens = output_tokens + @output, cost = cost + coalesce(@cost, 0),
@@ -62,11 +70,16 @@ export class ConversationTable {
   }
 
   delete(id: string): void {
+    // Its children change too.
+    this.#rows.clear();
     this.sql.run('DELETE FROM conversations WHERE id = ?', id);
   }
 
   get(id: string): Conversation | undefined {
-    return this.sql.get('SELECT * FROM conversations WHERE id = ?', id);
+    const row = this.#rows.get(id) ?? this.sql.get<Conversation>('SELECT * FROM conversations WHERE id = ?', id);
+    if (this.#rows.size === MAX_REMEMBERED) this.#rows.clear();
+    if (row && !this.sql.database.inTransaction) this.#rows.set(id, row);
+    return row;
   }
 
   named(name: string): Conversation | undefined {

@@ -1,4 +1,5 @@
 import type { Entry } from '../protocol/shapes/entry.ts';
+import { indexEntries } from './search.ts';
 import type { Sql } from './sql.ts';
 
 /** An entry with the part that only the model that wrote it gets back. */
@@ -18,7 +19,10 @@ interface Row {
 /** Keeps one answer on the socket small, however large its entries are. */
 const MAX_PAGE_CHARACTERS = 4_000_000;
 
-/** From the entry `@from` back to the first, newest first. SQLite walks it only as far as it is read. */
+/** A write to the search index costs as much as the rest of a commit, for one entry or for many. A search takes in the rest. */
+const INDEXED_TOGETHER = 256;
+
+/** From the entry `@from` back to the first, newest first. */
 const ancestry = (floor = '0') => `
   WITH RECURSIVE chain(id) AS (
     SELECT @from UNION ALL SELECT parent FROM entries JOIN chain USING (id) WHERE parent > ${floor}
@@ -37,22 +41,30 @@ export class EntryTable {
       'INSERT INTO entries (conversation, parent, at, type, text, fields) VALUES (?, ?, ?, ?, ?, ?)',
       ...[conversation, parent, at, type, text, JSON.stringify(fields)],
     );
+    if (id % INDEXED_TOGETHER === 0) indexEntries(this.sql);
     return { id, at, ...entry };
   }
 
   get(id: number): StoredEntry | undefined {
-    const row = this.sql.get<Row>('SELECT id, at, type, text, fields FROM entries WHERE id = ?', id);
-    return row && toEntry(row);
+    return this.backwards(id).next().value;
   }
 
   parentOf(id: number): number | null {
     return this.sql.get<{ parent: number | null }>('SELECT parent FROM entries WHERE id = ?', id)?.parent ?? null;
   }
 
-  /** The transcript that ends at `head`, newest first. Run no other query until the loop ends. */
-  *backwards(head: number | null): Generator<StoredEntry> {
-    const query = `${ancestry()} SELECT id, at, type, text, fields FROM chain CROSS JOIN entries USING (id)`;
-    for (const row of this.sql.each<Row>(query, { from: head })) yield toEntry(row);
+  /** The transcript that ends at `head`, newest first, down to but without the entry `after`. */
+  *backwards(head: number | null, after = 0): Generator<StoredEntry, undefined> {
+    for (let id = head; id !== null && id > after; ) {
+      const found = this.sql.get<Row & { parent: number | null }>(
+        'SELECT id, at, type, text, fields, parent FROM entries WHERE id = ?',
+        id,
+      );
+      if (!found) return;
+      const { parent, ...row } = found;
+      yield toEntry(row);
+      id = parent;
+    }
   }
 
   /** What a model is shown: the latest summary, then the entries that it kept and all later ones. */
@@ -81,12 +93,11 @@ export class EntryTable {
 
   /** Up to `limit` entries past `after` in the transcript that ends at `head`, oldest first. */
   after(head: number | null, after: number, limit: number): StoredEntry[] {
-    const rows = this.sql.each<Row>(
-      `${ancestry('@after')} SELECT id, at, type, text, fields FROM entries
-       WHERE id IN (SELECT id FROM chain WHERE id > @after ORDER BY id LIMIT @limit) ORDER BY id`,
-      { from: head, after, limit },
-    );
-    return fillPage(rows, limit).map(toEntry);
+    // Ids only grow, so a short span holds few entries, and walking it costs far less than the query does.
+    if ((head ?? 0) - after <= limit) return fillPage([...this.backwards(head, after)].reverse(), limit);
+    const query = `${ancestry('@after')} SELECT id FROM chain ORDER BY id LIMIT @limit`;
+    const last = this.sql.all<{ id: number }>(query, { from: head, after, limit }).at(-1);
+    return fillPage([...this.backwards(last?.id ?? null, after)].reverse(), limit);
   }
 
   /** Deletes the entries of a deleted conversation that no other reaches. Those that a fork reaches become its own. */
@@ -115,8 +126,8 @@ export class EntryTable {
   }
 }
 
-function fillPage<E extends { text: string }>(entries: Iterable<E>, limit: number): E[] {
-  const page: E[] = [];
+function fillPage(entries: Iterable<StoredEntry>, limit: number): StoredEntry[] {
+  const page: StoredEntry[] = [];
   let characters = 0;
   for (const entry of entries) {
     page.push(entry);

@@ -51,10 +51,10 @@ export const migrations: readonly string[] = [
   CREATE INDEX entries_by_conversation ON entries (conversation);
 
   CREATE VIRTUAL TABLE entry_text USING fts5(text, content = entries, content_rowid = id, columnsize = 0);
-  CREATE TRIGGER index_entry AFTER INSERT ON entries WHEN new.text != '' BEGIN
-    INSERT INTO entry_text (rowid, text) VALUES (new.id, new.text);
-  END;
-  CREATE TRIGGER unindex_entry AFTER DELETE ON entries WHEN old.text != '' BEGIN
+  -- Entries are indexed in batches, off the path of a step. This is the last one that has been.
+  CREATE TABLE indexed (entry INTEGER NOT NULL) STRICT;
+  INSERT INTO indexed VALUES (0);
+  CREATE TRIGGER unindex_entry AFTER DELETE ON entries WHEN old.id <= (SELECT entry FROM indexed) BEGIN
     INSERT INTO entry_text (entry_text, rowid, text) VALUES ('delete', old.id, old.text);
   END;
 

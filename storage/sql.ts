@@ -4,7 +4,11 @@ import type { Database, Statement } from 'better-sqlite3';
 export class Sql {
   readonly #statements = new Map<string, Statement>();
 
-  constructor(readonly database: Database) {}
+  readonly #transact: (work: () => unknown) => unknown;
+
+  constructor(readonly database: Database) {
+    this.#transact = database.transaction((work: () => unknown) => work());
+  }
 
   get<Row>(source: string, ...values: unknown[]): Row | undefined {
     return this.#prepare(source).get(...values) as Row | undefined;
@@ -14,18 +18,13 @@ export class Sql {
     return this.#prepare(source).all(...values) as Row[];
   }
 
-  /** Rows one at a time. Run no other statement until the loop ends. */
-  each<Row>(source: string, ...values: unknown[]): IterableIterator<Row> {
-    return this.#prepare(source).iterate(...values) as IterableIterator<Row>;
-  }
-
   run(source: string, ...values: unknown[]): { changes: number; id: number } {
     const { changes, lastInsertRowid } = this.#prepare(source).run(...values);
     return { changes, id: Number(lastInsertRowid) };
   }
 
   transaction<T>(work: () => T): T {
-    return this.database.transaction(work)();
+    return this.#transact(work) as T;
   }
 
   #prepare(source: string): Statement {
