@@ -34,10 +34,21 @@ export class Connection<A extends Api> {
   }
 
   notify<E extends keyof A['events'] & string>(event: E, payload: A['events'][E]): void {
-    this.send({ jsonrpc: '2.0', method: event, params: payload });
+    // The events of one turn of the event loop go out in one write, and wake the client once.
+    if (this.socket.writableCorked === 0) {
+      this.socket.cork();
+      setImmediate(() => this.socket.uncork());
+    }
+    this.#write({ jsonrpc: '2.0', method: event, params: payload });
   }
 
+  /** An answer goes out at once, behind any events. */
   send(message: object): void {
+    this.#write(message);
+    this.socket.uncork();
+  }
+
+  #write(message: object): void {
     if (this.socket.writableLength > MAX_UNREAD_BYTES) this.socket.destroy();
     if (this.socket.writable) this.socket.write(`${JSON.stringify(message)}\n`);
   }

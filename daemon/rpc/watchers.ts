@@ -11,6 +11,8 @@ const widespread = new Set<Published['event']>(['conversation.removed', 'request
 
 export class Watchers {
   readonly #watchers = new Map<Connection<DaemonApi>, Watcher>();
+  /** A step changes its conversation several times over, so changes are announced once a turn. */
+  readonly #changed = new Set<string>();
 
   constructor(private readonly services: Services) {
     services.bus.listen((published) => {
@@ -18,12 +20,8 @@ export class Watchers {
     });
     services.conversations.onChange((id) => {
       if (this.#watchers.size === 0) return;
-      const parent = services.conversations.lineage(id)[1];
-      for (const watcher of this.#watchers.values()) {
-        watcher.changed(id);
-        // A race's status is that of its contestants.
-        if (parent?.kind === 'race') watcher.changed(parent.id);
-      }
+      if (this.#changed.size === 0) setImmediate(() => this.#announceChanges());
+      this.#changed.add(id);
     });
   }
 
@@ -39,6 +37,19 @@ export class Watchers {
   sayGoodbye(restart: boolean): void {
     for (const connection of this.#watchers.keys()) connection.notify('daemon.stopping', { restart });
     this.#watchers.clear();
+  }
+
+  #announceChanges(): void {
+    const ids = [...this.#changed];
+    this.#changed.clear();
+    // A race's status is that of its contestants.
+    const races = ids
+      .flatMap((id) => this.services.conversations.lineage(id).slice(1, 2))
+      .filter(({ kind }) => kind === 'race');
+    for (const id of new Set([...ids, ...races.map((race) => race.id)])) {
+      if (!this.services.store.conversations.get(id)) continue;
+      for (const watcher of this.#watchers.values()) watcher.changed(id);
+    }
   }
 }
 
