@@ -4,6 +4,9 @@
 const { readFileSync, renameSync, rmSync, writeFileSync } = require('node:fs');
 const { Script } = require('node:vm');
 
+/** By then a server has started, and has not yet set V8 flags, which would make its cache useless to the next start. */
+const STARTED_MS = 100;
+
 const stem = __filename.slice(0, -'.js'.length);
 const source = readFileSync(`${stem}.bundle`, 'utf8');
 // V8 checks only the length of the source, so the cache is named after the hash on the bundle's first line.
@@ -22,15 +25,18 @@ function attempt(action) {
 
 const cachedData = attempt(() => readFileSync(cache));
 const script = new Script(source, { filename: `${stem}.bundle`, cachedData });
-if (!cachedData) {
-  process.once('exit', (code) => {
-    if (code !== 0) return;
-    const partial = `${stem}.${process.pid}.cache`;
+if (!cachedData || script.cachedDataRejected) {
+  const partial = `${stem}.${process.pid}.cache`;
+  const save = (exitCode = 0) => {
+    process.off('exit', save);
+    if (exitCode !== 0) return;
     attempt(() => {
       writeFileSync(partial, script.createCachedData(), { flush: true });
       renameSync(partial, cache);
     });
     attempt(() => rmSync(partial, { force: true }));
-  });
+  };
+  process.on('exit', save);
+  setTimeout(save, STARTED_MS).unref();
 }
 script.runInThisContext()(require, __filename);
