@@ -42,6 +42,8 @@ export class TextNarrator implements Narrator {
   #streamed = '';
   #answer = '';
   #lastText = '';
+  /** The call that a person last answered for. Its diff was shown with the request. */
+  #reviewed: number | undefined;
   #held: (() => void)[] | undefined;
 
   constructor(private readonly ownMessage: string | undefined) {}
@@ -57,7 +59,9 @@ export class TextNarrator implements Narrator {
       this.#endLine();
       for (const shown of this.#order.next(entry)) {
         if (shown.type === 'assistant' || (shown.type === 'user' && shown.text === this.ownMessage)) continue;
-        const text = renderEntry(shown, err, { brief: true });
+        if (shown.type === 'approval' && shown.request) this.#reviewed = shown.call;
+        const seen = shown.type === 'tool_result' && shown.call === this.#reviewed;
+        const text = renderEntry(seen ? { ...shown, diff: undefined } : shown, err, { brief: true });
         if (text) this.#spinner.printAbove(text);
       }
       this.#spinner.show();
