@@ -30,6 +30,7 @@ export function cost(usd: number | null): string {
 }
 
 export function usageLine(usage: Usage): string {
+  if (usage.input === 0 && usage.cost === null) return 'tokens and cost unknown';
   const cached = usage.cached > 0 ? ` (${tokens(usage.cached)} cached)` : '';
   const price = usage.cost === null ? 'cost unknown' : cost(usage.cost);
   return `${tokens(usage.input)} tokens in${cached}, ${tokens(usage.output)} out · ${price}`;

@@ -23,9 +23,12 @@ export function conversationHandlers(services: Services, watchers: Watchers): Ha
     if (kind === 'race' || kind === 'mcp') {
       throw new AgtError(`${conversation.name ?? id} has no model of its own. Name a conversation from \`agt ls\`.`);
     }
+    await runs.makeWay(id);
     // A live run keeps the keys that it has, so steering it needs none.
     const env = { ...caller.env, ...runs.live(id)?.setup.caller.env };
-    return setUpFor(services, { ...caller, env }, options, conversation);
+    const setup = await setUpFor(services, { ...caller, env }, options, conversation);
+    await runs.makeWay(id);
+    return setup;
   }
 
   const contestantsOr = (conversation: Conversation) =>

@@ -25,7 +25,6 @@ export class LiveRun implements Agent {
   readonly draft = { text: '', reasoning: '' };
   scope: Scope;
   model: Model;
-  compacting = false;
 
   readonly #stopping = new AbortController();
   #steering = new AbortController();
@@ -34,6 +33,7 @@ export class LiveRun implements Agent {
   #ready = Promise.resolve();
   #toolbox = new Toolbox([]);
   #system: SystemPrompt = () => '';
+  #compacting = false;
   #retrying = false;
   #failed = false;
 
@@ -119,7 +119,7 @@ export class LiveRun implements Agent {
   /** What it does between tool calls, for a person. */
   get doing(): string {
     if (this.#retrying) return 'waiting to retry';
-    return this.compacting ? 'summarising' : 'thinking';
+    return this.#compacting ? 'summarising' : 'thinking';
   }
 
   steer(): void {
@@ -185,7 +185,7 @@ export class LiveRun implements Agent {
 
   async compact(overflowed: boolean): Promise<boolean> {
     const { store, conversations, terminals } = this.parts;
-    this.compacting = true;
+    this.#compacting = true;
     conversations.changed(this.id);
     try {
       const { head } = this.scope.conversation;
@@ -204,7 +204,7 @@ export class LiveRun implements Agent {
       store.conversations.update(this.id, { context_used: requestSize(this.request(), this.model) });
       return true;
     } finally {
-      this.compacting = false;
+      this.#compacting = false;
       conversations.changed(this.id);
     }
   }

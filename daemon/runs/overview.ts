@@ -102,7 +102,7 @@ export class Overview {
     if (live) {
       const [call] = live.transcript.openCalls;
       if (call) return labelled(call.name, call.text);
-      return live.compacting ? 'summarising' : 'thinking';
+      return live.doing;
     }
     let looked = 0;
     for (const entry of this.parts.store.entries.backwards(head)) {

@@ -29,6 +29,19 @@ test('`stop` ends the run and interrupts its command, and the shell stays', asyn
   expect(await agt.ok(['send', id, 'still there?'])).toMatch(/^yes\n.*No such file/);
 });
 
+test('a message that arrives while a run is being stopped starts the next one', async () => {
+  const deaf = bash(`trap '' INT; ${sleeper.calls[0].args.command}`);
+  const agt = await useAgt({ script: ({ users }) => (users.length === 1 ? deaf : 'heard') });
+  const conversation = await agt.ok(['run', '-d', ...yolo, 'go']);
+  await sleeperPid(agt);
+  const daemon = await agt.connect();
+  await Promise.all([
+    daemon.call('conversation.stop', { conversation }),
+    daemon.call('conversation.send', { conversation, text: 'this instead', caller: agt.caller() }),
+  ]);
+  expect(await agt.json(['wait', conversation])).toMatchObject([{ status: 'done', activity: 'heard' }]);
+});
+
 test.each(['SIGINT', 'SIGTERM'])('%s while following stops the run', async (signal) => {
   const agt = await useAgt({ script: never });
   const run = agt.start(['run', 'go']);
@@ -77,6 +90,7 @@ test('`stop` ends the wait for a retry', async () => {
   const agt = await useAgt({ script: () => busy });
   const run = agt.start(['run', '-n', 'job', 'go']);
   await run.until('Retrying in');
+  expect(await agt.json(['ls'])).toMatchObject([{ activity: 'waiting to retry' }]);
   await agt.ok(['stop', 'job']);
   expect(await run.done).toMatchObject({ code: 1, stderr: expect.stringContaining('stopped by a person') });
   expect(agt.model.requests).toHaveLength(1);
@@ -168,6 +182,7 @@ test('--budget holds by estimate on a server that counts no tokens, and the cost
   const { code, stdout } = await agt.run(['run', '--json', '--budget', '5', '--max-steps', '20', 'go']);
   expect([code, jsonLines(stdout).at(-1)]).toMatchObject([3, { limit: 'budget', usage: { cost: null } }]);
   expect(agt.model.requests.length).toBeGreaterThan(1);
+  expect((await agt.run(['resume'])).stderr).toContain('tokens and cost unknown');
 });
 
 test('a model that repeats a failing call is told so, then stopped', async () => {
