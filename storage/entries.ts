@@ -79,6 +79,16 @@ export class EntryTable {
     return (summary ? [...kept, summary] : kept).reverse();
   }
 
+  /** The latest response and everything after it. */
+  lastStep(head: number | null): StoredEntry[] {
+    const step: StoredEntry[] = [];
+    for (const entry of this.backwards(head)) {
+      step.push(entry);
+      if (entry.type === 'assistant') break;
+    }
+    return step.reverse();
+  }
+
   /** All that the person has said, oldest first. */
   messages(head: number | null): StoredEntry[] {
     const query = `${ancestry()} SELECT id, at, type, text, fields FROM chain CROSS JOIN entries USING (id)

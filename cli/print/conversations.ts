@@ -3,6 +3,10 @@ import { visibleLine } from '../../protocol/visible.ts';
 import { ago, cost, shortPath } from './format.ts';
 import { out, paintStatus } from './style.ts';
 import { type Column, table } from './table.ts';
+import { truncate } from './width.ts';
+
+/** Enough to recognise a task by. */
+const MAX_TITLE = 40;
 
 /** Conversations in the order given, children indented under their parent. `leading` columns come first. */
 export function conversationTable<Row extends ConversationInfo>(rows: Row[], leading: Column<Row>[] = []): string {
@@ -11,7 +15,9 @@ export function conversationTable<Row extends ConversationInfo>(rows: Row[], lea
     parent && parents.has(parent) ? 1 + depth(parents.get(parent)) : 0;
   const branch = ({ parent }: Row) => (depth(parent) > 0 ? out.dim(`${'  '.repeat(depth(parent) - 1)}└ `) : '');
   const label = ({ name, kind, title }: Row) =>
-    name ? out.bold(name) : `${kind === 'conversation' ? '' : out.dim(`${kind}: `)}${visibleLine(title)}`;
+    name
+      ? out.bold(name)
+      : `${kind === 'conversation' ? '' : out.dim(`${kind}: `)}${truncate(visibleLine(title), MAX_TITLE)}`;
 
   return table(rows, [
     ...leading,

@@ -13,7 +13,7 @@ export class Transcript {
   ) {}
 
   get entries(): readonly StoredEntry[] {
-    const head = this.store.conversations.get(this.conversation)?.head ?? null;
+    const head = this.#storedHead;
     if (head === this.#head) return this.#entries;
     const added = this.#head === null ? [] : this.store.entries.after(head, this.#head, 1000);
     const onlyGrew = added.at(-1)?.id === head && added.every(({ type }) => type !== 'summary');
@@ -24,13 +24,11 @@ export class Transcript {
 
   /** The latest response and everything after it. */
   get lastStep(): readonly StoredEntry[] {
+    // Starting a run or a fork asks for this, and must not pay for reading a long transcript.
+    if (this.#head === null) return this.store.entries.lastStep(this.#storedHead);
     const { entries } = this;
-    return entries.slice(
-      Math.max(
-        0,
-        entries.findLastIndex(({ type }) => type === 'assistant'),
-      ),
-    );
+    const response = entries.findLastIndex(({ type }) => type === 'assistant');
+    return entries.slice(Math.max(0, response));
   }
 
   /** Calls of the latest response that have no result yet. */
@@ -44,5 +42,9 @@ export class Transcript {
   get isAnswered(): boolean {
     const [response, ...later] = this.lastStep;
     return response?.type === 'assistant' && later.every(({ type }) => type === 'notice');
+  }
+
+  get #storedHead(): number | null {
+    return this.store.conversations.get(this.conversation)?.head ?? null;
   }
 }
