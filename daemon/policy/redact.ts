@@ -11,6 +11,8 @@ const plainWord = /^([a-z]{1,11}|\d{1,11})$/;
 const MIN_LINE = 20;
 /** Longer than a signed token, and well within what a regular expression can hold. */
 const MAX_WRAPPED = 2000;
+/** Each is one more pass over every result. A real environment has a few dozen. */
+const MAX_KNOWN = 2000;
 
 const secretName =
   /(^|_)(KEYS?|PASS|PWD|PAT|AUTH|AUTHORIZATION|COOKIE|JWT|DSN|WEBHOOK)(_|$)|(API|ACCESS|PRIVATE|AUTH)KEY|(TOKEN|SECRETS?|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?)(\d*$|_)/i;
@@ -31,16 +33,35 @@ function secretIn(name: string, value: string): string | undefined {
 /** Whether a variable is likely to hold a secret, and so must not be stored. */
 export const looksSecret = (name: string, value: string): boolean => Boolean(secretIn(name, value));
 
-/** A function that replaces `keys`, and the secret-looking values of `env`, with a placeholder. */
-export function redactor(keys: string[], env: Environment): (text: string) => string {
-  const values = Object.entries(env).flatMap(([name, value]) => secretIn(name, value) ?? []);
-  const secrets = [...keys.map((key) => key.trim()), ...values]
-    .filter((secret) => secret.length >= MIN_LENGTH && !plainWord.test(secret))
-    .flatMap(spellings);
-  // Longest first, so that a secret which holds another goes whole.
-  const ordered = [...new Set(secrets)].sort((a, b) => b.length - a.length);
-  const patterns = ordered.map((secret) => (secret.length > MAX_WRAPPED ? secret : wrapped(secret)));
-  return (text) => patterns.reduce<string>((rest, pattern) => rest.replaceAll(pattern, placeholder), text);
+export interface Redactor {
+  /** Replaces every known secret with the placeholder. */
+  (text: string): string;
+  /** Adds the secret-looking values of these variables, such as those that a shell has exported. */
+  learn(variables: Record<string, string | null | undefined>): void;
+}
+
+/** It begins by knowing `keys`, and the secret-looking values of `env`. */
+export function redactor(keys: string[], env: Environment): Redactor {
+  const known = new Set<string>();
+  let patterns: (string | RegExp)[] = [];
+
+  function add(values: string[]): void {
+    const secrets = values
+      .filter((secret) => secret.length >= MIN_LENGTH && !plainWord.test(secret))
+      .flatMap(spellings);
+    if (secrets.every((secret) => known.has(secret))) return;
+    for (const secret of secrets) if (known.size < MAX_KNOWN) known.add(secret);
+    // Longest first, so that a secret which holds another goes whole.
+    const ordered = [...known].sort((a, b) => b.length - a.length);
+    patterns = ordered.map((secret) => (secret.length > MAX_WRAPPED ? secret : wrapped(secret)));
+  }
+  const learn: Redactor['learn'] = (variables) =>
+    add(Object.entries(variables).flatMap(([name, value]) => secretIn(name, value ?? '') ?? []));
+  const redact = (text: string) => patterns.reduce<string>((rest, each) => rest.replaceAll(each, placeholder), text);
+
+  add(keys.map((key) => key.trim()));
+  learn(env);
+  return Object.assign(redact, { learn });
 }
 
 /** A full-screen program breaks a long line itself, wherever the screen ends. */

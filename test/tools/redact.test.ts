@@ -52,3 +52,9 @@ test('a secret is found where a screen wraps it, and at any length', () => {
   const redact = redactor([], { A_TOKEN, B_TOKEN });
   expect(redact(`a=tok.(01\n23456789)\nb=${B_TOKEN}`)).toBe(`a=${placeholder}\nb=${placeholder}`);
 });
+
+test('a secret that is learnt later is replaced from then on', () => {
+  const redact = redactor([], {});
+  redact.learn({ NEW_TOKEN: 'fresh-0123456789', GONE_TOKEN: null, COLOUR: 'light-blue-1' });
+  expect(redact('fresh-0123456789 light-blue-1')).toBe(`${placeholder} light-blue-1`);
+});
