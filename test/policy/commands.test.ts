@@ -333,6 +333,7 @@ describe('rules', () => {
       "env -S 'git push'",
       "alias p='git push'",
     ],
+    'a line too long to parse': [`${'ls; '.repeat(100_000)}git push`, `git push ${'a '.repeat(200_000)}`],
     'what an allow rule covers, once it is expanded': ['for a in push; do docker $a; done', 'docker pu{sh,ll}'],
     'text too long to parse': ['git push', "sh -c 'ls; git \\\n push'"].map((last) => 'echo a\n'.repeat(40_000) + last),
   });

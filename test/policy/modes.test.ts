@@ -1,10 +1,13 @@
 import { existsSync } from 'node:fs';
-import { afterAll, describe, expect, test } from 'vitest';
+import { afterAll, describe, expect, onTestFinished, test } from 'vitest';
+import { REFERENCE } from '../mcp/reference.ts';
 import { bash, call, gate, steps } from '../support/model.ts';
 import { createProject, isInstalled } from './project.ts';
 import { begin } from './runs.ts';
 
-const agt = await createProject({ config: '[rules]\nallow = ["mkdir"]\nask = ["rmdir"]\ndeny = ["git push"]' });
+const rules = '[rules]\nallow = ["mkdir"]\nask = ["rmdir"]\ndeny = ["git push"]';
+const server = `[mcp.ref]\ncommand = ${JSON.stringify([process.execPath, REFERENCE])}\ntimeout = 100`;
+const agt = await createProject({ config: rules });
 afterAll(() => agt.close());
 
 const write = (path) => call('write_file', { path, content: 'x\n' });
@@ -27,6 +30,12 @@ const table = (mode) => [
   [write(`link-outside/${mode}`), 'deny deny deny allow'],
   [write(`.git/${mode}`), 'deny deny deny allow'],
   [call('new_terminal', { name: 'out', sandbox: false }), 'allow allow ask allow'],
+  [call('show', { path: 'README.md' }), 'allow allow allow allow'],
+  [call('show', { path: '.env' }), 'deny ask allow allow'],
+  [call('edit_file', { path: '.git/HEAD', old: 'ref:', new: 'ref:' }), 'deny deny deny allow'],
+  [call('ref__echo', { message: 'a' }), 'deny ask ask allow'],
+  // In yolo it would start, and make all these calls again.
+  ...(mode === 'yolo' ? [] : [[call('delegate', { task: 'a', fork: true }), 'deny ask ask']]),
 ];
 
 describe.each(['read-only', 'ask', 'auto', 'yolo'].map((mode, column) => ({ mode, column })))(
@@ -35,6 +44,8 @@ describe.each(['read-only', 'ask', 'auto', 'yolo'].map((mode, column) => ({ mode
     test.skipIf(mode === 'auto' && !isInstalled('bwrap'))(
       'each action is allowed, asked about or refused, on the record',
       async () => {
+        agt.configure(`${rules}\n${server}`);
+        onTestFinished(() => agt.configure(rules));
         const rows = table(mode);
         const { entries } = await agt.perform(
           rows.map(([reply]) => reply),
@@ -131,7 +142,7 @@ test.skipIf(!isInstalled('bwrap'))("in a copy, the original's path is judged by 
   expect(await agt.misjudged('allow', commands)).toEqual([]);
 });
 
-test('in a copy that cannot be mounted, naming the original asks even in yolo', async ({ onTestFinished }) => {
+test('in a copy that cannot be mounted, naming the original asks even in yolo', async () => {
   const bare = await createProject();
   onTestFinished(() => bare.close());
   bare.sh(`printf '#!/bin/sh\\nexit 1\\n' > ../bin/bwrap; chmod +x ../bin/bwrap; agt daemon restart`);

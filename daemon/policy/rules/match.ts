@@ -7,6 +7,8 @@ import { programOf } from './wrappers.ts';
 
 /** The parser's memory never shrinks. Of longer text, only the lines that have a rule's words are read, unparsed. */
 const MAX_PARSED = 200_000;
+/** Words take a hundred times the memory of their text, so a long line is cut up, between commands if it can be. */
+const linePiece = /.{1,4000}(?:[;&|]|$)|.{1,4000}/gs;
 
 /** The verdict of the `deny` or `ask` rule that a command in `text` falls under, if there is one. */
 export async function objectionByRule(text: string, { config, mode }: Situation): Promise<Verdict | undefined> {
@@ -39,7 +41,7 @@ async function firstMatch(text: string, rules: string[]): Promise<{ rule: string
   const commands =
     text.length <= MAX_PARSED
       ? commandsIn(parse, text)
-      : [...new Set(text.split(/(?<!\\)\n/))]
+      : [...new Set(text.split(/(?<!\\)\n/).flatMap((line) => line.match(linePiece) ?? []))]
           .filter((line) => keywords.some((words) => mentions(line, words)))
           .flatMap((line) => commandsIn(() => undefined, line));
   for (const rule of named) {
