@@ -1,6 +1,7 @@
 import type { Environment } from '../protocol/paths.ts';
 import type { Conversation } from '../storage/conversations.ts';
 import type { Config } from './config/schema.ts';
+import type { Redactor } from './policy/redact.ts';
 
 /** What a run works with. Config and environment are fixed when it starts. */
 export interface Scope {
@@ -11,5 +12,5 @@ export interface Scope {
   readonly env: Environment;
   readonly onRequest: 'wait' | 'deny';
   /** Replaces provider keys and secret-looking values with a placeholder. */
-  redact(text: string): string;
+  readonly redact: Redactor;
 }
