@@ -9,11 +9,14 @@ const last = <T>(value: T | T[]): T => (Array.isArray(value) ? (value.at(-1) as 
 export const textOption = (describe: string) =>
   ({ type: 'string', requiresArg: true, describe, coerce: (value: string | string[]) => last(value) }) as const;
 
-export function numberOption(flag: string, describe: string, { whole = false } = {}) {
+export function numberOption(flag: string, describe: string, { whole = false, zero = false } = {}) {
   const coerce = (given: string | string[]) => {
     const value = Number(last(given));
-    if (value > 0 && (whole ? Number.isSafeInteger(value) : Number.isFinite(value))) return value;
-    throw new UsageError(`--${flag} takes a ${whole ? 'whole ' : ''}number above 0, not "${last(given)}".`);
+    if ((value > 0 || (zero && value === 0)) && (whole ? Number.isSafeInteger(value) : Number.isFinite(value)))
+      return value;
+    throw new UsageError(
+      `--${flag} takes a ${whole ? 'whole ' : ''}number ${zero ? 'from' : 'above'} 0, not "${last(given)}".`,
+    );
   };
   return { type: 'string', requiresArg: true, describe, coerce } as const;
 }

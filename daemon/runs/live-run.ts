@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import type { EntryOf, Usage } from '../../protocol/shapes/entry.ts';
+import { delayOf } from '../../protocol/timers.ts';
 import type { NewEntry } from '../../storage/entries.ts';
 import type { Run } from '../../storage/runs.ts';
 import { answerCalls } from '../agent/calls.ts';
@@ -15,9 +16,6 @@ import type { Scope } from '../scope.ts';
 import { Toolbox } from '../tools/toolbox.ts';
 import type { Parts } from './parts.ts';
 import { type Setup, scopeOf } from './setup.ts';
-
-/** The longest delay that a timer takes; past it, Node fires at once. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** Joins the agent loop to the store, the tools and the watchers, for one run. */
 export class LiveRun implements Agent {
@@ -140,7 +138,7 @@ export class LiveRun implements Agent {
     clearTimeout(this.#deadline);
     if (seconds === null) return;
     const halt = new Halt(`the timeout of ${seconds} s passed. \`agt resume ${this.id}\` goes on`, 'timeout');
-    this.#deadline = setTimeout(() => this.stop(halt), Math.min(seconds * 1000, MAX_TIMER_MS));
+    this.#deadline = setTimeout(() => this.stop(halt), delayOf(seconds));
   }
 
   request(): ModelRequest {

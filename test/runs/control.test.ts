@@ -117,7 +117,7 @@ test('`wait` exits with the highest code, or 124 at its timeout, and notes open 
   await agt.ok(['run', '-d', '-n', 'asking', 'go']);
   const { id } = await agt.request();
   await agt.start(['wait', 'asking']).until(`agt approve ${id}`);
-  const { code, stdout } = await agt.run(['wait', 'quick', 'asking', '--timeout', '0.2', '--json']);
+  const { code, stdout } = await agt.run(['wait', 'quick', 'asking', '--timeout', '0', '--json']);
   expect(code).toBe(124);
   expect(JSON.parse(stdout).map(({ status }) => status)).toEqual(['done', 'waiting']);
   expect((await agt.json(['ls']))[0].name).toBe('asking');

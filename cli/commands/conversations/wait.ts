@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { delayOf } from '../../../protocol/timers.ts';
 import { visibleLine } from '../../../protocol/visible.ts';
 import { connect } from '../../client/connect.ts';
 import { exitCodeOf, isLive, watchUntilEnded } from '../../client/watch.ts';
@@ -11,8 +12,6 @@ import { out, paintStatus } from '../../print/style.ts';
 
 /** As timeout(1) exits. */
 const TIMED_OUT = 124;
-/** The longest delay that a timer takes. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 export const wait = defineCommand({
   usage: 'wait <ids..>',
@@ -21,7 +20,7 @@ export const wait = defineCommand({
   options: (yargs) =>
     yargs
       .positional('ids', { ...idArgument, array: true, demandOption: true })
-      .option('timeout', numberOption('timeout', 'Most seconds to wait')),
+      .option('timeout', numberOption('timeout', 'Most seconds to wait', { zero: true })),
   async run({ ids: references, timeout, json }) {
     const daemon = await connect();
     const found = await Promise.all(
@@ -32,7 +31,7 @@ export const wait = defineCommand({
       ...new RequestDesk(() => () => {}, false).listeners,
       'conversation.changed': ({ info }) => latest.has(info.id) && latest.set(info.id, info),
     });
-    const ended = await Promise.race([ending, ...(timeout ? [sleep(Math.min(timeout * 1000, MAX_TIMER_MS))] : [])]);
+    const ended = await Promise.race([ending, ...(timeout === undefined ? [] : [sleep(delayOf(timeout))])]);
     const infos = ended ?? [...latest.values()];
 
     if (json) printJson(infos);

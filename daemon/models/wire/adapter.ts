@@ -1,4 +1,5 @@
 import type { Effort } from '../../../protocol/modes.ts';
+import { MAX_TIMER_MS } from '../../../protocol/timers.ts';
 import type { AnsweredCall, Turn } from '../handoff.ts';
 import type { Call } from '../http/call.ts';
 import type { Listener, Reply, ToolSpec } from '../model.ts';
@@ -11,7 +12,7 @@ export const sdkOptions = (provider: Provider, call: Call) =>
     apiKey: 'unused',
     fetch: call.fetch,
     maxRetries: 0,
-    timeout: 2 ** 31 - 1,
+    timeout: MAX_TIMER_MS,
     logLevel: 'off',
   }) as const;
 
