@@ -1,9 +1,10 @@
 import { createHash } from 'node:crypto';
-import { mkdir, mkdtemp, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { mkdtemp, readdir, readFile, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { AgtError } from '../../protocol/errors.ts';
 import { type Git, gitWith, makeGitDirectory, setEntries, splitRecords, type Version } from './git.ts';
 import { inBatches, inspect, type Name } from './names.ts';
+import { makePrivateDirectory, writePrivateFile } from './private.ts';
 import { type Change, type Delta, deltaOf, type Snapshot } from './snapshot.ts';
 
 /** The git directory of agt's own that holds the snapshots of one directory and of its copies. */
@@ -20,7 +21,7 @@ export class Archive {
     if (await inspect(join(this.path, 'refs/snapshots'))) return;
     await makeGitDirectory(this.path);
     for (const name of ['snapshots', 'folders', 'scratch', 'refs/snapshots']) {
-      await mkdir(join(this.path, name), { recursive: true });
+      await makePrivateDirectory(join(this.path, name));
     }
   }
 
@@ -31,7 +32,7 @@ export class Archive {
     if (id === known?.id) return known;
     const scratch = join(this.path, 'scratch', `${id}.${this.saved++}`);
     const put = async (name: string, text: string) => {
-      await writeFile(scratch, text, { flush: true });
+      await writePrivateFile(scratch, text, { flush: true });
       await rename(scratch, join(this.path, name));
     };
     await put(`refs/snapshots/${id}`, `${content.tree}\n`);

@@ -1,5 +1,5 @@
 import { existsSync, readdirSync } from 'node:fs';
-import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
+import { rename, rm } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { AgtError, messageOf, UsageError } from '../../protocol/errors.ts';
 import type { Span } from '../../storage/workspaces.ts';
@@ -13,6 +13,7 @@ import { formatBytes, roomAt } from './limits.ts';
 import { inspect, type Name } from './names.ts';
 import { detachRepositories, rewindHead } from './own-git.ts';
 import type { Place } from './place.ts';
+import { makePrivateDirectory, writePrivateFile } from './private.ts';
 import { removeDirectory } from './program.ts';
 import type { Snapshot } from './snapshot.ts';
 
@@ -51,7 +52,7 @@ export class Copies {
   /** Makes identical copies, one for each id, and hands them to `adopt`. If either fails, none is left. */
   async make<T>(site: Site, source: Source, ids: string[], progress: Progress, adopt: (made: Made[]) => T): Promise<T> {
     const roots = ids.map((id) => join(this.#directory, id));
-    await mkdir(this.#directory, { recursive: true });
+    await makePrivateDirectory(this.#directory);
     let [size, files, current] = [0, 0, 1];
     const ticker = setInterval(() => {
       const which = roots.length > 1 ? `, copy ${current} of ${roots.length}` : '';
@@ -72,7 +73,7 @@ export class Copies {
       const made: Made[] = [];
       for (const root of roots) {
         [files, current] = [0, made.length + 1];
-        await writeFile(root + UNFINISHED, '');
+        await writePrivateFile(root + UNFINISHED, '');
         const making = made[0]
           ? this.#duplicate(site, made[0], root, copying)
           : this.#first(site, source, root, copying);

@@ -1,10 +1,11 @@
-import { open, rm, writeFile } from 'node:fs/promises';
+import { open, rm } from 'node:fs/promises';
 import { basename, join, relative } from 'node:path';
 import { AgtError } from '../../protocol/errors.ts';
 import type { Archive } from './archive.ts';
 import { type Git, git, makeGitDirectory, setEntries, splitRecords } from './git.ts';
 import { OverLimit, whyNoProject } from './limits.ts';
 import { inspect, isWithin, type Name, nameOf, textOf } from './names.ts';
+import { writePrivateFile } from './private.ts';
 import { readText, repositoryAt } from './repository.ts';
 import { Scan } from './scan.ts';
 import type { Snapshot } from './snapshot.ts';
@@ -105,7 +106,7 @@ export class Folder {
     const own = isWithin(this.state, this.root)
       ? [`/${relative(this.root, this.state).replace(/[^\w/]/gu, '\\$&')}`]
       : [];
-    await writeFile(join(this.#gitDirectory, 'info/exclude'), [`/${STAGING_PREFIX}*`, ...own, ''].join('\n'));
+    await writePrivateFile(join(this.#gitDirectory, 'info/exclude'), [`/${STAGING_PREFIX}*`, ...own, ''].join('\n'));
     if (snapshot && (await this.#git(['read-tree', snapshot.tree], { mayFail: true })).code === 0) {
       await this.#setLatest(snapshot);
     }
@@ -147,8 +148,8 @@ export class Folder {
 
   async #setLatest(snapshot: Snapshot): Promise<void> {
     // `git status` compares the index with HEAD, and takes a tree there as well as a commit.
-    await writeFile(join(this.#gitDirectory, 'HEAD'), `${snapshot.tree}\n`);
-    await writeFile(join(this.#gitDirectory, 'latest'), snapshot.id);
+    await writePrivateFile(join(this.#gitDirectory, 'HEAD'), `${snapshot.tree}\n`);
+    await writePrivateFile(join(this.#gitDirectory, 'latest'), snapshot.id);
     this.#latest = snapshot;
   }
 

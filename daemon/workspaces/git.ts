@@ -1,6 +1,6 @@
-import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Name } from './names.ts';
+import { makePrivateDirectory, writePrivateFile } from './private.ts';
 import { type Invocation, type Outcome, runProgram } from './program.ts';
 
 /** Enough for a first snapshot at the limits. It ends a git that hangs, say on a `.gitignore` that is a pipe. */
@@ -14,6 +14,7 @@ const settings = Object.entries({
   'core.protectHFS': 'false',
   'core.fsync': 'loose-object',
   'core.fsyncMethod': 'batch',
+  'core.sharedRepository': '0600',
   'core.quotePath': 'false',
 }).flatMap((setting) => ['-c', setting.join('=')]);
 
@@ -43,9 +44,9 @@ export const gitWith =
 
 /** What `git init` would make, without its process or its templates. */
 export async function makeGitDirectory(path: string): Promise<void> {
-  await Promise.all(['objects', 'refs', 'info'].map((name) => mkdir(join(path, name), { recursive: true })));
-  await writeFile(join(path, 'info/attributes'), ATTRIBUTES);
-  await writeFile(join(path, 'HEAD'), 'ref: refs/heads/none\n');
+  await Promise.all(['objects', 'refs', 'info'].map((name) => makePrivateDirectory(join(path, name))));
+  await writePrivateFile(join(path, 'info/attributes'), ATTRIBUTES);
+  await writePrivateFile(join(path, 'HEAD'), 'ref: refs/heads/none\n');
 }
 
 export const splitRecords = (output: string): string[] => output.split('\0').slice(0, -1);

@@ -171,6 +171,20 @@ describe('undo and redo', () => {
 });
 
 describe('snapshots', () => {
+  test('are private, as is the place of the copies, while files keep their own modes', async () => {
+    const p = project('seq 300 | split -l 1; mkdir d; echo f > d/f');
+    const modes = () => p.sh('stat -c %a . d d/f');
+    const original = modes();
+    await p.work('rm -r d');
+    await p.ok('undo');
+    await p.ok('rm', await p.work('true'));
+    const copy = await p.work('stat -c %a . d d/f', '--copy');
+    const { snapshots, workspaces } = p.agt.paths;
+    expect(p.sh(`find ${snapshots} -perm /077; find ${workspaces} -maxdepth 0 -perm /077`)).toBe('');
+    expect(modes()).toBe(original);
+    expect(await p.results(copy)).toEqual([`${original}\n[exit code 0]`]);
+  });
+
   test("are deaf to the person's git config, and leave their repository as it was", async () => {
     const p = project(
       `printf 'a\\r\\nb\\r\\n' > crlf.txt; echo '$Id$' > id.txt; ${COMMIT}; echo s >> id.txt; git stash -q; echo staged > staged; git add staged`,
