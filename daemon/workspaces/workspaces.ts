@@ -5,6 +5,7 @@ import type { Run } from '../../storage/runs.ts';
 import type { Span } from '../../storage/workspaces.ts';
 import type { Core } from '../core.ts';
 import { shownWorkspace } from '../sandbox/view.ts';
+import type { Call } from '../tools/tool.ts';
 import { isOlderThan } from './activity.ts';
 import { Archives, type Site } from './archives.ts';
 import { type Branch, Branching } from './branching.ts';
@@ -41,6 +42,11 @@ export class Workspaces {
   /** Takes the snapshot that a run starts from, also when it is resumed. Never rejects. */
   beginRun(conversation: Conversation, run: Run): Promise<void> {
     return this.#recorder.begin(conversation, run.message);
+  }
+
+  /** Call it before a tool acts, and wait: what has changed until now is not that call's doing. Never rejects. */
+  beforeCall(call: Call): Promise<void> {
+    return this.#recorder.begun(call.scope.conversation.id);
   }
 
   /** Takes the snapshot that a run ends with. Never rejects. */
