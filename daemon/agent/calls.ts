@@ -15,6 +15,8 @@ export interface Bench extends Pick<Call, 'scope' | 'stopped' | 'steered'> {
   toolbox: Toolbox;
   /** Settles once the workspace may be changed. */
   ready: Promise<void>;
+  /** Awaited just before a tool acts, so that what a person changed until then is not taken for its work. */
+  beforeCall?(call: Call): Promise<void>;
 }
 
 /** Tools bound their own results, and say how to get the rest. This is the last guard. */
@@ -69,12 +71,14 @@ async function perform(entry: CallEntry, bench: Bench): Promise<string | Output>
 
   if (core.store.runs.hasStarted(id, call.id)) {
     if (!tool.recover) throw new Error(UNKNOWN_OUTCOME);
+    await bench.beforeCall?.(call);
     const recovered = await tool.recover(input, call);
     if (recovered !== undefined) return recovered;
   }
   await bench.ready;
   stopped.throwIfAborted();
   const permit = await policy.authorize(call, async () => tool.needs?.(input, call));
+  await bench.beforeCall?.(call);
   stopped.throwIfAborted();
   core.conversations.append(id, permit?.entry ? [permit.entry] : [], () => core.store.runs.markStarted(id, call.id));
   return tool.run(input, call, permit);

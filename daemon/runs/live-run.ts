@@ -154,6 +154,7 @@ export class LiveRun implements Agent {
       policy: this.parts.policy,
       toolbox: this.#toolbox,
       ready: this.#ready,
+      beforeCall: (call) => this.parts.workspaces.beforeCall(call),
       scope: this.scope,
       stopped: this.#stopping.signal,
       steered: this.#steering.signal,
