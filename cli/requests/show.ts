@@ -49,5 +49,6 @@ function subjectOf({ kind, tool, input, diff }: RequestInfo, style: Style): { bo
       rest,
     };
   }
+  if (tool === 'read_file' || tool === 'show') return { rest: input };
   return { body: visible(JSON.stringify(input, null, 2)), rest: {} };
 }

@@ -1,5 +1,8 @@
+import { dirname } from 'node:path';
 import type { Scope } from '../scope.ts';
 import { usualCredentials } from './credentials.ts';
+import { isWithin, peek, realPath } from './mounts.ts';
+import { isSandboxed, shownWorkspace, type Viewer, viewMounts } from './view.ts';
 
 /** The cause of a failure is near the end of its output. */
 const TAIL = 8000;
@@ -29,4 +32,32 @@ export function likelyCause({ config }: Pick<Scope, 'config'>, output: string): 
   if (said(privileged)) return 'programs have no special privileges';
   if (lines.some(namesHidden)) return 'that path is hidden';
   return undefined;
+}
+
+/** Only these are taken for a failure when the exit code says that there was none. */
+const unmistakable =
+  /: read-only file system|code EROFS|could not resolve host|failure (in name resolution|resolving)|EAI_AGAIN/i;
+
+/** The lines that tell of a failure whose exit code was lost, as in `npm install 2>&1 | tail`. */
+export function maskedFailure(command: string, output: string): string {
+  if (!/[|;\n]/.test(command.trim()) || unmistakable.test(command)) return '';
+  const lines = output.slice(-TAIL).split('\n');
+  return lines.filter((line) => unmistakable.test(line)).join('\n');
+}
+
+/** Whether a path under `/tmp`, or its directory, is on the machine and not in the sandbox. */
+export function isInMachineTmp(conversation: Viewer, path: string): boolean {
+  if (!path.startsWith('/tmp/') || isWithin(shownWorkspace(conversation), path)) return false;
+  const real = realPath(viewMounts(conversation, isSandboxed(conversation)), path);
+  const isOnlyOutside = (there: string, here: string) => peek(there) !== undefined && peek(here) === undefined;
+  return isOnlyOutside(path, real) || isOnlyOutside(dirname(path), dirname(real));
+}
+
+/** Whether output says that such a path is missing. */
+export function missesMachineTmp(conversation: Viewer, output: string): boolean {
+  const lines = output.slice(-TAIL).split('\n');
+  const paths = lines
+    .filter((line) => missing.test(line))
+    .flatMap((line) => line.match(/(?<![\w/.])\/tmp\/[^\s'"’:]+/g) ?? []);
+  return paths.some((path) => isInMachineTmp(conversation, path));
 }

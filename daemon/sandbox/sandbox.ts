@@ -9,7 +9,7 @@ import type { Core } from '../core.ts';
 import type { Scope } from '../scope.ts';
 import { probeSandbox, program, restrictions } from './bubblewrap.ts';
 import { sandboxEnvironment } from './environment.ts';
-import { likelyCause } from './explain.ts';
+import { likelyCause, maskedFailure, missesMachineTmp } from './explain.ts';
 import { HOLD_FD, type Keeper } from './keeper.ts';
 import { Keepers } from './keepers.ts';
 import { sandboxLayout, savedOutput } from './layout.ts';
@@ -78,9 +78,12 @@ export class Sandbox {
     return { argv, env, cwd: '/' };
   }
 
-  /** A line for the model if the sandbox is the likely cause of this failed command's output. */
-  explain(scope: Scope, output: string): string | undefined {
-    const cause = likelyCause(scope, output);
+  /** A line for the model if the sandbox is the likely cause of a failure. `succeeded`: the command, if it exited 0. */
+  explain(scope: Scope, whole: string, succeeded?: string): string | undefined {
+    const output = succeeded === undefined ? whole : maskedFailure(succeeded, whole);
+    const cause =
+      likelyCause(scope, output) ??
+      (missesMachineTmp(scope.conversation, output) ? "/tmp is its own, and not the machine's" : undefined);
     return (
       cause &&
       `[This terminal is in a sandbox, where ${cause}. If the task needs more, use new_terminal with sandbox: false, which asks the person.]`

@@ -133,3 +133,12 @@ test('notify gets one argument, and no shell reads it', async ({ onTestFinished 
   await expect.poll(() => agt.read('../notified')).toContain(`1 ${run.id} done`);
   expect(exists('by-notify')).toBe(false);
 });
+
+test('a request to read names the file, and why it asks', async () => {
+  const run = await begin(agt, [call('read_file', { path: '.env' })]);
+  await run.request();
+  expect(await agt.ok(['pending'])).toMatch(
+    /asks to use read_file\n +path +\.env\n.*\n +why +\.env may hold secrets\n/,
+  );
+  await agt.ok(['stop', run.id]);
+});

@@ -43,6 +43,18 @@ describe.skipIf(!hasBubblewrap).each(users)('in bubblewrap, as %s', (user) => {
     );
   });
 
+  test("says so when a path is in the machine's /tmp and not in its own", async () => {
+    const log = join(agt.root, 'log.txt');
+    agt.write({ [log]: 'outside' });
+    const { results } = await inAuto(agt, [
+      `cat ${log}`,
+      read(log),
+      'cat /tmp/no/such/file',
+      `cat ${agt.project}/none`,
+    ]);
+    expect(results.map((text) => /the machine's.*sandbox: false/.test(text))).toEqual([true, true, false, false]);
+  });
+
   test("hides credentials, configured paths and agt's own files from commands and file tools", async () => {
     const home = elsewhere();
     agt.configure('[sandbox]\nhidden = ["~/secrets", "deep/er/.env"]');

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { likelyCause } from '../../daemon/sandbox/explain.ts';
+import { likelyCause, maskedFailure } from '../../daemon/sandbox/explain.ts';
 
 const cause = (output, network = false) =>
   likelyCause({ config: { sandbox: { network, hidden: ['~/vault'] } } }, output);
@@ -26,4 +26,12 @@ test('an ordinary failure is not blamed on the sandbox', () => {
   expect(outputs.map((output) => cause(output))).toEqual(outputs.map(() => undefined));
   expect(cause('Could not resolve host: example.com', true)).toBeUndefined();
   expect(cause('✘ [ERROR] Could not resolve "./missing"')).toBeUndefined();
+});
+
+test('a failure is seen behind a pipe that hides its exit code, and only there', () => {
+  const complaint = 'npm error request failed, reason: getaddrinfo EAI_AGAIN';
+  expect(cause(maskedFailure('npm install 2>&1 | tail', `a\n${complaint}\nb`))).toContain('no network');
+  expect(maskedFailure('cat npm.log', complaint)).toBe('');
+  expect(maskedFailure('grep EAI_AGAIN npm.log | head', complaint)).toBe('');
+  expect(maskedFailure('npm test | tail', 'ok: retries on ECONNREFUSED')).toBe('');
 });

@@ -3,6 +3,7 @@ import { fileURLToPath } from 'node:url';
 import { messageOf, systemCode } from '../../../protocol/errors.ts';
 import type { Paths } from '../../../protocol/paths.ts';
 import type { Core } from '../../core.ts';
+import { isInMachineTmp } from '../../sandbox/explain.ts';
 import { expandHome, sandboxLayout } from '../../sandbox/layout.ts';
 import { follow, isWithin, mountOver } from '../../sandbox/mounts.ts';
 import { gitDirectories } from '../../sandbox/repositories.ts';
@@ -34,6 +35,11 @@ export function findTarget(
 
   if (layout && mountOver(layout, located.shown).access === 'hidden') {
     throw new Error(`${name} is hidden in auto mode. Go on without it, or ask the person for what you need from it.`);
+  }
+  if (access === 'read' && isInMachineTmp(conversation, located.shown)) {
+    throw new Error(
+      `${name} is in the machine's /tmp, and the sandbox has its own. To reach it, use new_terminal with sandbox: false, which asks the person.`,
+    );
   }
   if (isAgtsOwn(paths, scope, located.real, access)) {
     throw new Error(`${name} is one of agt's own files, which file tools never open. Go on without it.`);
