@@ -12,3 +12,9 @@ export function splitResult(text: string): { output: string; status?: string; ex
 /** The call was refused or broke, or its command exited with an error. */
 export const isFailure = (result: EntryOf<'tool_result'>): boolean =>
   result.error || Boolean(splitResult(result.text).exitCode);
+
+/** Such as `failed: no credit`, or `stopped by a person`. */
+export function describeEnding({ status, reason }: { status: string; reason: string | null }): string {
+  if (!reason) return status;
+  return reason.startsWith(status) ? reason : `${status}: ${reason}`;
+}

@@ -1,6 +1,7 @@
 import { ConversationTable } from './conversations.ts';
 import { openDatabase } from './database.ts';
 import { EntryTable } from './entries.ts';
+import { recentPrompts } from './prompts.ts';
 import { RequestTable } from './requests.ts';
 import { RunTable } from './runs.ts';
 import { searchEntries, tidyIndex } from './search.ts';
@@ -21,6 +22,7 @@ export function openStore(path: string) {
     terminals: new TerminalTable(sql),
     workspaces: new WorkspaceTable(sql),
     seenFiles: new SeenFileTable(sql),
+    prompts: (conversation: string, directory: string) => recentPrompts(sql, conversation, directory),
     search: (text: string, limit: number) => searchEntries(sql, text, limit),
     transaction: <T>(work: () => T) => sql.transaction(work),
     /** `ok`, or the first fault found. */

@@ -1,5 +1,6 @@
 import { fstatSync } from 'node:fs';
 import type { Events } from '../../protocol/methods/index.ts';
+import { describeEnding } from '../../protocol/results.ts';
 import type { ConversationInfo } from '../../protocol/shapes/conversation.ts';
 import type { Entry } from '../../protocol/shapes/entry.ts';
 import { visible, visibleLine } from '../../protocol/visible.ts';
@@ -97,8 +98,7 @@ export class TextNarrator implements Narrator {
     this.#spinner.hide();
     if (info.status === 'done' && !this.#merged && this.#answer.trim()) print(visible(this.#answer).trim());
     // An interruption, or a full disk, leaves no notice in the transcript.
-    if (info.reason && !this.#lastText.includes(info.reason))
-      say(err.red(`Run ${info.status}: ${visibleLine(info.reason)}`));
+    if (info.reason && !this.#lastText.includes(info.reason)) say(err.red(`Run ${visibleLine(describeEnding(info))}`));
     const facts = [duration(Date.now() - this.#began), usageLine(info.usage), handle(info)];
     say(`${paintStatus(info.status, err)} ${err.dim(`· ${facts.join(' · ')}`)}`);
   }

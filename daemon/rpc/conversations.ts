@@ -111,6 +111,11 @@ export function conversationHandlers(services: Services, watchers: Watchers): Ha
       );
     },
 
+    'conversation.prompts'(target) {
+      const { id, origin, workspace } = conversations.resolve(target);
+      return store.prompts(id, origin ?? workspace);
+    },
+
     'conversation.search': ({ text, limit = SEARCH_RESULTS }) => store.search(text, limit),
 
     'conversation.inspect': ({ back, ...target }) => exchanges.read(conversations.resolve(target).id, back),

@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import { messageOf } from '../../protocol/errors.ts';
+import { describeEnding } from '../../protocol/results.ts';
 import type { RequestInfo } from '../../protocol/shapes/request.ts';
 import { visibleLine } from '../../protocol/visible.ts';
 import type { Ending } from '../../storage/runs.ts';
@@ -22,7 +23,7 @@ export function notify({ log }: Core, scope: Scope, about: RequestInfo | Ending)
 }
 
 function describe(about: RequestInfo | Ending): string {
-  if ('status' in about) return about.reason ? `${about.status}: ${about.reason}` : about.status;
+  if ('status' in about) return describeEnding(about);
   if (about.kind === 'secret') return `waits for a secret (agt answer ${about.id}): ${about.reason}`;
   return `waits for approval (agt approve ${about.id}): ${about.tool} ${headline(about.input)}`;
 }

@@ -1,4 +1,5 @@
 import type { ConversationInfo, Status } from '../../protocol/shapes/conversation.ts';
+import type { Usage } from '../../protocol/shapes/entry.ts';
 import type { RequestInfo } from '../../protocol/shapes/request.ts';
 import type { Conversation } from '../../storage/conversations.ts';
 import { headline } from '../agent/reply.ts';
@@ -40,12 +41,7 @@ export class Overview {
       origin,
       parent,
       kind,
-      usage: {
-        input: conversation.input_tokens,
-        cached: conversation.cached_tokens,
-        output: conversation.output_tokens,
-        cost: conversation.unpriced_steps > 0 ? null : conversation.cost,
-      },
+      usage: usageOf(kind === 'race' ? this.parts.store.conversations.children(id) : [conversation]),
       title,
       activity: (request ? asking(request) : (run?.reason ?? this.#activity(conversation))).slice(0, ACTIVITY_LENGTH),
       context: { used: conversation.context_used, size: conversation.context_size },
@@ -112,6 +108,16 @@ export class Overview {
     }
     return '';
   }
+}
+
+function usageOf(conversations: Conversation[]): Usage {
+  const sum = (count: (each: Conversation) => number) => conversations.reduce((total, each) => total + count(each), 0);
+  return {
+    input: sum((each) => each.input_tokens),
+    cached: sum((each) => each.cached_tokens),
+    output: sum((each) => each.output_tokens),
+    cost: sum((each) => each.unpriced_steps) > 0 ? null : sum((each) => each.cost),
+  };
 }
 
 const labelled = (tool: string, text: string) => (tool === 'bash' ? `$ ${text}` : `${tool} ${text}`);

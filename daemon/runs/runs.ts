@@ -1,4 +1,5 @@
 import { AgtError, messageOf, UsageError } from '../../protocol/errors.ts';
+import { describeEnding } from '../../protocol/results.ts';
 import { explainStorageError } from '../../storage/database.ts';
 import type { NewEntry } from '../../storage/entries.ts';
 import type { Ending, Run } from '../../storage/runs.ts';
@@ -194,7 +195,7 @@ export class Runs {
     const { status, reason } = ending;
     const level = status === 'failed' ? 'error' : 'warning';
     const notices: NewEntry[] =
-      reason && status !== 'interrupted' ? [{ type: 'notice', level, text: `Run ${status}: ${reason}` }] : [];
+      reason && status !== 'interrupted' ? [{ type: 'notice', level, text: `Run ${describeEnding(ending)}` }] : [];
     try {
       if (status !== 'interrupted') requests.lapse(id);
       if (run?.transcript.openCalls.length === 0) run.takeMessages();

@@ -62,6 +62,11 @@ export const conversationMethods = {
     },
     z.array(Entry),
   ),
+  'conversation.prompts': method(
+    'What people have lately said to this conversation and to others in its directory, newest first, for an input history.',
+    { conversation: reference },
+    z.array(z.string()),
+  ),
   'conversation.search': method(
     'Full-text search of every transcript, newest first.',
     { text: z.string(), limit: z.int().positive().max(1000).optional() },

@@ -20,7 +20,7 @@ export const ConversationInfo = z
     origin: z.string().nullable().describe('if the workspace is a copy, the directory that it stands in for'),
     parent: z.string().nullable(),
     kind: z.enum(['conversation', 'fork', 'delegate', 'race', 'mcp']),
-    usage: Usage.describe('its own and that of its delegates'),
+    usage: Usage.describe('its own and that of its delegates; for a race, that of its contestants'),
     title: z.string().describe('the start of its first message'),
     activity: z.string().describe('what it is doing now, or the start of its last answer'),
     context: z.object({ used: z.number(), size: z.number().nullable() }).describe('tokens'),

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { describeEnding } from '../../../protocol/results.ts';
 import { delayOf } from '../../../protocol/timers.ts';
 import { visibleLine } from '../../../protocol/visible.ts';
 import { connect } from '../../client/connect.ts';
@@ -36,7 +37,7 @@ export const wait = defineCommand({
 
     if (json) printJson(infos);
     for (const info of json ? [] : infos) {
-      print(`${handle(info)} ${paintStatus(info.status, out)}${info.reason ? `: ${visibleLine(info.reason)}` : ''}`);
+      print(`${handle(info)} ${paintStatus(info.status, out, visibleLine(describeEnding(info)))}`);
     }
     if (!infos.some(isLive)) return Math.max(...infos.map(exitCodeOf));
     say(`agt: still going after ${timeout} s. Wait again, or end it with \`agt stop\`.`);
