@@ -1,6 +1,5 @@
 import { AgtError, UsageError } from '../../protocol/errors.ts';
-import type { Params } from '../../protocol/methods/index.ts';
-import type { ConversationInfo, RunOptions } from '../../protocol/shapes/conversation.ts';
+import type { ConversationInfo } from '../../protocol/shapes/conversation.ts';
 import type { TerminalInfo } from '../../protocol/shapes/terminal.ts';
 import { visibleLine } from '../../protocol/visible.ts';
 import { caller, type Daemon } from '../client/connect.ts';
@@ -9,7 +8,7 @@ import { loadGrammars } from './draw/highlight.ts';
 import { ConversationScene } from './scenes/conversation.ts';
 import { TerminalScene } from './scenes/terminal.ts';
 import { type Start, Welcome } from './scenes/welcome.ts';
-import { Family } from './state/family.ts';
+import type { Creation } from './state/family.ts';
 import { Link } from './state/link.ts';
 import { Screen } from './state/screen.ts';
 import { View } from './view.ts';
@@ -44,49 +43,28 @@ export async function viewTerminal(view: View, { address }: TerminalInfo): Promi
 
 /**
  * Shows a conversation until the person leaves. Returns a parting line, if there is anything to come back to.
- * `creation` is how to make it again: while it is empty, it lasts only as long as the connection.
+ * `creation` is how it was made, if this view made it.
  */
 export async function viewConversation(
   view: View,
   info: ConversationInfo,
-  creation?: Params<'conversation.create'>,
+  creation?: Creation,
 ): Promise<string | undefined> {
   const { link, stage } = view;
-  const changed = () => {
-    view.needsPerson = scene.family.requests.length > 0;
-    const { root } = scene.family;
-    stage.title = `${view.needsPerson ? '◆ waiting for you · ' : ''}${root.info.name ?? (root.info.title || root.id)} · agt`;
-    stage.redraw();
-  };
-  const scene = new ConversationScene(view, new Family(link, info, changed), limitsOf(creation?.options));
-
-  async function rejoin(): Promise<void> {
-    const gone = () =>
-      link.call('conversation.get', { conversation: scene.family.root.id }).then(
-        () => false,
-        () => true,
-      );
-    if (creation && scene.family.root.unused && (await gone())) {
-      scene.family.close();
-      scene.family = new Family(link, await link.call('conversation.create', creation), changed);
-    }
-    await scene.family.watch();
-  }
-
-  link.onState(() => link.connected && view.attempt(rejoin()));
+  const scene = new ConversationScene(view, info, creation);
+  link.onState(() => link.connected && view.attempt(scene.rejoin()));
   link.on('progress', ({ text }) => view.say(text));
   link.on('request.opened', () => stage.tty.bell());
   link.on('conversation.removed', ({ conversation }) => {
-    if (conversation === scene.family.root.id) stage.fail(new AgtError(`${handle(info)} was deleted.`));
+    const { root } = scene.family;
+    if (conversation === root.id) stage.fail(new AgtError(`${handle(root.info)} was deleted.`));
   });
-  await scene.family.watch();
-  scene.begin();
-  changed();
+  await scene.begin();
   setImmediate(() => view.attempt(loadGrammars()));
   await stage.run(scene);
 
-  const { root, contestants } = scene.family;
-  if (creation && root.unused) {
+  const { root, contestants, disposable } = scene.family;
+  if (disposable) {
     // The daemon would keep it for a mere notice, such as that of a changed mode.
     await link.call('conversation.remove', { conversations: [root.id] }).catch(() => {});
     return undefined;
@@ -97,16 +75,9 @@ export async function viewConversation(
 
 /** Asks a person who has set up no model how they would like to start. Returns nothing if they leave. */
 export async function chooseStart(view: View): Promise<Start | undefined> {
-  const { model, providers } = await view.link.call('model.default', { caller: caller(), offline: true });
-  if (model) return { with: 'default' };
-  const found = (await view.link.call('model.list', { caller: caller() })).models.map(({ id }) => id);
-  // Any other server is one that they named in their config.
-  if (found.some((id) => !id.startsWith('ollama/'))) return { with: 'default' };
-  const scene = new Welcome(view, providers, found);
+  const { model, providers } = await view.link.call('model.default', { caller: caller() });
+  if (model) return 'conversation';
+  const scene = new Welcome(view, providers);
   await view.stage.run(scene);
   return scene.start;
-}
-
-function limitsOf({ max_steps, timeout, on_request }: RunOptions = {}): RunOptions {
-  return { max_steps, timeout, on_request };
 }

@@ -116,6 +116,45 @@ test('the input has readline keys, several lines, paste and history', async () =
   await later.until('│ ❯ one two');
 });
 
+test('Ctrl+D deletes what is ahead of the cursor, and detaches only if nothing is', async () => {
+  const view = await fresh(agt, []);
+  view.type(`xone${keys.ctrl('a')}${keys.ctrl('d')}`);
+  await view.until('❯ one');
+  view.type(`${keys.ctrl('e')}${keys.ctrl('d')}`);
+  expect(await view.exited).toBe(0);
+});
+
+test('/clear turns to a new conversation with the same settings, which /exit drops while it is unused', async () => {
+  const rest = gate();
+  const view = await fresh(agt, [{ text: 'Old business', hold: rest.opened }], { flags: ['--mode', 'read-only'] });
+  view.type('/model test/b\r');
+  await view.until('test/b · read-only');
+  view.type('first\r');
+  await view.until('Old business');
+  view.type('/clear\r');
+  expect(await view.until(/goes back.*ready {2}test\/b · read-only/s)).not.toContain('Old business');
+  rest.open();
+  await agt.ok(['wait', view.name]);
+
+  view.type('second\r');
+  await view.until('✓ done');
+  expect(agt.model.requests.at(-1).users).toEqual(['second']);
+  const before = await agt.json(['ls', '--all']);
+  view.type('/new\r');
+  await view.until('ready');
+  view.type('/exit\r');
+  await view.exited;
+  expect(await agt.json(['ls', '--all'])).toHaveLength(before.length);
+});
+
+test('a lone command that cannot be done leaves the input empty', async () => {
+  const view = await fresh(agt, []);
+  view.type('go\r');
+  await view.until('✓ done');
+  view.type('/resume\r');
+  await view.until(/no unfinished run.*What should the agent do/s);
+});
+
 test('a long paste is sent whole, tabs and all', async () => {
   const text = Array.from({ length: 500 }, (_, line) => `line\t${line}`).join('\n');
   const view = await fresh(agt, []);

@@ -174,7 +174,7 @@ test('with no model, bare agt offers a login and the demo', async () => {
   expect(view.raw).not.toContain('sk-welcome');
 });
 
-test('it offers the models of a running Ollama', async () => {
+test('a running Ollama is found, with no question asked', async () => {
   const ollama = createServer((request, response) =>
     response.end(
       JSON.stringify(
@@ -187,8 +187,6 @@ test('it offers the models of a running Ollama', async () => {
   const bare = await useAgt({ env: { OLLAMA_HOST: `http://127.0.0.1:${ollama.address().port}` } });
   writeFileSync(bare.paths.config, '');
   const view = open(bare, []);
-  await view.until('❯ Use ollama/tiny:1b');
-  view.type(keys.enter);
   await view.until('ready  ollama/tiny:1b');
 });
 

@@ -62,3 +62,13 @@ test('/diff, /undo, /redo and /fork act as the commands do', async () => {
   await view.until(/test\/a.*original.*test\/b.*by a.*by b/s);
   expect(agt.read('signed.txt')).toBe('by a\n');
 });
+
+test('a fork of a contestant gets a column, now and on a later attach, and -p gives it a new task', async () => {
+  const agt = await useAgt({ script: ({ model, users }) => `${model} did ${users.at(-1)}`, files: { 'a.txt': 'a' } });
+  await agt.ok(['race', '-n', 'derby', '-m', 'test/a', '-m', 'test/b', 'go']);
+  const view = open(agt, ['attach', 'derby'], WIDE);
+  await view.until('b did go');
+  view.type('/fork test/c -p "more of it"\r');
+  await view.until(/c did more of it.*1 of 3/s);
+  await open(agt, ['attach', 'derby'], WIDE).until('c did more of it');
+});

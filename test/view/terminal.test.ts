@@ -1,7 +1,7 @@
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { bash, call, gate } from '../support/model.ts';
+import { bash, call, gate, steps } from '../support/model.ts';
 import { which } from '../support/process.ts';
 import { inPty } from '../support/pty.ts';
 import { colours, find, fresh, gone, keys, open, sharedAgt, WIDE } from './support.ts';
@@ -53,6 +53,25 @@ describe('the terminal pane', () => {
     await view.until(/main {2}. logs.*│ in-2 +│/s);
     view.type(keys.shiftTab);
     await view.until(/│ in-1 +│\n/);
+  });
+
+  test('follows the agent from one terminal to another, unless `show` has chosen one in this run', async () => {
+    const inLogs = bash('echo in-$((2))', { terminal: 'logs' });
+    const view = await ran([bash('true'), call('new_terminal', { name: 'logs' }), inLogs], WIDE);
+    await view.until(/│ in-2 +│$/m);
+    await open(agt, ['attach', view.name], WIDE).until(/│ in-2 +│$/m);
+
+    agt.model.script = steps(call('show', { terminal: 'logs' }), bash('echo in-$((1))'), 'Shown');
+    view.type('again\r');
+    expect(await view.until('Shown')).toMatch(/│ in-2 +│$/m);
+    agt.model.script = steps(bash('true'));
+    view.type('once more\r');
+    await view.until(/│ in-1 +│$/m);
+  });
+
+  test('marks a row as cut only if text is lost', async () => {
+    const view = await ran([bash(String.raw`printf '%-100s\n%0100d\n' short$((1)) 0`)]);
+    await view.until(/│ short1 +│\n│ 0+… │/);
   });
 
   test('NO_COLOR leaves no colour anywhere', async () => {
@@ -173,6 +192,14 @@ describe('a terminal alone', () => {
     expect(await view.until(/↑ 1\d\d\//)).toMatch(/^455\n456\n/);
     view.type(keys.escape);
     await view.until('1100');
+  });
+
+  test.skipIf(!which('less'))('PgUp is for a pager that stays on the main screen, as under git', async () => {
+    const view = await alone('pager');
+    view.type('seq 500 | less -X +G\r');
+    await view.until('(END)');
+    view.type(keys.pageUp);
+    expect(await view.until(/^460$/m)).not.toContain('Esc returns');
   });
 
   test('a read-only viewer neither types nor resizes, and a stopped one holds nobody up', async () => {

@@ -20,10 +20,9 @@ export const start = defineCommand({
     const view = await openView(daemon);
     const creation = { ...readCreationOptions(args), ephemeral: true, caller: caller() };
 
-    const choice = args.model ? ({ with: 'default' } as const) : await chooseStart(view);
+    const choice = args.model ? 'conversation' : await chooseStart(view);
     if (!choice) return undefined;
-    if (choice.with === 'demo') return (await import('../../demo/index.ts')).playDemo();
-    if (choice.with === 'model') creation.options.model = choice.model;
+    if (choice === 'demo') return (await import('../../demo/index.ts')).playDemo();
 
     const info = await withProgress(daemon, view.link.call('conversation.create', creation));
     const parting = await viewConversation(view, info, creation);

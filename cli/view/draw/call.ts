@@ -56,7 +56,7 @@ function heading(call: EntryOf<'tool_call'>, look: Look): string[] {
 }
 
 function detailOf({ name, text, input }: EntryOf<'tool_call'>): string {
-  if (name === 'write_terminal') return text.replace(/\r?\n|\r/g, '⏎');
+  if (name === 'write_terminal') return spellKeys(text);
   // A call with no main argument has the JSON of all of them as its text.
   if (text !== JSON.stringify(input)) return text.trimEnd();
   const { terminal: _, ...rest } = input;
@@ -64,6 +64,12 @@ function detailOf({ name, text, input }: EntryOf<'tool_call'>): string {
     .map(([key, value]) => `${key}: ${valueLine(value)}`)
     .join(', ');
 }
+
+/** Control keys as a terminal echoes them: `^C` rather than `\u0003`. */
+const spellKeys = (keys: string): string =>
+  keys
+    .replace(/\\u(00[01][\da-f])/gi, (_, code) => String.fromCharCode(Number.parseInt(code, 16)))
+    .replace(/\r?\n|\r/g, '⏎');
 
 /** The gist of a result, in a few cells. */
 function verdictOf({ name, text, diff, error }: Result): string {
@@ -84,8 +90,11 @@ function body(result: Result, look: Look): string[] {
     if (unfolded || rows.length <= FOLDED.diff + 1) return rows;
     return [...rows.slice(0, FOLDED.diff), moreLines(Math.max(1, diff.length - FOLDED.diff))];
   }
-  const output = splitResult(result.text).output.trimEnd();
-  if (!output || (result.name === 'read_file' && !unfolded)) return [];
+  const { output: printed, status } = splitResult(result.text);
+  const output = printed.trimEnd();
+  // The last rows of a full-screen program say little, and the terminal's pane has them all.
+  const bulky = result.name === 'read_file' || status?.includes('full screen');
+  if (!output || (bulky && !unfolded)) return [];
   const rows = unfolded
     ? fold(output, look, 0, (line) => chop(line, width - 2))
     : tail(output, width - 2, isFailure(result) ? FOLDED.failure : FOLDED.output);

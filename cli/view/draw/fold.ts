@@ -33,6 +33,6 @@ export function fold(text: string, look: Look, keep: number, layOut: (line: stri
 export function tail(text: string, width: number, keep: number): string[] {
   const lines = text.split('\n').filter((line) => line.trim());
   const hidden = lines.length > keep + 1 ? lines.length - keep : 0;
-  const rows = lines.slice(hidden).map((line) => shorten(clean(line.slice(0, MAX_FOLDED)), width));
+  const rows = lines.slice(hidden).map((line) => shorten(clean(line.slice(0, MAX_FOLDED)).trimEnd(), width));
   return hidden > 0 ? [`… ${plural(hidden, 'more line')}`, ...rows] : rows;
 }

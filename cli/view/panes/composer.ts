@@ -64,6 +64,12 @@ export class Composer {
     if (text.length <= MAX_RECALLED) this.#editor.addToHistory(clean(text.replaceAll('\t', TAB)));
   }
 
+  /** As in readline, Ctrl+D with text ahead of the cursor deletes. Detaching would lose that text. */
+  deletes(input: Input): boolean {
+    const { line, col } = this.#editor.getCursor();
+    return pressed(input, 'ctrl+d') && col < this.#editor.getLines().slice(line).join('\n').length;
+  }
+
   handle(input: Input): void {
     if (input.type === 'paste') this.paste(input.text);
     if (input.type !== 'key') return;

@@ -1,3 +1,4 @@
+import { UsageError } from '../../../protocol/errors.ts';
 import { plural } from '../../print/format.ts';
 import { drawBox } from '../draw/box.ts';
 import { hint, widthOf } from '../draw/text.ts';
@@ -32,7 +33,9 @@ export class Dock {
       const denial = this.#card?.denying ? this.#card.deny(text) : undefined;
       if (!denial) this.composer.remember(text);
       const restore = (error: unknown) => {
-        this.composer.paste(this.composer.text ? `\n${text}` : text);
+        // A lone command that could not be done has nothing in it to correct.
+        if (error instanceof UsageError || !/^\/[a-z]+$/.test(text))
+          this.composer.paste(this.composer.text ? `\n${text}` : text);
         throw error;
       };
       view.attempt((denial ?? submit(text)).catch(restore));

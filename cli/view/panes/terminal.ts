@@ -1,5 +1,5 @@
 import type { Frame, StyledLine } from '../../../protocol/shapes/terminal.ts';
-import { clamp, dropColumns, shorten, widthOf } from '../draw/text.ts';
+import { clamp, dropColumns, shorten, unstyled, widthOf } from '../draw/text.ts';
 import type { Screen } from '../state/screen.ts';
 import type { Area, Canvas, Point } from '../tty/canvas.ts';
 
@@ -116,7 +116,8 @@ export class TerminalPane {
       text += `\x1b[0${style && `;${style}`}m${left > 0 ? dropColumns(run, left) : run}`;
       if (left > 0) left -= widthOf(run);
     }
-    const shown = shorten(text, this.#cut.width);
+    const losesText = widthOf(unstyled(text).trimEnd()) > this.#cut.width;
+    const shown = shorten(text, this.#cut.width, losesText ? '…' : '');
     this.#texts.set(line, shown);
     return shown;
   }

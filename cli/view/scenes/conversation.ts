@@ -1,4 +1,4 @@
-import type { RunOptions } from '../../../protocol/shapes/conversation.ts';
+import type { ConversationInfo, RunOptions } from '../../../protocol/shapes/conversation.ts';
 import { caller } from '../../client/connect.ts';
 import { runState, statusLine } from '../draw/status.ts';
 import { clamp, hint } from '../draw/text.ts';
@@ -6,7 +6,7 @@ import { dim } from '../draw/theme.ts';
 import { ConversationPanes } from '../panes/conversation.ts';
 import { Dock } from '../panes/dock.ts';
 import { completions, runSlashCommand } from '../slash/index.ts';
-import type { Family } from '../state/family.ts';
+import { type Creation, Family } from '../state/family.ts';
 import type { Session } from '../state/session.ts';
 import { type Area, type Canvas, inset } from '../tty/canvas.ts';
 import { type Input, isClick, pressed, scrollOf } from '../tty/input.ts';
@@ -19,6 +19,7 @@ const MIN_CONTESTANT_WIDTH = 38;
 
 /** A conversation, or contestants side by side, with the input and the status line. */
 export class ConversationScene implements Scene {
+  family: Family;
   sideBySide = false;
   readonly #dock: Dock;
   readonly #panes = new WeakMap<Session, ConversationPanes>();
@@ -26,21 +27,44 @@ export class ConversationScene implements Scene {
   /** The contestants of the last picture, each with its first column. */
   #columns: [number, Session][] = [];
 
-  /** `limits` go with each message, since they hold for one run. */
   constructor(
     readonly view: View,
-    public family: Family,
-    readonly limits: RunOptions = {},
+    info: ConversationInfo,
+    creation?: Creation,
   ) {
+    this.family = new Family(view.link, info, this.#changed, creation);
     this.#dock = new Dock(view, (text) => this.#submit(text));
-    this.#dock.composer.completeWith(completions(view, family.root.info.workspace));
+    this.#dock.composer.completeWith(completions(view, () => this.session.info.workspace));
   }
 
-  /** Call it once the family is known. */
-  begin(): void {
+  /** Fetches what the first picture needs. */
+  async begin(): Promise<void> {
+    await this.family.watch();
     const { root, forks } = this.family;
     this.sideBySide = root.info.kind === 'race' || forks.some((fork) => fork.live);
     for (const { type, text } of this.session.history.entries) if (type === 'user') this.#dock.composer.remember(text);
+    this.#changed();
+  }
+
+  /** On each later connection. An unused conversation may have gone with the last one. */
+  async rejoin(): Promise<void> {
+    const { root, creation, disposable } = this.family;
+    const lookUp = () => this.view.link.call('conversation.get', { conversation: root.id }).catch(() => undefined);
+    if (creation && disposable && !(await lookUp())) await this.create(creation);
+    else await this.family.watch();
+  }
+
+  async create(creation: Creation): Promise<void> {
+    const info = await this.view.link.call('conversation.create', creation);
+    await this.family.close();
+    this.family = new Family(this.view.link, info, this.#changed, creation);
+    await this.family.watch();
+  }
+
+  /** These go with each message, since they hold for one run. */
+  get limits(): RunOptions {
+    const { max_steps, timeout, on_request } = this.family.creation?.options ?? {};
+    return { max_steps, timeout, on_request };
   }
 
   /** The conversation that the input goes to. */
@@ -84,8 +108,16 @@ export class ConversationScene implements Scene {
     else if (pressed(input, 'ctrl+c') && composer.text) composer.clear();
     else if (pressed(input, 'ctrl+c', 'escape') && session.live && view.link.connected) this.#stop();
     else if (pressed(input, 'ctrl+c')) view.stage.leave();
-    else if (!view.handleCommon(input)) composer.handle(input);
+    else if (composer.deletes(input) || !view.handleCommon(input)) composer.handle(input);
   }
+
+  readonly #changed = (): void => {
+    const { view, family } = this;
+    const { name, title, id } = family.root.info;
+    view.needsPerson = family.requests.length > 0;
+    view.stage.title = `${view.needsPerson ? '◆ waiting for you · ' : ''}${name ?? (title || id)} · agt`;
+    view.stage.redraw();
+  };
 
   get #racing(): boolean {
     return this.sideBySide && this.family.contestants.length > 1;

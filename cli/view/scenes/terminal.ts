@@ -1,4 +1,5 @@
 import { messageOf } from '../../../protocol/errors.ts';
+import type { Frame } from '../../../protocol/shapes/terminal.ts';
 import { visibleLine } from '../../../protocol/visible.ts';
 import { caller } from '../../client/connect.ts';
 import { keyLabel } from '../draw/status.ts';
@@ -14,6 +15,10 @@ import type { View } from '../view.ts';
 
 /** The daemon's limit on either side of a terminal. */
 const MAX_SIDE = 1000;
+
+/** `less -X`, which git runs, stays on the main screen but asks for the cursor keys. So may a prompt, but it also brackets pastes. */
+const programScrolls = (input: Input, modes: Frame['modes'] | undefined) =>
+  modes?.alternate || (pressed(input, 'pageUp') && modes?.application_cursor && !modes.bracketed_paste);
 
 /**
  * A terminal over the whole window, with the keyboard. `taken` from a conversation, it holds up the agent's input.
@@ -71,7 +76,8 @@ export class TerminalScene implements Scene {
     if (pressed(input, view.terminalKey)) view.stage.remove(this);
     else if (input.type === 'mouse' && !watching && this.#pane.back === 0 && this.#forwardMouse(input))
       return 'passed on';
-    else if (lines && (watching || this.#pane.back > 0 || (lines < 0 && !modes?.alternate))) this.#pane.scroll(lines);
+    else if (lines && (watching || this.#pane.back > 0 || (lines < 0 && !programScrolls(input, modes))))
+      this.#pane.scroll(lines);
     else if (this.#pane.back > 0 && this.#readBack(input)) return undefined;
     else if (!watching) return this.#type(input);
     else if (pressed(input, 'q', 'ctrl+c')) view.stage.remove(this);

@@ -8,7 +8,7 @@ import { type Input, pressed } from '../tty/input.ts';
 import type { Scene } from '../tty/stage.ts';
 import type { View } from '../view.ts';
 
-export type Start = { with: 'default' } | { with: 'demo' } | { with: 'model'; model: string };
+export type Start = 'conversation' | 'demo';
 
 interface Choice {
   label: string;
@@ -18,6 +18,8 @@ interface Choice {
 
 /** A key alone does not set these up. */
 const servers = ['llm', 'ollama'];
+
+const OTHER_WAYS = [dim('Or set a key such as ANTHROPIC_API_KEY, or start Ollama.'), ''];
 
 const WIDTH = 60;
 /** With the logo and the hints, this many fit in 24 rows. */
@@ -35,7 +37,6 @@ export class Welcome implements Scene {
   constructor(
     private readonly view: View,
     providers: string[],
-    localModels: string[],
   ) {
     const logins = providers
       .filter((provider) => !servers.includes(provider))
@@ -46,16 +47,11 @@ export class Welcome implements Scene {
         },
       }));
     this.#first = [
-      ...localModels.slice(0, MAX_CHOICES_SHOWN - 2).map((model) => ({
-        label: `Use ${model}`,
-        detail: 'from your Ollama',
-        choose: () => this.#finish({ with: 'model', model }),
-      })),
       { label: 'Log in', detail: "with a provider's API key", choose: () => this.#open(logins) },
       {
         label: 'Watch the demo',
         detail: 'a scripted tour; needs no key',
-        choose: () => this.#finish({ with: 'demo' }),
+        choose: () => this.#finish('demo'),
       },
     ];
     this.#menu = this.#first;
@@ -76,7 +72,12 @@ export class Welcome implements Scene {
       hint('Enter', login ? 'save' : 'choose'),
       hint('Esc', atFirst ? 'leave' : 'back'),
     ];
-    const below = ['', ...this.view.noteLines(WIDTH), keys.filter(Boolean).join(dim(' · '))];
+    const below = [
+      '',
+      ...(atFirst ? OTHER_WAYS : []),
+      ...this.view.noteLines(WIDTH),
+      keys.filter(Boolean).join(dim(' · ')),
+    ];
     const { x, y } = drawCentred(
       canvas,
       canvas.area,
@@ -117,7 +118,7 @@ export class Welcome implements Scene {
   async #save(provider: string, key: string): Promise<void> {
     if (!key) return;
     await this.view.link.call('key.save', { provider, key });
-    this.#finish({ with: 'default' });
+    this.#finish('conversation');
   }
 
   #finish(start: Start): void {

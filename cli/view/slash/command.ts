@@ -1,14 +1,18 @@
 import type { RunOptions } from '../../../protocol/shapes/conversation.ts';
 import { caller } from '../../client/connect.ts';
+import type { Creation, Family } from '../state/family.ts';
 import type { Session } from '../state/session.ts';
 import type { View } from '../view.ts';
 
 /** What a command acts on. */
 export interface Context {
   view: View;
+  family: Family;
   session: Session;
   limits: RunOptions;
   sideBySide: boolean;
+  /** Turns the view to a new conversation, made so. */
+  create(creation: Creation): Promise<void>;
 }
 
 export interface SlashCommand {

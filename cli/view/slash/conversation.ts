@@ -1,6 +1,7 @@
 import { UsageError } from '../../../protocol/errors.ts';
 import { efforts, modes } from '../../../protocol/modes.ts';
 import { caller } from '../../client/connect.ts';
+import { handle } from '../../print/format.ts';
 import { knownModels, type SlashCommand } from './command.ts';
 
 /** A command that shows a setting, or changes it. */
@@ -40,6 +41,24 @@ export const conversationCommands: Record<string, SlashCommand> = {
     summary: 'Carry on a run that did not finish',
     async run({ view, session, limits }) {
       await view.link.call('conversation.resume', { conversation: session.id, options: limits, caller: caller() });
+    },
+  },
+  new: {
+    summary: 'Start another conversation here; this one stays',
+    async run(context) {
+      const { info, unused } = context.session;
+      if (unused) return 'This conversation is still new.';
+      const { creation } = context.family;
+      await context.create({
+        workspace: info.origin ?? info.workspace,
+        // Its mode may have been chosen with a copy in mind.
+        copy: info.origin !== null,
+        tools: creation?.tools,
+        options: { ...creation?.options, model: info.model, mode: info.mode, effort: info.effort ?? undefined },
+        ephemeral: true,
+        caller: caller(),
+      });
+      return `\`agt attach ${handle(info)}\` goes back to the last one.`;
     },
   },
   quit: { summary: 'Detach', run: ({ view }) => view.stage.leave() },

@@ -24,10 +24,17 @@ const commands: Record<string, SlashCommand> = {
   ...workspaceCommands,
 };
 
+/** What other agents call the same commands. */
+const aliases = new Map([
+  ['clear', 'new'],
+  ['exit', 'quit'],
+]);
+
 /** False if the text is a message, as "/tmp is full" is. */
 export async function runSlashCommand(text: string, context: Context): Promise<boolean> {
-  const [, name, argument = ''] = /^\/([a-z]+)(?:\s+(.*))?$/s.exec(text) ?? [];
-  if (!name) return false;
+  const [, typed, argument = ''] = /^\/([a-z]+)(?:\s+(.*))?$/s.exec(text) ?? [];
+  if (!typed) return false;
+  const name = aliases.get(typed) ?? typed;
   const command = Object.hasOwn(commands, name) ? commands[name] : undefined;
   if (command) {
     if (argument && !command.argument) throw new UsageError(`/${name} takes nothing after it.`);
@@ -40,8 +47,8 @@ export async function runSlashCommand(text: string, context: Context): Promise<b
   throw new UsageError(`There is no /${name}. ${meant ? `Did you mean /${meant}?` : '/help lists the commands.'}`);
 }
 
-/** Completes slash commands, their arguments, and paths in the workspace. */
-export function completions(view: View, workspace: string): AutocompleteProvider {
+/** Completes slash commands, their arguments, and paths in the workspace of the moment. */
+export function completions(view: View, workspace: () => string): AutocompleteProvider {
   const complete = async ({ choices }: SlashCommand, typed: string) => {
     const before = typed.slice(0, typed.lastIndexOf(' ') + 1);
     const word = typed.slice(before.length);
@@ -55,5 +62,10 @@ export function completions(view: View, workspace: string): AutocompleteProvider
     description: command.summary,
     getArgumentCompletions: (typed: string) => complete(command, typed),
   }));
-  return new CombinedAutocompleteProvider(listed, workspace);
+  const here = () => new CombinedAutocompleteProvider(listed, workspace());
+  return {
+    getSuggestions: (...args) => here().getSuggestions(...args),
+    applyCompletion: (...args) => here().applyCompletion(...args),
+    shouldTriggerFileCompletion: (...args) => here().shouldTriggerFileCompletion(...args),
+  };
 }

@@ -16,6 +16,9 @@ const MAX_NAMED = 8;
 const named = (files: string[]) =>
   files.slice(0, MAX_NAMED).join(', ') + (files.length > MAX_NAMED ? ` and ${files.length - MAX_NAMED} more` : '');
 
+/** People quote a prompt here as they would in a shell. */
+const unquoted = (text: string) => text.replace(/^(["'])((?:(?!\1).)*)\1$/s, '$2');
+
 function report(headline: string, { files, skipped }: Revised): string {
   const changed = files.length > 0 ? `${plural(files.length, 'file')} changed: ${named(files)}` : 'No file changed.';
   return `${headline}. ${changed}${skipped.length > 0 ? `\nLeft alone: ${named(skipped)}` : ''}`;
@@ -53,14 +56,16 @@ export const workspaceCommands: Record<string, SlashCommand> = {
   },
   fork: {
     argument: 'MODEL...',
-    summary: 'Give the latest task to other models too',
+    summary: 'Give other models the latest task, or with -p another',
     choices: knownModels,
     async run(context, argument) {
-      const models = argument.split(/\s+/).filter((word) => word && !['-m', '--model'].includes(word));
+      const [, names = '', prompt] = /^(.*?)(?:(?:^|\s)(?:-p|--prompt)\s+(.*))?$/s.exec(argument) ?? [];
+      const models = names.split(/\s+/).filter((word) => word && !['-m', '--model'].includes(word));
       if (models.length === 0) throw new UsageError('Name the models to fork to: /fork PROVIDER/MODEL');
-      await context.view.link.call('conversation.fork', { conversation: context.session.id, models, caller: caller() });
+      const params = { conversation: context.session.id, models, prompt: prompt && unquoted(prompt), caller: caller() };
+      const { warnings } = await context.view.link.call('conversation.fork', params);
       context.sideBySide = true;
-      return '';
+      return warnings.join('\n');
     },
   },
   compare: {

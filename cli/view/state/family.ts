@@ -1,10 +1,12 @@
-import type { Events } from '../../../protocol/methods/index.ts';
+import type { Events, Params } from '../../../protocol/methods/index.ts';
 import type { ConversationInfo } from '../../../protocol/shapes/conversation.ts';
 import type { RequestInfo } from '../../../protocol/shapes/request.ts';
 import type { Link } from './link.ts';
 import { Session } from './session.ts';
 
-/** The attached conversation or race, its forks, and the requests of all its descendants, kept up to date. */
+export type Creation = Params<'conversation.create'>;
+
+/** The attached conversation or race, its forks and theirs, and the requests of all its descendants, kept up to date. */
 export class Family {
   readonly root: Session;
   forks: Session[] = [];
@@ -17,6 +19,8 @@ export class Family {
     private readonly link: Link,
     root: ConversationInfo,
     private readonly changed: () => void,
+    /** How this view made it. While it is unused, it lasts only as long as the connection. */
+    readonly creation?: Creation,
   ) {
     this.root = new Session(link, root, changed);
     this.#on('entry', ({ entry }, session) => session?.add(entry));
@@ -42,6 +46,10 @@ export class Family {
     return this.root.info.kind === 'race' && this.forks.length > 0 ? this.forks : [this.root, ...this.forks];
   }
 
+  get disposable(): boolean {
+    return this.creation !== undefined && this.root.unused;
+  }
+
   session(id: string): Session | undefined {
     return id === this.root.id ? this.root : this.forks.find((fork) => fork.id === id);
   }
@@ -50,21 +58,30 @@ export class Family {
   async watch(): Promise<void> {
     this.requests = [];
     this.delegates.clear();
-    const children = await this.link.call('conversation.list', { parent: this.root.id });
-    this.forks = this.forks.filter((fork) => children.some(({ id }) => id === fork.id));
-    for (const child of children) this.#learn(child);
+    const descendants = await this.#below(this.root.id);
+    this.forks = this.forks.filter((fork) => descendants.some(({ id }) => id === fork.id));
+    for (const each of descendants) this.#learn(each);
     await Promise.all([this.root, ...this.forks].map((session) => session.watch()));
   }
 
-  close(): void {
+  async close(): Promise<void> {
     for (const unsubscribe of this.#unsubscribe) unsubscribe();
+    const unwatch = ({ id }: Session) => this.link.call('conversation.unwatch', { conversation: id });
+    await Promise.allSettled([this.root, ...this.forks].map(unwatch));
+  }
+
+  /** The children of a conversation, and those of its forks, each after its parent. */
+  async #below(parent: string): Promise<ConversationInfo[]> {
+    const children = await this.link.call('conversation.list', { parent });
+    const further = await Promise.all(children.filter(({ kind }) => kind === 'fork').map(({ id }) => this.#below(id)));
+    return [...children, ...further.flat()];
   }
 
   /** Returns the session of a fork that was not known before. */
   #learn(info: ConversationInfo): Session | undefined {
     const known = this.session(info.id);
     if (known) known.info = info;
-    else if (info.kind === 'fork' && info.parent === this.root.id) {
+    else if (info.kind === 'fork' && info.parent && this.session(info.parent)) {
       this.forks.push(new Session(this.link, info, this.changed));
       return this.forks.at(-1);
     } else if (info.kind === 'delegate' && info.ended === null) this.delegates.set(info.id, info);

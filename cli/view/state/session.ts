@@ -17,6 +17,8 @@ export class Session {
   front = 'main';
   /** A file that the agent has put in front of the terminals. */
   file?: { path: string; text: string };
+  /** `show` or the person chose the front, so it stops following the agent until the next message. */
+  #pinned = false;
   readonly #screens = new Map<string, Screen>();
 
   constructor(
@@ -46,13 +48,18 @@ export class Session {
 
   /** On each connection. */
   async watch(): Promise<void> {
-    if (this.history.head === 0) await this.history.loadLatest();
+    if (this.history.head === 0) {
+      await this.history.loadLatest();
+      for (const entry of this.history.entries) this.#followAgent(entry);
+    }
     await this.link.call('conversation.watch', { conversation: this.id, after: this.history.head });
   }
 
   add(entry: Entry): void {
     this.history.append(entry);
     if (entry.type === 'assistant') this.stream('reset', '');
+    if (entry.type === 'user') this.#pinned = false;
+    this.#followAgent(entry);
   }
 
   stream(part: 'text' | 'reasoning' | 'reset', text: string): void {
@@ -68,14 +75,21 @@ export class Session {
 
   show({ terminal, path, text = '' }: Events['show']): void {
     this.front = terminal ?? this.front;
+    this.#pinned ||= terminal !== undefined;
     this.file = path === undefined ? undefined : { path, text };
   }
 
   /** Puts away the file if one is shown, and else turns to the next terminal. */
   next(): void {
     const at = this.terminals.findIndex(({ name }) => name === this.terminal?.name);
+    this.#pinned ||= !this.file;
     if (this.file) this.file = undefined;
     else this.front = this.terminals[(at + 1) % this.terminals.length]?.name ?? this.front;
+  }
+
+  #followAgent(entry: Entry): void {
+    if (this.#pinned || entry.type !== 'tool_call' || !['bash', 'write_terminal'].includes(entry.name)) return;
+    this.front = typeof entry.input.terminal === 'string' ? entry.input.terminal : 'main';
   }
 
   readonly listTerminals = oneAtATime(async () => {
