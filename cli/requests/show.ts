@@ -13,7 +13,7 @@ export function showRequest(request: RequestInfo, style: Style = err): string {
   // A gutter, so that nothing a model wrote can pass for a line of agt's own.
   const block = (text: string) => text.split('\n').map((line) => `  ${style.dim('│')} ${line}`);
   return [
-    `${style.yellow.bold(`Request ${id}`)} ${visibleLine(`${name ?? conversation} ${wish}`)}`,
+    `${style.yellow.bold(`Request ${id}`)} · ${visibleLine(`${name ?? conversation} ${wish}`)}`,
     ...(screen?.trim() ? [style.dim('  The screen ends:'), ...block(visible(screen.trimEnd()))] : []),
     ...(screen?.trim() && body ? [style.dim('  Keystrokes:')] : []),
     ...(body ? block(body) : []),

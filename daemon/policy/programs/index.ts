@@ -5,7 +5,7 @@ import { filePrograms } from './files.ts';
 import { findPrograms } from './find.ts';
 import { gitPrograms, splitGit } from './git.ts';
 import { languagePrograms } from './languages.ts';
-import { optionTable, readArguments } from './options.ts';
+import { readArguments } from './options.ts';
 import type { Finding, Pipe, Program, Use } from './program.ts';
 import { searchPrograms } from './search.ts';
 import { systemPrograms } from './system.ts';
@@ -80,8 +80,8 @@ async function checkOnFiles(command: string[], files: string[], setting: Setting
   await checkCommand([...command, ...files], setting);
 }
 
-function passesLines({ filtersLines }: Program, { name, options, operands, stdin }: Use): boolean {
+function passesLines({ filtersLines }: Program, { name, hasOnly, operands, stdin }: Use): boolean {
   if (filtersLines === undefined || stdin?.listing?.separator !== '\n') return false;
   const patterns = name.endsWith('grep') ? 1 : 0;
-  return operands.length === patterns && options.every((option) => optionTable(filtersLines).has(option.name));
+  return operands.length === patterns && hasOnly(filtersLines);
 }

@@ -26,6 +26,8 @@ export interface Arguments {
   beforeDashes?: number;
   /** Whether any of these, written as in `Syntax`, is given. */
   has(names: string): boolean;
+  /** Whether no other is given. */
+  hasOnly(names: string): boolean;
   values(names: string): string[];
 }
 
@@ -92,6 +94,7 @@ export function readArguments(program: string, syntax: Syntax, args: string[]): 
     operands,
     beforeDashes,
     has: (names) => among(names).length > 0,
+    hasOnly: (names) => among(names).length === options.length,
     values: (names) => among(names).flatMap(({ value }) => value ?? []),
   };
 }

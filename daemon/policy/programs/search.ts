@@ -3,7 +3,7 @@ import { messageOf } from '../../../protocol/errors.ts';
 import { globRegExp } from '../shell/glob.ts';
 import { Unproved } from '../shell/unproved.ts';
 import { optionTable } from './options.ts';
-import type { Program, Use } from './program.ts';
+import type { Finding, Program, Use } from './program.ts';
 
 /** The operands that are not the pattern. */
 function pathsOf({ name, operands, has }: Use, patternless: string): string[] {
@@ -12,12 +12,17 @@ function pathsOf({ name, operands, has }: Use, patternless: string): string[] {
   return operands.slice(1);
 }
 
-async function checkGrep(use: Use): Promise<void> {
+/** With no other options than these and those that choose files, `-l` prints one file's name a line. */
+const listing = '-FilwS -e= --files --files-with-matches';
+
+const namesFrom = (hazards: () => Promise<string[]>): Finding => ({ stdout: { separator: '\n', hazards } });
+
+async function checkGrep(use: Use): Promise<Finding> {
   const { options, reach, has, values } = use;
   const paths = pathsOf(use, '-e --regexp');
   if (!has('-rR --recursive')) {
     for (const path of paths) reach.read(path);
-    return;
+    return {};
   }
   const filters = options
     .filter(({ name }) => name === '--include' || name === '--exclude')
@@ -33,33 +38,50 @@ async function checkGrep(use: Use): Promise<void> {
       throw new Unproved(`${messageOf(error)} (--exclude or --include would narrow the search)`);
     });
   }
+  if (paths.length === 0 || !has('-l') || !use.hasOnly(`${listing} -EIr --include= --exclude= --exclude-dir=`))
+    return {};
+  return namesFrom(async () => {
+    const below = (await Promise.all(paths.map((root) => reach.hazards(root, skipsDirectory)))).flat();
+    return [...paths, ...below.filter(({ entry }) => entry.isFile() && !skipsFile(entry.name)).map(({ path }) => path)];
+  });
 }
 
 /** The options of ripgrep that choose its files. */
 const choosing = `-u -g= -t= -T= --glob= --iglob= --type= --type-not= --max-depth= --hidden --no-ignore --no-ignore-vcs
   --unrestricted`;
 
-/** Only ripgrep knows what its ignore files leave to search, so it is asked. */
-async function checkRipgrep(use: Use): Promise<void> {
-  const { options, reach, launcher, has, stdin } = use;
+async function checkRipgrep(use: Use): Promise<Finding> {
+  const { reach, has, stdin } = use;
   const paths = pathsOf(use, '-e --regexp --files --type-list --version');
   const readsPipe = stdin !== undefined && !has('--files');
   const roots = paths.length > 0 || readsPipe ? paths : ['.'];
   for (const root of roots) reach.list(root);
-  if (has('--files --type-list --version')) return;
-  for (const root of roots) reach.read(root);
-
-  const directories = roots.filter((root) => reach.stat(root)?.isDirectory());
-  const chosen = options.filter(({ name }) => optionTable(choosing).has(name)).flatMap(({ words }) => words);
-  for (const root of directories) {
-    const { shown, real } = reach.places.locate(root, reach.cwd);
-    // Globs are matched against paths as they were given, so the root stays as it is unless a mount is in the way.
-    const given = shown === real || !root.startsWith('/') ? root : real;
-    const sight = await launcher.look(['rg', '--files', '--null', ...chosen, '--', given], reach);
-    for (const file of sight?.stdout.split('\0') ?? []) {
-      if (file) reach.readExactly(join(shown, file.startsWith(given) ? file.slice(given.length) : file));
+  if (!has('--files --type-list --version')) {
+    for (const root of roots) {
+      reach.read(root);
+      const { shown } = reach.places.locate(root, reach.cwd);
+      for (const file of await searchedBelow(root, use)) reach.readExactly(join(shown, file));
     }
   }
+  if (roots.length === 0 || !has('-l --files --files-with-matches') || !use.hasOnly(`${listing} ${choosing}`))
+    return {};
+  return namesFrom(async () => {
+    const named = async (root: string) =>
+      (await searchedBelow(root, use)).map((file) => (paths.length > 0 ? `${root}/${file}` : file));
+    return [...paths, ...(await Promise.all(roots.map(named))).flat()];
+  });
+}
+
+/** Paths from `root`. Only ripgrep knows what its ignore files leave to search, so it is asked. */
+async function searchedBelow(root: string, { options, reach, launcher }: Use): Promise<string[]> {
+  if (!reach.stat(root)?.isDirectory()) return [];
+  const chosen = options.filter(({ name }) => optionTable(choosing).has(name)).flatMap(({ words }) => words);
+  const { shown, real } = reach.places.locate(root, reach.cwd);
+  // Globs are matched against paths as they were given, so the root stays as it is unless a mount is in the way.
+  const given = shown === real || !root.startsWith('/') ? root : real;
+  const sight = await launcher.look(['rg', '--files', '--null', ...chosen, '--', given], reach);
+  const files = sight?.stdout.split('\0').filter(Boolean) ?? [];
+  return files.map((file) => file.slice(given.length).replace(/^\/+/, ''));
 }
 
 export const searchPrograms: Program[] = [
@@ -79,6 +101,7 @@ export const searchPrograms: Program[] = [
       'grep -r KEY . --exclude=.env --exclude-dir={.git,deploy}',
       'grep -A3 -e /etc/passwd README.md',
       'ls | grep -c .env',
+      'grep -rl TODO src | xargs wc -l',
     ],
     asks: [
       'grep -r KEY',
@@ -90,6 +113,8 @@ export const searchPrograms: Program[] = [
       'grep -f .env README.md',
       'grep -d recurse KEY .',
       'grep --recur KEY .',
+      'grep -rl space docs | xargs cat',
+      'grep -r TODO src | xargs cat',
     ],
   },
   {
@@ -109,6 +134,8 @@ export const searchPrograms: Program[] = [
       "rg KEY -g '!deploy'",
       'rg --files --hidden',
       'cat README.md | rg TODO',
+      "rg --files -g '*.ts' | sort | xargs wc -l",
+      'rg -l TODO src | xargs cat',
     ],
     asks: [
       'rg KEY',
@@ -120,6 +147,9 @@ export const searchPrograms: Program[] = [
       'rg -z a src',
       'rg -L root',
       'rg --files /etc',
+      'rg --files deploy | xargs cat',
+      'rg --files -g .env | xargs cat',
+      'rg -l TODO src --json | xargs cat',
     ],
   },
   {

@@ -45,14 +45,15 @@ const unsupported: Record<string, string> = {
 const containers = ['list', 'pipeline', 'negated_command', 'redirected_statement', 'elif_clause', 'else_clause'];
 const redirections = ['file_redirect', 'herestring_redirect'];
 
-/** One command of bare words has no structure to find, and need not wait for the grammar to load. */
-const bareWords = /^(?!(?:declare|export|local|readonly|typeset|unset)\b)[a-z]+(?: [\w ./=:@%+,*-]*)?$/;
+/** One command of plain words has no structure to find, and need not wait for the grammar to load. */
+const plainWords =
+  /^(?!(?:declare|export|local|readonly|typeset|unset)\b)[a-z]+(?: (?:[\w ./=:@%+,*-]|'[^']*'|"[^"$`\\]*")*)?$/;
 
 /** Throws `Unproved` for any syntax that is not known here. */
 export async function readScript(source: string): Promise<Script> {
   if (source.length > MAX_LENGTH) throw new Unproved('it is too long to check');
   if (/[\x00-\x08\x0b-\x1f\x7f]/.test(source)) throw new Unproved('it holds control characters');
-  if (bareWords.test(source)) {
+  if (plainWords.test(source)) {
     const command = { kind: 'simple', ...wordsAndRedirects(tokenize(source)) } as const;
     return [{ joint: ';', negated: false, commands: [command] }];
   }
