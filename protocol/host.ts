@@ -50,6 +50,8 @@ export interface HostTerminal extends Size {
   prompted: boolean;
   cwd: string;
   exports: Exports;
+  /** What people typed at its password prompts, for the daemon to hide elsewhere too. Never stored. */
+  secrets?: string[];
   /** `id` tells this run of the program from any other. Null at the shell's prompt. */
   foreground: { name: string; id: string } | null;
   /** The agent's command, while it runs. */

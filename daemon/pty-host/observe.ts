@@ -1,4 +1,5 @@
 // Decides whether a terminal's foreground program waits for the keyboard.
+import { asksForSecret } from './secrets.ts';
 import { keyboardWait } from './system/blocked.ts';
 import { readModes, type TtyModes } from './system/tty-modes.ts';
 import type { Terminal } from './terminal.ts';
@@ -10,7 +11,6 @@ const relays =
 /** Where waiting cannot be seen, how long output must have been quiet: after a prompt, and after anything else. */
 const GUESS_MS = { prompt: 250, other: 2000 };
 const looksLikePrompt = /[:?>$#%\])❯➜»] *$/;
-const asksForSecret = /\b(password|passphrase|passcode|pin)\b[^:\n]{0,80}: *\**$/i;
 
 export interface Sighting {
   wants: 'input' | 'secret';
@@ -70,7 +70,9 @@ function judge(terminal: Terminal, evidence: Evidence, modes: TtyModes | undefin
 }
 
 /** Echo off in canonical mode is a password prompt. In raw mode, as through ssh, only its words give it away. */
-export function isSecretPrompt({ screen }: Terminal, modes: TtyModes | undefined): boolean {
+export function isSecretPrompt({ screen, typedColon }: Terminal, modes: TtyModes | undefined): boolean {
   if (!modes || modes.echo) return false;
-  return modes.canonical || (!screen.emulator.alternate && asksForSecret.test(screen.cursorLine()));
+  if (modes.canonical) return true;
+  // The words may be the agent's own, as in `if password:` at a REPL.
+  return !screen.emulator.alternate && !typedColon && asksForSecret(screen.cursorLine());
 }

@@ -4,16 +4,29 @@ const MAX_LENGTH = 4096;
 /** More passwords than one terminal is given in a day. */
 const MAX_KEPT = 32;
 
+/** How a prompt ends, with the mask of what has been typed so far. */
+const promptEnd = /[:›»❯] *(\[(input is )?hidden\] *)?[*•●]*$/i;
+const namesPassword = /\b(password|passphrase|passcode|pin)\b[^:]{0,80}$/i;
+/** These words are in many other questions, so they count only at the end. */
+const namesToken = /\b(token|secret|(api|access|secret)[ _-]?key)( here| \([^)]*\))? *$/i;
+const yesOrNo = /\by(es)?\/no?\b/i;
+
+/** Whether a line reads like a prompt for a secret. */
+export function asksForSecret(line: string): boolean {
+  const words = line.replace(promptEnd, '');
+  return words !== line && !yesOrNo.test(words) && (namesPassword.test(words) || namesToken.test(words));
+}
+
 /** What people typed at a terminal's password prompts, so that a program that prints one does not pass it on. */
 export class Secrets {
-  #known: string[] = [];
+  known: string[] = [];
   #typing = '';
 
   /** Follows keys as the tty's line editing does. */
   type(keys: string): void {
     for (const key of keys.replace(/\x1b\[20[01]~/g, '')) {
       if ('\r\n'.includes(key) && this.#typing.length >= MIN_LENGTH) {
-        this.#known = [this.#typing, ...this.#known].slice(0, MAX_KEPT);
+        this.known = [...new Set([this.#typing, ...this.known])].slice(0, MAX_KEPT);
       }
       if ('\r\n\x03\x15'.includes(key)) this.#typing = '';
       else if ('\x7f\b'.includes(key)) this.#typing = [...this.#typing].slice(0, -1).join('');
@@ -22,6 +35,6 @@ export class Secrets {
   }
 
   hide(text: string): string {
-    return this.#known.reduce((rest, secret) => rest.replaceAll(secret, '[secret]'), text);
+    return this.known.reduce((rest, secret) => rest.replaceAll(secret, '[secret]'), text);
   }
 }

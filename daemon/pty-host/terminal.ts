@@ -41,6 +41,8 @@ export class Terminal extends EventEmitter<{ activity: []; phase: [] }> {
   followed = false;
   /** The prompt may hold a half-typed line. */
   dirty = false;
+  /** The agent's last key was a colon, so one at the cursor is no prompt's. */
+  typedColon = false;
   /** The cursor's line when the agent last read, which is shown again only if it has changed. */
   lineRead = '';
   activeAt = performance.now();
@@ -131,6 +133,7 @@ export class Terminal extends EventEmitter<{ activity: []; phase: [] }> {
       this.wants = undefined;
     }
     this.#lastKey = keys.at(-1);
+    this.typedColon = by === 'agent' && /: *$/.test(keys);
     this.unanswered = true;
     this.frames.keyTyped();
     this.#touch();
@@ -182,6 +185,7 @@ export class Terminal extends EventEmitter<{ activity: []; phase: [] }> {
       prompted: this.#prompted,
       cwd: this.cwd,
       exports: this.#exports?.changes ?? {},
+      secrets: this.secrets.known,
       foreground,
       command: this.staged?.command.slice(0, MAX_SHOWN) ?? null,
       exitCode: this.exitCode,

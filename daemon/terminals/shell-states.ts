@@ -4,7 +4,7 @@ import type { HostTerminal } from '../../protocol/host.ts';
 import type { Conversation } from '../../storage/conversations.ts';
 import type { ShellState, TerminalRow } from '../../storage/terminals.ts';
 import type { Core } from '../core.ts';
-import { looksSecret } from '../policy/redact.ts';
+import { looksSecret, type Redactor } from '../policy/redact.ts';
 import { keyOf, MAIN, mainOf, newRow } from './places.ts';
 
 export const stateOf = ({ notes, cwd, exports }: HostTerminal): ShellState => ({
@@ -14,12 +14,18 @@ export const stateOf = ({ notes, cwd, exports }: HostTerminal): ShellState => ({
   sandboxed: notes.sandboxed,
 });
 
-/** Writes only what has changed, so that most commands cost no commit. */
-export function rememberState({ store }: Core, row: TerminalRow, terminal: HostTerminal): void {
-  const kept = Object.entries(terminal.exports).filter(([name, value]) => value === null || !looksSecret(name, value));
+/** Leaves out exports that hold a secret. Writes only what has changed, so that most commands cost no commit. */
+export function rememberState({ store }: Core, row: TerminalRow, terminal: HostTerminal, redact?: Redactor): void {
+  const stored = store.terminals.state(row.key);
+  const isSafe = (name: string, value: string) =>
+    !looksSecret(name, value) &&
+    !terminal.secrets?.some((secret) => value.includes(secret)) &&
+    // Until a run has said what is secret, as after a restart, nothing new is stored.
+    (redact ? redact(value) : stored?.exports[name]) === value;
+  const kept = Object.entries(terminal.exports).filter(([name, value]) => value === null || isSafe(name, value));
   const state = { ...stateOf(terminal), exports: Object.fromEntries(kept) };
   const fresh = { ...state, cwd: state.root, exports: {} };
-  if (isDeepStrictEqual(state, store.terminals.state(row.key) ?? fresh)) return;
+  if (isDeepStrictEqual(state, stored ?? fresh)) return;
   store.terminals.addState(row.key, store.terminals.lastEntry(), state);
 }
 

@@ -6,6 +6,7 @@ import type { Environment } from '../../protocol/paths.ts';
 import type { Caller } from '../../protocol/shapes/conversation.ts';
 import type { TerminalRow } from '../../storage/terminals.ts';
 import type { Core } from '../core.ts';
+import type { Redactor } from '../policy/redact.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
 import { shownWorkspace } from '../sandbox/view.ts';
 import type { Scope } from '../scope.ts';
@@ -22,6 +23,8 @@ const firstDirectory = (...paths: string[]) => paths.find((path) => attempt(() =
 /** Starts and ends the programs in terminals, and keeps the rows true to them. */
 export class Shells {
   readonly #changing = new Map<string, Promise<unknown>>();
+  /** Of the latest run that used each terminal. */
+  readonly #redactors = new Map<string, Redactor>();
 
   constructor(
     private readonly core: Core,
@@ -31,6 +34,7 @@ export class Shells {
     link.on('changed', (key, terminal) => {
       try {
         if (terminal) this.#record(key, terminal);
+        else this.#redactors.delete(key);
       } catch (error) {
         // On a full disk the run fails at its own next commit, and this is written at the next change.
         core.log(error);
@@ -41,6 +45,14 @@ export class Shells {
   live(key: string): HostTerminal | undefined {
     const terminal = this.link.terminals.get(key);
     return terminal?.state === 'exited' ? undefined : terminal;
+  }
+
+  /** From now on `redact` learns the secrets that turn up in a terminal, and those it knows are not stored. */
+  entrust(key: string, redact: Redactor): void {
+    const terminal = this.link.terminals.get(key);
+    if (!terminal || this.#redactors.get(key) === redact) return;
+    this.#redactors.set(key, redact);
+    this.#record(key, terminal);
   }
 
   /** The terminal with a live shell in it, confined as the mode asks unless something runs in it. */
@@ -74,7 +86,7 @@ export class Shells {
       }
       const state = previous ? stateOf(previous) : this.core.store.terminals.state(row.key);
       const { root, cwd, exports } = adaptState(state, shownWorkspace(conversation), sandboxed);
-      return this.#open(row, async (dir) => {
+      const opened = await this.#open(row, async (dir) => {
         const env = { ...scope.env, ...(sandboxed ? {} : followSshAgent(dir, scope.env)), PWD: cwd };
         const { marks, dialect, argv, ...start } = agentShell(dir, env, exports);
         const { scripts, scratch } = terminalFiles(dir);
@@ -83,6 +95,8 @@ export class Shells {
         const notes = { sandboxed, root, dialect, path: scope.env.PATH ?? '' };
         return { ...launch, cwd: firstDirectory(launch.cwd, root), marks, notes };
       });
+      this.entrust(row.key, scope.redact);
+      return opened;
     });
   }
 
@@ -159,9 +173,12 @@ export class Shells {
   #record(key: string, terminal: HostTerminal): void {
     const row = this.core.store.terminals.get(key);
     if (!row) return;
+    const redact = this.#redactors.get(key);
+    redact?.learn(terminal.exports);
+    for (const PASSWORD of terminal.secrets ?? []) redact?.learn({ PASSWORD });
     if (row.running && !terminal.foreground) this.core.store.terminals.save({ ...row, running: null });
     // Until its first prompt, a shell has not taken on the state that it was given.
-    if (terminal.prompted || !row.conversation) rememberState(this.core, row, terminal);
+    if (terminal.prompted || !row.conversation) rememberState(this.core, row, terminal, redact);
   }
 
   #inTurn<T>(key: string, change: () => Promise<T>): Promise<T> {

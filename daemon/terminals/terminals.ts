@@ -83,8 +83,13 @@ export class Terminals {
     if (rows.length === 0 && !term) return;
     await this.#link.ifRunning();
     this.#shells.reportLosses(id);
-    for (const { key } of rows) followSshAgent(directoryOf(this.core.paths, key), scope.env);
-    if (term) await this.#introduce(id, term);
+    for (const { key } of rows) {
+      followSshAgent(directoryOf(this.core.paths, key), scope.env);
+      this.#shells.entrust(key, scope.redact);
+    }
+    if (!term) return;
+    this.#shells.entrust(term, scope.redact);
+    await this.#introduce(id, term);
   }
 
   endRun(conversation: string): void {
@@ -169,7 +174,7 @@ export class Terminals {
     this.#introduced.set(conversation, text);
   }
 
-  async #handBack(key: string, redact: Scope['redact']): Promise<void> {
+  async #handBack(key: string, redact: (text: string) => string): Promise<void> {
     const inspection = await this.#link.current?.client.call('inspect', { key }).catch(() => undefined);
     if (!inspection) return;
     this.#link.update(inspection.terminal);

@@ -40,6 +40,7 @@ export class Waits {
     const { client } = await this.link.start();
     call.stopped.throwIfAborted();
     const { key, until } = watch;
+    this.shells.entrust(key, call.scope.redact);
     const deadline = performance.now() + watch.seconds * 1000;
     const left = () => Math.max(0, deadline - performance.now());
     const wait = (): Wait => ({ key, until, call: call.id, timeoutMs: left(), committed: this.#committed.splice(0) });
@@ -76,7 +77,10 @@ export class Waits {
       }
       const output = bounded(texts.reduce(continued));
       this.#noteRunning(call, outcome);
-      const confined = outcome.exitCode && outcome.terminal.notes.sandboxed && this.sandbox.explain(call.scope, output);
+      const { exitCode, terminal } = outcome;
+      const passed = exitCode === 0 ? String(call.input.command ?? '') : undefined;
+      const confined =
+        exitCode !== undefined && terminal.notes.sandboxed && this.sandbox.explain(call.scope, output, passed);
       return {
         text: [output, ...notes, confined, statusLine(outcome, circumstances)].filter(Boolean).join('\n'),
         committed: () => this.#committed.push(call.id),

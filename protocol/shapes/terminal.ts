@@ -26,7 +26,13 @@ export const Frame = z
     cols: z.number(),
     rows: z.number(),
     lines: z.array(z.tuple([z.number(), StyledLine])).describe('`[row, line]` for each row that changed'),
-    cursor: z.object({ x: z.number(), y: z.number(), visible: z.boolean() }),
+    cursor: z.object({
+      x: z.number(),
+      y: z.number(),
+      visible: z.boolean(),
+      shape: z.number().optional().describe('as in DECSCUSR; 0 is the default'),
+    }),
+    bells: z.number().optional().describe('how often the bell has rung'),
     modes: z.object({
       alternate: z.boolean(),
       application_cursor: z.boolean(),

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { users } from '../support/agt.ts';
-import { isAlive } from '../support/process.ts';
+import { isAlive, which } from '../support/process.ts';
 import { ok, RUNNING, sharedAgt, startSession, statusOf, UNTIL_GO, WAITING } from './session.ts';
 
 const wide = 'wide '.repeat(90).trim();
@@ -43,6 +43,7 @@ const exact = {
   ],
   'a cleared screen': [
     ['clear; echo top', ok('top')],
+    ['seq 50; clear; echo top', ok('top')],
     ['clear; echo top', ok('top')],
   ],
   'set -e ends its command, and only that': [
@@ -77,6 +78,10 @@ const exact = {
   'screen modes are undone': [
     ["printf '\\e[?1049h\\e(0\\e[2;5r\\e[?7l\\e[4h\\e]0;open'", ok()],
     [`echo ${wide}`, ok(wide)],
+  ],
+  'tab stops are put back': [
+    ["printf '\\e[3gab\\eH\\r\\e[K'", ok()],
+    ["printf 'a\\tb'", ok('a\tb')],
   ],
   "a query's answer is not typed at the prompt": [
     ["printf '\\e[6n\\e[c'", ok()],
@@ -282,6 +287,11 @@ describe('bash', () => {
     const { bash } = await startSession(agt, { env: { SERVICE_TOKEN: secret } });
     const result = await bash('for i in {1..3000}; do printf %s "$SERVICE_TOKEN"; done');
     expect(result + readFileSync(/\/\S+\.txt/.exec(result)[0], 'utf8')).not.toMatch(/hush|ghij/);
+  });
+
+  test.skipIf(!which('bwrap'))('a failure of the sandbox that a pipe hides is explained', async () => {
+    const { bash } = await startSession(agt, { mode: 'auto' });
+    expect(await bash('touch /usr/agt-x 2>&1 | tail -1')).toMatch(/sandbox: false.*\[exit code 0\]$/s);
   });
 
   test('a program that prints and exits at once never loses its last line', async () => {

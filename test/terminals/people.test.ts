@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { placeholder } from '../../daemon/policy/redact.ts';
 import { isAlive, which } from '../support/process.ts';
 import { ok, sharedAgt, startSession, statusOf, WAITING } from './session.ts';
 
@@ -152,6 +153,41 @@ describe('secrets', () => {
     await agt.ok(['answer', request.id], { input: `${SECRET}\n` });
     expect(await result).toBe(ok('Password: \n21 [secret]'));
     await expectUnrecorded(session);
+  });
+
+  test('one that is exported, or put in a file and read, is still recorded nowhere', async () => {
+    const session = await startSession(agt);
+    await session.bash('read -rsp "Password: " p; export LOGIN=me/$p; echo "$p" >kept');
+    await agt.ok(['answer', (await agt.request()).id], { input: `${SECRET}\n` });
+    await session.read({ timeout: 60 });
+    expect(await session.tool('read_file', { path: 'kept' })).toContain(placeholder);
+    await expectUnrecorded(session);
+  });
+
+  test('a token is not stored under another name, and one that the shell exports is hidden', async () => {
+    const session = await startSession(agt, { env: { MY_TOKEN: SECRET } });
+    expect(await session.bash('export HEADER="Bearer $MY_TOKEN" NEW_TOKEN=fresh-$((6*7))-ABC; echo $NEW_TOKEN')).toBe(
+      ok(placeholder),
+    );
+    await expectUnrecorded(session);
+  });
+
+  test('in raw mode, a prompt is told by its words, unless the agent typed them', async () => {
+    const { bash, type } = await startSession(agt);
+    const prompts = {
+      '? Password › ': 'a secret',
+      '? Paste your authentication token: ': 'a secret',
+      'API key (input is hidden): ': 'a secret',
+      '[sudo] password for me: ': 'a secret',
+      'Token name: ': 'input',
+      'Save the password? [y/N]: ': 'input',
+    };
+    for (const [prompt, wanted] of Object.entries(prompts)) {
+      expect(statusOf(await bash(`read -sn1 -p '${prompt}'`)), prompt).toContain(`[waiting for ${wanted}`);
+      await type('x');
+    }
+    await bash('read -e');
+    expect(await type('if password:')).toMatch(WAITING);
   });
 
   test('typing it in the terminal closes the request', async () => {

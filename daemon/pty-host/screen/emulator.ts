@@ -19,6 +19,7 @@ export interface Grid {
   readonly y: number;
   readonly scrollTop: number;
   readonly scrollBottom: number;
+  setupTabStops(): void;
 }
 
 interface Core {
@@ -41,6 +42,9 @@ let unicode: xterm.IUnicodeVersionProvider | undefined;
 
 export class Emulator {
   readonly api: xterm.Terminal;
+  bells = 0;
+  /** As in DECSCUSR. */
+  cursorShape = 0;
   readonly #core: Core;
 
   /** `reply` gets the answers to a program's queries. */
@@ -55,6 +59,11 @@ export class Emulator {
     if (unicode) this.api.unicode.register(unicode);
     this.api.unicode.activeVersion = '11';
     this.api.onData(reply);
+    this.api.onBell(() => this.bells++);
+    this.api.parser.registerCsiHandler({ intermediates: ' ', final: 'q' }, ([shape]) => {
+      this.cursorShape = Number(shape) <= 6 ? Number(shape) : 0;
+      return true;
+    });
     for (const [code, colour] of Object.entries(colours)) {
       this.api.parser.registerOscHandler(Number(code), (query) => {
         if (query === '?') reply(`\x1b]${code};${colour}\x1b\\`);

@@ -85,7 +85,8 @@ export class Frames {
     const { modes } = emulator.api;
     return {
       ...size,
-      cursor: { x: cursor.column - 1, y: cursor.row - 1, visible: !emulator.cursorHidden },
+      cursor: { x: cursor.column - 1, y: cursor.row - 1, visible: !emulator.cursorHidden, shape: emulator.cursorShape },
+      bells: emulator.bells,
       modes: {
         alternate: emulator.alternate,
         application_cursor: modes.applicationCursorKeysMode,

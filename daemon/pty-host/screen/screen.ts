@@ -37,7 +37,11 @@ export class Screen {
       observe(() => (this.#addressed ||= !this.emulator.alternate)),
     );
     api.parser.registerCsiHandler({ final: 'J' }, ([part]) => {
-      if (part === 2 && !this.emulator.alternate) this.#read = [];
+      if (this.emulator.alternate) return false;
+      // `clear` erases the scrollback too. Without this, only the part of the output that had scrolled would be left.
+      const scrolledAway = part === 3 && this.history.unreadFrom !== undefined;
+      if (scrolledAway) this.history.endUnread();
+      if (part === 2 || scrolledAway) this.#read = [];
       return false;
     });
     api.onScroll(() => this.#catchRow());
@@ -95,8 +99,10 @@ export class Screen {
   /** Undoes what a program may have left behind, and moves to a fresh line. */
   restore(): void {
     const { emulator } = this;
-    // CAN ends a half-written escape. Then: the normal screen, a soft reset, no mouse, no newline mode.
-    emulator.write(`\x18${emulator.alternate ? '\x1b[?1049l' : ''}\x1b[!p\x1b[?1000;1006l\x1b[20l`);
+    // CAN ends a half-written escape. Then: the normal screen, a soft reset, no mouse, no newline mode, the usual cursor.
+    emulator.write(`\x18${emulator.alternate ? '\x1b[?1049l' : ''}\x1b[!p\x1b[?1000;1006l\x1b[20l\x1b[0 q`);
+    if (this.#customTabs) emulator.normal.setupTabStops();
+    this.#customTabs = false;
     const below = this.#rows(emulator.normal, emulator.normal.y, this.size.rows);
     const used = below.findLastIndex((row) => plainText(row).trim() !== '') + 1;
     emulator.write(`\r${'\n'.repeat(used)}`);
