@@ -50,7 +50,7 @@ export const workspaceSchema = `
   ) STRICT, WITHOUT ROWID;
 `;
 
-/** A stretch of a run, or a pick, between two snapshots. Resuming or forking a run begins another. */
+/** A stretch of a run, or a pick, between two snapshots. A resume, a fork or a person's edit begins another. */
 export interface Span {
   id: number;
   conversation: string;
@@ -146,6 +146,11 @@ export class WorkspaceTable {
     this.sql.run(query, after, JSON.stringify(details), id);
   }
 
+  /** Where an open span ends, unless its run acts again. */
+  setEnd(id: number, after: string | null, details: Span['details']): void {
+    this.sql.run('UPDATE spans SET after = ?, details = ? WHERE id = ?', after, JSON.stringify(details), id);
+  }
+
   setDetails(id: number, details: Span['details']): void {
     this.sql.run('UPDATE spans SET details = ? WHERE id = ?', JSON.stringify(details), id);
   }
@@ -170,6 +175,10 @@ export class WorkspaceTable {
 
   openSpans(): Span[] {
     return this.#spans("state = 'open'");
+  }
+
+  hasCallUnderWay(conversation: string): boolean {
+    return !!this.sql.get('SELECT 1 FROM started_calls WHERE conversation = ?', conversation);
   }
 
   homesOf(conversation: string): string[] {

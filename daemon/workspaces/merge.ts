@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Archive } from './archive.ts';
 import { contentOf, modeOf, type Version } from './git.ts';
 import { type Name, parentsOf } from './names.ts';
-import { type Change, type Delta, type Snapshot, unseenIn } from './snapshot.ts';
+import { type Change, type Delta, leftAlone, type Snapshot, unseenIn } from './snapshot.ts';
 
 export const CONFLICT = Symbol('conflict');
 
@@ -31,7 +31,8 @@ export async function mergeFile(
 
 /** What a directory would hold after some deltas were merged into it. Nothing on disk changes. */
 export class Draft {
-  readonly skipped = new Set<Name>();
+  readonly #merged: Delta[] = [];
+  readonly #unsure = new Set<Name>();
   readonly #conflicts = new Set<Name>();
   readonly #changes = new Map<Name, Change>();
   readonly #isUnseen: (name: Name) => boolean;
@@ -49,14 +50,14 @@ export class Draft {
     return new Draft(archive, start, await archive.files(start.tree));
   }
 
-  async merge({ changes, skipped }: Delta): Promise<void> {
-    for (const name of skipped) this.skipped.add(name);
-    for (const change of changes) {
+  async merge(delta: Delta): Promise<void> {
+    this.#merged.push(delta);
+    for (const change of delta.changes) {
       const { name } = change;
       const current = this.files.get(name);
       const isHidden = !current && this.#isUnseen(name);
       if (change.blind && (isHidden || (current && current !== change.to))) {
-        this.skipped.add(name);
+        this.#unsure.add(name);
         continue;
       }
       const merged = isHidden ? CONFLICT : await mergeFile(this.archive, current, change);
@@ -72,6 +73,10 @@ export class Draft {
 
   get changes(): Change[] {
     return [...this.#changes.values()].filter(({ from, to }) => from !== to);
+  }
+
+  get skipped(): Name[] {
+    return [...new Set([...this.#unsure, ...leftAlone(this.#merged, (name) => this.#changes.has(name))])];
   }
 
   /** Files that cannot be merged, and those that would have to be a file and a directory at once. */

@@ -2,7 +2,7 @@ import type { Archive } from './archive.ts';
 import type { Version } from './git.ts';
 import { CONFLICT, mergeFile } from './merge.ts';
 import { type Name, textOf } from './names.ts';
-import type { Delta } from './snapshot.ts';
+import { type Delta, leftAlone } from './snapshot.ts';
 
 export interface FileStat {
   path: string;
@@ -16,18 +16,18 @@ export class Patch {
   private constructor(
     private readonly archive: Archive,
     private readonly trees: string[] | undefined,
-    /** Changed files that no snapshot holds. */
+    /** Changed files that no snapshot holds, or that someone else changed. */
     readonly skipped: string[],
   ) {}
 
   static async of(archive: Archive, deltas: Delta[]): Promise<Patch> {
     const [first, last] = [new Map<Name, Version | undefined>(), new Map<Name, Version | undefined>()];
-    const skipped = new Set(deltas.flatMap((delta) => delta.skipped));
+    const unsure: Name[] = [];
     for (const change of deltas.flatMap(({ changes }) => changes)) {
       const { name, from, to, blind } = change;
       // A file that has only stopped being ignored, such as `.env`, is not the conversation's work.
       if (blind) {
-        skipped.add(name);
+        unsure.push(name);
         continue;
       }
       if (!first.has(name)) first.set(name, from);
@@ -37,6 +37,7 @@ export class Patch {
     const present = (files: typeof first) => [...files].filter(([, version]) => version);
     const trees =
       first.size > 0 ? await Promise.all([first, last].map((files) => archive.buildTree(present(files)))) : undefined;
+    const skipped = new Set([...unsure, ...leftAlone(deltas, (name) => first.has(name))]);
     return new Patch(archive, trees, [...skipped].map(textOf));
   }
 

@@ -104,7 +104,7 @@ export async function pick(
         `The person picked the work of ${winner.id}, so your changes to their directory since the fork were taken back.`,
       );
     }
-    const left = draft.skipped.size > 0 ? ` These were left as they were: ${listNames(draft.skipped)}.` : '';
+    const left = draft.skipped.length > 0 ? ` These were left as they were: ${listNames(draft.skipped)}.` : '';
     conversations.tell(
       winner.id,
       `The person picked your work, and it is merged into ${winner.origin ?? winner.workspace}, where you now work. Ignored files and commits were not carried over.${left}`,

@@ -3,10 +3,14 @@ import { messageOf } from '../../protocol/errors.ts';
 import type { Conversation } from '../../storage/conversations.ts';
 import type { Span } from '../../storage/workspaces.ts';
 import type { Core } from '../core.ts';
-import { Activity, foreignFiles } from './activity.ts';
+import type { Call } from '../tools/tool.ts';
+import { Activity } from './activity.ts';
+import type { Archive } from './archive.ts';
 import type { Archives, Site } from './archives.ts';
+import { foreignFiles } from './authorship.ts';
+import { closeInterrupted } from './interrupted.ts';
 import { formatBytes, MAX_FILE_BYTES, OverLimit } from './limits.ts';
-import { listNames } from './names.ts';
+import { listNames, type Name } from './names.ts';
 import { type Place, placeOf, sharesFiles } from './place.ts';
 import { readHead, repositoryAt } from './repository.ts';
 import type { Snapshot } from './snapshot.ts';
@@ -15,6 +19,8 @@ import type { Snapshot } from './snapshot.ts';
 const HEAD_START_MS = 10;
 /** Finding out that a directory is over a limit takes seconds, so the verdict stands for a while. */
 const OVER_LIMIT_MS = 10 * 60_000;
+/** A pause this long gets a snapshot at each end. In a shorter one, the person's edits are told by their times. */
+const REST_MS = 200;
 
 interface Recording {
   conversation: string;
@@ -22,12 +28,20 @@ interface Recording {
   activity: Activity;
   place?: Place;
   overlap?: string;
-  open?: { span: Span; before: Snapshot };
+  open?: OpenSpan;
+  restTimer?: NodeJS.Timeout;
   /** Its steps, one after another. It never rejects. */
   queue: Promise<void>;
 }
 
-/** Takes the snapshots around runs, and notes which runs overlap. */
+interface OpenSpan {
+  span: Span;
+  before: Snapshot;
+  /** While the run is paused, how it left the directory. */
+  rest?: { snapshot: Snapshot; foreign: Name[]; since: number };
+}
+
+/** Takes the snapshots around runs and their pauses, and notes which runs overlap. */
 export class Recorder {
   /** Settles once the spans that the last daemon left open are closed. */
   readonly recovered: Promise<void>;
@@ -38,8 +52,12 @@ export class Recorder {
     private readonly core: Core,
     private readonly archives: Archives,
   ) {
-    core.bus.listen((published) => this.#recordings.get(published.payload.conversation)?.activity.observe(published));
-    this.recovered = this.#closeInterrupted().catch(core.log);
+    core.bus.listen(({ event, payload }) => {
+      if (event !== 'entry' || payload.entry.type !== 'tool_result') return;
+      const recording = this.#recordingOf(payload.conversation);
+      if (recording?.activity.end(payload.entry)) this.#restSoon(recording);
+    });
+    this.recovered = closeInterrupted(core, archives).catch(core.log);
   }
 
   isRecording(conversation: string): boolean {
@@ -48,11 +66,10 @@ export class Recorder {
 
   begin(conversation: Conversation, message: number | null): Promise<void> {
     const { id } = conversation;
-    // A delegate's work is part of the run that it works for.
-    const working = this.core.conversations.chainOfCommand(id).flatMap(({ id }) => this.#recordings.get(id) ?? []);
-    if (working[0]) return working[0].queue;
-    const resumed = message === null || this.core.store.workspaces.spansFrom(message).length > 0;
-    const recording: Recording = { conversation: id, message, activity: new Activity(resumed), queue: this.recovered };
+    const working = this.#recordingOf(id);
+    if (working) return working.queue;
+    const activity = new Activity(message === null);
+    const recording: Recording = { conversation: id, message, activity, queue: this.recovered };
     this.#recordings.set(id, recording);
     return this.#step(recording, async () => {
       await sleep(HEAD_START_MS);
@@ -68,12 +85,25 @@ export class Recorder {
     });
   }
 
+  /** If the person changed something while the run rested, its work goes on in a new span. */
+  async beforeCall(call: Call): Promise<void> {
+    const recording = this.#recordingOf(call.scope.conversation.id);
+    if (!recording?.activity.begin(call)) return recording?.queue;
+    clearTimeout(recording.restTimer);
+    await this.#stepIfOpen(recording, async (open, site) => {
+      if (open.rest && !recording.overlap) await this.#cut(recording, open, site, open.rest.snapshot);
+      if (recording.open?.rest) this.#setRest(recording, open, undefined);
+    });
+  }
+
   async end(conversation: string): Promise<void> {
     const recording = this.#recordings.get(conversation);
     if (!recording) return;
-    await this.#step(recording, async () => {
-      if (recording.open) await this.archives.use(recording.open.span.home, (site) => this.#close(recording, site));
+    await this.#stepIfOpen(recording, async ({ span, before }, site) => {
+      const now = recording.activity.hasActed ? await site.folder(span.root).snapshot() : before;
+      await this.#close(recording, site, now);
     });
+    clearTimeout(recording.restTimer);
     this.#recordings.delete(conversation);
   }
 
@@ -87,16 +117,7 @@ export class Recorder {
   async split(conversation: string): Promise<Span | undefined> {
     const recording = this.#recordings.get(conversation);
     if (!recording) return undefined;
-    await this.#step(recording, async () => {
-      const { open, place } = recording;
-      if (!open || !place) return;
-      await this.archives.use(place.home, async (site) => {
-        const started = Date.now();
-        const now = await site.folder(place.root).snapshot();
-        await this.#close(recording, site, now);
-        await this.#open(recording, place, now, started);
-      });
-    });
+    await this.#stepIfOpen(recording, (open, site) => this.#cut(recording, open, site));
     return recording.open?.span;
   }
 
@@ -124,6 +145,21 @@ export class Recorder {
     return root === home && ![...this.#recordings.values()].some(({ open }) => open?.span.root === root);
   }
 
+  /** A delegate's work is part of the run that it works for. */
+  #recordingOf(conversation: string): Recording | undefined {
+    const own = this.#recordings.get(conversation);
+    return (
+      own ?? this.core.conversations.chainOfCommand(conversation).flatMap(({ id }) => this.#recordings.get(id) ?? [])[0]
+    );
+  }
+
+  #stepIfOpen(recording: Recording, step: (open: OpenSpan, site: Site) => Promise<void>): Promise<void> {
+    return this.#step(recording, async () => {
+      const { open } = recording;
+      if (open) await this.archives.use(open.span.home, (site) => step(open, site));
+    });
+  }
+
   #step(recording: Recording, step: () => Promise<void>): Promise<void> {
     recording.queue = recording.queue
       .then(step)
@@ -144,27 +180,76 @@ export class Recorder {
       before,
     };
     this.#nameUncaptured(recording.conversation, before);
+    if (recording.activity.isPaused) this.#restSoon(recording);
   }
 
-  async #close(recording: Recording, { archive, folder }: Site, now?: Snapshot): Promise<void> {
-    if (!recording.open) return;
-    const { activity, open } = recording;
-    const { span, before } = open;
-    const after = now ?? (activity.hasActed ? await folder(span.root).snapshot() : before);
-    // Nobody else edits a copy, and a run that was overlapped is taken back whole or not at all.
-    const mayBeMixed = span.root === span.home && !recording.overlap;
-    const { changes } = mayBeMixed ? await archive.delta(before, after) : { changes: [] };
-    const foreign = await foreignFiles(activity, { ...span, before, after, changes });
+  /** Ends the open span and begins another, unless the directory is still as in `unless`. */
+  async #cut(recording: Recording, { span }: OpenSpan, site: Site, unless?: Snapshot): Promise<void> {
+    const started = Date.now();
+    const now = await site.folder(span.root).snapshot();
+    if (now.id === unless?.id) return;
+    await this.#close(recording, site, now);
+    await this.#open(recording, span, now, started);
+  }
+
+  /** What changed during a rest gets a span of its own, in which every file is foreign. */
+  async #close(recording: Recording, { archive }: Site, now: Snapshot): Promise<void> {
+    const { open, overlap } = recording;
+    if (!open) return;
+    const { span } = open;
+    const rest = overlap ? undefined : open.rest;
+    const after = rest?.snapshot ?? now;
+    const foreign = rest?.foreign ?? (await this.#foreignFiles(recording, open, archive, now));
+    const meanwhile = (await archive.delta(after, now)).changes.map(({ name }) => name);
     this.core.store.workspaces.closeSpan(span.id, after.id, { ...span.details, overlap: recording.overlap, foreign });
+    if (rest && meanwhile.length > 0) {
+      const sides = { before: after.id, after: now.id };
+      this.#addSpan(recording, span, {
+        ...sides,
+        state: 'applied',
+        started: rest.since,
+        details: { foreign: meanwhile },
+      });
+    }
     recording.open = recording.overlap = undefined;
-    this.#nameUncaptured(recording.conversation, after);
+    this.#nameUncaptured(recording.conversation, now);
   }
 
-  #addSpan(recording: Recording, place: Place, rest: Pick<Span, 'state' | 'started' | 'before' | 'details'>): Span {
+  async #foreignFiles(recording: Recording, { span, before }: OpenSpan, archive: Archive, after: Snapshot) {
+    const { wasPausedAt } = recording.activity;
+    return mayBeMixed(recording) ? foreignFiles(archive, { ...span, before, after, wasPausedAt }) : [];
+  }
+
+  #restSoon(recording: Recording): void {
+    clearTimeout(recording.restTimer);
+    if (!mayBeMixed(recording)) return;
+    const rest = async (open: OpenSpan, { archive, folder }: Site) => {
+      const { isPaused, hasActed } = recording.activity;
+      if (!isPaused || open.rest || !mayBeMixed(recording)) return;
+      const since = Date.now();
+      const snapshot = hasActed ? await folder(open.span.root).snapshot() : open.before;
+      const foreign = await this.#foreignFiles(recording, open, archive, snapshot);
+      this.#setRest(recording, open, { snapshot, foreign, since });
+    };
+    recording.restTimer = setTimeout(() => this.#stepIfOpen(recording, rest), REST_MS);
+  }
+
+  /** Stored too, since a run that is interrupted while it rests ends there. */
+  #setRest({ overlap }: Recording, open: OpenSpan, rest: OpenSpan['rest']): void {
+    open.rest = rest;
+    open.span.details = { ...open.span.details, overlap, foreign: rest?.foreign };
+    this.core.store.workspaces.setEnd(open.span.id, rest?.snapshot.id ?? null, open.span.details);
+  }
+
+  #addSpan(
+    recording: Recording,
+    { home, root }: Place,
+    fields: Pick<Span, 'state' | 'started' | 'before' | 'details'> & Partial<Span>,
+  ): Span {
     const { workspaces } = this.core.store;
     const { conversation, message } = recording;
     const family = workspaces.familyOf(this.core.conversations.chainOfCommand(conversation).at(-1)?.id ?? conversation);
-    return workspaces.addSpan({ ...place, ...rest, conversation, family, message, after: null });
+    return workspaces.addSpan({ home, root, conversation, family, message, after: null, ...fields });
   }
 
   #nameUncaptured(conversation: string, { uncaptured }: Snapshot): void {
@@ -186,17 +271,7 @@ export class Recorder {
     const why = messageOf(error);
     this.warn(conversation, `No snapshots of ${place.root}: ${why}. The run goes ahead, without diff, undo or fork.`);
   }
-
-  /** The sooner this is done, the fewer of the person's later edits are taken for the run's. */
-  async #closeInterrupted(): Promise<void> {
-    const { workspaces } = this.core.store;
-    const closings = workspaces
-      .openSpans()
-      .map(({ id, home, root, details }) =>
-        this.archives
-          .use(home, async ({ folder }) => workspaces.closeSpan(id, (await folder(root).snapshot()).id, details))
-          .catch(() => workspaces.setState([id], 'unrecorded')),
-      );
-    await Promise.all(closings);
-  }
 }
+
+/** Nobody else edits a copy, and a run that was overlapped is taken back whole or not at all. */
+const mayBeMixed = ({ place, overlap }: Recording): boolean => place?.root === place?.home && !overlap;

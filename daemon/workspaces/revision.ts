@@ -3,9 +3,9 @@ import { AgtError } from '../../protocol/errors.ts';
 import type { Revised } from '../../protocol/methods/workspaces.ts';
 import type { Span } from '../../storage/workspaces.ts';
 import type { Core } from '../core.ts';
-import { isOlderThan } from './activity.ts';
 import { apply, Conflict, planOf } from './apply.ts';
 import type { Archive } from './archive.ts';
+import { isOlderThan } from './authorship.ts';
 import type { Folder } from './folder.ts';
 import { Draft } from './merge.ts';
 import { listNames, type Name, pathOf, textOf } from './names.ts';
@@ -26,7 +26,7 @@ export const sidesOf = ({ before, after, details }: Span) => details.pick?.merge
 export async function deltaOfSpan(archive: Archive, span: Span, from: string | null, to: string | null, force = false) {
   const { changes, skipped } = await archive.deltaBetween(from, to);
   const foreign = new Set(force ? [] : span.details.foreign);
-  return { changes: changes.filter(({ name }) => !foreign.has(name)), skipped: [...skipped, ...foreign] };
+  return { changes: changes.filter(({ name }) => !foreign.has(name)), skipped, foreign: [...foreign] };
 }
 
 export function refuseOverlap({ details }: Span, { changes }: Delta): void {
@@ -89,7 +89,7 @@ export function requireIdle({ recorder }: Desk, ids: string[]): void {
 
 export function resultOf(draft: Draft, conversation: string, what: string): Revised {
   const files = draft.changes.map(({ name }) => textOf(name)).sort();
-  return { conversation, what, files, skipped: [...draft.skipped].map(textOf).sort() };
+  return { conversation, what, files, skipped: draft.skipped.map(textOf).sort() };
 }
 
 function move({ store }: Desk, id: string): void {

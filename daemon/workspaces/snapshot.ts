@@ -29,7 +29,16 @@ export interface Delta {
   changes: Change[];
   /** Files that changed, or may have, in a way that the snapshots do not hold. */
   skipped: Name[];
+  /** Files whose changes are left out, as someone else's. */
+  foreign?: Name[];
 }
+
+/** What merging these leaves as it is. A foreign file that `isChanged` all the same got only the run's own changes. */
+export const leftAlone = (deltas: Delta[], isChanged: (name: Name) => boolean): Name[] => [
+  ...new Set(
+    deltas.flatMap(({ skipped, foreign = [] }) => [...skipped, ...foreign.filter((name) => !isChanged(name))]),
+  ),
+];
 
 export const unseenIn = ({ ignored, uncaptured }: Snapshot): ((name: Name) => boolean) =>
   coveredBy([...ignored, ...uncaptured.map(([name]) => name)]);

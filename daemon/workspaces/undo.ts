@@ -44,7 +44,11 @@ export function undo(
         deltas.push(delta);
       }
       const { pick } = last.details;
-      if (!pick && deltas.every(({ changes, skipped }) => changes.length + skipped.length === 0)) continue;
+      if (
+        !pick &&
+        deltas.every(({ changes, skipped, foreign = [] }) => changes.length + skipped.length + foreign.length === 0)
+      )
+        continue;
 
       const draft = await draftFor(folder, deltas);
       for (const delta of deltas) await draft.merge(delta);

@@ -6,8 +6,8 @@ import type { Span } from '../../storage/workspaces.ts';
 import type { Core } from '../core.ts';
 import { shownWorkspace } from '../sandbox/view.ts';
 import type { Call } from '../tools/tool.ts';
-import { isOlderThan } from './activity.ts';
 import { Archives, type Site } from './archives.ts';
+import { isOlderThan } from './authorship.ts';
 import { type Branch, Branching } from './branching.ts';
 import { Copies, type Progress } from './copies.ts';
 import { recoverJournals } from './journal.ts';
@@ -16,7 +16,7 @@ import { Patch } from './patch.ts';
 import { pick } from './pick.ts';
 import { type Place, placeOf } from './place.ts';
 import { Recorder } from './recorder.ts';
-import type { Desk } from './revision.ts';
+import { type Desk, deltaOfSpan } from './revision.ts';
 import { type Delta, uncapturedChanges } from './snapshot.ts';
 import { redo, undo } from './undo.ts';
 
@@ -46,7 +46,7 @@ export class Workspaces {
 
   /** Call it before a tool acts, and wait: what has changed until now is not that call's doing. Never rejects. */
   beforeCall(call: Call): Promise<void> {
-    return this.#recorder.begun(call.scope.conversation.id);
+    return this.#recorder.beforeCall(call);
   }
 
   /** Takes the snapshot that a run ends with. Never rejects. */
@@ -99,8 +99,10 @@ export class Workspaces {
         .filter(({ id, state }) => !except.includes(id) && state !== 'undone' && state !== 'dropped');
       const recorded = spans.filter(({ state }) => state !== 'unrecorded');
       const deltas: Delta[] = copy ? [await since(copy.start, copy.root)] : [];
-      for (const { before, after } of recorded)
-        deltas.push(await (after ? archive.deltaBetween(before, after) : since(before, home)));
+      for (const span of recorded) {
+        const { before, after } = span;
+        deltas.push(await (after ? deltaOfSpan(archive, span, before, after) : since(before, home)));
+      }
       if (deltas.length === 0 && spans.length > 0) {
         throw new AgtError(
           `There are no snapshots of ${conversation.name ?? conversation.id}'s runs. \`agt log ${conversation.id}\` shows what it did.`,

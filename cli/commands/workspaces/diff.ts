@@ -29,7 +29,7 @@ export const diff = defineCommand({
     else if (stat) print(paintStat(patch.toString()));
     else print(paintDiff(patch.toString().replace(BINARY_HUNKS, 'Binary content differs\n'), out));
     await flushed();
-    saySkipped(result.skipped, 'Changed, but too big, unreadable or ignored, and so not in the patch');
+    saySkipped(result.skipped, "Not in the patch, as too big, once ignored, or not the run's own doing");
     if (!result.whole) say(err.yellow('Some of its runs have no snapshots, so their changes are not in the patch.'));
   },
 });
