@@ -3,7 +3,7 @@ import type { Sql } from './sql.ts';
 export const workspaceSchema = `
   CREATE TABLE spans (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
-    conversation TEXT NOT NULL REFERENCES conversations ON DELETE CASCADE,
+    conversation TEXT NOT NULL,
     family TEXT NOT NULL,
     home TEXT NOT NULL,
     root TEXT NOT NULL,
@@ -233,10 +233,17 @@ export class WorkspaceTable {
     return this.copyOf(conversation)?.family ?? conversation;
   }
 
+  /** What it did in the person's directory stays on record while its family has a copy, for a pick to take back. */
   forget(conversation: string): void {
+    const family = this.familyOf(conversation);
     this.sql.transaction(() => {
-      this.sql.run('DELETE FROM spans WHERE conversation = ?', conversation);
       this.sql.run('DELETE FROM copies WHERE conversation = ?', conversation);
+      this.sql.run(
+        `DELETE FROM spans
+         WHERE family = @family AND (conversation = @conversation OR conversation NOT IN (SELECT id FROM conversations))
+           AND (root != home OR NOT EXISTS (SELECT 1 FROM copies WHERE family = @family))`,
+        { family, conversation },
+      );
     });
   }
 

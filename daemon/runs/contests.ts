@@ -41,12 +41,15 @@ export class Contests {
         `${winner.name ?? id} is still running. Wait with \`agt wait ${id}\`, or end it with \`agt stop ${id}\`.`,
       );
     }
-    await Promise.all(
-      contestants.filter((rival) => rival.id !== id).map((rival) => this.runs.stop(rival.id, `${id} was picked`)),
-    );
-    const picking = workspaces.pick(conversations.get(id), this.#vacate, force);
+    const rivals = contestants.filter((rival) => rival.id !== id);
+    const picking = async () => {
+      const live = rivals.filter((rival) => this.runs.live(rival.id));
+      if (live.length > 0) await workspaces.tryPick(winner, live, force);
+      await Promise.all(rivals.map((rival) => this.runs.stop(rival.id, `${id} was picked`)));
+      return workspaces.pick(conversations.get(id), this.#vacate, force);
+    };
     return withAdvice(
-      picking,
+      picking(),
       `Set your own edits to them aside and pick again, or merge by hand: \`agt diff ${id} | git apply --reject\`.`,
     );
   }

@@ -1,6 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { rename, rm } from 'node:fs/promises';
 import { basename, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { AgtError, messageOf, UsageError } from '../../protocol/errors.ts';
 import type { Span } from '../../storage/workspaces.ts';
 import type { Core } from '../core.ts';
@@ -22,6 +23,8 @@ const UNFINISHED = '.unfinished';
 const DISCARDED = '.discarded';
 /** A copy that takes less needs no word. */
 const PROGRESS_MS = 400;
+/** Deleting a larger copy goes on in the background. */
+const DELETION_MS = 1_000;
 
 export type Progress = (text: string) => void;
 
@@ -105,7 +108,10 @@ export class Copies {
         if (await inspect(root)) await rename(root, root + DISCARDED);
       }),
     );
-    await removeDirectory(root + DISCARDED);
+    await Promise.race([
+      removeDirectory(root + DISCARDED).catch(this.core.log),
+      sleep(DELETION_MS, undefined, { ref: false }),
+    ]);
     await rm(root + UNFINISHED, { force: true });
     forget();
     await this.archives.free(home, root);

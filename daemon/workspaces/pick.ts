@@ -10,6 +10,7 @@ import {
   draftFor,
   refuseOverlap,
   requireIdle,
+  requireNoConflict,
   resultOf,
   sidesOf,
 } from './revision.ts';
@@ -17,6 +18,8 @@ import type { Delta } from './snapshot.ts';
 
 export interface Picking {
   force?: boolean;
+  /** Only finds out whether it would be refused. */
+  trial?: boolean;
   /** The undone pick that this one makes again. */
   redoing?: Span;
 }
@@ -34,7 +37,7 @@ export async function pick(
 ): Promise<Revised> {
   const { store, conversations } = desk;
   const { archive, folder } = site;
-  const { force = false, redoing } = picking;
+  const { force = false, trial, redoing } = picking;
   const family = store.workspaces.familyOf(winner.id);
   const copy = store.workspaces.copyOf(winner.id);
   const moved = winner.origin !== null;
@@ -51,9 +54,13 @@ export async function pick(
     const isInherited = ({ id }: Span) => copy?.inherits.includes(id) ?? false;
     // A winner that was deposed has its copy merged afresh, in place of its earlier pick.
     const isOwn = ({ conversation, details }: Span) => conversation === winner.id && !(details.pick && moved);
-    const withdrawn = spans.filter((span) => span.state === 'applied' && !isInherited(span) && !isOwn(span)).reverse();
-    const inherited = spans.filter((span) => span.state === 'withdrawn' && isInherited(span));
-    const own = spans.filter((span) => span.state === 'withdrawn' && isOwn(span) && !span.details.pick);
+    const applied = spans.filter(({ state }) => state === 'applied');
+    const setAside = spans.filter(({ state }) => state === 'withdrawn');
+    const withdrawn = applied.filter((span) => !isInherited(span) && !isOwn(span));
+    const inherited = setAside.filter(isInherited);
+    const own = setAside.filter((span) => isOwn(span) && !span.details.pick);
+    // What it did here after its earlier pick lies on top of that, so it comes off and goes on again.
+    const lifted = moved ? applied.filter(isOwn) : [];
     const deposed = store.workspaces
       .copiesOf(family)
       .map(({ conversation }) => conversations.get(conversation))
@@ -62,14 +69,16 @@ export async function pick(
     if (!moved && withdrawn.length + inherited.length + own.length + deposed.length === 0) return unchanged(winner);
 
     const backwards: Delta[] = [];
-    for (const span of withdrawn) {
+    for (const span of inLayers([...withdrawn, ...lifted]).reverse()) {
       const [before, after] = sidesOf(span);
-      const delta = await deltaOfSpan(archive, span, after, before, force);
-      if (!force) refuseOverlap(span, delta);
+      const goesForGood = !lifted.includes(span);
+      const delta = await deltaOfSpan(archive, span, after, before, force && goesForGood);
+      if (!force && goesForGood) refuseOverlap(span, delta);
       backwards.push(delta);
     }
-    const forwards = (some: Span[]) => Promise.all(some.map((span) => deltaOfSpan(archive, span, ...sidesOf(span))));
-    const [groundwork, later] = [[...backwards, ...(await forwards(inherited))], await forwards(own)];
+    const forwards = (some: Span[]) =>
+      Promise.all(inLayers(some).map((span) => deltaOfSpan(archive, span, ...sidesOf(span))));
+    const [groundwork, later] = [[...backwards, ...(await forwards(inherited))], await forwards([...lifted, ...own])];
 
     const started = Date.now();
     const draft = await draftFor(folder(home), [...groundwork, work, ...later]);
@@ -79,6 +88,7 @@ export async function pick(
     };
     const merged: PickDetails['merged'] = [await mergeAll(groundwork), await mergeAll([work])];
     const after = later.length > 0 ? await mergeAll(later) : merged[1];
+    if (trial) return requireNoConflict(draft, home).then(() => unchanged(winner));
     const ids = (some: Span[]) => some.map(({ id }) => id);
     const details = { merged, withdrew: ids(withdrawn), reinstated: ids([...inherited, ...own]), deposed, moved };
 
@@ -98,7 +108,7 @@ export async function pick(
       },
     });
     for (const rival of new Set(withdrawn.map(({ conversation }) => conversation))) {
-      if (rival === winner.id) continue;
+      if (rival === winner.id || !store.conversations.get(rival)) continue;
       conversations.tell(
         rival,
         `The person picked the work of ${winner.id}, so your changes to their directory since the fork were taken back.`,
@@ -111,6 +121,15 @@ export async function pick(
     );
     return resultOf(draft, winner.id, 'the pick');
   });
+}
+
+/** In the order in which their changes lie on each other: by age, but a winner's runs above its latest pick. */
+function inLayers(spans: Span[]): Span[] {
+  const picks = spans.filter(({ details }) => details.pick?.moved);
+  const levelOf = ({ id, conversation }: Span) =>
+    Math.max(id, ...picks.filter((each) => each.conversation === conversation).map((each) => each.id));
+  const isRun = ({ details }: Span) => Number(!details.pick);
+  return spans.toSorted((a, b) => levelOf(a) - levelOf(b) || isRun(a) - isRun(b) || a.id - b.id);
 }
 
 const unchanged = ({ id }: Conversation): Revised => ({ conversation: id, what: 'the pick', files: [], skipped: [] });

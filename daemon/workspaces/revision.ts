@@ -59,9 +59,8 @@ export interface Revision {
 /** Makes a draft real, together with the rows that say so. */
 export async function carryOut(desk: Desk, folder: Folder, draft: Draft, revision: Revision): Promise<void> {
   const { place, by, since = 0, workspace, moves = [], forced = [], commit } = revision;
-  const { changes, conflicts } = draft;
-  if (conflicts.length > 0) throw new Conflict(conflicts);
-  await planOf(folder.root, changes);
+  const { changes } = draft;
+  await requireNoConflict(draft, folder.root);
   requireIdle(desk, moves);
   for (const id of moves) await desk.vacate(id);
   if (changes.length > 0) desk.recorder.disturb(place, by);
@@ -77,6 +76,11 @@ export async function carryOut(desk: Desk, folder: Folder, draft: Draft, revisio
     },
   });
   for (const id of moves) desk.conversations.changed(id);
+}
+
+export async function requireNoConflict({ changes, conflicts }: Draft, root: string): Promise<void> {
+  if (conflicts.length > 0) throw new Conflict(conflicts);
+  await planOf(root, changes);
 }
 
 export function requireIdle({ recorder }: Desk, ids: string[]): void {

@@ -57,7 +57,10 @@ export function undo(
         by: last.conversation,
         since: (earlier.at(-1) ?? last).started,
         workspace: conversation.workspace,
-        moves: pick && [...pick.deposed, ...(pick.moved ? [last.conversation] : [])],
+        moves: pick && [
+          ...pick.deposed.filter((id) => workspaces.copyOf(id)),
+          ...(pick.moved ? [last.conversation] : []),
+        ],
         forced: force ? spans : [],
         commit() {
           workspaces.setState(
@@ -131,7 +134,9 @@ export async function redo(desk: Desk, site: Site, place: Place, conversation: C
   });
 }
 
-const historyOf = ({ store }: Desk, { id }: Conversation) => store.workspaces.spansOf(store.workspaces.familyOf(id));
+/** Only a pick takes back the work of a conversation that was deleted. */
+const historyOf = ({ store }: Desk, { id }: Conversation) =>
+  store.workspaces.spansOf(store.workspaces.familyOf(id)).filter((span) => store.conversations.get(span.conversation));
 
 /** The spans of each run together, and each pick alone. */
 function byRun(spans: Span[]): [Span, ...Span[]][] {

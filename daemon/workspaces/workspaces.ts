@@ -116,6 +116,13 @@ export class Workspaces {
     return this.#at(winner, (site, { home }) => pick(this.#desk(vacate), site, home, winner, { force }));
   }
 
+  /** Throws what a pick would, were these rivals to stop now. It changes nothing. */
+  async tryPick(winner: Conversation, rivals: Conversation[], force: boolean): Promise<void> {
+    for (const { id, origin } of rivals) if (origin === null) await this.#recorder.split(id);
+    const desk = this.#desk(async () => {});
+    await this.#at(winner, (site, { home }) => pick(desk, site, home, winner, { force, trial: true }));
+  }
+
   undo(conversation: Conversation, vacate: Vacate, force: boolean): Promise<Revised> {
     return this.#at(conversation, (site, place) => undo(this.#desk(vacate), site, place, conversation, force));
   }

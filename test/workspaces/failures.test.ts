@@ -89,6 +89,18 @@ describe('a daemon killed half-way', () => {
   });
 });
 
+test('rm does not wait for a large copy to be deleted', async () => {
+  const agt = await freshAgt();
+  agt.sh(
+    `mkfifo ../slow; printf '#!/bin/sh\\ncase $2 in *.discarded) read x < ${agt.root}/slow; esac; ${which('rm')} "$@"\\n' > ../bin/rm; chmod +x ../bin/rm`,
+  );
+  const p = projectOf(agt, 'echo f > f');
+  await p.ok('rm', await p.work('true', '--copy'));
+  expect(await p.json('ls')).toEqual([]);
+  p.sh('echo > ../../slow');
+  await expect.poll(() => readdirSync(agt.paths.workspaces)).toEqual([]);
+});
+
 describe('limits', () => {
   test('in a home directory and in /, a run says once that it has no snapshots, and fork says why', async () => {
     const agt = await freshAgt();

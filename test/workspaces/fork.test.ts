@@ -122,6 +122,34 @@ describe('pick', () => {
     expect(p.files()).toEqual(withA);
   });
 
+  test('swaps a winner that went on to edit the same lines, any number of times', async () => {
+    const p = project('echo base > f');
+    const [a, b] = await p.race('a> echo a > f\nb> echo b > f');
+    await p.ok('pick', a);
+    await p.send(a, 'echo a2 > f');
+    const [sequel] = await p.fork(a, '-p', 'do echo a3 > f');
+    const works = { [a]: 'a2\n', [b]: 'b\n', [sequel]: 'a3\n' };
+    for (const winner of [sequel, a, b, a, b, sequel, a]) {
+      await p.ok('pick', winner);
+      expect(p.read('f')).toBe(works[winner]);
+    }
+    await p.ok('undo', a);
+    expect(p.read('f')).toBe(works[sequel]);
+  });
+
+  test('leaves the rivals running when it is refused', async () => {
+    const p = project('echo base > f');
+    const id = await p.start('a> echo a > by-a\na> hold refused\nb> echo b > f');
+    await reached('refused');
+    const [fork] = await p.fork('-m', 'test/b');
+    p.sh('echo person > f');
+    expect(await p.run('pick', fork)).toMatchObject({ code: 1, stderr: expect.stringContaining('conflict in f.') });
+    expect((await p.info(id)).status).toBe('running');
+    p.sh('echo base > f');
+    await p.ok('pick', fork);
+    expect(p.files()).toEqual({ f: 'b\n' });
+  });
+
   test('changes nothing on a conflict, names the files and exits 1', async () => {
     const p = project('echo base | tee f g > h');
     const id = await p.work('echo fork | tee f g h > new', '--copy');
@@ -200,6 +228,25 @@ describe('pick', () => {
 });
 
 describe('rm', () => {
+  test('of the original, or of a winner, leaves its work for the next pick to take back', async () => {
+    const p = project('echo base > f');
+    const archives = () => readdirSync(p.agt.paths.snapshots);
+    const others = existsSync(p.agt.paths.snapshots) ? archives() : [];
+    const id = await p.work('a> echo a > f\nb> echo b > f');
+    const [b] = await p.fork('-m', 'test/b');
+    await p.ok('rm', id);
+    const [c] = await p.fork(b, '--at', 'start', '-p', 'do cat f > seen; echo c > f');
+    await p.ok('pick', b);
+    expect(p.files()).toEqual({ f: 'b\n' });
+    await p.ok('rm', b);
+    await p.ok('pick', c);
+    expect(p.files()).toEqual({ f: 'c\n', seen: 'base\n' });
+    await p.ok('undo', c);
+    expect(p.files()).toEqual({ f: 'b\n' });
+    await p.ok('rm', c, '--force');
+    expect(archives()).toEqual(others);
+  });
+
   test('refuses unpicked changes, deletes only the copy, and frees the snapshots', async () => {
     const p = project('echo f > f; mkdir ../kept; echo k > ../kept/k; ln -s "$PWD/../kept" link');
     const archives = () => readdirSync(p.agt.paths.snapshots);
