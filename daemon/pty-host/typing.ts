@@ -69,7 +69,8 @@ function whyNot(terminal: Terminal): string {
   if (state === 'exited')
     return `The terminal has ended, so the command did not run. It last showed:\n${terminal.text(10)}`;
   if (terminal.phase === 'starting') return 'The shell has not come to its prompt. See why with read_terminal.';
-  return `${foreground?.name ?? 'A program'} is in the foreground, so the command did not run. Type to it with write_terminal (\\u0003 interrupts), wait with read_terminal, or use new_terminal.`;
+  if (!foreground) return 'The shell does not come to its prompt. close_terminal gives a new one.';
+  return `${foreground.name} is in the foreground, so the command did not run. Type to it with write_terminal (\\u0003 interrupts), wait with read_terminal, or use new_terminal.`;
 }
 
 /** Overwrites in place: ext4 flushes a file that was cut to nothing and written again. */

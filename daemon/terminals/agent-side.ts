@@ -69,7 +69,10 @@ export class AgentSide {
     if (!notes.dialect) throw inTheWay(foreground?.name ?? 'A program');
     if (command.sandboxed && !notes.sandboxed)
       throw new AgtError('The mode changed before the command ran. Send it again.');
-    const staged = stagedScript(directoryOf(this.core.paths, key), notes.dialect, command.script);
+    const staged = stagedScript(
+      { dir: directoryOf(this.core.paths, key), dialect: notes.dialect, personal: !ownerOf(key) },
+      command.script,
+    );
     const size = ownerOf(key) ? DEFAULT_SIZE : undefined;
     return this.waits.follow(call, { key, ...target }, (client, wait) =>
       client.call('run', { ...wait, ...staged, command: command.shown, cwd: command.cwd, size }),

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { accessSync, constants } from 'node:fs';
+import { accessSync, constants, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { AgtError, UsageError } from '../../protocol/errors.ts';
 import type { HostApi, Size } from '../../protocol/host.ts';
@@ -163,7 +163,7 @@ export class PersonSide {
 
 function canRun(program: string, { cwd, env }: Caller): boolean {
   const directories = program.includes('/') ? [''] : (env.PATH ?? '/usr/bin:/bin').split(':');
-  const isExecutable = (path: string) => attempt(() => accessSync(path, constants.X_OK) ?? true);
+  const isExecutable = (path: string) => attempt(() => accessSync(path, constants.X_OK) ?? statSync(path).isFile());
   return program !== '' && directories.some((directory) => isExecutable(resolve(cwd, directory, program)));
 }
 

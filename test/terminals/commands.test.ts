@@ -6,7 +6,7 @@ import { ok, RUNNING, sharedAgt, startSession, statusOf, UNTIL_GO, WAITING } fro
 
 const wide = 'wide '.repeat(90).trim();
 
-/** Commands in turn, each with its whole result. */
+/** Commands in turn, each with its whole result or a pattern for it. */
 const exact = {
   'both streams and the exit code': [
     ['echo to-out; echo to-err >&2; (exit 9)', 'to-out\nto-err\n[exit code 9]'],
@@ -61,6 +61,36 @@ const exact = {
     ['set -x', ok()],
     ['env | grep -c ^__agt', '0\n[exit code 1]'],
   ],
+  "traps end with their command, as a script's do": [
+    ["trap 'echo left with $?' EXIT; echo body; (exit 4)", 'body\nleft with 4\n[exit code 4]'],
+    ["set -e; sleep 999 & trap 'kill $!; wait' EXIT; false; echo no", /^(?!.*no).*\[exit code 1\]$/s],
+    ["jobs -r; trap 'echo child' CHLD", /\[exit code 0\]$/],
+    ['/bin/echo alone', ok('alone')],
+  ],
+  'a shell that ends in spite of its own trap, or by exec, leaves its state': [
+    ["trap 'echo bye' EXIT; mkdir a; cd a; export A=1; exit 2", /^bye\n.*\[exit code 2\]$/s],
+    ['mkdir b; cd b; export B=2; exec echo replaced', /^replaced\n.*\[exit code 0\]$/s],
+    ['echo "$A $B $PWD"', /^1 2 .*\/a\/b\n/],
+  ],
+  'functions and read-only variables do not break the shell': [
+    ['cd() { :; }; printf() { :; }; local() { :; }; return() { :; }; builtin() { :; }', ok()],
+    ['enable -n printf read', ok()],
+    ["set -eu; readonly cwd=1 code=2 option=3 PS1='$ ' IFS=$'\\n'", ok()],
+    ['false; echo "on$unset"; (exit 3)', 'on\n[exit code 3]'],
+  ],
+  'PWD taken for something else': [
+    ['touch here; PWD=word', ok()],
+    ['unset PWD', ok()],
+    ['ls', ok('here')],
+  ],
+  'output through a relay is in the result, and a closed one is opened again': [
+    [
+      'exec > >({ : >ready; while read -r l; do echo $l; done; }); until [ -e ready ]; do :; done; echo relayed',
+      ok('relayed'),
+    ],
+    ['exec >&-', ok()],
+    ['echo direct', ok('direct')],
+  ],
   'output cannot fake an end': [["printf '\\e]133;D;0\\a'; sleep 0.2; echo after; (exit 2)", 'after\n[exit code 2]']],
   'a changed prompt': [
     ["PS1='% '; PS0=; PROMPT_COMMAND=:; echo 1", ok('1')],
@@ -95,7 +125,8 @@ describe.each(users)('bash as %s', (user) => {
 
   test.each(Object.entries(exact))('%s', async (_, commands) => {
     const { bash } = await startSession(agt);
-    for (const [command, result] of commands) expect(await bash(command), command).toBe(result);
+    for (const [command, result] of commands)
+      expect(await bash(command), command).toEqual(result instanceof RegExp ? expect.stringMatching(result) : result);
   });
 
   test('bad syntax is an error, not a hang', async () => {

@@ -105,6 +105,9 @@ describe('--term', () => {
       );
       expect(await bash('set -e; false; echo no')).toBe('[exit code 1]');
       expect(await bash('echo "$SET"; exit 3')).toBe('a b\n[exit code 3]');
+      expect(await bash("trap 'echo bye' EXIT; export KEPT=yes")).toBe(ok('bye'));
+      expect(await bash('exec echo "$KEPT"')).toBe(ok('yes'));
+      expect(await bash("set -e; trap 'echo oops' ERR; false")).toBe('oops\n[exit code 1]');
       expect(await bash('cat')).toMatch(WAITING);
       expect(statusOf(await type('\\u0003'))).toBe('[exit code 130]');
       expect(await bash('ls ..')).not.toContain('half-typed');

@@ -13,13 +13,15 @@ __agt_save_exports() { builtin export -p && builtin printf '\0'; } 2>/dev/null >
 
 # Returns 1 if the directory is gone, and has then moved to the nearest one above it.
 __agt_find_directory() {
+  # A command may have taken the variable for something else, such as a password.
+  [[ ${PWD-} == /* ]] || builtin export PWD="$(builtin pwd)"
   [[ . -ef $PWD ]] && return
-  local lost=$PWD place=$PWD
-  until builtin cd -- "${place:-/}" 2>/dev/null || [[ -z $place ]]; do
-    [[ $place == /* ]] && place=${place%/*} || place=
+  local __agt_lost=$PWD __agt_place=$PWD
+  until builtin cd -- "${__agt_place:-/}" 2>/dev/null || [[ -z $__agt_place ]]; do
+    [[ $__agt_place == /* ]] && __agt_place=${__agt_place%/*} || __agt_place=
   done
-  [[ $PWD == "$lost" ]] && return
-  builtin printf '\n[%s is gone. The shell is now in %s.]\n' "$lost" "$PWD" >/dev/tty
+  [[ $PWD == "$__agt_lost" ]] && return
+  builtin printf '\n[%s is gone. The shell is now in %s.]\n' "$__agt_lost" "$PWD" >/dev/tty
   return 1
 }
 
@@ -30,7 +32,6 @@ __agt_prepare() {
 }
 
 __agt_tidy() {
-  IFS=$' \t\n'
   builtin trap - INT DEBUG RETURN
   builtin unset TMOUT
   __agt_find_directory
@@ -38,12 +39,19 @@ __agt_tidy() {
 }
 
 # The mark is in the prompt, so that it comes once the line editor has the keyboard.
-__agt_ready() { PS1="\\[\\e[36m\\]\\W \\[\\e[0;2m\\]\\\$\\[\\e[m\\] \\[\\e]133;agt=$__agt_token;B\\a\\]"; }
+__agt_ready() {
+  builtin printf -v PS1 '%s' "\\[\\e[36m\\]\\W \\[\\e[0;2m\\]\\\$\\[\\e[m\\] \\[\\e]133;agt=$__agt_token;B\\a\\]" 2>/dev/null ||
+    __agt_mark B
+}
 
 # So that these may clear traps outside themselves.
 declare -ft __agt_prompt __agt_end __agt_tidy __agt_restore_options
 
-trap '{ __agt_save_exports; __agt_nonce= __agt_mark P; } 2>/dev/null' EXIT
+# What the next shell starts with. `exec` skips the EXIT trap, and a command may have set its own.
+__agt_leave() { ((BASH_SUBSHELL)) || { __agt_save_exports; __agt_nonce= __agt_mark P; }; }
+trap '{ __agt_leave; } 2>/dev/null' EXIT
+__agt_exec() { { __agt_leave; } 2>/dev/null; builtin exec "$@"; }
+exit() { { local __agt_code=$?; __agt_leave; } 2>/dev/null; builtin exit "${@:-$__agt_code}"; }
 
 __agt_save_exports
 __agt_restore=${_AGT_RESTORE-}

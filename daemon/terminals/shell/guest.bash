@@ -6,6 +6,8 @@ __agt_names=$(compgen -e)
 for __agt_name in $__agt_names; do printf -v "__agt_was_$__agt_name" '=%s' "${!__agt_name}"; done
 
 __agt_leave() {
+  ((BASH_SUBSHELL == 0)) && [[ -z ${__agt_left-} ]] || return 0
+  __agt_left=1
   set +eu
   local IFS=$'\n' name was
   while read -t 0 && read -rs -d '' -n 65536 -t 0.02 name; do :; done </dev/tty
@@ -22,3 +24,5 @@ __agt_leave() {
 
 __agt_modes=$(command -p stty -g)
 trap '{ __agt_leave; } 2>/dev/null' EXIT
+# The command may set an EXIT trap of its own.
+exit() { { local __agt_code=$?; __agt_leave; } 2>/dev/null; builtin exit "${@:-$__agt_code}"; }

@@ -5,12 +5,18 @@ __agt_prepare() {
   __agt_reaped=
   # A script's `exit` must not close the person's terminal.
   exit() {
-    local code=${1:-$?}
-    ((BASH_SUBSHELL == 0)) || builtin exit "$code"
-    __agt_abort "$code"
+    local __agt_code=${1:-$?}
+    ((BASH_SUBSHELL == 0)) || builtin exit "$__agt_code"
+    __agt_abort "$__agt_code"
   }
   __agt_pagers=$(builtin declare -p PAGER GIT_PAGER 2>/dev/null)
   builtin export PAGER=cat GIT_PAGER=cat
+}
+
+# Nor must its `exec`.
+__agt_exec() {
+  (builtin exec "$@")
+  exit
 }
 
 __agt_tidy() {

@@ -111,14 +111,30 @@ export function personalProgram(dir: string, callers: Environment, command: stri
   return { argv, env, dialect: null };
 }
 
+/** What the hooks prepare for. It is told from the text, and a false match, as in a heredoc, only costs a moment. */
+const features = {
+  trap: /\btrap\s/,
+  // It becomes a function, through which it could not redirect the shell.
+  exec: /^(?!.*\bexec +(\d*|&|\{\w+\})[<>]).*?(^|[\n;&|({]|\b(then|else|do))[ \t]*exec +[^\s\d<>&{]/s,
+  relay: /\bexec +[^;\n]*>\(/,
+};
+/** With such a trap, `set -e` or `kill 0` would end a person's shell. */
+const endangersShell = /\btrap\s[^\n]{0,500}\b(ERR|TERM|SIGTERM)\b/;
+
 /** What the trigger runs. The command is never typed, so that tabs, `!`, heredocs and long lines arrive intact. */
-export function stagedScript(dir: string, dialect: string, command: string): { script: string; nonce: string } {
+export function stagedScript(
+  { dir, dialect, personal }: { dir: string; dialect: string; personal: boolean },
+  command: string,
+): { script: string; nonce: string } {
   const nonce = newToken();
   const run = `\\builtin eval -- ${quote(command)}`;
+  if (dialect !== 'bash') {
+    const lines = [`# ${nonce}`, 'set --', ...assign({ carry: carryFile(dir) }), guest, run, 'exit'];
+    return { nonce, script: lines.join('\n') };
+  }
+  const uses = Object.entries(features).flatMap(([name, sign]) => (sign.test(command) ? name : []));
+  const begin = `__agt_begin ${nonce} '${uses}'`;
+  const body = personal && endangersShell.test(command) ? `(${run})` : run;
   // On one line, since Ctrl+C abandons a list but would go on to a file's next line.
-  const script =
-    dialect === 'bash'
-      ? `__agt_begin ${nonce} && { __agt_last && :; ${run}; }; { __agt_end; } &>/dev/null\n`
-      : [`# ${nonce}`, 'set --', ...assign({ carry: carryFile(dir) }), guest, run].join('\n');
-  return { script, nonce };
+  return { nonce, script: `${begin} && { __agt_last && :; ${body}; }; { __agt_end; } &>/dev/null\n` };
 }
