@@ -35,14 +35,15 @@ export function merge(hosts: string[], args: string[]): Promise<number> {
 async function gather<Row>(
   hosts: string[],
   args: string[],
-  show: (rows: From<Row>[]) => void,
+  show: (rows: From<Row>[], complete: boolean) => void,
   order: (rows: From<Row>[]) => From<Row>[],
 ): Promise<number> {
   // An exit hangs up on every ssh, which a death by signal would not.
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => process.exit(1));
   const answers = await Promise.allSettled(hosts.map((host) => ask<Row>(host, args)));
   const failures = answers.filter((answer) => answer.status === 'rejected');
-  show(order(answers.flatMap((answer) => (answer.status === 'fulfilled' ? answer.value : []))));
+  const rows = answers.flatMap((answer) => (answer.status === 'fulfilled' ? answer.value : []));
+  show(order(rows), failures.length === 0);
   for (const { reason } of failures) say(`${err.red('agt:')} ${visibleLine(messageOf(reason))}`);
   return failures.length > 0 ? 1 : 0;
 }
@@ -97,14 +98,14 @@ function needingAPersonFirst(rows: From<ConversationInfo>[]): From<ConversationI
 
 const oldestFirst = (rows: From<RequestInfo>[]) => rows.toSorted((a, b) => a.opened - b.opened);
 
-function printConversations(rows: From<ConversationInfo>[]): void {
-  if (rows.length === 0) say('No conversations.');
-  else print(conversationTable(rows, [{ title: 'HOST', cell: ({ host }) => host }]));
+function printConversations(rows: From<ConversationInfo>[], complete: boolean): void {
+  if (rows.length > 0) print(conversationTable(rows, [{ title: 'HOST', cell: ({ host }) => host }]));
+  else if (complete) say('No conversations.');
 }
 
-function printRequests(rows: From<RequestInfo>[]): void {
+function printRequests(rows: From<RequestInfo>[], complete: boolean): void {
   const show = (row: From<RequestInfo>) =>
     `${out.bold(`On ${row.host}:`)}\n${showRequest(row, out)}\n${howToAnswer(row).replaceAll('agt ', `agt --host ${row.host} `)}`;
-  if (rows.length === 0) say('Nothing waits for you.');
-  else print(rows.map(show).join('\n\n'));
+  if (rows.length > 0) print(rows.map(show).join('\n\n'));
+  else if (complete) say('Nothing waits for you.');
 }

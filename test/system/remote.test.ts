@@ -165,6 +165,8 @@ describe.skipIf(!hasSshd || !which('ssh'))('through a real sshd', () => {
 
     await here.ok(['--host', 'two', 'approve', id]);
     expect(await two.json(['wait', 'asker'])).toMatchObject([{ status: 'done' }]);
+    // Something may well wait on a host that is down.
+    expect((await here.run(['pending', '--host', 'two,down'])).stderr).toMatch(/^agt: Cannot reach down.*\n$/);
   });
 
   test.each([
