@@ -114,6 +114,10 @@ test('the input has readline keys, several lines, paste and history', async () =
   await later.until('✓ done');
   later.type(keys.up);
   await later.until('│ ❯ one two');
+
+  const another = await fresh(agt, []);
+  another.type(keys.up);
+  await another.until('│ ❯ one two');
 });
 
 test('Ctrl+D deletes what is ahead of the cursor, and detaches only if nothing is', async () => {
@@ -167,6 +171,8 @@ test('Tab completes paths and commands', async () => {
   const view = await fresh(agt, []);
   view.type('read notes/pl\t');
   await view.until('❯ read notes/plan.md');
+  view.type(' and @ap\t');
+  await view.until('and @app.py');
   view.type(`${keys.ctrl('u')}/comp`);
   await view.until('→ compact');
   view.type('\t');
@@ -241,6 +247,14 @@ test('wide characters wrap whole and keep the frames straight', async () => {
   await view.until('日本語');
   const { active } = view.terminal.buffer;
   expect([active.cursorX, active.getLine(active.cursorY).getCell(79).getChars()]).toEqual([10, '│']);
+});
+
+test("an outside agent's conversation says so, and nothing spins while it is merely connected", async () => {
+  const daemon = await agt.connect();
+  await daemon.call('mcp.open', { name: 'guest', options: { mode: 'yolo' }, caller: agt.caller() });
+  await daemon.call('mcp.call', { token: 1, name: 'write_terminal', input: { input: '\\u0003' } });
+  const screen = await open(agt, ['attach', 'guest']).until(/write_terminal \^C.*over MCP.*● connected/s);
+  expect(screen).not.toMatch(/[\u2800-\u28ff]/);
 });
 
 test('a read-only view watches, and its keys do nothing to the run', async () => {

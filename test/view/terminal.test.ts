@@ -202,6 +202,22 @@ describe('a terminal alone', () => {
     expect(await view.until(/^460$/m)).not.toContain('Esc returns');
   });
 
+  test("a program's bell and cursor shape pass through, and leaving takes the shape back", async () => {
+    const bells = (view) => view.raw.replace(/\x1b\]2;.*?\x07/g, '').split('\x07').length - 1;
+    const view = await alone('beep');
+    expect(view.raw).not.toMatch(/\x1b\[\d q/);
+    view.type(`${String.raw`printf '\a\033[6 q'; echo rang$((1))`}\r`);
+    await view.until('rang1');
+    expect(bells(view)).toBe(1);
+    view.type(keys.terminal);
+    await view.exited;
+    expect(view.raw.match(/\x1b\[\d q/g)).toEqual(['\x1b[6 q', '\x1b[0 q']);
+
+    const later = open(agt, ['attach', 'beep']);
+    await later.until(() => later.raw.includes('\x1b[6 q'));
+    expect(bells(later)).toBe(0);
+  });
+
   test('a read-only viewer neither types nor resizes, and a stopped one holds nobody up', async () => {
     const view = await alone('shared');
     const watcher = open(agt, ['attach', 'shared', '--read-only'], { cols: 60, rows: 10 });

@@ -18,7 +18,7 @@ const keys = (terminalKey: string): Row[] => [
   ['Wheel, PgUp, PgDn', 'Scroll; End returns to the latest'],
   ['Tab', 'Complete a path or a command'],
   ['Shift+Tab', 'Next terminal, or next contestant'],
-  ['Up, Down', 'Earlier messages'],
+  ['Up, Down', 'Earlier messages in this directory'],
   ['Ctrl+C', 'Clear the input; else stop the run; else leave'],
   ['Ctrl+D', 'Detach. The run goes on'],
 ];

@@ -27,7 +27,9 @@ const marks: Record<Status, [string, Style]> = {
 };
 
 /** The state of the latest run, and how long it took or has taken. */
-export function runState(canvas: Canvas, { status, started, ended, updated }: ConversationInfo): string {
+export function runState(canvas: Canvas, { kind, status, started, ended, updated }: ConversationInfo): string {
+  // A client stays connected for days, so nothing may tick meanwhile.
+  if (kind === 'mcp' && status === 'running') return accent('● connected');
   if (started === null && status === 'done') return dim('○ ready');
   const [mark, style] = marks[status];
   const state = style(`${mark || spinner(canvas)} ${status}`);

@@ -149,7 +149,7 @@ export class ConversationPanes {
   #activity(canvas: Canvas, width: number): string[] {
     const { info, draft, id } = this.session;
     if (info.status === 'interrupted') return ['', dim('· The run was interrupted. /resume carries it on.')];
-    if (info.status !== 'running' || !this.view.link.connected) return [];
+    if (info.status !== 'running' || info.kind === 'mcp' || !this.view.link.connected) return [];
     const busy = (text: string) => shorten(`${accent(spinner(canvas))} ${dim(visibleLine(text))}`, width);
     const delegates = [...this.family.delegates.values()].filter(({ parent }) => parent === id);
     if (delegates.length > 0) return ['', ...delegates.map((each) => busy(`delegate ${each.id}: ${each.activity}`))];

@@ -16,6 +16,11 @@ const KEPT_ABOVE = 2;
 /** When a request closes under a half-typed secret, the rest of it is dropped, up to Enter or a pause this long. */
 const SECRET_PAUSE_MS = 2000;
 
+function invitation({ info, live }: Session): string {
+  if (info.kind === 'mcp') return 'An outside agent works here, over MCP. Talk to it in its own window';
+  return live ? 'Type to steer' : 'What should the agent do?';
+}
+
 /** The foot of the window, where the person writes and answers: a request, a note and the input. */
 export class Dock {
   readonly composer: Composer;
@@ -125,9 +130,6 @@ export class Dock {
       canvas.cursor = { x: inside.x + 2 + widthOf(shown), y: inside.y };
       return box.height;
     }
-    return this.composer.draw(canvas, area, {
-      placeholder: session.live ? 'Type to steer' : 'What should the agent do?',
-      hints,
-    });
+    return this.composer.draw(canvas, area, { placeholder: invitation(session), hints });
   }
 }

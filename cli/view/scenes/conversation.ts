@@ -39,10 +39,13 @@ export class ConversationScene implements Scene {
 
   /** Fetches what the first picture needs. */
   async begin(): Promise<void> {
-    await this.family.watch();
+    const [prompts] = await Promise.all([
+      this.view.link.call('conversation.prompts', { conversation: this.family.root.id }),
+      this.family.watch(),
+    ]);
     const { root, forks } = this.family;
     this.sideBySide = root.info.kind === 'race' || forks.some((fork) => fork.live);
-    for (const { type, text } of this.session.history.entries) if (type === 'user') this.#dock.composer.remember(text);
+    for (const text of prompts.toReversed()) this.#dock.composer.remember(text);
     this.#changed();
   }
 

@@ -31,6 +31,7 @@ export class TerminalScene implements Scene {
   readonly #stopListening: () => void;
   #arrived = false;
   #seenAlive = false;
+  #bells?: number;
   /** The size that this window last gave the terminal. */
   #given?: { cols: number; rows: number };
   /** Keys that wait for the terminal, for a daemon that restarts, or for the rest of their read. */
@@ -61,6 +62,8 @@ export class TerminalScene implements Scene {
 
     const { modes } = frame;
     if (!this.view.readOnly) canvas.modes = { ...modes, mouse: modes.mouse === 'none' ? 'vt200' : modes.mouse };
+    canvas.cursorShape = frame.cursor.shape ?? 0;
+    this.#ring(frame.bells ?? 0);
     this.#followWindow(frame);
     this.exited = this.#seenAlive && ended !== undefined;
     this.#seenAlive ||= ended === undefined;
@@ -135,6 +138,12 @@ export class TerminalScene implements Scene {
     this.view.link
       .call('terminal.input', { terminal: this.screen.address, ...keys, size: this.#given })
       .catch((error) => this.view.say(messageOf(error), bad));
+  }
+
+  /** Once for however many rang since the last picture, and not for those from before the person came. */
+  #ring(bells: number): void {
+    if (bells > (this.#bells ?? bells)) this.view.stage.tty.bell();
+    this.#bells = bells;
   }
 
   /** Passes a resize of this window on, if this window is what the terminal has its size from. */

@@ -47,6 +47,9 @@ export async function runSlashCommand(text: string, context: Context): Promise<b
   throw new UsageError(`There is no /${name}. ${meant ? `Did you mean /${meant}?` : '/help lists the commands.'}`);
 }
 
+/** Other agents have taught people to write @path, which pi-tui would complete only through `fd`. */
+const withoutMentions = (line: string) => line.replace(/(?<=^|\s)@/g, ' ');
+
 /** Completes slash commands, their arguments, and paths in the workspace of the moment. */
 export function completions(view: View, workspace: () => string): AutocompleteProvider {
   const complete = async ({ choices }: SlashCommand, typed: string) => {
@@ -64,7 +67,8 @@ export function completions(view: View, workspace: () => string): AutocompletePr
   }));
   const here = () => new CombinedAutocompleteProvider(listed, workspace());
   return {
-    getSuggestions: (...args) => here().getSuggestions(...args),
+    getSuggestions: (lines, line, column, options) =>
+      here().getSuggestions(options.force ? lines.map(withoutMentions) : lines, line, column, options),
     applyCompletion: (...args) => here().applyCompletion(...args),
     shouldTriggerFileCompletion: (...args) => here().shouldTriggerFileCompletion(...args),
   };

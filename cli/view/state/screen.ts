@@ -23,8 +23,9 @@ export class Screen {
     if (!this.link.connected) this.#since = undefined;
     if (this.#asking || this.ended || !this.link.connected) return;
     this.#asking = true;
-    this.link
-      .call('terminal.frame', { terminal: this.address, since: this.#since })
+    // Not before the picture has been written: waking the daemon would hold up a key's echo.
+    Promise.resolve()
+      .then(() => this.link.call('terminal.frame', { terminal: this.address, since: this.#since }))
       .then(
         (frame) => this.#apply(frame),
         (error) => this.#end(error instanceof Disconnected ? undefined : messageOf(error)),

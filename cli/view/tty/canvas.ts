@@ -34,6 +34,8 @@ export const inset = (area: Area, x: number, y = 0): Area => ({
 export class Canvas {
   readonly rows: Patch[][];
   cursor?: Point;
+  /** As in DECSCUSR. 0 is the person's own. */
+  cursorShape = 0;
   title = 'agt';
   modes: InputModes = { application_cursor: false, application_keypad: false, mouse: 'vt200' };
   /** Milliseconds until this picture is out of date by itself. */

@@ -15,6 +15,7 @@ const fatalSignals = ['SIGHUP', 'SIGINT', 'SIGQUIT', 'SIGTERM', 'SIGUSR2', 'SIGA
 export class Tty {
   #shown?: Canvas;
   #entered = false;
+  #cursorShape = 0;
   #listeners: [NodeJS.EventEmitter, string, (chunk: string) => void][] = [];
   readonly #parser: InputParser;
 
@@ -58,7 +59,7 @@ export class Tty {
   /** Writing to a tty blocks, so a terminal that stalls holds this process up and nothing piles up in it. */
   show(canvas: Canvas): void {
     if (!this.#entered) return;
-    const output = paint(canvas, this.#shown);
+    const output = paint(canvas, this.#shown) + this.#shapeCursor(canvas.cursorShape);
     this.#shown = canvas;
     if (output) process.stdout.write(output);
   }
@@ -82,6 +83,13 @@ export class Tty {
     this.#enter();
   };
 
+  /** A shape that the person's shell has set is left alone, unless a program asks for another. */
+  #shapeCursor(shape: number): string {
+    if (shape === this.#cursorShape) return '';
+    this.#cursorShape = shape;
+    return `\x1b[${shape} q`;
+  }
+
   #enter(): void {
     // After a bare SIGSTOP the shell has reset the tty, while Node still believes it raw.
     process.stdin.setRawMode(false).setRawMode(true);
@@ -94,7 +102,7 @@ export class Tty {
     if (!this.#entered) return;
     this.#entered = false;
     try {
-      process.stdout.write(LEAVE);
+      process.stdout.write(this.#shapeCursor(0) + LEAVE);
       process.stdin.setRawMode(false);
     } catch {
       // The terminal is gone, so there is nothing to restore.
