@@ -135,9 +135,11 @@ export class Host {
     const saved = upkeep.stop();
     this.#daemon?.notify('closed', { key });
     terminal.frames.close();
+    const hunt = strays && !terminal.spec.personal;
     await endProcesses({
       leader: { pid: terminal.pty.pid, alive: () => terminal.phase !== 'exited' },
-      marker: strays && !terminal.spec.personal ? terminal.spec.dir : undefined,
+      marker: hunt ? terminal.spec.dir : undefined,
+      tty: hunt && terminal.pty.open ? terminal.pty.path : undefined,
     });
     await saved;
   }

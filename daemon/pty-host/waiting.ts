@@ -106,7 +106,8 @@ export function report(terminal: Terminal, verdict: Verdict, view?: { lines?: nu
   const whole = !resting && screen.fullScreen;
   const shown = view || whole ? excerptOf({ parts: [terminal.text(view?.lines)] }, spec.dir) : undefined;
   terminal.followed = !resting;
-  if (shown) terminal.markRead();
+  // What was printed before a program took the alternate screen is handed over once it is back in view.
+  if (shown && !screen.emulator.alternate) terminal.markRead();
   if (resting && (ended || described.state === 'exited')) {
     if (!ended?.staged) terminal.markRead();
     const exitCode = ended?.code ?? described.exitCode ?? 0;

@@ -35,7 +35,8 @@ export function terminalHandlers(services: Services): HandlersOf<typeof terminal
       return person.create(name, caller, command, size);
     },
 
-    async 'terminal.close'({ terminal }) {
+    async 'terminal.close'({ terminal, caller }) {
+      await guard(caller, 'Closing a terminal as a person');
       await person.close(terminal);
       return null;
     },

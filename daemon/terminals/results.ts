@@ -2,6 +2,7 @@
 import type { Excerpt, Outcome } from '../../protocol/host.ts';
 import type { Paths } from '../../protocol/paths.ts';
 import type { Call } from '../tools/tool.ts';
+import { ownerOf } from './places.ts';
 import { saveOutput } from './saved-output.ts';
 
 /** Of 16,000 characters, what is left for output beside the notes and the status line. */
@@ -34,13 +35,14 @@ function joinEnds(start: string, end: string, length: number, roughly = '', wher
   return `${head}\n[… ${roughly}${missing} characters left out${where} …]\n${tail}`;
 }
 
-export function notesOn({ earlier, untyped, overlong, terminal }: Outcome): string[] {
+export function notesOn({ earlier, untyped, overlong, terminal }: Outcome, closed: boolean): string[] {
+  const replaced = terminal.state === 'exited' && ownerOf(terminal.key) !== undefined && !closed;
   return [
     earlier !== undefined && `[The previous command had ended with code ${earlier}.]`,
     untyped && '[The command had already ended, so the keys were not typed.]',
     overlong && '[The tty cuts a typed line at 4,095 bytes. Put long input in a file.]',
-    terminal.state === 'exited' &&
-      '[The shell ended. The next command gets a new one, with the same directory and exports.]',
+    closed && '[A person closed the terminal.]',
+    replaced && '[The shell ended. The next command gets a new one, which keeps only the directory and exports.]',
   ].filter((note) => typeof note === 'string');
 }
 

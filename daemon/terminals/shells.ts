@@ -4,13 +4,14 @@ import { type HostTerminal, type TerminalSpec, terminalFiles } from '../../proto
 import { attempt } from '../../protocol/host-processes.ts';
 import type { Environment } from '../../protocol/paths.ts';
 import type { Caller } from '../../protocol/shapes/conversation.ts';
-import type { TerminalRow } from '../../storage/terminals.ts';
+import type { ShellState, TerminalRow } from '../../storage/terminals.ts';
 import type { Core } from '../core.ts';
 import type { Redactor } from '../policy/redact.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
 import { shownWorkspace } from '../sandbox/view.ts';
 import type { Scope } from '../scope.ts';
 import type { HostLink } from './host-link.ts';
+import { reportLosses } from './losses.ts';
 import { directoryOf } from './places.ts';
 import { agentShell, personalProgram, prepareDirectory } from './shell/scripts.ts';
 import { adaptState, rememberState, stateOf } from './shell-states.ts';
@@ -25,13 +26,17 @@ export class Shells {
   readonly #changing = new Map<string, Promise<unknown>>();
   /** Of the latest run that used each terminal. */
   readonly #redactors = new Map<string, Redactor>();
+  /** Of shells that were ended for being idle, with the secret exports that the database leaves out. */
+  readonly #dormant = new Map<string, ShellState>();
 
   constructor(
     private readonly core: Core,
     private readonly link: HostLink,
     private readonly sandbox: Sandbox,
   ) {
-    link.on('changed', (key, terminal) => {
+    link.on('changed', (key, terminal, before) => {
+      if (terminal) this.#dormant.delete(key);
+      else if (before?.prompted && link.current) this.#dormant.set(key, stateOf(before));
       try {
         if (terminal) this.#record(key, terminal);
         else this.#redactors.delete(key);
@@ -70,7 +75,7 @@ export class Shells {
     if (!row.conversation) return this.forPerson(row, { cwd: conversation.workspace, env: scope.env });
     return this.#inTurn(row.key, async () => {
       const { client } = await this.link.start();
-      this.reportLosses(conversation.id);
+      this.reportLosses(conversation.id, row.key);
       const live = this.live(row.key);
       if (live?.notes.sandboxed === sandboxed) return live;
       const previous = this.link.terminals.get(row.key);
@@ -84,7 +89,9 @@ export class Shells {
           `The mode changed, so terminal ${row.name} has a new shell ${where}.`,
         );
       }
-      const state = previous ? stateOf(previous) : this.core.store.terminals.state(row.key);
+      const state = previous
+        ? stateOf(previous)
+        : (this.#dormant.get(row.key) ?? this.core.store.terminals.state(row.key));
       const { root, cwd, exports } = adaptState(state, shownWorkspace(conversation), sandboxed);
       const opened = await this.#open(row, async (dir) => {
         const env = { ...scope.env, ...(sandboxed ? {} : followSshAgent(dir, scope.env)), PWD: cwd };
@@ -120,6 +127,7 @@ export class Shells {
     return this.#inTurn(key, async () => {
       const { terminals } = this.core.store;
       await (await this.link.ifRunning())?.client.call('close', { key });
+      this.#dormant.delete(key);
       const row = terminals.get(key);
       if (!forget) return row && terminals.save({ ...row, host: null, running: null });
       rmSync(directoryOf(this.core.paths, key), { recursive: true, force: true });
@@ -127,18 +135,16 @@ export class Shells {
     });
   }
 
-  /** Tells the model, once, of shells that went with another host. Needs the link to have been tried. */
-  reportLosses(conversation: string): void {
-    const { store, conversations } = this.core;
-    const lost = store.terminals.of(conversation).filter(({ host }) => host && host !== this.link.current?.id);
-    if (lost.length === 0) return;
-    const lines = lost.map(({ name, running }) =>
-      running ? `${name} was running \`${running}\`; its outcome is unknown.` : '',
+  /** Needs the link to have been tried. Terminals that are being opened or closed are passed over, but for `own`. */
+  reportLosses(conversation: string, own?: string): void {
+    const isGone = ({ key, host }: TerminalRow) =>
+      host && !this.link.terminals.has(key) && (key === own || !this.#changing.has(key));
+    reportLosses(
+      this.core,
+      conversation,
+      this.core.store.terminals.of(conversation).filter(isGone),
+      this.link.current?.id,
     );
-    const text = `The terminals were lost (a reboot, or the pty host ended): ${lost.map(({ name }) => name).join(', ')}. Each gets a new shell in its last directory, with its exported variables except secrets. Functions and background jobs are gone. ${lines.join(' ')}`;
-    conversations.append(conversation, [{ type: 'notice', level: 'info', for_model: true, text: text.trim() }], () => {
-      for (const row of lost) store.terminals.save({ ...row, host: null, running: null });
-    });
   }
 
   /** Settles once nothing is opening or closing the terminal. */

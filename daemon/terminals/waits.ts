@@ -58,7 +58,7 @@ export class Waits {
     try {
       const texts: string[] = [];
       let outcome = await begin(client, wait());
-      const notes = notesOn(outcome);
+      const notes = notesOn(outcome, !this.link.terminals.has(key));
       for (let asked: number | undefined; ; ) {
         this.link.update(outcome.terminal);
         const { question } = outcome.terminal;

@@ -18,7 +18,7 @@ export const terminalMethods = {
     { name: z.string(), command: z.array(z.string()).optional(), size: size.optional(), caller: Caller },
     TerminalInfo,
   ),
-  'terminal.close': method('Ends it and every process in it.', { terminal }, nothing),
+  'terminal.close': method('Ends it and every process in it.', { terminal, caller: Caller }, nothing),
   'terminal.read': method(
     'The screen as text, or the last `lines` with the scrollback.',
     { terminal, lines: z.int().positive().optional() },

@@ -72,6 +72,11 @@ const exact = {
     ['mkdir b; cd b; export B=2; exec echo replaced', /^replaced\n.*\[exit code 0\]$/s],
     ['echo "$A $B $PWD"', /^1 2 .*\/a\/b\n/],
   ],
+  'exit spares the jobs': [
+    ['sleep 999 & server=$!', ok()],
+    ['false || exit 3; echo no', '[exit code 3]'],
+    ['kill -0 $server', ok()],
+  ],
   'functions and read-only variables do not break the shell': [
     ['cd() { :; }; printf() { :; }; local() { :; }; return() { :; }; builtin() { :; }', ok()],
     ['enable -n printf read', ok()],
@@ -184,6 +189,14 @@ describe.each(users)('bash as %s', (user) => {
     expect(statusOf(await read({ timeout: 60 }))).toBe('[idle]');
   });
 
+  test('a subshell is named by the program that it runs', async () => {
+    const { bash, type } = await startSession(agt);
+    expect(await bash('line=$(head -1; :)')).toBe('[waiting for input: head]');
+    await type('\n');
+    expect(await bash('(cat; :)')).toBe('[waiting for input: cat]');
+    expect(await bash(':')).toMatch(/^Error: cat is in the foreground/);
+  });
+
   test('a flood is cut to head and tail, and saved whole', async () => {
     const { bash, id } = await startSession(agt);
     const result = await bash('seq 200000');
@@ -255,14 +268,14 @@ describe.each(users)('bash as %s', (user) => {
     await bash('mkdir sub; cd sub');
     expect(await tool('new_terminal', { name: 'web' })).toContain(`${directory}/sub`);
     const stubborn = `sh -c 'trap "" TERM HUP; echo $$ >>pids; exec sleep 999'`;
-    const serve = `${stubborn} & setsid -f ${stubborn}; until [ "$(cat pids | wc -l)" = 2 ]; do :; done 2>&-; echo up; sleep 999`;
+    const serve = `${stubborn} & setsid -f ${stubborn} <&- &>/dev/null; env -i setsid -f ${stubborn}; until [ "$(cat pids | wc -l)" = 3 ]; do :; done 2>&-; echo up; sleep 999`;
     await bash(serve, { terminal: 'web', timeout: 0 });
     expect(await read({ terminal: 'web', until: 'up' })).toMatch(/^up\n\[still running/);
     expect(await tool('get_terminal_status', {})).toMatch(
       /state: idle.*size: 120x40.*last exit code: 0.*web: running/s,
     );
     await tool('close_terminal', { terminal: 'web' });
-    expect(file('sub/pids').trim().split('\n').map(Number).map(isAlive)).toEqual([false, false]);
+    expect(file('sub/pids').trim().split('\n').map(Number).map(isAlive)).toEqual([false, false, false]);
     expect(await bash(':', { terminal: 'web' })).toBe('Error: There is no terminal "web". Use one of: main.');
   });
 });
@@ -279,6 +292,27 @@ describe('bash', () => {
     expect(await tool('new_terminal', { name: '../up' })).toMatch(/^Error: A name is/);
     expect(await tool('new_terminal', { name: 'main' })).toMatch(/^Error: There is already/);
     expect(await bash('echo fine', { timeout: '5', terminal: null })).toBe(ok('fine'));
+  });
+
+  test('lines: 0 is the screen', async () => {
+    const { bash, read } = await startSession(agt);
+    await bash('echo shown');
+    expect(await read({ lines: 0, until: '' })).toMatch(/\nshown\n.*\[idle\]$/s);
+  });
+
+  test('what was printed before a full-screen program is not lost', async () => {
+    const { bash, type } = await startSession(agt);
+    expect(await bash("echo before; printf '\\e[?1049hinside'; read; printf '\\e[?1049l'")).not.toContain('before');
+    expect(await type('\n')).toBe(ok('before'));
+  });
+
+  test('the agent is told when a person closes the terminal under it', async () => {
+    const { bash, info, id } = await startSession(agt);
+    await bash(':');
+    const result = bash('sleep 999');
+    await expect.poll(info).toMatchObject({ foreground: 'sleep' });
+    await agt.ok(['term', 'close', id]);
+    expect(await result).toMatch(/\[A person closed the terminal\.\]\n\[exit code \d+\]$/);
   });
 
   test('the six tools take under 2,400 bytes of every request', async () => {
@@ -334,7 +368,7 @@ describe('bash', () => {
         frame = await daemon.call('terminal.frame', { terminal, since: frame.version });
       expect(await daemon.call('terminal.read', { terminal })).toEqual({ text: `last ${n}` });
       await daemon.call('terminal.input', { terminal, data: 'late', size: { cols: 9, rows: 9 } });
-      await daemon.call('terminal.close', { terminal });
+      await daemon.call('terminal.close', { terminal, caller: agt.caller() });
     }
   });
 });

@@ -170,3 +170,12 @@ test.skipIf(!existsSync('/dev/full'))('a full disk is an error, and the shell li
   agt.sh(`rm ${staged}`);
   expect(await bash('echo $kept')).toBe(ok('yes'));
 });
+
+test('the model is told that an unused shell was ended, and its secret exports come back', async () => {
+  const own = await useAgt({ env: { AGT_IDLE_SECONDS: '1' } });
+  const session = await startSession(own);
+  await session.bash('export MY_TOKEN=Abcd-$((1111 * 1111))');
+  await expect.poll(session.info).toMatchObject({ state: 'exited' });
+  expect(await session.bash('echo ${#MY_TOKEN}')).toBe(ok('12'));
+  expect(session.request.raw).toContain('Unused shells were ended: main.');
+});

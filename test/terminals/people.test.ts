@@ -11,7 +11,7 @@ const size = { cols: 90, rows: 20 };
 async function openTerminal(name, args = [], options = {}) {
   await agt.ok(['term', 'new', name, ...args], options);
   const daemon = await agt.connect();
-  onTestFinished(() => daemon.call('terminal.close', { terminal: name }).catch(() => {}));
+  onTestFinished(() => daemon.call('terminal.close', { terminal: name, caller: agt.caller() }).catch(() => {}));
   return {
     daemon,
     screen: async (lines) => (await daemon.call('terminal.read', { terminal: name, lines })).text,
@@ -243,7 +243,7 @@ describe('viewers', () => {
     const never = expect(daemon.call('terminal.frame', { terminal: 'drawn', since: version })).rejects.toThrow(
       /No terminal/,
     );
-    await daemon.call('terminal.close', { terminal: 'drawn' });
+    await daemon.call('terminal.close', { terminal: 'drawn', caller: agt.caller() });
     await never;
   });
 
@@ -304,6 +304,14 @@ describe('an agent is not a person', () => {
     'env -u _AGT_TERMINAL setsid -w agt approve any',
   ])('%s', async (command) => {
     expect(await (await startSession(agt)).bash(command)).toMatch(/refused inside a terminal that an agent drives/);
+  });
+
+  test("it cannot close a person's terminal", async () => {
+    const { info } = await openTerminal('spared');
+    const result = (await startSession(agt, { mode: 'ask' })).bash('agt term close spared');
+    await agt.ok(['approve', (await agt.request()).id]);
+    expect(await result).toMatch(/refused inside/);
+    expect((await info()).state).toBe('idle');
   });
 
   test("a person's terminal counts only while a run drives it", async () => {

@@ -1,4 +1,4 @@
-import { connect } from '../../client/connect.ts';
+import { caller, connect } from '../../client/connect.ts';
 import { defineCommand } from '../../command.ts';
 import { terminalArgument } from './argument.ts';
 
@@ -8,6 +8,6 @@ export const close = defineCommand({
   examples: [['agt term close dev', 'stops the server in it too']],
   options: (yargs) => yargs.positional('term', terminalArgument),
   async run({ term: terminal }) {
-    await (await connect()).call('terminal.close', { terminal });
+    await (await connect()).call('terminal.close', { terminal, caller: caller() });
   },
 });

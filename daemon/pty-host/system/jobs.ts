@@ -34,7 +34,9 @@ export class Jobs {
   /** The one that they are known by. */
   leader(): Process | undefined {
     const group = this.#foregroundGroup;
-    return group === undefined ? undefined : (readProcess(group) ?? this.inFront()?.[0]);
+    const first = group === undefined ? undefined : (readProcess(group) ?? this.inFront()?.[0]);
+    // A subshell, a substitution or a script is known by the program that it runs.
+    return first?.name === 'bash' ? (this.inFront()?.find(({ name }) => name !== 'bash') ?? first) : first;
   }
 
   isShell({ group }: Process): boolean {

@@ -1,6 +1,6 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { attempt, markerOf, PROC, type Process, readProcess } from '../../../protocol/host-processes.ts';
+import { attempt, markerOf, PROC, type Process, readProcess, readProcLink } from '../../../protocol/host-processes.ts';
 
 /** A process never joins another's session, so what was read of it holds until its pid could have come round again. */
 const REMEMBER_MS = 5000;
@@ -38,6 +38,8 @@ export interface Quarry {
   leader: { pid: number; alive(): boolean };
   /** Also takes processes that left the session but carry this marker. */
   marker?: string;
+  /** And those that have this tty as a standard stream. It must still be open, or its name may be another's. */
+  tty?: string;
 }
 
 /** Ends a terminal's processes: politely, then not. */
@@ -55,7 +57,7 @@ export async function endProcesses(quarry: Quarry): Promise<void> {
 }
 
 /** `known` remembers those found before, whose parent may have gone since. */
-function find({ leader, marker }: Quarry, known: Set<string>): number[] {
+function find({ leader, marker, tty }: Quarry, known: Set<string>): number[] {
   const all = allPids().map(readProcess).filter(isAlive);
   if (all.length === 0) return leader.alive() ? [-leader.pid] : [];
   const identity = ({ pid, started }: Process) => `${pid}:${started}`;
@@ -64,11 +66,19 @@ function find({ leader, marker }: Quarry, known: Set<string>): number[] {
   const belongs = (each: Process) =>
     known.has(identity(each)) ||
     (!reused && (each.session === leader.pid || each.pid === leader.pid)) ||
-    (first && marker !== undefined && markerOf(each.pid) === marker);
+    (first && marker !== undefined && markerOf(each.pid) === marker) ||
+    (first && tty !== undefined && holds(each.pid, tty));
   const found = new Set(all.filter(belongs));
   for (const each of found) {
     known.add(identity(each));
     for (const child of all) if (child.parent === each.pid) found.add(child);
   }
   return [...found].map(({ pid }) => pid);
+}
+
+/** A container's tty can have the same name, so the files themselves are compared. */
+function holds(pid: number, tty: string): boolean {
+  const deviceOf = (path: string) => attempt(() => statSync(path).dev);
+  const streams = [0, 1, 2].map((fd) => `${pid}/fd/${fd}`);
+  return streams.some((fd) => readProcLink(fd) === tty && deviceOf(`${PROC}/${fd}`) === deviceOf(tty));
 }

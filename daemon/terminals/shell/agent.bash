@@ -51,7 +51,16 @@ declare -ft __agt_prompt __agt_end __agt_tidy __agt_restore_options
 __agt_leave() { ((BASH_SUBSHELL)) || { __agt_save_exports; __agt_nonce= __agt_mark P; }; }
 trap '{ __agt_leave; } 2>/dev/null' EXIT
 __agt_exec() { { __agt_leave; } 2>/dev/null; builtin exec "$@"; }
-exit() { { local __agt_code=$?; __agt_leave; } 2>/dev/null; builtin exit "${@:-$__agt_code}"; }
+
+# `|| exit 1` must not take a server with it, so while there are jobs it ends only the command.
+exit() {
+  {
+    local __agt_code=${1:-$?}
+    [[ $BASH_SUBSHELL != 0 || -z $__agt_nonce || -z $(builtin jobs -rp) ]] || __agt_abort "$__agt_code"
+    __agt_leave
+  } 2>/dev/null
+  builtin exit "$__agt_code"
+}
 
 __agt_save_exports
 __agt_restore=${_AGT_RESTORE-}

@@ -32,7 +32,7 @@ __agt_on_error() {
 
 # An interrupt unwinds every function and loop, back to the prompt.
 __agt_abort() {
-  __agt_aborted=$1
+  __agt_aborted=$(($1 & 255))
   builtin set +e
   builtin trap - INT
   builtin kill -INT $$

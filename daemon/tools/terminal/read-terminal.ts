@@ -5,10 +5,12 @@ import { terminal, timeout } from './arguments.ts';
 
 const DEFAULT_UNTIL_SECONDS = 120;
 
-const input = z.object({ terminal, lines: z.int().positive().optional(), until: z.string().optional(), timeout });
+const input = z.object({ terminal, lines: z.int().nonnegative().optional(), until: z.string().optional(), timeout });
 
-const targetOf = ({ timeout, ...rest }: z.infer<typeof input>) => ({
+const targetOf = ({ timeout, lines, ...rest }: z.infer<typeof input>) => ({
   ...rest,
+  // Models that must fill in every argument send 0 for none.
+  lines: lines || undefined,
   seconds: timeout ?? (rest.until === undefined ? 0 : DEFAULT_UNTIL_SECONDS),
 });
 
