@@ -6,6 +6,7 @@ import { spawn } from 'node-pty';
 
 /** Below the test timeout, so that a failure can show the screen. */
 const PATIENCE_MS = 60_000;
+const PICTURE = { begin: '\x1b[?2026h', end: '\x1b[?2026l' };
 
 export function inPty([file, ...args], { cols = 100, rows = 30, ...options } = {}) {
   const terminal = new xterm.Terminal({ cols, rows, allowProposedApi: true });
@@ -29,7 +30,7 @@ export function inPty([file, ...args], { cols = 100, rows = 30, ...options } = {
     exited: new Promise((resolve) =>
       child.onExit(({ exitCode, signal }) => {
         pty.alive = false;
-        terminal.write('', () => resolve(signal ? 128 + signal : exitCode));
+        terminal.write(held, () => resolve(signal ? 128 + signal : exitCode));
       }),
     ),
     screen: () => lines(terminal.buffer.active.baseY),
@@ -58,9 +59,15 @@ export function inPty([file, ...args], { cols = 100, rows = 30, ...options } = {
       return pty.screen();
     },
   };
+  // As a terminal does under mode 2026, show a picture only once it is whole.
+  let held = '';
   child.onData((data) => {
-    pty.raw += data;
-    terminal.write(data, () => changes.emit('change'));
+    held += data;
+    const begun = held.lastIndexOf(PICTURE.begin);
+    const whole = held.slice(0, begun > held.lastIndexOf(PICTURE.end) ? begun : undefined);
+    held = held.slice(whole.length);
+    pty.raw += whole;
+    terminal.write(whole, () => changes.emit('change'));
   });
   terminal.onData((reply) => pty.alive && child.write(reply));
   return pty;

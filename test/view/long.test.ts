@@ -1,5 +1,7 @@
 import { expect, test } from 'vitest';
+import { TranscriptPane } from '../../cli/view/panes/transcript.ts';
 import { History } from '../../cli/view/state/history.ts';
+import { Canvas } from '../../cli/view/tty/canvas.ts';
 import { keys, open, withTranscript } from './support.ts';
 
 const longConversation = () => withTranscript(10_000, (at) => ({ type: 'notice', level: 'info', text: `note ${at}` }));
@@ -28,6 +30,23 @@ test('10,000 entries open at the end, scroll both ways without a gap, and End co
   expect(notes(view.screen())).toEqual(shown);
   view.type(keys.end);
   await view.until(/note 10000\s+❯ meanwhile/);
+});
+
+test('a page of entries that arrives late does not move what is being read', () => {
+  const upTo = (length) => Array.from({ length }, (_, id) => ({ id, type: 'user', text: `note ${id}` }));
+  const history = { entries: upTo(20), hasNewer: true, seen() {} };
+  const pane = new TranscriptPane({ history, draft: { text: '' }, queued: [] });
+  const picture = () => {
+    const canvas = new Canvas(40, 10);
+    pane.draw(canvas, canvas.area, []);
+    return notes(JSON.stringify(canvas.rows));
+  };
+  picture();
+  pane.scroll(-2);
+  pane.scroll(8);
+  const before = picture();
+  history.entries = upTo(40);
+  expect(picture()).toEqual(before);
 });
 
 test('opening fetches one page, and reading to the start keeps a bounded window', async () => {

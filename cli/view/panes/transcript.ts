@@ -50,8 +50,7 @@ export class TranscriptPane implements Document {
   }
 
   scroll(lines: number): void {
-    const { index, line } = move(this, this.area.width, this.#top(), lines);
-    this.#anchor = { id: this.#entries[index]?.id ?? TAIL, line };
+    this.#anchorAt(move(this, this.area.width, this.#top(), lines));
   }
 
   /** `activity` goes below the last entry. */
@@ -89,9 +88,16 @@ export class TranscriptPane implements Document {
       const found = this.#entries.findIndex(({ id }) => id >= anchor.id);
       const top = move(this, width, { index: found < 0 ? this.#entries.length : found, line: anchor.line }, 0);
       if (move(this, width, top, height).index < this.length) return top;
-      if (!this.session.history.hasNewer) this.follow();
     }
-    return lastPage(this, width, height);
+    const last = lastPage(this, width, height);
+    // An anchor past the entries at hand would make the picture jump when the next ones arrive.
+    if (anchor && this.session.history.hasNewer) this.#anchorAt(last);
+    else this.follow();
+    return last;
+  }
+
+  #anchorAt({ index, line }: Position): void {
+    this.#anchor = { id: this.#entries[index]?.id ?? TAIL, line };
   }
 
   #tail(width: number): string[] {
