@@ -29,6 +29,11 @@ test('a request shows its diff, rings, marks the title, and takes y', async () =
   await expect.poll(() => signals.title).toBe(`${view.name} · agt`);
 });
 
+test('a change with no lines says so, and the input says how to steer past a request', async () => {
+  const view = await asked([write('empty.txt', '')]);
+  expect(view.screen()).toMatch(/No line changes.*empty\.txt.*starting with a space/s);
+});
+
 test('a grants the later changes too', async () => {
   const view = await asked([write('one.txt'), write('two.txt')]);
   await answer(view, 'a');

@@ -24,7 +24,11 @@ export function requestSubject({ kind, tool, input, diff, screen }: RequestInfo)
   const context = screenEnd ? marked('│', '│', screenEnd, dim) : documentOf([], () => []);
   const { command, input: keys, ...rest } = input;
   if (kind === 'secret') return { body: context, rest: {} };
-  if (diff) return { body: diffDocument(parseDiff(diff)), rest: { path: input.path } };
+  if (diff) {
+    const lines = diffDocument(parseDiff(diff));
+    const body = lines.length > 0 ? lines : documentOf(['No line changes.'], (text) => [dim(text)]);
+    return { body, rest: { path: input.path } };
+  }
   if (tool === 'bash' && typeof command === 'string')
     return { body: marked('$', '>', command.replace(/\n$/, ''), bold), rest };
   if (tool === 'write_terminal' && typeof keys === 'string') {

@@ -16,8 +16,10 @@ const KEPT_ABOVE = 2;
 /** When a request closes under a half-typed secret, the rest of it is dropped, up to Enter or a pause this long. */
 const SECRET_PAUSE_MS = 2000;
 
-function invitation({ info, live }: Session): string {
+function invitation({ info, live }: Session, asking: boolean): string {
   if (info.kind === 'mcp') return 'An outside agent works here, over MCP. Talk to it in its own window';
+  // A first y, a or n would be an answer.
+  if (asking) return 'Type to steer, starting with a space';
   return live ? 'Type to steer' : 'What should the agent do?';
 }
 
@@ -130,6 +132,6 @@ export class Dock {
       canvas.cursor = { x: inside.x + 2 + widthOf(shown), y: inside.y };
       return box.height;
     }
-    return this.composer.draw(canvas, area, { placeholder: invitation(session), hints });
+    return this.composer.draw(canvas, area, { placeholder: invitation(session, card !== undefined), hints });
   }
 }
