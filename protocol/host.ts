@@ -21,6 +21,10 @@ export const terminalFiles = (dir: string) => ({
   lastScreen: `${dir}/last-screen`,
 });
 
+/** Why a command is refused, by whichever side finds out first. */
+export const inTheWay = (program: string): string =>
+  `${program} is in the foreground, so the command did not run. Type to it with write_terminal (\\u0003 interrupts), wait with read_terminal, or use new_terminal.`;
+
 export interface TerminalSpec {
   key: string;
   dir: string;

@@ -38,7 +38,13 @@ export class Host {
         await awaitKeyboard(terminal);
         await glance(terminal);
         const { cursor, fullScreen } = terminal.screen;
-        return { terminal: terminal.describe(), screen: terminal.text(), cursor, fullScreen, busy: terminal.busy };
+        return {
+          terminal: terminal.describe(),
+          screen: terminal.reader.text(),
+          cursor,
+          fullScreen,
+          busy: terminal.busy,
+        };
       }),
 
     run: (run, { closed }) =>
@@ -72,7 +78,7 @@ export class Host {
       if (data) terminal.write(Buffer.from(data, binary ? 'latin1' : 'utf8'), 'person');
       return null;
     },
-    text: ({ key, lines }) => this.#find(key).terminal.text(lines),
+    text: ({ key, lines }) => this.#find(key).terminal.reader.text(lines),
     frame: ({ key, since }) => this.#find(key).terminal.frames.next(since),
     scrollback: ({ key, skip, count }) => {
       const { history, size } = this.#find(key).terminal.screen;

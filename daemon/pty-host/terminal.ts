@@ -3,9 +3,9 @@ import { basename } from 'node:path';
 import { type Excerpt, type HostTerminal, type Size, type TerminalSpec, terminalFiles } from '../../protocol/host.ts';
 import { attempt, readProcLink } from '../../protocol/host-processes.ts';
 import { visible } from '../../protocol/visible.ts';
-import { excerptOf } from './excerpt.ts';
 import { ExportLog } from './exports.ts';
 import { type Mark, MarkScanner } from './marks.ts';
+import { Reader } from './reader.ts';
 import { Batcher } from './screen/batcher.ts';
 import { Frames } from './screen/frames.ts';
 import { Screen } from './screen/screen.ts';
@@ -26,6 +26,7 @@ export class Terminal extends EventEmitter<{ activity: []; phase: [] }> {
   readonly jobs: Jobs;
   readonly frames: Frames;
   readonly secrets: Secrets;
+  readonly reader: Reader;
   phase: Phase;
   cwd: string;
   exitCode: number | null = null;
@@ -43,8 +44,6 @@ export class Terminal extends EventEmitter<{ activity: []; phase: [] }> {
   dirty = false;
   /** The agent's last key was a colon, so one at the cursor is no prompt's. */
   typedColon = false;
-  /** The cursor's line when the agent last read, which is shown again only if it has changed. */
-  lineRead = '';
   activeAt = performance.now();
   /** Nothing has been printed since the last keys. */
   unanswered = false;
@@ -74,6 +73,7 @@ export class Terminal extends EventEmitter<{ activity: []; phase: [] }> {
     this.#screen = previous?.screen ?? new Screen(spec.size);
     this.frames = previous?.frames ?? new Frames(this.#screen);
     this.secrets = previous?.secrets ?? new Secrets();
+    this.reader = new Reader(this, spec.dir);
     this.#batcher = new Batcher((data) => {
       this.#screen.write(data);
       this.frames.changed();
@@ -146,29 +146,6 @@ export class Terminal extends EventEmitter<{ activity: []; phase: [] }> {
     this.frames.changed();
   }
 
-  /** What was printed since the last call. */
-  takeOutput(): Excerpt {
-    const { screen, secrets, lineRead } = this;
-    const { parts: scrolled, overflow } = screen.history.unread();
-    function* parts() {
-      for (const part of scrolled) yield secrets.hide(part);
-      yield secrets.hide(screen.unreadOnScreen()).replace(/\n+$/, '\n');
-    }
-    const hidden = overflow && { ...overflow, head: secrets.hide(overflow.head) };
-    const output = excerptOf({ parts: parts(), overflow: hidden }, this.spec.dir);
-    this.markRead();
-    return output.text === lineRead.trimEnd() ? { text: '' } : output;
-  }
-
-  markRead(): void {
-    this.screen.markRead();
-    this.lineRead = this.#screen.cursorLine();
-  }
-
-  text(lines?: number): string {
-    return this.secrets.hide(this.screen.text(lines));
-  }
-
   describe(): HostTerminal {
     const { key, notes, marks } = this.spec;
     const running = this.phase === 'running' || (this.staged !== undefined && this.phase !== 'exited');
@@ -228,7 +205,7 @@ export class Terminal extends EventEmitter<{ activity: []; phase: [] }> {
   #onPrompt(): void {
     this.jobs.findShell();
     this.#prompted = true;
-    if (!this.followed) this.markRead();
+    if (!this.followed) this.reader.markRead();
     this.#enter('prompt');
   }
 
@@ -241,7 +218,7 @@ export class Terminal extends EventEmitter<{ activity: []; phase: [] }> {
       screen.replaceEntered(spec.marks.trigger, visible(abridged.trimEnd()));
     }
     if (this.#lastKey === '\r') this.dirty = false;
-    if (nonce || !staged) this.markRead();
+    if (nonce || !staged) this.reader.markRead();
     this.#enter('running');
     if (nonce && this.#interruptOnStart) this.write(Buffer.from('\x03'), 'agent');
   }
@@ -254,7 +231,7 @@ export class Terminal extends EventEmitter<{ activity: []; phase: [] }> {
     }
     if (staged) this.pty.dropQueued();
     if (this.followed) {
-      const output = this.takeOutput();
+      const output = this.reader.take();
       // Keys typed at the prompt can start one command after another.
       const before = this.ended && !this.ended.output.cut && !output.cut ? this.ended.output.text : '';
       if (before) output.text = `${before}\n${output.text}`.trimEnd();

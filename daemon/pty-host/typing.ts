@@ -1,7 +1,7 @@
 // The three things that are typed on the agent's behalf: a command, keys and a secret.
 import { closeSync, constants, ftruncateSync, openSync, writeFileSync } from 'node:fs';
 import { AgtError, messageOf } from '../../protocol/errors.ts';
-import { type HostApi, type Outcome, terminalFiles } from '../../protocol/host.ts';
+import { type HostApi, inTheWay, type Outcome, terminalFiles } from '../../protocol/host.ts';
 import { isSecretPrompt, modesOf } from './observe.ts';
 import type { Terminal } from './terminal.ts';
 import { pause, QUIET_MS } from './waiting.ts';
@@ -67,10 +67,10 @@ export async function typeCommand(
 function whyNot(terminal: Terminal): string {
   const { foreground, state } = terminal.describe();
   if (state === 'exited')
-    return `The terminal has ended, so the command did not run. It last showed:\n${terminal.text(10)}`;
+    return `The terminal has ended, so the command did not run. It last showed:\n${terminal.reader.text(10)}`;
   if (terminal.phase === 'starting') return 'The shell has not come to its prompt. See why with read_terminal.';
   if (!foreground) return 'The shell does not come to its prompt. close_terminal gives a new one.';
-  return `${foreground.name} is in the foreground, so the command did not run. Type to it with write_terminal (\\u0003 interrupts), wait with read_terminal, or use new_terminal.`;
+  return inTheWay(foreground.name);
 }
 
 /** Overwrites in place: ext4 flushes a file that was cut to nothing and written again. */
@@ -100,7 +100,7 @@ export async function typeKeys(terminal: Terminal, { keys, epoch }: Params<'type
       'The terminal changed before the keys could be typed, so they were not. Look with read_terminal first.',
     );
   }
-  if (!terminal.followed) terminal.markRead();
+  if (!terminal.followed) terminal.reader.markRead();
   terminal.followed = true;
   // Programs that ask for application cursor keys do not know the arrows in their usual form.
   const { applicationCursorKeysMode } = terminal.screen.emulator.api.modes;

@@ -33,12 +33,14 @@ export type Verdict = Partial<Sighting> & { matched?: boolean };
 /** Returns once the command has ended, wants input or has printed `until`, or the time is up. */
 export async function settle(terminal: Terminal, wait: Wait, signal: AbortSignal): Promise<Verdict> {
   const deadline = performance.now() + wait.timeoutMs;
-  const found = wait.until === undefined ? undefined : finder(terminal, wait.until);
+  const found = wait.until === undefined ? undefined : terminal.reader.finder(wait.until);
+  let searchedAt: number | undefined;
   let previous: { evidence: Evidence; activeAt: number } | undefined;
   for (;;) {
     const { phase, ended, staged, quietMs, activeAt } = terminal;
     if (ended?.staged || phase === 'exited') return {};
-    if (found?.()) return { matched: true };
+    if (activeAt !== searchedAt && found?.()) return { matched: true };
+    searchedAt = activeAt;
     const needed = terminal.unanswered ? UNANSWERED_MS : QUIET_MS;
     const quiet = quietMs >= needed && !terminal.pty.writing;
     if (phase === 'prompt' && !staged) {
@@ -76,27 +78,6 @@ export async function glance(terminal: Terminal): Promise<Verdict> {
   return { wants: terminal.wants };
 }
 
-/** Each call searches only what is new since the last, so that a flood is read once. */
-function finder(terminal: Terminal, wanted: string): () => boolean {
-  let searchedTo: number | undefined;
-  let searchedAt: number | undefined;
-  let carried = '';
-  let skip = terminal.lineRead;
-  return () => {
-    if (searchedAt === terminal.activeAt) return false;
-    searchedAt = terminal.activeAt;
-    const { screen } = terminal;
-    if (screen.emulator.alternate) return screen.text().includes(wanted);
-    const { unreadFrom, end } = screen.history;
-    const scrolled =
-      unreadFrom === undefined ? '' : [...screen.history.partsFrom(Math.max(unreadFrom, searchedTo ?? 0))].join('');
-    const text = carried + scrolled + screen.unreadOnScreen();
-    const fresh = text.startsWith(skip) ? text.slice(skip.length) : text;
-    if (scrolled) [searchedTo, carried, skip] = [end, (carried + scrolled).slice(-wanted.length), ''];
-    return fresh.includes(wanted);
-  };
-}
-
 /** Hands over what the agent has not seen. With `view`, that is the screen or its last lines instead. */
 export function report(terminal: Terminal, verdict: Verdict, view?: { lines?: number }): Outcome {
   const { ended, screen, spec } = terminal;
@@ -104,18 +85,18 @@ export function report(terminal: Terminal, verdict: Verdict, view?: { lines?: nu
   const described = terminal.describe();
   const resting = described.state === 'idle' || described.state === 'exited';
   const whole = !resting && screen.fullScreen;
-  const shown = view || whole ? excerptOf({ parts: [terminal.text(view?.lines)] }, spec.dir) : undefined;
+  const shown = view || whole ? excerptOf({ parts: [terminal.reader.text(view?.lines)] }, spec.dir) : undefined;
   terminal.followed = !resting;
   // What was printed before a program took the alternate screen is handed over once it is back in view.
-  if (shown && !screen.emulator.alternate) terminal.markRead();
+  if (shown && !screen.emulator.alternate) terminal.reader.markRead();
   if (resting && (ended || described.state === 'exited')) {
-    if (!ended?.staged) terminal.markRead();
+    if (!ended?.staged) terminal.reader.markRead();
     const exitCode = ended?.code ?? described.exitCode ?? 0;
-    return { status: 'ended', exitCode, output: shown ?? ended?.output ?? terminal.takeOutput(), terminal: described };
+    return { status: 'ended', exitCode, output: shown ?? ended?.output ?? terminal.reader.take(), terminal: described };
   }
   // A person may have started something else since the agent's command ended.
   if (ended?.staged) return { status: 'ended', exitCode: ended.code, output: ended.output, terminal: described };
-  const output = shown ?? terminal.takeOutput();
+  const output = shown ?? terminal.reader.take();
   if (ended && !shown && !ended.output.cut) output.text = `${ended.output.text}\n${output.text}`.trim();
   return {
     status: resting ? 'idle' : (verdict.wants ?? 'running'),

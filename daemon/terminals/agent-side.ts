@@ -1,5 +1,5 @@
 import { AgtError } from '../../protocol/errors.ts';
-import type { HostTerminal, Inspection } from '../../protocol/host.ts';
+import { type HostTerminal, type Inspection, inTheWay } from '../../protocol/host.ts';
 import type { TerminalRow } from '../../storage/terminals.ts';
 import type { Core } from '../core.ts';
 import { shownWorkspace } from '../sandbox/view.ts';
@@ -66,7 +66,7 @@ export class AgentSide {
     command: { shown: string; script: string; cwd: string; sandboxed: boolean },
   ): Promise<Output> {
     const { key, notes, foreground } = await this.ready(call, target.terminal);
-    if (!notes.dialect) throw inTheWay(foreground?.name ?? 'A program');
+    if (!notes.dialect) throw new AgtError(inTheWay(foreground?.name ?? 'A program'));
     if (command.sandboxed && !notes.sandboxed)
       throw new AgtError('The mode changed before the command ran. Send it again.');
     const staged = stagedScript(
@@ -193,8 +193,3 @@ export class AgentSide {
     return inspection;
   }
 }
-
-export const inTheWay = (program: string): AgtError =>
-  new AgtError(
-    `${program} is in the foreground, so the command did not run. Type to it with write_terminal (\\u0003 interrupts), wait with read_terminal, or use new_terminal.`,
-  );

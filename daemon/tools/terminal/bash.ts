@@ -1,5 +1,7 @@
 import * as z from 'zod';
-import { type AgentSide, inTheWay } from '../../terminals/agent-side.ts';
+import { AgtError } from '../../../protocol/errors.ts';
+import { inTheWay } from '../../../protocol/host.ts';
+import type { AgentSide } from '../../terminals/agent-side.ts';
 import { ownerOf } from '../../terminals/places.ts';
 import { defineTool, type Tool } from '../tool.ts';
 import { boundedText, terminal, timeout } from './arguments.ts';
@@ -22,7 +24,7 @@ export const bashTool = (agent: AgentSide): Tool =>
 
     async needs({ command, terminal }, call) {
       const { foreground, cwd, notes, exports, key } = await agent.ready(call, terminal);
-      if (foreground) throw inTheWay(foreground.name);
+      if (foreground) throw new AgtError(inTheWay(foreground.name));
       // What a person's rc files did to PATH is not known.
       const pathChanged = 'PATH' in exports || !ownerOf(key);
       return { kind: 'command' as const, command, cwd, sandboxed: notes.sandboxed, path: notes.path, pathChanged };
