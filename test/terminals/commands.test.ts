@@ -64,7 +64,7 @@ const exact = {
   "traps end with their command, as a script's do": [
     ["trap 'echo left with $?' EXIT; echo body; (exit 4)", 'body\nleft with 4\n[exit code 4]'],
     ["set -e; sleep 999 & trap 'kill $!; wait' EXIT; false; echo no", /^(?!.*no).*\[exit code 1\]$/s],
-    ["jobs -r; trap 'echo child' CHLD", /\[exit code 0\]$/],
+    ["jobs -r; trap 'echo child' CHLD", /^(?!.*Running).*\[exit code 0\]$/s],
     ['/bin/echo alone', ok('alone')],
   ],
   'a shell that ends in spite of its own trap, or by exec, leaves its state': [

@@ -279,7 +279,9 @@ describe('viewers', () => {
     const first = await agt.request();
     await session.daemon.call('terminal.input', { terminal: session.id, data: '# ' });
     await agt.ok(['approve', first.id]);
-    const again = agt.request(({ id }) => id !== first.id).then(({ id }) => agt.ok(['deny', id]));
+    const again = agt
+      .request(({ id, conversation }) => conversation === session.id && id !== first.id)
+      .then(({ id }) => agt.ok(['deny', id]));
     await Promise.race([result, again]);
     expect(await result).toMatch(/^Error:/);
     expect(existsSync(join(session.directory, 'stale'))).toBe(false);

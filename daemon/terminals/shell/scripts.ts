@@ -116,7 +116,7 @@ const features = {
   trap: /\btrap\s/,
   // It becomes a function, through which it could not redirect the shell.
   exec: /^(?!.*\bexec +(\d*|&|\{\w+\})[<>]).*?(^|[\n;&|({]|\b(then|else|do))[ \t]*exec +[^\s\d<>&{]/s,
-  relay: /\bexec +[^;\n]*>\(/,
+  relay: /\bexec +[^;\n]{0,500}>\(/,
 };
 /** With such a trap, `set -e` or `kill 0` would end a person's shell. */
 const endangersShell = /\btrap\s[^\n]{0,500}\b(ERR|TERM|SIGTERM)\b/;
