@@ -27,8 +27,10 @@ export async function foreignFiles(archive: Archive, { root, started, before, af
   const verdicts = await inBatches(changes, async ({ name, from, to }): Promise<Name[]> => {
     const file = to && (await inspect(pathOf(root, name)).catch(() => undefined));
     if (!to || !file) return [];
-    const { birthtimeMs, ctimeMs } = file;
-    const wasMovedIn = !from && isBefore(birthtimeMs, started) && cameFromUnseen && !earlierContent.has(contentOf(to));
+    const { birthtimeMs, mtimeMs, ctimeMs } = file;
+    const isStranger = !from && isBefore(birthtimeMs, started) && !earlierContent.has(contentOf(to));
+    // One that was written since may instead be a known file, renamed and edited.
+    const wasMovedIn = isStranger && (isBefore(mtimeMs, started) || cameFromUnseen);
     // A time in whole seconds is too coarse to say anything.
     const wasWrittenInPause = ctimeMs > started && ctimeMs % 1000 !== 0 && wasPausedAt(ctimeMs);
     return wasMovedIn || wasWrittenInPause ? [name] : [];
@@ -40,4 +42,4 @@ export async function foreignFiles(archive: Archive, { root, started, before, af
 export const isOlderThan = async (root: string, name: Name, time: number): Promise<boolean> =>
   isBefore((await inspect(pathOf(root, name)))?.birthtimeMs ?? 0, time);
 
-const isBefore = (born: number, time: number) => born > 0 && born < time - CLOCK_LAG_MS;
+const isBefore = (stamp: number, time: number) => stamp > 0 && stamp < time - CLOCK_LAG_MS;

@@ -5,14 +5,12 @@ import type { Span } from '../../storage/workspaces.ts';
 import type { Core } from '../core.ts';
 import type { Call } from '../tools/tool.ts';
 import { Activity } from './activity.ts';
-import type { Archive } from './archive.ts';
 import type { Archives, Site } from './archives.ts';
-import { foreignFiles } from './authorship.ts';
 import { closeInterrupted } from './interrupted.ts';
 import { formatBytes, MAX_FILE_BYTES, OverLimit } from './limits.ts';
-import { listNames, type Name } from './names.ts';
+import { listNames } from './names.ts';
+import { type Identity, OpenSpan } from './open-span.ts';
 import { type Place, placeOf, sharesFiles } from './place.ts';
-import { readHead, repositoryAt } from './repository.ts';
 import type { Snapshot } from './snapshot.ts';
 
 /** Starting git holds up the event loop for a few milliseconds, so the first model request goes out ahead of it. */
@@ -32,13 +30,6 @@ interface Recording {
   restTimer?: NodeJS.Timeout;
   /** Its steps, one after another. It never rejects. */
   queue: Promise<void>;
-}
-
-interface OpenSpan {
-  span: Span;
-  before: Snapshot;
-  /** While the run is paused, how it left the directory. */
-  rest?: { snapshot: Snapshot; foreign: Name[]; since: number };
 }
 
 /** Takes the snapshots around runs and their pauses, and notes which runs overlap. */
@@ -80,7 +71,7 @@ export class Recorder {
       await this.archives.use(place.home, async ({ folder }) => {
         const started = Date.now();
         const before = await folder(place.root).snapshot(() => this.#mayTidy(place));
-        await this.#open(recording, place, before, started);
+        await this.#open(recording, this.#identityOf(recording, place), before, started);
       });
     });
   }
@@ -91,17 +82,17 @@ export class Recorder {
     if (!recording?.activity.begin(call)) return recording?.queue;
     clearTimeout(recording.restTimer);
     await this.#stepIfOpen(recording, async (open, site) => {
-      if (open.rest && !recording.overlap) await this.#cut(recording, open, site, open.rest.snapshot);
-      if (recording.open?.rest) this.#setRest(recording, open, undefined);
+      if (open.rest) await this.#cut(recording, open, site, open.rest.snapshot);
+      recording.open?.endRest();
     });
   }
 
   async end(conversation: string): Promise<void> {
     const recording = this.#recordings.get(conversation);
     if (!recording) return;
-    await this.#stepIfOpen(recording, async ({ span, before }, site) => {
-      const now = recording.activity.hasActed ? await site.folder(span.root).snapshot() : before;
-      await this.#close(recording, site, now);
+    await this.#stepIfOpen(recording, async (open, site) => {
+      const now = recording.activity.hasActed ? await site.folder(open.row.root).snapshot() : open.before;
+      await this.#close(recording, open, site, now);
     });
     clearTimeout(recording.restTimer);
     this.#recordings.delete(conversation);
@@ -117,8 +108,11 @@ export class Recorder {
   async split(conversation: string): Promise<Span | undefined> {
     const recording = this.#recordings.get(conversation);
     if (!recording) return undefined;
-    await this.#stepIfOpen(recording, (open, site) => this.#cut(recording, open, site));
-    return recording.open?.span;
+    await this.#stepIfOpen(recording, async (open, site) => {
+      await this.#cut(recording, open, site);
+      await recording.open?.beginRest(site);
+    });
+    return recording.open?.row;
   }
 
   /** Says that `by` changes files in a place, which the live runs there cannot tell from their own work. */
@@ -129,8 +123,7 @@ export class Recorder {
     );
     for (const other of others.filter(({ overlap }) => overlap === undefined)) {
       other.overlap = by;
-      const span = other.open?.span;
-      if (span) this.core.store.workspaces.setDetails(span.id, { ...span.details, overlap: by });
+      other.open?.overlapWith(by);
     }
     return others[0]?.conversation;
   }
@@ -142,7 +135,7 @@ export class Recorder {
   }
 
   #mayTidy({ home, root }: Place): boolean {
-    return root === home && ![...this.#recordings.values()].some(({ open }) => open?.span.root === root);
+    return root === home && ![...this.#recordings.values()].some(({ open }) => open?.row.root === root);
   }
 
   /** A delegate's work is part of the run that it works for. */
@@ -156,7 +149,7 @@ export class Recorder {
   #stepIfOpen(recording: Recording, step: (open: OpenSpan, site: Site) => Promise<void>): Promise<void> {
     return this.#step(recording, async () => {
       const { open } = recording;
-      if (open) await this.archives.use(open.span.home, (site) => step(open, site));
+      if (open) await this.archives.use(open.row.home, (site) => step(open, site));
     });
   }
 
@@ -168,88 +161,42 @@ export class Recorder {
     return recording.queue;
   }
 
-  async #open(recording: Recording, place: Place, before: Snapshot, started: number): Promise<void> {
-    const repository = await repositoryAt(place.root);
-    const head = repository && (await readHead(repository));
-    this.#overLimit.delete(place.root);
-    const other = this.disturb(place, recording.conversation);
+  async #open(recording: Recording, identity: Identity, before: Snapshot, started: number): Promise<void> {
+    const { conversation, activity } = recording;
+    const open = await OpenSpan.begin(this.core.store.workspaces, activity, identity, before, started);
+    this.#overLimit.delete(identity.root);
+    const other = this.disturb(identity, conversation);
     recording.overlap ??= other;
-    const details = { head, overlap: recording.overlap };
-    recording.open = {
-      span: this.#addSpan(recording, place, { state: 'open', started, before: before.id, details }),
-      before,
-    };
-    this.#nameUncaptured(recording.conversation, before);
-    if (recording.activity.isPaused) this.#restSoon(recording);
+    if (recording.overlap) open.overlapWith(recording.overlap);
+    recording.open = open;
+    this.#nameUncaptured(conversation, before);
+    if (activity.isPaused) this.#restSoon(recording);
   }
 
   /** Ends the open span and begins another, unless the directory is still as in `unless`. */
-  async #cut(recording: Recording, { span }: OpenSpan, site: Site, unless?: Snapshot): Promise<void> {
+  async #cut(recording: Recording, open: OpenSpan, site: Site, unless?: Snapshot): Promise<void> {
     const started = Date.now();
-    const now = await site.folder(span.root).snapshot();
+    const now = await site.folder(open.row.root).snapshot();
     if (now.id === unless?.id) return;
-    await this.#close(recording, site, now);
-    await this.#open(recording, span, now, started);
+    await this.#close(recording, open, site, now);
+    await this.#open(recording, open.identity, now, started);
   }
 
-  /** What changed during a rest gets a span of its own, in which every file is foreign. */
-  async #close(recording: Recording, { archive }: Site, now: Snapshot): Promise<void> {
-    const { open, overlap } = recording;
-    if (!open) return;
-    const { span } = open;
-    const rest = overlap ? undefined : open.rest;
-    const after = rest?.snapshot ?? now;
-    const foreign = rest?.foreign ?? (await this.#foreignFiles(recording, open, archive, now));
-    const meanwhile = (await archive.delta(after, now)).changes.map(({ name }) => name);
-    this.core.store.workspaces.closeSpan(span.id, after.id, { ...span.details, overlap: recording.overlap, foreign });
-    if (rest && meanwhile.length > 0) {
-      const sides = { before: after.id, after: now.id };
-      this.#addSpan(recording, span, {
-        ...sides,
-        state: 'applied',
-        started: rest.since,
-        details: { foreign: meanwhile },
-      });
-    }
+  async #close(recording: Recording, open: OpenSpan, site: Site, now: Snapshot): Promise<void> {
+    await open.close(site, now);
     recording.open = recording.overlap = undefined;
     this.#nameUncaptured(recording.conversation, now);
   }
 
-  async #foreignFiles(recording: Recording, { span, before }: OpenSpan, archive: Archive, after: Snapshot) {
-    const { wasPausedAt } = recording.activity;
-    return mayBeMixed(recording) ? foreignFiles(archive, { ...span, before, after, wasPausedAt }) : [];
-  }
-
   #restSoon(recording: Recording): void {
     clearTimeout(recording.restTimer);
-    if (!mayBeMixed(recording)) return;
-    const rest = async (open: OpenSpan, { archive, folder }: Site) => {
-      const { isPaused, hasActed } = recording.activity;
-      if (!isPaused || open.rest || !mayBeMixed(recording)) return;
-      const since = Date.now();
-      const snapshot = hasActed ? await folder(open.span.root).snapshot() : open.before;
-      const foreign = await this.#foreignFiles(recording, open, archive, snapshot);
-      this.#setRest(recording, open, { snapshot, foreign, since });
-    };
-    recording.restTimer = setTimeout(() => this.#stepIfOpen(recording, rest), REST_MS);
+    if (!recording.open?.mayBeMixed) return;
+    recording.restTimer = setTimeout(() => this.#stepIfOpen(recording, (open, site) => open.beginRest(site)), REST_MS);
   }
 
-  /** Stored too, since a run that is interrupted while it rests ends there. */
-  #setRest({ overlap }: Recording, open: OpenSpan, rest: OpenSpan['rest']): void {
-    open.rest = rest;
-    open.span.details = { ...open.span.details, overlap, foreign: rest?.foreign };
-    this.core.store.workspaces.setEnd(open.span.id, rest?.snapshot.id ?? null, open.span.details);
-  }
-
-  #addSpan(
-    recording: Recording,
-    { home, root }: Place,
-    fields: Pick<Span, 'state' | 'started' | 'before' | 'details'> & Partial<Span>,
-  ): Span {
-    const { workspaces } = this.core.store;
-    const { conversation, message } = recording;
-    const family = workspaces.familyOf(this.core.conversations.chainOfCommand(conversation).at(-1)?.id ?? conversation);
-    return workspaces.addSpan({ home, root, conversation, family, message, after: null, ...fields });
+  #identityOf({ conversation, message }: Recording, place: Place): Identity {
+    const owner = this.core.conversations.chainOfCommand(conversation).at(-1)?.id ?? conversation;
+    return { ...place, conversation, message, family: this.core.store.workspaces.familyOf(owner) };
   }
 
   #nameUncaptured(conversation: string, { uncaptured }: Snapshot): void {
@@ -266,12 +213,11 @@ export class Recorder {
     if (error instanceof OverLimit && this.#overLimit.get(place.root)?.error !== error) {
       this.#overLimit.set(place.root, { error, until: Date.now() + OVER_LIMIT_MS });
     }
-    if (open) this.core.store.workspaces.setState([open.span.id], 'unrecorded');
-    else this.#addSpan(recording, place, { state: 'unrecorded', started: Date.now(), before: null, details: {} });
+    const { workspaces } = this.core.store;
+    const blank = { started: Date.now(), before: null, after: null, details: {} };
+    if (open) workspaces.setState([open.row.id], 'unrecorded');
+    else workspaces.addSpan({ ...this.#identityOf(recording, place), ...blank, state: 'unrecorded' });
     const why = messageOf(error);
     this.warn(conversation, `No snapshots of ${place.root}: ${why}. The run goes ahead, without diff, undo or fork.`);
   }
 }
-
-/** Nobody else edits a copy, and a run that was overlapped is taken back whole or not at all. */
-const mayBeMixed = ({ place, overlap }: Recording): boolean => place?.root === place?.home && !overlap;

@@ -76,6 +76,8 @@ export function undo(
       )) {
         desk.conversations.tell(rival, 'The person undid their pick, so your changes are in their directory again.');
       }
+      // Its winner has left the directory, where a command without an ID should still mean this family.
+      if (pick?.moved && pick.deposed.length === 0) desk.store.conversations.update(last.family, {});
       const files = listNames(draft.changes.map(({ name }) => name)) || 'none';
       const news = pick?.moved
         ? 'The person undid their pick. You work in your own copy again.'

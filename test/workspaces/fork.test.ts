@@ -108,8 +108,11 @@ describe('pick', () => {
     const [a, b] = await p.race('a> echo a > f; echo a > only-a\nb> echo b > f');
     const [withA, withB] = [{ f: 'a\n', 'only-a': 'a\n' }, { f: 'b\n' }];
     expect(p.files()).toEqual({ f: 'base\n' });
+    await p.work('echo unrelated');
     for (const [args, expected] of [
       [['pick', a], withA],
+      [['undo'], { f: 'base\n' }],
+      [['redo'], withA],
       [['pick', b], withB],
       [['undo'], withA],
       [['redo'], withB],

@@ -49,6 +49,15 @@ test("a pick keeps them, and takes back the rival's part of the same file", asyn
   expect(p.files()).toEqual({ list: numbered(30, { 1: 'b', 30: 'mine' }) });
 });
 
+test('a fork from the present does not end the pause', async () => {
+  const p = project('echo old > doomed');
+  const id = await startAndRest(p, 'echo agent > made\nhold present');
+  p.sh('agt fork -p "do true"; rm doomed');
+  await p.ok('stop', id);
+  await p.ok('undo', id);
+  expect(p.files()).toEqual({});
+});
+
 test("an edit to the run's own lines is a conflict, as it would be after the run", async () => {
   const p = project();
   const id = await startAndRest(p, 'echo agent | tee made > other\nhold own-lines');

@@ -73,6 +73,14 @@ describe('undo and redo', () => {
     expect(await p.ok('diff')).toBe('');
   });
 
+  test('keep a file that the run moved in, but not one that it renamed and edited', async () => {
+    const p = project('mkdir here; echo out > outside; echo x > here/x; echo a > here/a').below('here');
+    await letTimePass();
+    await p.work('mv ../outside .; rm x; mv a b; echo more >> b');
+    expect(await p.json('undo')).toMatchObject({ files: ['a', 'b', 'x'], skipped: ['outside'] });
+    expect(p.read('outside')).toBe('out\n');
+  });
+
   test('cover files that are tracked although ignored, and those that a run ignores', async () => {
     const p = project(
       `echo v > vendor.lock; echo a > a; ${COMMIT}; echo '*.lock' > .git/info/exclude; echo i > i.lock`,
