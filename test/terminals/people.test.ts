@@ -122,6 +122,26 @@ describe('--term', () => {
     });
   }
 
+  test('a command typed ahead of the first prompt is not taken for the shell', async () => {
+    const rc = 'until [ -e go-ahead ]; do sleep 0.02; done';
+    agt.write({ 'slow-home/.bashrc': rc });
+    const { send, info } = await openTerminal('ahead', [], { env: { HOME: join(agt.project, 'slow-home') } });
+    await send("sh -c ': >begun; read line'\r");
+    const { pty_host_pid: host } = await agt.json(['daemon', 'status']);
+    // The host comes to the prompt's mark only when the command has the keyboard.
+    process.kill(host, 'SIGSTOP');
+    try {
+      agt.write({ 'go-ahead': '' });
+      await expect.poll(() => existsSync(join(agt.project, 'begun'))).toBe(true);
+    } finally {
+      process.kill(host, 'SIGCONT');
+    }
+    await expect.poll(info).toMatchObject({ state: 'input' });
+    await send('\r');
+    await expect.poll(info).toMatchObject({ state: 'idle' });
+    expect(await (await startSession(agt, { term: 'ahead' })).bash('echo usable')).toBe(ok('usable'));
+  });
+
   test('with a REPL in front, the agent is told to type', async () => {
     const { screen } = await openTerminal('repl', ['--', 'node']);
     await expect.poll(screen).toContain('>');

@@ -1,6 +1,9 @@
 import { type Process, readProcess } from '../../../protocol/host-processes.ts';
 import { membersOf } from './sessions.ts';
 
+const isLater = (one: Process, other: Process) =>
+  (Number(one.started) - Number(other.started) || one.pid - other.pid) > 0;
+
 /** The processes of a terminal's session, as the kernel tells it. Without /proc, nothing is known of them. */
 export class Jobs {
   /** The shell's group. Under a sandbox, the shell is not the session's leader. */
@@ -8,9 +11,12 @@ export class Jobs {
 
   constructor(private readonly session: number) {}
 
-  /** To be called at a prompt, when whoever has the keyboard is the shell. */
+  /** To be called at each prompt. A command typed ahead may have the keyboard by now, but the shell is older. */
   findShell(): void {
-    this.#shell ??= this.#foregroundGroup;
+    const group = this.#foregroundGroup;
+    if (group === this.#shell) return;
+    const [known, seen] = [this.#shell, group].map((pid) => pid && readProcess(pid));
+    if (!known || (seen && isLater(known, seen))) this.#shell = group;
   }
 
   get shellInFront(): boolean {
@@ -21,8 +27,7 @@ export class Jobs {
   get any(): boolean {
     const shell = this.#shell && readProcess(this.#shell);
     if (!shell) return true;
-    const isLater = ({ pid, started }: Process) => (Number(started) - Number(shell.started) || pid - shell.pid) > 0;
-    return membersOf(this.session).some(isLater);
+    return membersOf(this.session).some((each) => isLater(each, shell));
   }
 
   /** The processes that have the keyboard. */
