@@ -65,7 +65,7 @@ async function buildProgram([name, entry]) {
     minifyWhitespace: true,
     lineLimit: 200,
     legalComments: 'none',
-    loader: { '.bash': 'text', '.zsh': 'text', '.fish': 'text', '.sh': 'text', '.service': 'text' },
+    loader: { '.bash': 'text', '.zsh': 'text', '.fish': 'text', '.sh': 'text', '.service': 'text', '.sql': 'text' },
     // The launcher runs a bundle as a script, which has `require` but neither `import()` nor `import.meta`.
     supported: { 'dynamic-import': false },
     define: { 'import.meta.url': '__url' },

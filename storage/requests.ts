@@ -1,36 +1,6 @@
 import type { RequestInfo, RequestOutcome, SavedRule } from '../protocol/shapes/request.ts';
 import type { Sql } from './sql.ts';
 
-export const requestSchema = `
-  CREATE TABLE requests (
-    id TEXT PRIMARY KEY,
-    conversation TEXT NOT NULL REFERENCES conversations ON DELETE CASCADE,
-    call INTEGER NOT NULL,
-    fingerprint TEXT,
-    durable INTEGER NOT NULL,
-    info TEXT,
-    offer TEXT,
-    outcome TEXT,
-    answerer TEXT,
-    remark TEXT
-  ) STRICT;
-  CREATE INDEX requests_by_call ON requests (conversation, call);
-
-  CREATE TABLE saved_rules (
-    id INTEGER PRIMARY KEY AUTOINCREMENT,
-    project TEXT NOT NULL,
-    rule TEXT NOT NULL,
-    exact INTEGER NOT NULL,
-    UNIQUE (project, rule, exact)
-  ) STRICT;
-
-  CREATE TABLE grants (
-    conversation TEXT NOT NULL REFERENCES conversations ON DELETE CASCADE,
-    subject TEXT NOT NULL,
-    PRIMARY KEY (conversation, subject)
-  ) STRICT, WITHOUT ROWID;
-`;
-
 /** What `approve --always` would store: rules for a project, or a grant to one conversation. */
 export type Offer = { project: string; rules: Pick<SavedRule, 'rule' | 'exact'>[] } | { subject: string };
 

@@ -1,17 +1,5 @@
 import type { Sql } from './sql.ts';
 
-export const seenFilesSchema = `
-  CREATE TABLE seen_files (
-    conversation TEXT NOT NULL REFERENCES conversations ON DELETE CASCADE,
-    path TEXT NOT NULL,
-    hash TEXT,
-    call INTEGER,
-    before TEXT,
-    after TEXT,
-    PRIMARY KEY (conversation, path)
-  ) STRICT, WITHOUT ROWID;
-`;
-
 export interface SeenFile {
   /** Of the content that the model last read or wrote, if it has. */
   hash: string | null;

@@ -1,31 +1,6 @@
 import type { Exports } from '../protocol/host.ts';
 import type { Sql } from './sql.ts';
 
-export const terminalSchema = `
-  CREATE TABLE terminals (
-    key TEXT PRIMARY KEY,
-    conversation TEXT REFERENCES conversations ON DELETE CASCADE,
-    name TEXT NOT NULL,
-    host TEXT,
-    left_sandbox INTEGER NOT NULL,
-    running TEXT,
-    cols INTEGER NOT NULL,
-    rows INTEGER NOT NULL
-  ) STRICT;
-  CREATE INDEX terminals_by_conversation ON terminals (conversation);
-
-  CREATE TABLE shell_states (
-    id INTEGER PRIMARY KEY,
-    terminal TEXT NOT NULL REFERENCES terminals ON DELETE CASCADE,
-    entry INTEGER NOT NULL,
-    root TEXT NOT NULL,
-    cwd TEXT NOT NULL,
-    exports TEXT NOT NULL,
-    sandboxed INTEGER NOT NULL
-  ) STRICT;
-  CREATE INDEX shell_states_by_terminal ON shell_states (terminal);
-`;
-
 export interface TerminalRow {
   /** `ID:NAME`, or the name of a person's own. */
   key: string;

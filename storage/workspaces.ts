@@ -1,55 +1,5 @@
 import type { Sql } from './sql.ts';
 
-export const workspaceSchema = `
-  CREATE TABLE spans (
-    id INTEGER PRIMARY KEY AUTOINCREMENT,
-    conversation TEXT NOT NULL,
-    family TEXT NOT NULL,
-    home TEXT NOT NULL,
-    root TEXT NOT NULL,
-    message INTEGER,
-    state TEXT NOT NULL,
-    started INTEGER NOT NULL,
-    undone INTEGER,
-    before TEXT,
-    after TEXT,
-    details TEXT NOT NULL
-  ) STRICT;
-  CREATE INDEX spans_by_conversation ON spans (conversation);
-  CREATE INDEX spans_by_family ON spans (family);
-  CREATE INDEX spans_by_message ON spans (message);
-  CREATE INDEX spans_by_home ON spans (home) WHERE before IS NOT NULL;
-  CREATE INDEX open_spans ON spans (state) WHERE state = 'open';
-
-  CREATE TABLE copies (
-    conversation TEXT PRIMARY KEY REFERENCES conversations ON DELETE CASCADE,
-    family TEXT NOT NULL,
-    home TEXT NOT NULL,
-    root TEXT NOT NULL,
-    base TEXT NOT NULL,
-    start TEXT NOT NULL,
-    entry INTEGER,
-    inherits TEXT NOT NULL
-  ) STRICT;
-  CREATE INDEX copies_by_family ON copies (family);
-
-  CREATE TABLE checks (
-    conversation TEXT PRIMARY KEY REFERENCES conversations ON DELETE CASCADE,
-    command TEXT NOT NULL,
-    tree TEXT,
-    code INTEGER,
-    output TEXT NOT NULL
-  ) STRICT;
-
-  CREATE TABLE journals (staging TEXT PRIMARY KEY, phase TEXT NOT NULL, plan TEXT NOT NULL) STRICT;
-
-  CREATE TABLE workspace_warnings (
-    conversation TEXT NOT NULL REFERENCES conversations ON DELETE CASCADE,
-    text TEXT NOT NULL,
-    PRIMARY KEY (conversation, text)
-  ) STRICT, WITHOUT ROWID;
-`;
-
 /** A stretch of a run, or a pick, between two snapshots. A resume, a fork or a person's edit begins another. */
 export interface Span {
   id: number;
