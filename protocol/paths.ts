@@ -42,3 +42,7 @@ function serverPaths(state: string, name: ServerName) {
 export function programPath(name: 'agt' | 'port-relay' | 'calculator' | ServerName): string {
   return join(dirname(fileURLToPath(import.meta.url)), `${name}.js`);
 }
+
+/** Whether `path` is `directory` or lies below it. Both are absolute and normal. */
+export const isWithin = (directory: string, path: string): boolean =>
+  path === directory || path.startsWith(directory === '/' ? '/' : `${directory}/`);

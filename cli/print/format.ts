@@ -1,4 +1,5 @@
 import { homedir } from 'node:os';
+import { isWithin } from '../../protocol/paths.ts';
 import type { ConversationInfo } from '../../protocol/shapes/conversation.ts';
 import type { Usage } from '../../protocol/shapes/entry.ts';
 
@@ -43,5 +44,5 @@ export const handle = ({ name, id }: Pick<ConversationInfo, 'name' | 'id'>): str
 
 export function shortPath(path: string): string {
   const home = homedir();
-  return home !== '/' && `${path}/`.startsWith(`${home}/`) ? `~${path.slice(home.length)}` : path;
+  return home !== '/' && isWithin(home, path) ? `~${path.slice(home.length)}` : path;
 }

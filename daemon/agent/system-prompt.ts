@@ -1,6 +1,7 @@
 import { readFile, realpath, stat } from 'node:fs/promises';
 import { type } from 'node:os';
-import { join, relative } from 'node:path';
+import { join } from 'node:path';
+import { isWithin } from '../../protocol/paths.ts';
 import type { Scope } from '../scope.ts';
 
 /** About 8,000 tokens, paid for at every step. */
@@ -35,7 +36,7 @@ async function readInstructions(workspace: string): Promise<string | undefined> 
   try {
     const path = await realpath(join(workspace, 'AGENTS.md'));
     // As a link, it could send any of the person's files to the provider unasked.
-    if (relative(workspace, path).startsWith('../') || !/\.(md|mdc|txt)$/i.test(path)) return undefined;
+    if (!isWithin(workspace, path) || !/\.(md|mdc|txt)$/i.test(path)) return undefined;
     const file = await stat(path);
     if (!file.isFile()) return undefined;
     if (file.size > MAX_INSTRUCTION_BYTES) return '[Too big to include. Read the parts that you need.]';

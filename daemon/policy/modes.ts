@@ -1,4 +1,4 @@
-import { isWithin } from '../sandbox/mounts.ts';
+import { isWithin } from '../../protocol/paths.ts';
 import type { Action, ActionOf } from './action.ts';
 import { Places } from './places.ts';
 import { objectionByRule } from './rules/match.ts';

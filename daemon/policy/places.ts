@@ -1,5 +1,6 @@
 import { basename, join, relative } from 'node:path';
-import { isWithin, type Mount } from '../sandbox/mounts.ts';
+import { isWithin } from '../../protocol/paths.ts';
+import type { Mount } from '../sandbox/mounts.ts';
 import { isSandboxed, type Located, locateAmong, shownWorkspace, viewMounts } from '../sandbox/view.ts';
 import { isSecretFile } from './secret-files.ts';
 import type { Situation } from './verdict.ts';

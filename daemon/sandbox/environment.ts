@@ -1,6 +1,6 @@
-import type { Environment } from '../../protocol/paths.ts';
+import { type Environment, isWithin } from '../../protocol/paths.ts';
 import { agentVariables } from './credentials.ts';
-import { follow, isWithin } from './mounts.ts';
+import { follow } from './mounts.ts';
 
 /** These make a program load code, perhaps from the workspace, and bubblewrap itself runs outside the sandbox. */
 const loadsCode = /^(LD_\w+|GCONV_PATH|BASH_ENV|ENV|SHELLOPTS|PS4)$/;

@@ -1,7 +1,8 @@
 import { dirname } from 'node:path';
+import { isWithin } from '../../protocol/paths.ts';
 import type { Scope } from '../scope.ts';
 import { usualCredentials } from './credentials.ts';
-import { isWithin, peek, realPath } from './mounts.ts';
+import { peek, realPath } from './mounts.ts';
 import { isSandboxed, shownWorkspace, type Viewer, viewMounts } from './view.ts';
 
 /** The cause of a failure is near the end of its output. */

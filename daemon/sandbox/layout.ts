@@ -1,9 +1,9 @@
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { findPaths, type Paths } from '../../protocol/paths.ts';
+import { findPaths, isWithin, type Paths } from '../../protocol/paths.ts';
 import type { Scope } from '../scope.ts';
 import { usualCredentials } from './credentials.ts';
-import { follow, inPlace, isWithin, type Mount } from './mounts.ts';
+import { follow, inPlace, type Mount } from './mounts.ts';
 import { locateAmong, rootMount, shownWorkspace, viewMounts } from './view.ts';
 
 /** The sandbox has its own of each, so the machine's are out of sight. */

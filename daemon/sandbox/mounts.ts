@@ -1,5 +1,6 @@
 import { lstatSync, readlinkSync, type Stats } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
+import { isWithin } from '../../protocol/paths.ts';
 
 /** What a conversation finds at and below a path, unless a deeper mount says otherwise. */
 export interface Mount {
@@ -16,10 +17,6 @@ const MAX_LINKS = 40;
 const perProcess = /^\/proc\/\d+\//;
 
 export const inPlace = (path: string, access: Mount['access']): Mount => ({ at: path, from: path, access });
-
-/** Whether `path` is `directory` or lies below it. Both are absolute and normal. */
-export const isWithin = (directory: string, path: string): boolean =>
-  path === directory || path.startsWith(directory === '/' ? '/' : `${directory}/`);
 
 /** The deepest mount over `shown`; of equals, the last. */
 export function mountOver(mounts: Mount[], shown: string): Mount {

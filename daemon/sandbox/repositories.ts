@@ -4,7 +4,8 @@ import { mkdirSync, readFileSync, rmdirSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
-import { follow, isWithin, peek } from './mounts.ts';
+import { isWithin } from '../../protocol/paths.ts';
+import { follow, peek } from './mounts.ts';
 
 /** The search takes about 0.2 s at this size, and goes by depth. Submodules are found wherever they are. */
 const MAX_DIRECTORIES = 10_000;

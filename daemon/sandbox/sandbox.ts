@@ -4,7 +4,7 @@ import { rm } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
 import { promisify } from 'node:util';
 import { AgtError } from '../../protocol/errors.ts';
-import type { Environment } from '../../protocol/paths.ts';
+import { type Environment, isWithin } from '../../protocol/paths.ts';
 import type { Core } from '../core.ts';
 import type { Scope } from '../scope.ts';
 import { probeSandbox, program, restrictions } from './bubblewrap.ts';
@@ -14,7 +14,7 @@ import { HOLD_FD, type Keeper } from './keeper.ts';
 import { Keepers } from './keepers.ts';
 import { sandboxLayout, savedOutput } from './layout.ts';
 import { coveredSockets, makeMissing, mountOptions, neededFromRun } from './mount-options.ts';
-import { follow, inPlace, isWithin, type Mount, mountOver, peek } from './mounts.ts';
+import { follow, inPlace, type Mount, mountOver, peek } from './mounts.ts';
 import { surroundings } from './repositories.ts';
 import { copyMount, locateAmong, privateTmp, rootMount, shownWorkspace, viewMounts } from './view.ts';
 

@@ -1,9 +1,9 @@
 import { join, relative } from 'node:path';
-import { findPaths } from '../../protocol/paths.ts';
+import { findPaths, isWithin } from '../../protocol/paths.ts';
 import type { Conversation } from '../../storage/conversations.ts';
 import { rootsOf } from '../workspaces/roots.ts';
 import { canMount } from './bubblewrap.ts';
-import { follow, inPlace, isWithin, type Mount, realPath } from './mounts.ts';
+import { follow, inPlace, type Mount, realPath } from './mounts.ts';
 
 const paths = findPaths();
 

@@ -1,7 +1,8 @@
 import { chmod, mkdir, readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { AgtError } from '../../protocol/errors.ts';
-import { isWithin, textOf } from './names.ts';
+import { isWithin } from '../../protocol/paths.ts';
+import { textOf } from './names.ts';
 import { runProgram } from './program.ts';
 
 /** With `always`, a copy shares its blocks with the original or fails. */
@@ -21,17 +22,17 @@ const HARMLESS = /No such file or directory|Permission denied|Operation not perm
 export async function sizeOf(directory: string, except: string): Promise<number> {
   const measure = async (path: string) =>
     (Number.parseInt((await runProgram('du', ['-sk', path], { mayFail: true })).output, 10) || 0) * 1024;
-  return (await measure(directory)) - (isWithin(except, directory) ? await measure(except) : 0);
+  return (await measure(directory)) - (isWithin(directory, except) ? await measure(except) : 0);
 }
 
 /** Copies what `from` holds into `to`, with modes and times, and no hard link between the two. Returns complaints. */
 export async function copyDirectory(from: string, to: string, copying: Copying): Promise<string[]> {
-  const except = copying.except?.filter((path) => isWithin(path, from)) ?? [];
+  const except = copying.except?.filter((path) => isWithin(from, path)) ?? [];
   await mkdir(to, { recursive: true });
   if (except.length === 0) return copyInto(to, [`${from}/.`], copying);
 
   const children = (await readdir(from)).filter((name) => !except.includes(join(from, name)));
-  const partial = children.filter((name) => except.some((path) => isWithin(path, join(from, name))));
+  const partial = children.filter((name) => except.some((path) => isWithin(join(from, name), path)));
   const whole = children.filter((name) => !partial.includes(name)).map((name) => join(from, name));
   const complaints = whole.length > 0 ? await copyInto(to, whole, copying) : [];
   for (const name of partial) complaints.push(...(await copyDirectory(join(from, name), join(to, name), copying)));

@@ -1,10 +1,11 @@
 import { open, rm } from 'node:fs/promises';
 import { basename, join, relative } from 'node:path';
 import { AgtError } from '../../protocol/errors.ts';
+import { isWithin } from '../../protocol/paths.ts';
 import type { Archive } from './archive.ts';
 import { type Git, git, makeGitDirectory, setEntries, splitRecords } from './git.ts';
 import { OverLimit, whyNoProject } from './limits.ts';
-import { inspect, isWithin, type Name, nameOf, textOf } from './names.ts';
+import { inspect, type Name, nameOf, textOf } from './names.ts';
 import { writePrivateFile } from './private.ts';
 import { readText, repositoryAt } from './repository.ts';
 import { Scan } from './scan.ts';
@@ -103,7 +104,7 @@ export class Folder {
     await this.archive.create();
     await this.forget();
     await makeGitDirectory(this.#gitDirectory);
-    const own = isWithin(this.state, this.root)
+    const own = isWithin(this.root, this.state)
       ? [`/${relative(this.root, this.state).replace(/[^\w/]/gu, '\\$&')}`]
       : [];
     await writePrivateFile(join(this.#gitDirectory, 'info/exclude'), [`/${STAGING_PREFIX}*`, ...own, ''].join('\n'));

@@ -14,9 +14,6 @@ export const nameOf = (text: string): Name => Buffer.from(text).toString('latin1
 export const textOf = (name: Name): string => Buffer.from(name, 'latin1').toString();
 export const pathOf = (root: string, name: Name): Buffer => Buffer.from(`${nameOf(root)}/${name}`, 'latin1');
 
-export const isWithin = (path: string, directory: string): boolean =>
-  path === directory || path.startsWith(directory === '/' ? '/' : `${directory}/`);
-
 /** `a` and `a/b`, for `a/b/c`. */
 export function parentsOf(name: Name): Name[] {
   const parents = [];

@@ -1,9 +1,10 @@
 import { readdir, rm, rmdir } from 'node:fs/promises';
 import { dirname, join, relative, resolve } from 'node:path';
+import { isWithin } from '../../protocol/paths.ts';
 import type { GitHead } from '../../storage/workspaces.ts';
 import { type Copying, copyDirectory } from './copying.ts';
 import { git, splitRecords } from './git.ts';
-import { inspect, isWithin, textOf } from './names.ts';
+import { inspect, textOf } from './names.ts';
 import { runProgram } from './program.ts';
 import { type Repository, readHead, readText, repositoryAt } from './repository.ts';
 
@@ -20,7 +21,7 @@ export async function detachRepositories(source: string, copy: string, copying: 
       continue;
     }
     const copied = await repositoryAt(dirname(dotGit));
-    if (copied && copied.own === copied.common && isWithin(copied.own, copy)) {
+    if (copied && copied.own === copied.common && isWithin(copy, copied.own)) {
       await cutTies(copied.own, copy);
       continue;
     }
@@ -33,7 +34,7 @@ export async function detachRepositories(source: string, copy: string, copying: 
 
 async function belongsTo({ own }: Repository, directory: string, topGitDirectory: string): Promise<boolean> {
   const backlink = await readText(join(own, 'gitdir'));
-  return isWithin(own, topGitDirectory) || resolve(own, backlink ?? '.') === join(directory, '.git');
+  return isWithin(topGitDirectory, own) || resolve(own, backlink ?? '.') === join(directory, '.git');
 }
 
 /** Turns a linked worktree, or a submodule whose git directory lies elsewhere, into an ordinary repository. */
@@ -57,7 +58,7 @@ async function cutTies(gitDirectory: string, copy: string): Promise<void> {
     await rm(join(gitDirectory, name), { recursive: true, force: true });
   }
   const worktree = (await readText(join(gitDirectory, 'config')))?.match(/^\s*worktree\s*=\s*"?(.+?)"?$/im)?.[1];
-  if (worktree && !isWithin(resolve(gitDirectory, worktree), copy)) {
+  if (worktree && !isWithin(copy, resolve(gitDirectory, worktree))) {
     await configure(gitDirectory, '--unset-all', 'core.worktree');
   }
 }

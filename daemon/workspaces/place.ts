@@ -1,8 +1,8 @@
 import { dirname, relative } from 'node:path';
+import { isWithin } from '../../protocol/paths.ts';
 import type { Conversation } from '../../storage/conversations.ts';
 import type { Archives } from './archives.ts';
 import { whyNoProject } from './limits.ts';
-import { isWithin } from './names.ts';
 import { repositoryAt } from './repository.ts';
 import { rootsOf } from './roots.ts';
 
@@ -17,7 +17,7 @@ export interface Place {
 /** A copy shares with nothing else, even where agt's own directory lies inside a project. */
 export function sharesFiles(a: Place, b: Place): boolean {
   if (a.root !== a.home || b.root !== b.home) return a.root === b.root;
-  return isWithin(a.root, b.root) || isWithin(b.root, a.root);
+  return isWithin(b.root, a.root) || isWithin(a.root, b.root);
 }
 
 /** The whole repository around the workspace, unless that is a home directory or ignores the workspace. */

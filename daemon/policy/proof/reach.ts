@@ -1,6 +1,7 @@
 import { type Dirent, readdirSync, type Stats } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
-import { isWithin, peek } from '../../sandbox/mounts.ts';
+import { isWithin } from '../../../protocol/paths.ts';
+import { peek } from '../../sandbox/mounts.ts';
 import type { Places } from '../places.ts';
 import { Unproved } from '../shell/unproved.ts';
 

@@ -1,11 +1,11 @@
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { messageOf, systemCode } from '../../../protocol/errors.ts';
-import type { Paths } from '../../../protocol/paths.ts';
+import { isWithin, type Paths } from '../../../protocol/paths.ts';
 import type { Core } from '../../core.ts';
 import { isInMachineTmp } from '../../sandbox/explain.ts';
 import { expandHome, sandboxLayout } from '../../sandbox/layout.ts';
-import { follow, isWithin, mountOver } from '../../sandbox/mounts.ts';
+import { follow, mountOver } from '../../sandbox/mounts.ts';
 import { gitDirectories } from '../../sandbox/repositories.ts';
 import { isSandboxed, type Located, locateAmong, rootMount, viewMounts } from '../../sandbox/view.ts';
 import type { Scope } from '../../scope.ts';
