@@ -1,6 +1,5 @@
 import { chmodSync, mkdirSync } from 'node:fs';
 import type { Server } from 'node:net';
-import { setFlagsFromString } from 'node:v8';
 import { AgtError, messageOf } from './errors.ts';
 import { ALREADY_RUNNING } from './launch.ts';
 import { lockForLife } from './lock.ts';
@@ -8,9 +7,6 @@ import { type Log, openLog } from './log.ts';
 import type { Paths, ServerPaths } from './paths.ts';
 import { listen } from './socket.ts';
 import { version } from './version.ts';
-
-/** Once a V8 flag is set, cached compiled code no longer counts, Node's own included. By then most of it is loaded. */
-const WARM_UP_MS = 300;
 
 /** The start of the daemon or the pty host: lock first, then `create` the server, listen, and tell the launcher. */
 export async function boot(own: ServerPaths, paths: Paths, create: (log: Log) => Server | Promise<Server>) {
@@ -35,8 +31,6 @@ export async function boot(own: ServerPaths, paths: Paths, create: (log: Log) =>
   }
   // One conversation's bug must not end everyone's.
   process.on('uncaughtException', log).on('unhandledRejection', log);
-  // V8 otherwise trades tens of megabytes for speed that a server which mostly waits has no use for.
-  setTimeout(() => setFlagsFromString('--optimize-for-size'), WARM_UP_MS).unref();
   log(`${own.name} ${version} started as ${process.pid}`);
   console.log(`agt ${own.name} ${version} is listening on ${own.socket}`);
 }

@@ -1,15 +1,13 @@
 // agt beside Codex, pi and opencode.
 import { expect, test } from 'vitest';
 import { echoes, enter } from './contest.ts';
-import { floods } from './floods.ts';
 import { gaps, median, megabytes, repeat, report, serversOf, sum, treeMegabytes } from './measure.ts';
 import { contenders } from './peers.ts';
 
-const LINES = 'cat build.log';
+const LINES = "seq -f 'line %g of the output of a build, about as long as such lines usually are' 3000";
 
 test.each(Object.keys(contenders))('agent %s', async (name) => {
   const { agt, run } = await enter(name);
-  agt.write({ 'build.log': Array.from({ length: 3000 }, (_, at) => floods['log lines'](at)).join('') });
   const startUp = async () => {
     const { began, requests } = await run();
     return requests[0].at - began;
