@@ -59,8 +59,8 @@ export async function typeCommand(
   terminal.staged = { nonce: run.nonce, command: run.command };
   terminal.followed = true;
   terminal.ended = undefined;
-  // Ctrl+U clears the end of a query's answer, if the last program left one unread.
-  terminal.write(Buffer.from(`\x15${marks.trigger}\r`), 'agent');
+  // Ctrl+U clears the end of a query's answer, if the last program left one unread. On an empty line it would ring the bell.
+  terminal.write(Buffer.from(` \x15${marks.trigger}\r`), 'agent');
   return { earlier };
 }
 

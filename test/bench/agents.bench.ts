@@ -1,36 +1,70 @@
 // agt beside Codex, pi and opencode.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { echoes, enter } from './contest.ts';
-import { gaps, median, megabytes, repeat, report, serversOf, sum, treeMegabytes } from './measure.ts';
+import { gaps, inTurns, median, megabytes, repeat, report, serversOf, sum, treeMegabytes } from './measure.ts';
 import { contenders } from './peers.ts';
 
 const LINES = "seq -f 'line %g of the output of a build, about as long as such lines usually are' 3000";
 
-test.each(Object.keys(contenders))('agent %s', async (name) => {
-  const { agt, run } = await enter(name);
-  const startUp = async () => {
-    const { began, requests } = await run();
-    return requests[0].at - began;
+async function startUp({ run }) {
+  const { began, requests } = await run();
+  return requests[0].at - began;
+}
+
+function writeLog({ agt }) {
+  agt.write({ 'build.log': Array.from({ length: 3000 }, (_, at) => floods['log lines'](at)).join('') });
+}
+
+test('start-up and steps', async () => {
+  const entered = {};
+  for (const name of Object.keys(contenders)) entered[name] = await enter(name);
+  const each = (measure) =>
+    Object.fromEntries(Object.entries(entered).map(([name, contender]) => [name, () => measure(contender)]));
+
+  const cold = await enter('agt');
+  const fromCold = () => cold.agt.ok(['daemon', 'stop', '--all']).then(() => startUp(cold));
+  report('To the first model request', 'ms', await inTurns(9, { ...each(startUp), 'agt from cold': fromCold }));
+
+  const steps = async ({ run }) => {
+    const { requests } = await run(echoes(40));
+    expect(requests.at(-1).result).toContain('step39');
+    return gaps(requests);
   };
-  report('To the first model request', 'ms', { [name]: median(await repeat(9, startUp)) });
+  report('Overhead per step', 'ms', await inTurns(7, each(steps)));
+  report(
+    'First request',
+    'kB',
+    await inTurns(
+      1,
+      each(({ model }) => model.requests[0].bytes / 1000),
+    ),
+  );
+  report(
+    'Tools in it',
+    'count',
+    await inTurns(
+      1,
+      each(({ model }) => model.requests[0].tools),
+    ),
+  );
+});
 
-  const runs = await repeat(3, () => run(echoes(40)));
-  for (const { requests } of runs) expect(requests.at(-1).result).toContain('step39');
-  report('Overhead per step', 'ms', { [name]: median(runs.flatMap(({ requests }) => gaps(requests))) });
-  const [{ bytes, tools }] = runs[0].requests;
-  report(`First request, ${tools} tools`, 'kB', { [name]: bytes / 1000 });
+test.each(['pi', 'codex', 'opencode'])('memory of %s', async (name) => {
+  const contender = await enter(name);
+  writeLog(contender);
+  await contender.run([LINES], (pid) => report('Memory of one run', 'MB', { [name]: treeMegabytes(pid) }));
+});
 
-  if (!name.startsWith('agt')) {
-    await run([LINES], (pid) => report('Memory of one run', 'MB', { [name]: treeMegabytes(pid) }));
-    return;
-  }
-  const cold = await repeat(9, () => agt.ok(['daemon', 'stop', '--all']).then(startUp));
-  report('To the first model request, from cold', 'ms', { [name]: median(cold) });
-  await Promise.all(Array.from({ length: 20 }, () => run([LINES])));
-  const servers = await serversOf(agt);
-  report('Memory of daemon and host after 20 runs at once', 'MB', {
-    [name]: sum(servers.map((pid) => megabytes(pid))),
-  });
+test('memory of agt', async () => {
+  const contender = await enter('agt');
+  writeLog(contender);
+  await Promise.all(Array.from({ length: 20 }, () => contender.run([LINES])));
+  const servers = await serversOf(contender.agt);
+  const resident = () => sum(servers.map((pid) => megabytes(pid)));
+  const atOnce = resident();
+  await sleep(30_000);
+  report('Memory of daemon and host after 20 runs at once', 'MB', { 'at once': atOnce, '30 s later': resident() });
 });
 
 test('a program blocks on input', async () => {

@@ -11,6 +11,15 @@ export async function repeat(count, action) {
   return results;
 }
 
+/** Each contender's median over `count` rounds. They take turns, since a shared machine's speed drifts. */
+export async function inTurns(count, measures) {
+  const samples = Object.fromEntries(Object.keys(measures).map((name) => [name, []]));
+  await repeat(count, async (round) => {
+    for (const [name, measure] of Object.entries(measures)) samples[name].push(await measure(round));
+  });
+  return Object.fromEntries(Object.entries(samples).map(([name, values]) => [name, median(values.flat())]));
+}
+
 export async function timed(action) {
   const began = performance.now();
   await action();

@@ -10,6 +10,7 @@ import { floods, writeFlood } from './floods.ts';
 import {
   cpuMilliseconds,
   gaps,
+  inTurns,
   median,
   percentile,
   repeat,
@@ -37,30 +38,26 @@ test.each(Object.keys(floods))('output of %s', async (kind) => {
   const { agt, run } = await enter('agt-yolo');
   const { tmux, session } = await startTmux(agt);
   const { path, size } = writeFlood(agt, kind, 30);
-  const rate = async (measure) => size / median(await repeat(3, measure)) / 1000;
-
-  report(`Output, ${kind}`, 'MB/s', {
-    agt: await rate(async () => {
+  const times = await inTurns(7, {
+    async agt() {
       const { requests } = await run(['true', `cat ${path}`]);
       expect(requests[2].result).toContain('[exit code 0]');
       return gaps(requests)[1];
-    }),
-    tmux: await rate((at) =>
-      timed(() =>
-        session(`flood${at}`, `cat ${path}; tmux wait-for -S end${at}`).then(() => tmux('wait-for', `end${at}`)),
-      ),
-    ),
-    'bare pty': await rate(() =>
-      timed(
-        () =>
-          new Promise((ended) => {
-            const pty = spawn('cat', [path], { ...SIZE, encoding: null });
-            pty.onData(() => {});
-            pty.onExit(ended);
-          }),
-      ),
-    ),
+    },
+    tmux: (round) =>
+      timed(async () => {
+        await session(`flood${round}`, `cat ${path}; tmux wait-for -S end${round}`);
+        await tmux('wait-for', `end${round}`);
+      }),
+    'bare pty': () =>
+      timed(() => {
+        const pty = spawn('cat', [path], { ...SIZE, encoding: null });
+        pty.onData(() => {});
+        return new Promise((ended) => pty.onExit(ended));
+      }),
   });
+  const rates = Object.entries(times).map(([name, time]) => [name, size / time / 1000]);
+  report(`Output, ${kind}`, 'MB/s', Object.fromEntries(rates));
 });
 
 /** Milliseconds from each key to its echo, typed into `cat` through an attached client. */
