@@ -41,10 +41,12 @@ export interface Conversation {
 const MAX_REMEMBERED = 512;
 
 export class ConversationTable {
-  /** Committed rows. A step reads its conversation many times for each time that it changes it. */
+  /** A step reads its conversation many times over, and a row is wide. */
   readonly #rows = new Map<string, Readonly<Conversation>>();
 
-  constructor(private readonly sql: Sql) {}
+  constructor(private readonly sql: Sql) {
+    sql.onRollback(() => this.#rows.clear());
+  }
 
   insert(conversation: Conversation): void {
     const columns = Object.keys(conversation);
@@ -53,20 +55,23 @@ export class ConversationTable {
   }
 
   update(id: string, changes: Partial<Conversation>): void {
-    this.#rows.delete(id);
     const row = { ...changes, updated: Date.now() };
     const assignments = Object.keys(row).map((column) => `${column} = @${column}`);
     this.sql.run(`UPDATE conversations SET ${assignments} WHERE id = @id`, { ...row, id });
+    const known = this.#rows.get(id);
+    if (known) this.#rows.set(id, { ...known, ...row });
   }
 
   addUsage(id: string, { input, cached, output, cost }: Usage): void {
-    this.#rows.delete(id);
-    this.sql.run(
-      `UPDATE conversations SET input_tokens = input_tokens + @input, cached_tokens = cached_tokens + @cached,
-         output_tokens = output_tokens + @output, cost = cost + coalesce(@cost, 0),
-         unpriced_steps = unpriced_steps + (@cost IS NULL) WHERE id = @id`,
-      { id, input, cached, output, cost },
-    );
+    const before = this.get(id);
+    if (!before) return;
+    this.update(id, {
+      input_tokens: before.input_tokens + input,
+      cached_tokens: before.cached_tokens + cached,
+      output_tokens: before.output_tokens + output,
+      cost: before.cost + (cost ?? 0),
+      unpriced_steps: before.unpriced_steps + (cost === null ? 1 : 0),
+    });
   }
 
   delete(id: string): void {
@@ -78,7 +83,7 @@ export class ConversationTable {
   get(id: string): Conversation | undefined {
     const row = this.#rows.get(id) ?? this.sql.get<Conversation>('SELECT * FROM conversations WHERE id = ?', id);
     if (this.#rows.size === MAX_REMEMBERED) this.#rows.clear();
-    if (row && !this.sql.database.inTransaction) this.#rows.set(id, row);
+    if (row) this.#rows.set(id, row);
     return row;
   }
 

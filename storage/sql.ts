@@ -4,6 +4,7 @@ import type { Database, Statement } from 'better-sqlite3';
 export class Sql {
   readonly #statements = new Map<string, Statement>();
 
+  readonly #rollbackListeners: (() => void)[] = [];
   readonly #transact: (work: () => unknown) => unknown;
 
   constructor(readonly database: Database) {
@@ -24,7 +25,16 @@ export class Sql {
   }
 
   transaction<T>(work: () => T): T {
-    return this.#transact(work) as T;
+    try {
+      return this.#transact(work) as T;
+    } catch (error) {
+      for (const listener of this.#rollbackListeners) listener();
+      throw error;
+    }
+  }
+
+  onRollback(listener: () => void): void {
+    this.#rollbackListeners.push(listener);
   }
 
   #prepare(source: string): Statement {
