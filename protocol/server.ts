@@ -33,12 +33,13 @@ export class Connection<A extends Api> {
     this.socket.once('drain', listener);
   }
 
-  notify<E extends keyof A['events'] & string>(event: E, payload: A['events'][E]): void {
-    // The events of one turn of the event loop go out in one write, and wake the client once.
-    if (this.socket.writableCorked === 0) {
-      this.socket.cork();
-      setImmediate(() => this.socket.uncork());
-    }
+  /** Events go out together, at the end of this turn of the event loop or within `delayMs`, and wake the client once. */
+  notify<E extends keyof A['events'] & string>(event: E, payload: A['events'][E], delayMs = 0): void {
+    const flush = () => this.socket.uncork();
+    const isFirst = this.socket.writableCorked === 0;
+    if (isFirst) this.socket.cork();
+    if (delayMs === 0) setImmediate(flush);
+    else if (isFirst) setTimeout(flush, delayMs);
     this.#write({ jsonrpc: '2.0', method: event, params: payload });
   }
 

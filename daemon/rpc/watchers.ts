@@ -5,13 +5,15 @@ import { publicEntry } from '../conversations.ts';
 import type { Services } from '../services.ts';
 
 const REPLAY_PAGE = 100;
+/** Less than a frame of a display. Waking a client for each event costs a quick step a twentieth of its time. */
+const GATHER_MS = 12;
 
 /** Events that also reach those who watch an ancestor, or everything. */
 const widespread = new Set<Published['event']>(['conversation.removed', 'request.opened', 'request.closed']);
 
 export class Watchers {
   readonly #watchers = new Map<Connection<DaemonApi>, Watcher>();
-  /** A step changes its conversation several times over, so changes are announced once a turn. */
+  /** A step changes its conversation several times over, so changes are gathered. */
   readonly #changed = new Set<string>();
 
   constructor(private readonly services: Services) {
@@ -20,7 +22,7 @@ export class Watchers {
     });
     services.conversations.onChange((id) => {
       if (this.#watchers.size === 0) return;
-      if (this.#changed.size === 0) setImmediate(() => this.#announceChanges());
+      if (this.#changed.size === 0) setTimeout(() => this.#announceChanges(), GATHER_MS);
       this.#changed.add(id);
     });
   }
@@ -35,6 +37,7 @@ export class Watchers {
   }
 
   sayGoodbye(restart: boolean): void {
+    this.#announceChanges();
     for (const connection of this.#watchers.keys()) connection.notify('daemon.stopping', { restart });
     this.#watchers.clear();
   }
@@ -90,7 +93,7 @@ class Watcher {
     if (event === 'entry') this.#cursors.set(id, payload.entry.id);
     if (event === 'request.opened') this.#requests.set(payload.request.id, id);
     if (event === 'request.closed') this.#requests.delete(payload.request);
-    this.connection.notify(event, payload);
+    this.connection.notify(event, payload, GATHER_MS);
   }
 
   changed(id: string): void {
