@@ -16,6 +16,12 @@ export function newId(length: number): string {
   return Array.from({ length }, (_, at) => pick(at === 0 ? letters : `${letters}23456789`)).join('');
 }
 
+/** For the name of a conversation or a terminal, which must be easy to type and free of the colon in `ID:NAME`. */
+export function checkSpelling(name: string): void {
+  if (/^[\p{L}\p{N}_][\p{L}\p{N}_.+@-]{0,63}$/u.test(name)) return;
+  throw new UsageError(`"${name}" cannot be a name. Use up to 64 letters, digits, dots, dashes and underscores.`);
+}
+
 export const publicEntry = ({ opaque: _, ...entry }: StoredEntry): Entry => entry;
 
 /** Finds and changes conversations. Every change is committed first, and announced after. */
@@ -45,9 +51,7 @@ export class Conversations {
 
   /** Conversations and a person's terminals share one set of names. */
   checkName(name: string): void {
-    if (!/^[\p{L}\p{N}_][\p{L}\p{N}_.+@-]{0,63}$/u.test(name)) {
-      throw new UsageError(`"${name}" cannot be a name. Use up to 64 letters, digits, dots, dashes and underscores.`);
-    }
+    checkSpelling(name);
     const { conversations, terminals } = this.store;
     if (conversations.named(name) || conversations.get(name) || terminals.hasPersonal(name)) {
       throw new UsageError(`The name "${name}" is taken. Choose another; \`agt ls\` and \`agt term ls\` show them.`);

@@ -24,3 +24,12 @@ export const messageOf = (error: unknown): string => (error instanceof Error ? e
 export function systemCode(error: unknown): string | undefined {
   return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;
 }
+
+/** For a system call whose failure is an answer, such as one on a process that can end at any moment. */
+export function attempt<T>(action: () => T): T | undefined {
+  try {
+    return action();
+  } catch {
+    return undefined;
+  }
+}

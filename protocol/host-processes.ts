@@ -1,4 +1,5 @@
 import { closeSync, openSync, readFileSync, readlinkSync, readSync } from 'node:fs';
+import { attempt } from './errors.ts';
 import { TERMINAL_MARKER } from './host.ts';
 
 /** `AGT_PROC` names another place for it. An empty directory makes agt act as on a system without one. */
@@ -53,13 +54,4 @@ export const readProcLink = (path: string): string | undefined => attempt(() => 
 export function markerOf(pid: number): string | undefined {
   const variables = attempt(() => readFileSync(`${PROC}/${pid}/environ`, 'utf8').split('\0'));
   return variables?.find((variable) => variable.startsWith(`${TERMINAL_MARKER}=`))?.slice(TERMINAL_MARKER.length + 1);
-}
-
-/** For system calls on processes, which can end at any moment. */
-export function attempt<T>(action: () => T): T | undefined {
-  try {
-    return action();
-  } catch {
-    return undefined;
-  }
 }

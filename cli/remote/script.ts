@@ -1,3 +1,5 @@
+import { quote } from '../../protocol/shell.ts';
+
 /** The exit code with which a shell says that it found no such program. */
 export const NO_AGT = 127;
 
@@ -27,8 +29,6 @@ export function agtScript(args: string[], { greet, stdin }: Plumbing): string {
     `exec agt ${args.map(quote).join(' ')}${stdin ? '' : ' </dev/null'}`,
   ].join('\n');
 }
-
-const quote = (word: string) => `'${word.replaceAll("'", `'\\''`)}'`;
 
 /**
  * ssh hands one string to the login shell, and sh, fish and csh each read quotes in their own way. They agree on

@@ -9,6 +9,7 @@ import {
 } from '@modelcontextprotocol/sdk/types.js';
 import { messageOf } from '../../protocol/errors.ts';
 import type { Environment } from '../../protocol/paths.ts';
+import { delayOf, MAX_TIMER_MS } from '../../protocol/timers.ts';
 import { version } from '../../protocol/version.ts';
 import type { Channel } from './channel.ts';
 import { httpChannel } from './http.ts';
@@ -18,8 +19,6 @@ import { stdioChannel } from './stdio.ts';
 /** A run's first model request waits for this, so it is short. `timeout` in the config replaces both. */
 const START_SECONDS = 15;
 const CALL_SECONDS = 120;
-/** The longest delay that a timer takes. It keeps the SDK's own timeout from ever coming before ours. */
-const NEVER_MS = 2 ** 31 - 1;
 /** More than any provider takes in a request. Both also end a list whose cursor goes round in circles. */
 const MAX_TOOLS = 1000;
 const MAX_PAGES = 1000;
@@ -77,9 +76,10 @@ export class McpServer {
     const { client, channel } = this.#link ?? this.#open();
     // The SDK never lets go of a signal, so it does not get the run's own.
     const giveUp = new AbortController();
-    const options = { signal: giveUp.signal, timeout: NEVER_MS };
+    // Its own timeout must never come before ours.
+    const options = { signal: giveUp.signal, timeout: MAX_TIMER_MS };
     const abort = () => giveUp.abort();
-    const timer = setTimeout(abort, Math.min(seconds * 1000, NEVER_MS));
+    const timer = setTimeout(abort, delayOf(seconds));
     stopped.addEventListener('abort', abort);
     let connected = !isNew;
     try {

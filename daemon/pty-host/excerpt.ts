@@ -1,6 +1,6 @@
 import { closeSync, openSync, rmSync, writeFileSync } from 'node:fs';
+import { attempt } from '../../protocol/errors.ts';
 import type { Excerpt } from '../../protocol/host.ts';
-import { attempt } from '../../protocol/host-processes.ts';
 import type { Passage } from './screen/history.ts';
 
 /** With its notes and status line, a result of this length stays under 16,000 characters. */

@@ -1,7 +1,8 @@
 import { EventEmitter } from 'node:events';
 import { basename } from 'node:path';
+import { attempt } from '../../protocol/errors.ts';
 import { type Excerpt, type HostTerminal, type Size, type TerminalSpec, terminalFiles } from '../../protocol/host.ts';
-import { attempt, readProcLink } from '../../protocol/host-processes.ts';
+import { readProcLink } from '../../protocol/host-processes.ts';
 import { visible } from '../../protocol/visible.ts';
 import { ExportLog } from './exports.ts';
 import { type Mark, MarkScanner } from './marks.ts';

@@ -1,5 +1,7 @@
 // Waits until a terminal has something to tell the agent, and says what.
+
 import type { Outcome, Wait } from '../../protocol/host.ts';
+import { MAX_TIMER_MS } from '../../protocol/timers.ts';
 import { excerptOf } from './excerpt.ts';
 import { type Evidence, modesOf, observe, type Sighting, sample } from './observe.ts';
 import type { Terminal } from './terminal.ts';
@@ -21,7 +23,7 @@ export function pause(terminal: Terminal, ms: number, signal: AbortSignal, onAct
       signal.removeEventListener('abort', wake);
       resolve();
     };
-    const timer = setTimeout(wake, Math.min(Math.ceil(ms), 2 ** 31 - 1));
+    const timer = setTimeout(wake, Math.min(Math.ceil(ms), MAX_TIMER_MS));
     terminal.on('phase', wake);
     if (onActivity) terminal.on('activity', wake);
     signal.addEventListener('abort', wake);

@@ -1,6 +1,7 @@
 import { AgtError } from '../../protocol/errors.ts';
 import { type HostTerminal, type Inspection, inTheWay } from '../../protocol/host.ts';
 import type { TerminalRow } from '../../storage/terminals.ts';
+import { checkSpelling } from '../conversations.ts';
 import type { Core } from '../core.ts';
 import { shownWorkspace } from '../sandbox/view.ts';
 import type { Scope } from '../scope.ts';
@@ -115,9 +116,7 @@ export class AgentSide {
   /** Throws unless a new terminal may have this name. Returns the directory that it would start in. */
   checkNew({ conversation }: Scope, name: string): string {
     const rows = rowsOf(this.core, conversation);
-    if (!/^[\p{L}\p{N}_][\p{L}\p{N}_.+@-]{0,63}$/u.test(name)) {
-      throw new AgtError('A name is up to 64 letters, digits, dots, dashes and underscores. Choose another.');
-    }
+    checkSpelling(name);
     if (rows.some((row) => row.name === name || nameIn(row) === name)) {
       throw new AgtError(`There is already a terminal "${name}". Use it, or choose another name.`);
     }

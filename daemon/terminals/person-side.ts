@@ -1,9 +1,8 @@
 import { once } from 'node:events';
 import { accessSync, constants, statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { AgtError, UsageError } from '../../protocol/errors.ts';
+import { AgtError, attempt, UsageError } from '../../protocol/errors.ts';
 import type { HostApi, Size } from '../../protocol/host.ts';
-import { attempt } from '../../protocol/host-processes.ts';
 import type { Caller } from '../../protocol/shapes/conversation.ts';
 import type { Frame, StyledLine, TerminalInfo } from '../../protocol/shapes/terminal.ts';
 import type { TerminalRow } from '../../storage/terminals.ts';

@@ -1,7 +1,6 @@
 import { readFileSync, rmSync, statSync } from 'node:fs';
-import { AgtError } from '../../protocol/errors.ts';
+import { AgtError, attempt } from '../../protocol/errors.ts';
 import { type HostTerminal, type TerminalSpec, terminalFiles } from '../../protocol/host.ts';
-import { attempt } from '../../protocol/host-processes.ts';
 import type { Environment } from '../../protocol/paths.ts';
 import type { Caller } from '../../protocol/shapes/conversation.ts';
 import type { ShellState, TerminalRow } from '../../storage/terminals.ts';

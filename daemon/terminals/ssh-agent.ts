@@ -1,6 +1,6 @@
 import { realpathSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { attempt } from '../../protocol/host-processes.ts';
+import { attempt } from '../../protocol/errors.ts';
 import type { Environment } from '../../protocol/paths.ts';
 
 /** What `sun_path` holds on every system. */

@@ -3,6 +3,7 @@ import Database from 'better-sqlite3';
 import { expect, test } from 'vitest';
 import { openDatabase } from '../../storage/database.ts';
 import { migrations } from '../../storage/migrations.ts';
+import { openStore } from '../../storage/store.ts';
 import { useAgt } from '../support/agt.ts';
 
 async function withConversation() {
@@ -52,6 +53,20 @@ test('a migration backs up first, and one that fails changes nothing', async () 
   const old = openDatabase(backup);
   expect(old.prepare('SELECT title FROM conversations').all()).toEqual([{ title: 'remember me' }]);
   old.close();
+});
+
+test('a change that is rolled back is not remembered', async () => {
+  const store = openStore((await withConversation()).paths.database);
+  const [{ id }] = store.conversations.recentRoots();
+  const change = () => {
+    store.conversations.update(id, { title: 'half-way' });
+    expect(store.conversations.get(id).title).toBe('half-way');
+    throw new Error('the disk is full');
+  };
+  expect(store.conversations.get(id).title).toBe('remember me');
+  expect(() => store.transaction(change)).toThrow('the disk is full');
+  expect(store.conversations.get(id).title).toBe('remember me');
+  store.close();
 });
 
 test('`rm` gives the room back', async () => {

@@ -1,3 +1,5 @@
+import { quote as inQuotes } from '../../../protocol/shell.ts';
+
 // Splits a simple command into words as bash does. The grammar is trusted with structure only, because its idea of a
 // word differs: it reads "ls\n\\rm x" as one command, and "a\\\nb" as two words.
 
@@ -98,8 +100,7 @@ export const wordsOf = (line: string): string[] =>
   tokenize(line).flatMap((token) => (token.kind === 'word' ? spell(token.word) : []));
 
 /** Shell text for exactly this word. */
-export const quote = (word: string): string =>
-  /^[\w./=:@%+,-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+export const quote = (word: string): string => (/^[\w./=:@%+,-]+$/.test(word) ? word : inQuotes(word));
 
 export const isAssignment = (word: string): boolean => /^[A-Za-z_]\w*(\[.*\])?\+?=/.test(word);
 

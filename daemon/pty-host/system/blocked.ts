@@ -1,6 +1,8 @@
 // Whether a process is blocked on a terminal's keyboard, from the system call that it sleeps in.
+
 import { closeSync, openSync, readdirSync, readSync, statSync } from 'node:fs';
-import { attempt, PROC, readProc } from '../../../protocol/host-processes.ts';
+import { attempt } from '../../../protocol/errors.ts';
+import { PROC, readProc } from '../../../protocol/host-processes.ts';
 
 type Kind = 'read' | 'select' | 'poll' | 'epoll';
 

@@ -3,9 +3,8 @@ import { createRequire } from 'node:module';
 import type { SocketConstructorOpts } from 'node:net';
 import { dirname, join } from 'node:path';
 import { ReadStream } from 'node:tty';
-import { AgtError, systemCode } from '../../../protocol/errors.ts';
+import { AgtError, attempt, systemCode } from '../../../protocol/errors.ts';
 import type { Size, TerminalSpec } from '../../../protocol/host.ts';
-import { attempt } from '../../../protocol/host-processes.ts';
 
 interface Binding {
   fork(

@@ -1,6 +1,7 @@
 import { readdirSync, statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { attempt, markerOf, PROC, type Process, readProcess, readProcLink } from '../../../protocol/host-processes.ts';
+import { attempt } from '../../../protocol/errors.ts';
+import { markerOf, PROC, type Process, readProcess, readProcLink } from '../../../protocol/host-processes.ts';
 
 /** A process never joins another's session, so what was read of it holds until its pid could have come round again. */
 const REMEMBER_MS = 5000;

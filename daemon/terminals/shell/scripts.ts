@@ -1,9 +1,11 @@
 // How each kind of shell is started so that it prints marks, and what is staged for it to run.
+
 import { randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { type Exports, TERMINAL_MARKER, type TerminalSpec, terminalFiles } from '../../../protocol/host.ts';
 import type { Environment } from '../../../protocol/paths.ts';
+import { quote } from '../../../protocol/shell.ts';
 import agentRc from './agent.bash?raw';
 import guest from './guest.bash?raw';
 import hooks from './hooks.bash?raw';
@@ -27,7 +29,6 @@ const ofCallersTerminal =
 const ofCallersShell = /^(PROMPT_COMMAND|PS[0-4]|SHELLOPTS|BASHOPTS|POSIXLY_CORRECT|TMOUT|HIST\w+|BASH_FUNC_.*)$/;
 const pagers = ['PAGER', 'GIT_PAGER', 'MANPAGER', 'SYSTEMD_PAGER', 'GH_PAGER', 'AWS_PAGER', 'PSQL_PAGER', 'BAT_PAGER'];
 
-const quote = (text: string) => `'${text.replaceAll("'", "'\\''")}'`;
 const quoteForFish = (text: string) => `'${text.replace(/['\\]/g, '\\$&')}'`;
 const assign = (values: Environment) => Object.entries(values).map(([name, value]) => `__agt_${name}=${quote(value)}`);
 const without = (env: Environment, unwanted: RegExp) =>
