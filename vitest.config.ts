@@ -3,6 +3,7 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
+    globalSetup: 'test/support/readable-copy.ts',
     exclude: ['test/real/**'],
     // Tests wait on events, so these only bound a hang. They leave room for a loaded machine.
     testTimeout: 120_000,

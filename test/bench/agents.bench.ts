@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { echoes, enter } from './contest.ts';
+import { floods } from './floods.ts';
 import { gaps, inTurns, median, megabytes, repeat, report, serversOf, sum, treeMegabytes } from './measure.ts';
 import { contenders } from './peers.ts';
 

@@ -11,13 +11,13 @@ import { dial } from '../../protocol/socket.ts';
 import { startModel, steps } from './model.ts';
 import { isAlive, kill, processesOf, start } from './process.ts';
 import { inPty } from './pty.ts';
+import { NOBODY } from './readable-copy.ts';
 
 export const CHECKOUT = fileURLToPath(new URL('../..', import.meta.url));
 export const CLI = join(CHECKOUT, 'dist/agt.js');
 export const KEY = 'test-key-0123456789abcdef';
 
 const isRoot = process.getuid() === 0;
-const NOBODY = 65534;
 /** For `describe.each(users)`: as root, tests can also run as an ordinary user. */
 export const users = isRoot ? ['root', 'ordinary'] : ['ordinary'];
 
@@ -51,6 +51,7 @@ export async function createAgt({
   const [home, project, agtHome] = ['home', 'project', state].map((name) => join(root, name));
   for (const directory of [home, project, agtHome]) mkdirSync(directory, { recursive: true });
   const identity = user === 'ordinary' && isRoot ? { uid: NOBODY, gid: NOBODY } : {};
+  const cli = (identity.uid && process.env.READABLE_CLI) || CLI;
   const handOver = (path) => identity.uid && execFileSync('chown', ['-R', `${NOBODY}:${NOBODY}`, path]);
   const model = await startModel(script, { keepRequests });
   const started = [];
@@ -102,9 +103,9 @@ export async function createAgt({
       execFileSync('bash', ['-ec', command], { encoding: 'utf8', stdio: 'pipe', ...optionsFor(options) }),
 
     /** Starts the CLI with pipes. Options: `input`, `env`, `cwd`. */
-    start: (args, options) => track(start([process.execPath, CLI, ...args], optionsFor(options))),
+    start: (args, options) => track(start([process.execPath, cli, ...args], optionsFor(options))),
     /** Starts the CLI in a pty. Options: `cols`, `rows`, `env`, `cwd`. */
-    tty: (args, options) => track(inPty([process.execPath, CLI, ...args], optionsFor(options))),
+    tty: (args, options) => track(inPty([process.execPath, cli, ...args], optionsFor(options))),
     /** Runs the CLI to its end: `{ code, stdout, stderr }`. */
     run: (args, options) => agt.start(args, options).done,
     /** Runs the CLI, which must succeed, and gives its trimmed stdout. */
@@ -165,7 +166,7 @@ export async function createAgt({
   };
 
   mkdirSync(join(root, 'bin'));
-  writeFileSync(join(root, 'bin/agt'), `#!/bin/sh\nexec '${process.execPath}' '${CLI}' "$@"\n`, { mode: 0o755 });
+  writeFileSync(join(root, 'bin/agt'), `#!/bin/sh\nexec '${process.execPath}' '${cli}' "$@"\n`, { mode: 0o755 });
   chmodSync(root, 0o755);
   agt.configure(config);
   agt.write(files);

@@ -289,7 +289,7 @@ describe('bash', () => {
     expect(await tool('bash', {})).toMatch(/^Error: .*command/);
     expect(await bash(`# ${'x'.repeat(1024 * 1024)}`)).toMatch(/^Error: .*over 1 MB/);
     expect(await bash('echo \0')).toMatch(/^Error: .*NUL/);
-    expect(await tool('new_terminal', { name: '../up' })).toMatch(/^Error: A name is/);
+    expect(await tool('new_terminal', { name: '../up' })).toMatch(/^Error: "\.\.\/up" cannot be a name/);
     expect(await tool('new_terminal', { name: 'main' })).toMatch(/^Error: There is already/);
     expect(await bash('echo fine', { timeout: '5', terminal: null })).toBe(ok('fine'));
   });
