@@ -6,7 +6,7 @@ import { floods } from './floods.ts';
 import { gaps, inTurns, median, megabytes, repeat, report, serversOf, sum, treeMegabytes } from './measure.ts';
 import { contenders } from './peers.ts';
 
-const LINES = "seq -f 'line %g of the output of a build, about as long as such lines usually are' 3000";
+const LINES = 'cat build.log';
 
 async function startUp({ run }) {
   const { began, requests } = await run();
