@@ -32,9 +32,12 @@ test('10,000 entries open at the end, scroll both ways without a gap, and End co
   await view.until(/note 10000\s+❯ meanwhile/);
 });
 
-test('a page of entries that arrives late does not move what is being read', () => {
-  const upTo = (length) => Array.from({ length }, (_, id) => ({ id, type: 'user', text: `note ${id}` }));
-  const history = { entries: upTo(20), hasNewer: true, seen() {} };
+const entries = (from, to) =>
+  Array.from({ length: to - from }, (_, at) => ({ id: from + at, type: 'user', text: `note ${from + at}` }));
+
+/** A pane on the entries 20 to 39 of a longer transcript, which the test hands it page by page. */
+function paneInTheMiddle() {
+  const history = { entries: entries(20, 40), hasNewer: true, hasOlder: true, seen() {} };
   const pane = new TranscriptPane({ history, draft: { text: '' }, queued: [] });
   const picture = () => {
     const canvas = new Canvas(40, 10);
@@ -42,11 +45,27 @@ test('a page of entries that arrives late does not move what is being read', () 
     return notes(JSON.stringify(canvas.rows));
   };
   picture();
+  return { history, pane, picture };
+}
+
+test('a page of entries that arrives late does not move what is being read', () => {
+  const { history, pane, picture } = paneInTheMiddle();
   pane.scroll(-2);
   pane.scroll(8);
   const before = picture();
-  history.entries = upTo(40);
+  history.entries = entries(20, 60);
   expect(picture()).toEqual(before);
+});
+
+test.each([8, -8])('a scroll of %i lines that comes before its entries is not lost', (lines) => {
+  const { history, pane, picture } = paneInTheMiddle();
+  pane.scroll(-2);
+  pane.scroll(lines * 100);
+  const [edge] = picture();
+  pane.scroll(lines);
+  expect(picture()[0]).toBe(edge);
+  history.entries = entries(0, 60);
+  expect(picture()[0]).toBe(edge + lines / 2);
 });
 
 test('opening fetches one page, and reading to the start keeps a bounded window', async () => {

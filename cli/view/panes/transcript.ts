@@ -20,6 +20,8 @@ export class TranscriptPane implements Document {
   readonly #toggled = new WeakSet<Entry>();
   /** The top line, while the reader is away from the end. */
   #anchor?: { id: number; line: number };
+  /** A scroll that came sooner than the entries beyond those at hand. */
+  #owed?: { lines: number; atHand: Entry[] };
   #rows: (Entry | undefined)[] = [];
   #outcomes?: { of: Entry[]; byCall: Map<number, Outcome> };
   readonly #laidOut = new WeakMap<object, { key: string; lines: string[] }>();
@@ -38,6 +40,7 @@ export class TranscriptPane implements Document {
 
   follow(): void {
     this.#anchor = undefined;
+    this.#owed = undefined;
   }
 
   toggleAll(): void {
@@ -50,13 +53,19 @@ export class TranscriptPane implements Document {
   }
 
   scroll(lines: number): void {
-    this.#anchorAt(move(this, this.area.width, this.#top(), lines));
+    const { hasNewer, hasOlder } = this.session.history;
+    const from = this.#top();
+    this.#anchorAt(move(this, this.area.width, from, lines));
+    const to = this.#top();
+    const waits = to.index === from.index && to.line === from.line && (lines > 0 ? hasNewer : hasOlder);
+    this.#owed = waits ? { lines, atHand: this.#entries } : undefined;
   }
 
   /** `activity` goes below the last entry. */
   draw(canvas: Canvas, area: Area, activity: string[]): void {
     this.area = area;
     this.#activity = activity;
+    if (this.#owed && this.#owed.atHand !== this.#entries) this.scroll(this.#owed.lines);
     const top = this.#top();
     const seen = read(this, area.width, top, area.height);
     const lines = seen.map(([text]) => text);

@@ -13,7 +13,7 @@ export class History {
   entries: Entry[] = [];
   /** The id of the transcript's latest entry. */
   head = 0;
-  #hasOlder = false;
+  hasOlder = false;
   #loading = false;
   /** The topmost entry on the screen, unless the reader is at the end. */
   #reading?: number;
@@ -31,7 +31,7 @@ export class History {
   async loadLatest(): Promise<void> {
     this.entries = await this.#page({});
     this.head = Math.max(this.head, this.entries.at(-1)?.id ?? 0);
-    this.#hasOlder = this.entries.length > 0;
+    this.hasOlder = this.entries.length > 0;
   }
 
   append(entry: Entry): void {
@@ -47,14 +47,14 @@ export class History {
     if (this.#loading || !this.link.connected) return;
     if (this.hasNewer && following) this.#load(() => this.loadLatest());
     else if (this.hasNewer && last >= this.entries.length - MARGIN) this.#load(() => this.#loadNewer());
-    else if (this.#hasOlder && first < MARGIN && last < MAX_KEPT - PAGE - MARGIN) this.#load(() => this.#loadOlder());
+    else if (this.hasOlder && first < MARGIN && last < MAX_KEPT - PAGE - MARGIN) this.#load(() => this.#loadOlder());
   }
 
   async #loadOlder(): Promise<void> {
     const before = this.entries[0]?.id;
     const page = await this.#page({ before });
     if (this.entries[0]?.id !== before) return;
-    this.#hasOlder = page.length > 0;
+    this.hasOlder = page.length > 0;
     this.entries = [...page, ...this.entries].slice(0, MAX_KEPT);
   }
 
@@ -66,7 +66,7 @@ export class History {
 
   #extend(page: Entry[]): void {
     const all = [...this.entries, ...page];
-    this.#hasOlder ||= all.length > MAX_KEPT;
+    this.hasOlder ||= all.length > MAX_KEPT;
     this.entries = all.slice(-MAX_KEPT);
   }
 
