@@ -2,6 +2,7 @@ import { AgtError } from '../../protocol/errors.ts';
 import { isLooser, type Mode } from '../../protocol/modes.ts';
 import type { Caller, RunOptions } from '../../protocol/shapes/conversation.ts';
 import { loadConfig } from '../config/load.ts';
+import type { Config } from '../config/schema.ts';
 import type { Parts } from './parts.ts';
 import { type Settings, type Setup, setUp } from './setup.ts';
 
@@ -26,6 +27,12 @@ export async function setUpFor(
   options?: RunOptions,
   current?: Partial<Settings>,
 ): Promise<Setup> {
-  await requireMode(parts, caller, options?.mode ?? current?.mode ?? loadConfig(parts.paths).mode);
-  return setUp(parts, caller, options, current);
+  let mode = options?.mode ?? current?.mode;
+  let config: Config | undefined;
+  if (mode === undefined) {
+    config = loadConfig(parts.paths);
+    mode = config.mode;
+  }
+  await requireMode(parts, caller, mode);
+  return setUp(parts, caller, options, current, config);
 }

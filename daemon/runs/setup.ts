@@ -27,8 +27,8 @@ export async function setUp(
   caller: Caller,
   options: RunOptions = {},
   current?: Partial<Settings>,
+  config = loadConfig(parts.paths),
 ): Promise<Setup> {
-  const config = loadConfig(parts.paths);
   const model = await parts.models.open(options.model ?? current?.model, config, caller.env);
   const settings = {
     model: model.id,
