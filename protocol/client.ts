@@ -16,11 +16,16 @@ export class Disconnected extends AgtError {}
 /** A result can carry a whole patch, so it may be larger than a request. */
 const MAX_RESULT_BYTES = 256 * 1024 * 1024;
 
+/** Runs `action` once every promise that can settle now has, and before any more I/O. */
+const afterPromises = (action: () => void) => queueMicrotask(() => process.nextTick(action));
+
 /** The calling end of a JSON-RPC connection. */
 export class Client<A extends Api> {
   readonly closed: Promise<void>;
   readonly #events = new EventEmitter().setMaxListeners(0);
   readonly #rpc = new JSONRPCClient((request) => this.#send(JSON.stringify(request)));
+  /** Set while an answer is on its way to its caller: the lines that came behind it. */
+  #behindAnswer: string[] | undefined;
 
   /** `lostMessage` is the error for calls that the connection does not outlive. */
   constructor(
@@ -72,9 +77,23 @@ export class Client<A extends Api> {
     this.socket.write(`${json}\n`);
   }
 
+  /** An answer travels through promises and an event does not, so the later event would otherwise be heard first. */
   #receive(line: string): void {
+    if (this.#behindAnswer) {
+      this.#behindAnswer.push(line);
+      return;
+    }
     const message = JSON.parse(line);
-    if (message.method) this.#events.emit(message.method, message.params);
-    else this.#rpc.receive(message);
+    if (message.method) {
+      this.#events.emit(message.method, message.params);
+      return;
+    }
+    this.#rpc.receive(message);
+    const held: string[] = [];
+    this.#behindAnswer = held;
+    afterPromises(() => {
+      this.#behindAnswer = undefined;
+      for (const next of held) this.#receive(next);
+    });
   }
 }

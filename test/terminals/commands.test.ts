@@ -359,7 +359,7 @@ describe('bash', () => {
     expect(await bash('touch /usr/agt-x 2>&1 | tail -1')).toMatch(/sandbox: false.*\[exit code 0\]$/s);
   });
 
-  test('a program that prints and exits at once never loses its last line', async () => {
+  test('a program that prints and exits at once never loses its last line, nor its exit', async () => {
     const daemon = await agt.connect();
     for (let n = 0; n < 200; n++) {
       const terminal = `quick${n}`;
@@ -367,6 +367,9 @@ describe('bash', () => {
       for (let frame = {}; !frame.exited; )
         frame = await daemon.call('terminal.frame', { terminal, since: frame.version });
       expect(await daemon.call('terminal.read', { terminal })).toEqual({ text: `last ${n}` });
+      await expect(daemon.call('terminal.send', { terminal, input: 'x', caller: agt.caller() })).rejects.toThrow(
+        /has exited/,
+      );
       await daemon.call('terminal.input', { terminal, data: 'late', size: { cols: 9, rows: 9 } });
       await daemon.call('terminal.close', { terminal, caller: agt.caller() });
     }

@@ -49,7 +49,8 @@ describe('agt term', () => {
   });
 
   test('bad input names the next step', async () => {
-    await openTerminal('taken', ['--', 'sh', '-c', 'echo bye; exit 3']);
+    const { info } = await openTerminal('taken', ['--', 'sh', '-c', 'echo bye; exit 3']);
+    await expect.poll(info).toMatchObject({ state: 'exited' });
     const refusals = [
       [['new', 'taken'], /is taken/],
       [['new', 'x', '--size', 'big'], /COLSxROWS/],
