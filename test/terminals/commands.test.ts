@@ -119,7 +119,10 @@ const exact = {
     ["printf 'a\\tb'", ok('a\tb')],
   ],
   "a query's answer is not typed at the prompt": [
-    ["printf '\\e[6n\\e[c'", ok()],
+    ["stty -echo -icanon; printf '\\e[6n'; until read -t 0; do :; done", ok()],
+    ['echo clean', ok('clean')],
+    // These answers may come before the command ends, and the tty then echoes them, or after.
+    ["printf '\\e[6n\\e[c'", /\[exit code 0\]$/],
     ['echo clean', ok('clean')],
   ],
   'silence is not a prompt': [['sleep 0.7 | cat; echo over', ok('over')]],
