@@ -20,6 +20,16 @@ const secretName =
 const harmlessName =
   /^PWD$|PUBLIC|PUBLISHABLE|^GIT_CONFIG_KEY_|(?<!WEBHOOK)_UR[LI]$|_(FILE|PATH|DIR|SOCK|ID|NAME|USER|USERNAME|HOST|DOMAIN|ENDPOINT|TYPE|METHOD|MODE|BACKEND|PROVIDER|HELPER|STORE|CMD|COMMAND|ENABLED|LIMIT|TTL|TIMEOUT|BINDINGS)$/i;
 const urlPassword = /:\/\/[^\s:/@]*:([^\s/]+)@/;
+const webCredentials = /(https?:\/\/)([^\s/@]{20,2000})(?=@)/g;
+/** Not a name, and not what an example or a template has in a token's place. */
+const token = /^(?=.*\d)[\w.~%+=-]{20,}$/;
+
+/** A git remote often has a token in its URL, and that is in no variable. */
+const withoutUrlTokens = (text: string) =>
+  text.replace(webCredentials, (_, scheme: string, credentials: string) => {
+    const parts = credentials.split(':').map((part) => (token.test(part) ? placeholder : part));
+    return scheme + parts.join(':');
+  });
 
 /** One in 64 base64 keys begins with a slash. */
 const isPath = (value: string) =>
@@ -34,7 +44,7 @@ function secretIn(name: string, value: string): string | undefined {
 export const looksSecret = (name: string, value: string): boolean => Boolean(secretIn(name, value));
 
 export interface Redactor {
-  /** Replaces every known secret with the placeholder. */
+  /** Replaces every known secret, and any token in a web URL, with the placeholder. */
   (text: string): string;
   /** Adds the secret-looking values of these variables, such as those that a shell has exported. */
   learn(variables: Record<string, string | null | undefined>): void;
@@ -57,7 +67,8 @@ export function redactor(keys: string[], env: Environment): Redactor {
   }
   const learn: Redactor['learn'] = (variables) =>
     add(Object.entries(variables).flatMap(([name, value]) => secretIn(name, value ?? '') ?? []));
-  const redact = (text: string) => patterns.reduce<string>((rest, each) => rest.replaceAll(each, placeholder), text);
+  const redact = (text: string) =>
+    withoutUrlTokens(patterns.reduce<string>((rest, each) => rest.replaceAll(each, placeholder), text));
 
   add(keys.map((key) => key.trim()));
   learn(env);

@@ -39,6 +39,25 @@ test('of a URL only the password goes', () => {
   expect(redactor([], { DATABASE_URL })(DATABASE_URL)).toBe(`postgres://app:${placeholder}@db:5432/app`);
 });
 
+test.each([
+  'https://TOKEN@github.com/a/b.git',
+  'https://TOKEN:x-oauth-basic@github.com/a/b.git',
+  'origin\thttp://oauth2:TOKEN@gitlab.example.com/a/b (fetch)',
+])('a token that no variable holds goes from %s', (text) => {
+  expect(redactor([], {})(text.replace('TOKEN', 'glpat-a1B2c3D4e5F6g7H8i9J0'))).toBe(
+    text.replace('TOKEN', placeholder),
+  );
+});
+
+test.each([
+  'https://user:password@example.com',
+  'https://x-access-token:${GITHUB_TOKEN_FOR_STEP_2}@github.com',
+  'https://ghp_xxxxxxxxxxxxxxxxxxxxxxxx@github.com',
+  'https://cdn.example.com/npm/a-package-with-a-long-name-2@1.0.0',
+])('%s stays', (text) => {
+  expect(redactor([], {})(text)).toBe(text);
+});
+
 test('a secret is found inside another, in JSON, in a URL and line by line', () => {
   const SIGNING_KEY = '-----BEGIN KEY-----\nAAAA1111BBBB2222CCCC3333\n-----END KEY-----';
   const redact = redactor(['sk-0123456\n', 'sk-0123456-long'], { SIGNING_KEY, A_TOKEN: 'a"b+c/d=e1' });
