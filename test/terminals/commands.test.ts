@@ -89,10 +89,9 @@ const exact = {
     ['ls', ok('here')],
   ],
   'output through a relay is in the result, and a closed one is opened again': [
-    [
-      'exec > >({ : >ready; while read -r l; do echo $l; done; }); until [ -e ready ]; do :; done; echo relayed',
-      ok('relayed'),
-    ],
+    ['exec > >(tee log) 2>&1; echo relayed; (exit 3)', 'relayed\n[exit code 3]'],
+    ['exec > >(sleep 0.4; sort); echo b; echo a', ok('a\nb')],
+    ['set -e; exec > >(sleep 0.4; cat); echo last; false; echo no', /^\n?last\n\[exit code 1\]$/],
     ['exec >&-', ok()],
     ['echo direct', ok('direct')],
   ],

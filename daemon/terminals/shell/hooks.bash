@@ -46,13 +46,22 @@ __agt_end() {
     builtin enable printf read
     __agt_restore_options
     [[ -z $__agt_traps ]] || __agt_restore_traps </dev/tty &>/dev/tty
-    # After `exec > >(tee log)`, the last lines are still on their way.
-    [[ $__agt_uses != *relay* ]] || builtin command -p sleep 0.2
+    [[ $__agt_uses != *relay* ]] || __agt_await_relay
   fi
   __agt_tidy
   __agt_mark D "$__agt_status"
   __agt_ended=${__agt_nonce:-typed} __agt_nonce= __agt_aborted=
   __agt_arm
+}
+
+# After `exec > >(tee log)`, the last lines are still on their way. The relay ends with its pipe, unless something
+# holds that open, and it is $! unless a job came after it.
+__agt_await_relay() {
+  local __agt_round
+  for ((__agt_round = 0; __agt_round < 15; __agt_round++)); do
+    builtin command -p sleep 0.2
+    [[ -z $(builtin jobs -rp) ]] && builtin kill -0 "${!-}" || break
+  done
 }
 
 __agt_signals=(EXIT HUP INT QUIT TERM USR1 USR2 PIPE ALRM CHLD WINCH)

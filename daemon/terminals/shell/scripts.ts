@@ -136,6 +136,8 @@ export function stagedScript(
   const uses = Object.entries(features).flatMap(([name, sign]) => (sign.test(command) ? name : []));
   const begin = `__agt_begin ${nonce} '${uses}'`;
   const body = personal && endangersShell.test(command) ? `(${run})` : run;
+  // The redirection is undone as the command ends, which closes the pipe to a relay.
+  const output = uses.includes('relay') ? ' >/dev/tty 2>&1' : '';
   // On one line, since Ctrl+C abandons a list but would go on to a file's next line.
-  return { nonce, script: `${begin} && { __agt_last && :; ${body}; }; { __agt_end; } &>/dev/null\n` };
+  return { nonce, script: `${begin} && { __agt_last && :; ${body}; }${output}; { __agt_end; } &>/dev/null\n` };
 }
