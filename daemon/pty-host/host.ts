@@ -3,6 +3,7 @@ import { AgtError, messageOf } from '../../protocol/errors.ts';
 import type { HostApi, TerminalSpec } from '../../protocol/host.ts';
 import type { Connection, Handlers } from '../../protocol/server.ts';
 import { Calls } from './calls.ts';
+import { Secrets } from './secrets.ts';
 import { endProcesses } from './system/sessions.ts';
 import { Terminal } from './terminal.ts';
 import { awaitKeyboard, typeCommand, typeKeys, typeSecret } from './typing.ts';
@@ -14,6 +15,7 @@ export class Host {
   readonly #id = randomUUID();
   readonly #terminals = new Map<string, { terminal: Terminal; upkeep: Upkeep }>();
   readonly #calls = new Calls();
+  readonly #secrets = new Secrets();
   #daemon: Connection<HostApi> | undefined;
 
   readonly handlers: Handlers<HostApi> = {
@@ -120,7 +122,7 @@ export class Host {
     const previous = this.#terminals.get(spec.key);
     if (previous && previous.terminal.phase !== 'exited') return previous.terminal;
     try {
-      const terminal = new Terminal(spec, previous?.terminal);
+      const terminal = new Terminal(spec, this.#secrets, previous?.terminal);
       void previous?.upkeep.stop();
       const upkeep = new Upkeep(terminal, {
         onChange: (described) => this.#daemon?.notify('changed', described),

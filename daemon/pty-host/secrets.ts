@@ -22,12 +22,13 @@ export class Secrets {
   known: string[] = [];
   #typing = '';
 
+  /** `everywhere` learns them too. */
+  constructor(private readonly everywhere?: Secrets) {}
+
   /** Follows keys as the tty's line editing does. */
   type(keys: string): void {
     for (const key of keys.replace(/\x1b\[20[01]~/g, '')) {
-      if ('\r\n'.includes(key) && this.#typing.length >= MIN_LENGTH) {
-        this.known = [...new Set([this.#typing, ...this.known])].slice(0, MAX_KEPT);
-      }
+      if ('\r\n'.includes(key) && this.#typing.length >= MIN_LENGTH) this.#learn(this.#typing);
       if ('\r\n\x03\x15'.includes(key)) this.#typing = '';
       else if ('\x7f\b'.includes(key)) this.#typing = [...this.#typing].slice(0, -1).join('');
       else if (this.#typing.length < MAX_LENGTH) this.#typing += key;
@@ -36,5 +37,10 @@ export class Secrets {
 
   hide(text: string): string {
     return this.known.reduce((rest, secret) => rest.replaceAll(secret, '[secret]'), text);
+  }
+
+  #learn(secret: string): void {
+    this.known = [...new Set([secret, ...this.known])].slice(0, MAX_KEPT);
+    if (this.everywhere) this.everywhere.#learn(secret);
   }
 }

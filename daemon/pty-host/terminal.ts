@@ -60,9 +60,10 @@ export class Terminal extends EventEmitter<{ activity: []; phase: [] }> {
   #foregroundId: string | undefined;
   #answeredBy: HostTerminal['answeredBy'] = 'agent';
 
-  /** `previous` has exited, and hands on its screen. */
+  /** `allSecrets` are those of every terminal. `previous` has exited, and hands on its screen. */
   constructor(
     readonly spec: TerminalSpec,
+    readonly allSecrets: Secrets,
     previous?: Terminal,
   ) {
     super();
@@ -73,7 +74,7 @@ export class Terminal extends EventEmitter<{ activity: []; phase: [] }> {
     this.epoch = this.question = Date.now() * 1000;
     this.#screen = previous?.screen ?? new Screen(spec.size);
     this.frames = previous?.frames ?? new Frames(this.#screen);
-    this.secrets = previous?.secrets ?? new Secrets();
+    this.secrets = previous?.secrets ?? new Secrets(allSecrets);
     this.reader = new Reader(this, spec.dir);
     this.#batcher = new Batcher((data) => {
       this.#screen.write(data);

@@ -92,7 +92,7 @@ export class Upkeep {
     if (this.terminal.activeAt < this.#savedAt) return;
     this.#savedAt = performance.now();
     const path = terminalFiles(this.terminal.spec.dir).lastScreen;
-    const text = this.terminal.reader.text(SAVED_LINES);
+    const text = this.terminal.allSecrets.hide(this.terminal.reader.text(SAVED_LINES));
     this.#saving = this.#saving
       .then(() => writeFile(`${path}.new`, text, { mode: 0o600 }))
       .then(() => rename(`${path}.new`, path))

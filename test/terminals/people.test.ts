@@ -1,8 +1,8 @@
-import { existsSync, readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs';
+import { existsSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { placeholder } from '../../daemon/policy/redact.ts';
-import { isAlive, which } from '../support/process.ts';
+import { isAlive, start, which } from '../support/process.ts';
 import { ok, sharedAgt, startSession, statusOf, WAITING } from './session.ts';
 
 const agt = sharedAgt();
@@ -19,11 +19,6 @@ async function openTerminal(name, args = [], options = {}) {
     info: () => daemon.call('terminal.get', { terminal: name }),
   };
 }
-
-const filesUnder = (directory) =>
-  readdirSync(directory, { recursive: true })
-    .map((name) => join(directory, name))
-    .filter((path) => statSync(path, { throwIfNoEntry: false })?.isFile());
 
 describe('agt term', () => {
   test('new, send, read, ls and close', async () => {
@@ -159,7 +154,8 @@ describe('secrets', () => {
 
   async function expectUnrecorded({ request }) {
     expect(request.raw).not.toContain(SECRET);
-    expect(filesUnder(agt.paths.state).filter((path) => readFileSync(path).includes(SECRET))).toEqual([]);
+    // grep passes over a file that is renamed under it, as a saved screen may be.
+    expect((await start(['grep', '-rlsF', SECRET, agt.paths.state]).done).stdout).toBe('');
     expect(await agt.json(['pending'])).toEqual([]);
   }
 
@@ -185,6 +181,10 @@ describe('secrets', () => {
     await agt.ok(['answer', (await agt.request()).id], { input: `${SECRET}\n` });
     await session.read({ timeout: 60 });
     expect(await session.tool('read_file', { path: 'kept' })).toContain(placeholder);
+    await session.tool('new_terminal', { name: 'other' });
+    expect(await session.bash('cat kept', { terminal: 'other' })).toBe(ok(placeholder));
+    const saved = `${agt.paths.terminals}/shells/${session.id}/other/last-screen`;
+    await expect.poll(() => agt.read(saved)).toContain('[secret]');
     await expectUnrecorded(session);
   });
 
