@@ -94,7 +94,7 @@ function batches(calls: CallEntry[], toolbox: Toolbox): CallEntry[][] {
   return result;
 }
 
-function bounded(text: string): string {
+export function bounded(text: string): string {
   if (text.length <= MAX_RESULT) return text;
   const half = MAX_RESULT / 2;
   return `${text.slice(0, half)}\n[${text.length - MAX_RESULT} characters left out]\n${text.slice(-half)}`;

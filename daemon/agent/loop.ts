@@ -17,6 +17,10 @@ export interface Agent {
   answer(calls: EntryOf<'tool_call'>[]): Promise<void>;
   /** Moves the messages that a person has sent meanwhile into the transcript. */
   takeMessages(): void;
+  /** Moves in the answers of delegates whose calls were cut short, and that have ended since. */
+  takeLateAnswers(): void;
+  /** Waits for such an answer, a message or a stop. False, at once, if no delegate owes one. */
+  awaitLateAnswer(): Promise<boolean>;
   /** Throws a `Halt` if the run may make no further request. */
   checkLimits(): void;
   /** Appends a summary. False if there was nothing to summarise. `overflowed`: the provider refused the request. */
@@ -38,8 +42,12 @@ export async function work(agent: Agent): Promise<void> {
   for (;;) {
     await agent.answer(transcript.openCalls);
     listener.signal.throwIfAborted();
+    agent.takeLateAnswers();
     agent.takeMessages();
-    if (transcript.isAnswered) return;
+    if (transcript.isAnswered) {
+      if (await agent.awaitLateAnswer()) continue;
+      return;
+    }
 
     const warning = repeats.check(transcript.lastStep);
     if (warning) agent.tell(warning);

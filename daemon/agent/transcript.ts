@@ -2,6 +2,9 @@ import type { EntryOf } from '../../protocol/shapes/entry.ts';
 import type { StoredEntry } from '../../storage/entries.ts';
 import type { Store } from '../../storage/store.ts';
 
+/** Begins the one kind of notice that the model must respond to. It is stored, so it cannot be reworded. */
+export const LATE_ANSWER = 'From the delegate ';
+
 /** The part of a conversation that a model is shown, kept in step with the store, whoever appends to it. */
 export class Transcript {
   #entries: StoredEntry[] = [];
@@ -41,10 +44,12 @@ export class Transcript {
   /** Whether the model has had the last word. */
   get isAnswered(): boolean {
     const [response, ...later] = this.lastStep;
-    return response?.type === 'assistant' && later.every(({ type }) => type === 'notice');
+    return response?.type === 'assistant' && later.every(needsNoResponse);
   }
 
   get #storedHead(): number | null {
     return this.store.conversations.get(this.conversation)?.head ?? null;
   }
 }
+
+const needsNoResponse = ({ type, text }: StoredEntry) => type === 'notice' && !text.startsWith(LATE_ANSWER);

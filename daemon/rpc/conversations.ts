@@ -71,7 +71,7 @@ export function conversationHandlers(services: Services, watchers: Watchers): Ha
     async 'conversation.compact'({ caller, ...target }) {
       const conversation = conversations.resolve(target);
       const { id } = conversation;
-      const run = new LiveRun(services, id, await setUpAgain(conversation, caller));
+      const run = new LiveRun(services, runs, id, await setUpAgain(conversation, caller));
       if (runs.live(id) || run.transcript.openCalls.length > 0) {
         throw new AgtError('A run compacts by itself when it needs to. Wait for this one to end, or stop it.');
       }

@@ -1,9 +1,9 @@
-import { addAbortListener } from 'node:events';
 import type { Conversation } from '../../storage/conversations.ts';
-import { wasInterrupted } from '../agent/halt.ts';
+import { Halt, wasInterrupted } from '../agent/halt.ts';
 import type { Assignment, Delegator } from '../tools/delegate.ts';
 import type { Call } from '../tools/tool.ts';
 import type { Forks } from './forks.ts';
+import { answerOf, untilAnyEnds } from './late-answers.ts';
 import type { Parts } from './parts.ts';
 import type { Runs } from './runs.ts';
 import { type Setup, setUp } from './setup.ts';
@@ -11,11 +11,12 @@ import { type Setup, setUp } from './setup.ts';
 /** Each level multiplies the cost, and a model that delegates its whole task would never stop. */
 const MAX_DEPTH = 3;
 const MAX_AT_ONCE = 8;
+const PARENT_STOPPED = 'its parent was stopped';
 
 /** Children that a model starts. They never exceed its mode, tools or budget. */
 export class Delegates implements Delegator {
-  /** Children at work, by the conversation that a person started. */
-  readonly #working = new Map<string, number>();
+  /** Children that are being set up, by the conversation that a person started. */
+  readonly #starting = new Map<string, number>();
 
   constructor(
     private readonly parts: Parts,
@@ -26,11 +27,11 @@ export class Delegates implements Delegator {
   async start({ task, model, fork }: Assignment, call: Call): Promise<string> {
     const { conversations, store } = this.parts;
     const parent = call.scope.conversation;
-    const lineage = conversations.lineage(parent.id);
-    const depth = lineage.findIndex(({ parent_call, parent }) => parent_call === null || parent === null);
-    if (depth >= MAX_DEPTH) throw new Error(`Delegates nest at most ${MAX_DEPTH} deep. Do this task yourself.`);
-    const release = this.#takePlace(lineage[depth]?.id ?? parent.id);
-    let child: Conversation | undefined;
+    const starters = this.#starters(parent.id);
+    if (starters.length > MAX_DEPTH)
+      throw new Error(`Delegates nest at most ${MAX_DEPTH} deep. Do this task yourself.`);
+    const release = this.#takePlace(starters.at(-1)?.id ?? parent.id);
+    let child: Conversation;
     try {
       const setup = await this.#setUp(call, model ?? parent.model, fork);
       call.stopped.throwIfAborted();
@@ -54,11 +55,10 @@ export class Delegates implements Delegator {
         tools,
       });
       this.runs.send(child.id, task, setup);
-      return await this.#answerOf(child, call);
     } finally {
-      if (child && this.runs.live(child.id)) void this.runs.ended(child.id).then(release);
-      else release();
+      release();
     }
+    return this.#answerOf(child, call);
   }
 
   async rejoin(call: Call): Promise<string | undefined> {
@@ -72,13 +72,24 @@ export class Delegates implements Delegator {
     return this.#answerOf(child, call);
   }
 
+  /** The conversation, then each one whose model started the one before. */
+  #starters(id: string): Conversation[] {
+    const lineage = this.parts.conversations.lineage(id);
+    return lineage.slice(
+      0,
+      lineage.findIndex(({ parent_call, parent }) => parent_call === null || parent === null) + 1,
+    );
+  }
+
+  /** Counts a child until its run is live. From then on the run counts, also once it is resumed after a crash. */
   #takePlace(root: string): () => void {
-    const working = () => this.#working.get(root) ?? 0;
-    if (working() >= MAX_AT_ONCE) {
+    const starting = () => this.#starting.get(root) ?? 0;
+    const working = this.runs.allLive().filter(({ id }) => id !== root && this.#starters(id).at(-1)?.id === root);
+    if (working.length + starting() >= MAX_AT_ONCE) {
       throw new Error(`At most ${MAX_AT_ONCE} delegates work at once. Send this task again when some have answered.`);
     }
-    this.#working.set(root, working() + 1);
-    return () => (working() > 1 ? this.#working.set(root, working() - 1) : this.#working.delete(root));
+    this.#starting.set(root, starting() + 1);
+    return () => (starting() > 1 ? this.#starting.set(root, starting() - 1) : this.#starting.delete(root));
   }
 
   async #setUp({ scope }: Call, model: string, fork = false): Promise<Setup> {
@@ -94,19 +105,29 @@ export class Delegates implements Delegator {
     return fork ? setup : { ...setup, settings: { ...setup.settings, budget: null } };
   }
 
-  async #answerOf({ id }: Conversation, { stopped }: Call): Promise<string> {
-    const { conversations, store } = this.parts;
-    const listener = addAbortListener(stopped, () => {
-      if (!wasInterrupted(stopped)) this.runs.stop(id, 'its parent was stopped').catch(this.parts.log);
-    });
-    await this.runs.ended(id);
-    listener[Symbol.dispose]();
-    const run = this.runs.latest(id);
-    if (run?.status !== 'done') throw new Error(`The delegate ${id} ${run?.status ?? 'was deleted'}: ${run?.reason}`);
-    for (const entry of store.entries.backwards(conversations.get(id).head)) {
-      if (entry.type === 'assistant') return entry.text.trim() || 'The delegate finished without an answer.';
+  async #answerOf({ id }: Conversation, call: Call): Promise<string> {
+    const { stopped, steered } = call;
+    const { runs } = this.parts.store;
+    await untilAnyEnds(this.runs, [id], AbortSignal.any([stopped, steered]));
+    const why = this.#whyLater(id, call);
+    if (why) {
+      runs.markStarted(id, call.id);
+      return `[still running: ${why}. The delegate ${id} works on. Do not repeat its task: you will be given its answer. To wait for it, say so and end your turn]`;
     }
-    throw new Error(`The delegate ${id} left no answer.`);
+    if (stopped.aborted) await (wasInterrupted(stopped) ? this.runs.ended(id) : this.runs.stop(id, PARENT_STOPPED));
+    // A crash may have come between that mark and the result.
+    runs.clearStarted(id, call.id);
+    return answerOf(this.parts, this.runs, id);
+  }
+
+  /** Why the call returns without the answer, which `LateAnswers` then brings, so that the work is not lost. */
+  #whyLater(id: string, { stopped, steered, scope }: Call): string | undefined {
+    const limited = 'a limit held the run up';
+    if (!this.runs.live(id)) {
+      return this.runs.latest(id)?.limit && this.runs.live(scope.conversation.id)?.overBudget ? limited : undefined;
+    }
+    if (stopped.aborted) return stopped.reason instanceof Halt && stopped.reason.limit ? limited : undefined;
+    return steered.aborted ? 'the person sent a message, which only you see' : undefined;
   }
 }
 

@@ -1,12 +1,13 @@
 import { setMaxListeners } from 'node:events';
 import type { EntryOf, Usage } from '../../protocol/shapes/entry.ts';
 import { delayOf } from '../../protocol/timers.ts';
+import type { Conversation } from '../../storage/conversations.ts';
 import type { NewEntry } from '../../storage/entries.ts';
 import type { Run } from '../../storage/runs.ts';
 import { answerCalls } from '../agent/calls.ts';
 import { summarise } from '../agent/compaction.ts';
 import { requestSize } from '../agent/compaction-size.ts';
-import { Halt } from '../agent/halt.ts';
+import { Halt, wasInterrupted } from '../agent/halt.ts';
 import { type Agent, work } from '../agent/loop.ts';
 import { type SystemPrompt, systemPrompt } from '../agent/system-prompt.ts';
 import { Transcript } from '../agent/transcript.ts';
@@ -14,6 +15,7 @@ import type { Listener, Model, ModelRequest } from '../models/model.ts';
 import { shownWorkspace } from '../sandbox/view.ts';
 import type { Scope } from '../scope.ts';
 import { Toolbox } from '../tools/toolbox.ts';
+import { type ChildRuns, LateAnswers, untilAnyEnds } from './late-answers.ts';
 import type { Parts } from './parts.ts';
 import { type Setup, scopeOf } from './setup.ts';
 
@@ -24,6 +26,7 @@ export class LiveRun implements Agent {
   scope: Scope;
   model: Model;
 
+  readonly #late: LateAnswers;
   readonly #stopping = new AbortController();
   #steering = new AbortController();
   #redirecting = new AbortController();
@@ -33,16 +36,19 @@ export class LiveRun implements Agent {
   #system: SystemPrompt = () => '';
   #compacting = false;
   #retrying = false;
+  #awaiting = false;
   #failed = false;
 
   constructor(
     private readonly parts: Parts,
+    private readonly runs: ChildRuns,
     readonly id: string,
     public setup: Setup,
   ) {
     this.model = setup.model;
     this.scope = scopeOf(parts, id, setup.caller, setup.config);
     this.transcript = new Transcript(parts.store, id);
+    this.#late = new LateAnswers(parts, runs, id);
     setMaxListeners(0, this.#stopping.signal);
   }
 
@@ -75,9 +81,11 @@ export class LiveRun implements Agent {
     this.#ready = workspaces.beginRun(this.scope.conversation, run);
     try {
       await Promise.all([this.prepare(), terminals.beginRun(this.scope)]);
+      await this.#late.carryOn(this.setup, this.scope);
       await work(this);
     } catch (error) {
       this.#failed = true;
+      if (!wasInterrupted(this.#stopping.signal)) await this.#late.pause();
       throw error;
     } finally {
       clearTimeout(this.#deadline);
@@ -117,6 +125,7 @@ export class LiveRun implements Agent {
   /** What it does between tool calls, for a person. */
   get doing(): string {
     if (this.#retrying) return 'waiting to retry';
+    if (this.#awaiting) return 'waiting for a delegate';
     return this.#compacting ? 'summarising' : 'thinking';
   }
 
@@ -172,11 +181,32 @@ export class LiveRun implements Agent {
     this.#steering = new AbortController();
   }
 
+  takeLateAnswers(): void {
+    // A delegate that the budget has stopped goes on with a higher one.
+    if (!this.overBudget) this.#late.take(this.scope);
+  }
+
+  async awaitLateAnswer(): Promise<boolean> {
+    const owing = this.#late.owing.map(({ id }) => id);
+    if (owing.length === 0) return false;
+    this.#checkBudget();
+    this.#awaiting = true;
+    this.parts.conversations.changed(this.id);
+    await untilAnyEnds(this.runs, owing, AbortSignal.any([this.#stopping.signal, this.#steering.signal]));
+    this.#awaiting = false;
+    this.parts.conversations.changed(this.id);
+    return true;
+  }
+
+  /** This conversation, or one that it works for, if its budget is spent. */
+  get overBudget(): Conversation | undefined {
+    return this.parts.conversations
+      .chainOfCommand(this.id)
+      .find(({ budget, cost }) => budget !== null && cost >= budget);
+  }
+
   checkLimits(): void {
-    for (const { id, budget, cost } of this.parts.conversations.chainOfCommand(this.id)) {
-      if (budget === null || cost < budget) continue;
-      throw new Halt(`the budget of $${budget} is spent. \`agt resume ${id} --budget USD\` goes on`, 'budget');
-    }
+    this.#checkBudget();
     if (this.parts.store.runs.latest(this.id)?.steps_left === 0) {
       throw new Halt(`the step limit was reached. \`agt resume ${this.id} --max-steps N\` goes on`, 'max-steps');
     }
@@ -222,6 +252,11 @@ export class LiveRun implements Agent {
 
   tell(text: string): void {
     this.parts.conversations.tell(this.id, text);
+  }
+
+  #checkBudget(): void {
+    const { id, budget } = this.overBudget ?? {};
+    if (id) throw new Halt(`the budget of $${budget} is spent. \`agt resume ${id} --budget USD\` goes on`, 'budget');
   }
 
   #setRetrying(retrying: boolean): void {

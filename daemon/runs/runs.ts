@@ -70,7 +70,7 @@ export class Runs {
       live.steer();
       return;
     }
-    const run = new LiveRun(this.parts, id, setup);
+    const run = new LiveRun(this.parts, this, id, setup);
     if (latest?.status === 'interrupted' || (latest && run.transcript.openCalls.length > 0)) {
       this.#enqueue(id, text);
       this.#reopen(run, latest);
@@ -83,7 +83,7 @@ export class Runs {
       throw new UsageError(`${id} has no unfinished run. Continue it with \`agt send ${id} TEXT\`.`);
     }
     if (this.live(id)) this.configure(id, setup);
-    else this.#reopen(new LiveRun(this.parts, id, setup), latest);
+    else this.#reopen(new LiveRun(this.parts, this, id, setup), latest);
   }
 
   /** Applies what was asked for, from the next step on. */

@@ -6,6 +6,8 @@ const delegations = (tasks) => ({ calls: tasks.flatMap((task) => call('delegate'
 /** One script for each first message; `*` for any other. */
 const byTask = (scripts) => (request) => (scripts[request.users[0]] ?? scripts['*'])(request);
 const relay = ({ results }) => results.join('|');
+/** Delegates `x`, and from then on repeats what it last heard. */
+const delegateOnce = ({ users, results }) => (results.length > 0 ? users.at(-1) : delegations(['x']));
 
 test('delegates work at once, in fresh contexts, and only their answers enter the parent', async () => {
   const both = gate();
@@ -61,6 +63,31 @@ test("a delegate spends its parent's budget, and may not use a model without a p
   expect(agt.model.requests.filter(({ users }) => users[0] === 'x')).toHaveLength(2);
 });
 
+test('a delegate that the budget stops goes on with a higher one, and is not started again', async () => {
+  const costly = { ...bash('echo once >> n'), usage: { input: 2_000_000, output: 0 } };
+  const agt = await useAgt({
+    config: '[models."test/a"]\ninput_price = 1\noutput_price = 0',
+    script: byTask({ go: delegateOnce, x: steps(costly, '42') }),
+  });
+  expect((await agt.run(['run', '--mode', 'yolo', '--budget', '1', 'go'])).code).toBe(3);
+  expect((await agt.run(['resume'])).code).toBe(3);
+  expect(await agt.ok(['resume', '--budget', '5'])).toMatch(/From the delegate .*\n42$/);
+  expect(await agt.json(['ls'])).toMatchObject([{ status: 'done' }, { status: 'done' }]);
+  expect(agt.read('n')).toBe('once\n');
+});
+
+test("so does one that its parent's timeout stops", async () => {
+  const held = gate();
+  const agt = await useAgt({ script: byTask({ go: delegateOnce, x: () => held.opened.then(() => '42') }) });
+  await agt.ok(['run', '-d', 'go']);
+  await agt.model.requested(({ users }) => users[0] === 'x');
+  expect((await agt.run(['resume', '--timeout', '0.01'])).code).toBe(3);
+  expect(await agt.json(['ls'])).toMatchObject([{ status: 'stopped' }, { status: 'stopped' }]);
+  held.open();
+  expect(await agt.ok(['resume'])).toMatch(/From the delegate .*\n42$/);
+  expect(await agt.json(['ls'])).toMatchObject([{ status: 'done' }, { status: 'done' }]);
+});
+
 test('delegates nest 3 deep', async () => {
   const agt = await useAgt({ script: steps(delegations(['deeper']), relay) });
   expect(await agt.ok(['run', 'go'])).toMatch(/^Error: Delegates nest at most 3 deep/);
@@ -71,6 +98,19 @@ test('at most 8 work at once', async () => {
   const agt = await useAgt({ script: byTask({ go: steps(delegations([...'123456789']), relay), '*': () => 'ok' }) });
   const results = (await agt.ok(['run', 'go'])).split('|');
   expect(results).toEqual([...Array(8).fill('ok'), expect.stringMatching(/^Error: At most 8/)]);
+});
+
+test('those that a restart carried on still count', async () => {
+  const tasks = [...'12345678'];
+  const parent = steps(delegations(tasks), delegations(['9']), ({ results }) => results.at(-1));
+  const agt = await useAgt({ script: byTask({ go: parent, '*': () => new Promise(() => {}) }) });
+  await agt.ok(['run', '-d', '-n', 'boss', 'go']);
+  await agt.model.requested(() => agt.model.requests.length === 9);
+  await agt.ok(['daemon', 'restart']);
+  await agt.model.requested(() => agt.model.requests.length === 17);
+  await agt.ok(['send', '-d', 'boss', 'one more']);
+  const { results } = await agt.model.requested(({ step }) => step === 2);
+  expect(results.at(-1)).toMatch(/^Error: At most 8/);
 });
 
 test('with `fork` the model starts a contestant, once a person agrees', async () => {
