@@ -1,5 +1,6 @@
 import { AgtError, messageOf, UsageError } from '../../protocol/errors.ts';
 import { describeEnding } from '../../protocol/results.ts';
+import type { Conversation } from '../../storage/conversations.ts';
 import { explainStorageError } from '../../storage/database.ts';
 import type { NewEntry } from '../../storage/entries.ts';
 import type { Ending, Run } from '../../storage/runs.ts';
@@ -94,6 +95,7 @@ export class Runs {
     conversations.update(id, settings);
     if (settings.model !== before.model) conversations.note(id, `The model is now ${settings.model}.`);
     if (settings.mode !== before.mode) conversations.note(id, `The mode is now ${settings.mode}.`);
+    this.#handDown(before, setup);
     const live = this.live(id);
     const run = this.latest(id);
     if (!live || !run) return;
@@ -121,6 +123,21 @@ export class Runs {
     if (latest?.status !== 'interrupted') return;
     this.#closeCalls(id, 'The run was interrupted and then stopped, so the outcome of this call is unknown.');
     this.#record(id, latest, { status: 'stopped', reason, limit: null });
+  }
+
+  /** Delegates that are not done follow their parent's mode, unless given their own, and its `--on-request`. */
+  #handDown(before: Conversation, setup: Setup): void {
+    const { store, conversations } = this.parts;
+    const { mode } = setup.settings;
+    const { on_request } = setup.options;
+    if (mode === before.mode && !on_request) return;
+    for (const child of store.conversations.children(before.id)) {
+      const run = this.latest(child.id);
+      if (child.kind !== 'delegate' || !run || run.status === 'done') continue;
+      store.runs.setTerms(run.id, termsOf({ on_request }, run));
+      conversations.update(child.id, { mode: child.mode === before.mode ? mode : child.mode });
+      this.#handDown(child, setup);
+    }
   }
 
   #enqueue(id: string, text: string): void {

@@ -49,6 +49,28 @@ test("a delegate's request reaches whoever follows the parent, and stopping the 
   expect(await agt.json(['pending'])).toEqual([]);
 });
 
+test.each([
+  [['--mode', 'yolo'], /^\[exit code 0]$/],
+  [['--on-request', 'deny'], /^Error: .*--on-request deny/],
+])("%j for the parent settles its delegate's request too", async (flags, result) => {
+  const agt = await useAgt({
+    script: byTask({ go: steps(delegations(['x']), relay), x: steps(bash('touch made'), relay) }),
+  });
+  await agt.ok(['run', '-d', 'go']);
+  await agt.request();
+  expect(await agt.ok(['resume', ...flags])).toMatch(result);
+});
+
+test('`resume --all` takes in a delegate that a person carried on alone', async () => {
+  const agt = await useAgt({ script: byTask({ go: steps(delegations(['x'])), x: () => 'ok' }) });
+  await agt.ok(['run', 'go']);
+  const [, { id }] = await agt.json(['ls']);
+  agt.model.script = () => new Promise(() => {});
+  await agt.ok(['send', '-d', id, 'more']);
+  await agt.crash('daemon');
+  expect(await agt.ok(['resume', '--all'])).toBe(id);
+});
+
 test("a delegate spends its parent's budget, and may not use a model without a price", async () => {
   const costly = { ...call('clock'), usage: { input: 1_000_000, output: 0 } };
   const agt = await useAgt({

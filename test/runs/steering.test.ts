@@ -4,6 +4,18 @@ import { bash, call, gate, steps } from '../support/model.ts';
 
 const yolo = ['--mode', 'yolo'];
 
+test('a message waits behind an approval, which stays open, and `send` says so', async () => {
+  const agt = await useAgt({ script: steps(bash('touch made'), ({ users }) => `re ${users.at(-1)}`) });
+  const run = agt.start(['run', '-n', 'job', 'go']);
+  const { id } = await agt.request();
+  expect(await agt.run(['send', '-d', 'job', 'not that'])).toMatchObject({
+    code: 0,
+    stderr: `Your message is queued behind request ${id}. The model reads it after \`agt approve ${id}\` or \`agt deny ${id}\`.\n`,
+  });
+  await agt.ok(['deny', id]);
+  expect((await run.done).stdout).toBe('re not that\n');
+});
+
 describe('a message to a run that waits on a delegate', () => {
   /** The parent has heard "news?" and ended its turn. Its delegate answers "42" once `finish` is called. */
   async function steered(...flags) {

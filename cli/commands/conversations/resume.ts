@@ -31,9 +31,10 @@ export const resume = defineCommand({
 });
 
 async function resumeAll(daemon: Daemon, options: RunOptions, json?: boolean): Promise<number> {
-  // A delegate is resumed by its parent, and a race is no more than its contestants.
-  const interrupted = (await daemon.call('conversation.list', {})).filter(
-    ({ status, kind }) => status === 'interrupted' && kind !== 'delegate' && kind !== 'race',
+  const all = (await daemon.call('conversation.list', {})).filter(({ status }) => status === 'interrupted');
+  // A delegate is resumed by its parent, if that was at work too, and a race is no more than its contestants.
+  const interrupted = all.filter(
+    ({ kind, parent }) => kind !== 'race' && !(kind === 'delegate' && all.some(({ id }) => id === parent)),
   );
   const resumed: ConversationInfo[] = [];
   for (const info of interrupted) {

@@ -1,7 +1,10 @@
-import { caller, connect } from '../../client/connect.ts';
+import type { ConversationInfo } from '../../../protocol/shapes/conversation.ts';
+import { caller, connect, type Daemon } from '../../client/connect.ts';
 import { defineCommand } from '../../command.ts';
 import { follow } from '../../follow/follow.ts';
 import { detachOption, idArgument, readRunOptions, runOptions } from '../../options.ts';
+import { say } from '../../print/output.ts';
+import { err } from '../../print/style.ts';
 import { readPrompt } from '../../prompt.ts';
 
 export const send = defineCommand({
@@ -26,6 +29,22 @@ export const send = defineCommand({
       options: readRunOptions(args),
       caller: caller(),
     });
-    return follow(daemon, starting, { json: args.json, detach: args.detach, after: head, message: text });
+    // These options may settle the request by themselves.
+    const started = args.mode || args.onRequest ? starting : starting.then((info) => sayIfHeldUp(daemon, info));
+    return follow(daemon, started, { json: args.json, detach: args.detach, after: head, message: text });
   },
 });
+
+/** A message is neither a yes nor a no, so it leaves an approval open, and waits behind it. */
+async function sayIfHeldUp(daemon: Daemon, info: ConversationInfo): Promise<ConversationInfo> {
+  const open = info.status === 'waiting' ? await daemon.call('request.list', { conversation: info.id }) : [];
+  const { id } = open.find(({ kind, conversation }) => kind === 'approval' && conversation === info.id) ?? {};
+  if (id) {
+    say(
+      err.yellow(
+        `Your message is queued behind request ${id}. The model reads it after \`agt approve ${id}\` or \`agt deny ${id}\`.`,
+      ),
+    );
+  }
+  return info;
+}
