@@ -12,6 +12,9 @@ import { type Setup, setUp } from './setup.ts';
 /** Stored as a run's reason, and read back to tell such a stop from a person's. */
 const PAUSED = "its parent's run ended. It goes on when its parent does";
 
+/** Whether a delegate's run has stopped only until its parent goes on. */
+export const isPaused = ({ reason, limit }: Run): boolean => reason === PAUSED || limit === 'budget';
+
 /** What is needed of `Runs`, which cannot be imported from here. */
 export interface ChildRuns {
   live(id: string): object | undefined;
@@ -80,7 +83,7 @@ export class LateAnswers {
   async carryOn({ caller }: Setup, scope: Scope): Promise<void> {
     const isHeldUp = ({ id }: Conversation) => {
       const run = this.runs.latest(id);
-      return run?.status === 'interrupted' || run?.reason === PAUSED || run?.limit === 'budget';
+      return run !== undefined && (run.status === 'interrupted' || isPaused(run));
     };
     for (const child of this.owing.filter(isHeldUp)) {
       const setup = await setUp(this.parts, caller, { on_request: scope.onRequest }, child);

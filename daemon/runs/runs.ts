@@ -6,6 +6,7 @@ import type { NewEntry } from '../../storage/entries.ts';
 import type { Ending, Run } from '../../storage/runs.ts';
 import { Halt, Interruption } from '../agent/halt.ts';
 import { Transcript } from '../agent/transcript.ts';
+import { isPaused } from './late-answers.ts';
 import { LiveRun } from './live-run.ts';
 import { notify } from './notify.ts';
 import type { Parts } from './parts.ts';
@@ -109,9 +110,13 @@ export class Runs {
     this.#stoppers.push(stop);
   }
 
-  /** Ends the run and its delegates. An interrupted run is closed too, with its requests. */
+  /** Ends the run and its delegates. An interrupted run is closed too, with its requests, as is a paused delegate. */
   async stop(id: string, reason = 'stopped by a person'): Promise<void> {
     const { store } = this.parts;
+    const ending: Ending = { status: 'stopped', reason, limit: null };
+    const before = this.latest(id);
+    if (before && isPaused(before) && store.conversations.get(id)?.kind === 'delegate')
+      this.#record(id, before, ending);
     this.live(id)?.stop(new Halt(reason));
     const delegates = store.conversations.children(id).filter(({ kind }) => kind === 'delegate');
     await Promise.all([
@@ -122,7 +127,7 @@ export class Runs {
     const latest = this.latest(id);
     if (latest?.status !== 'interrupted') return;
     this.#closeCalls(id, 'The run was interrupted and then stopped, so the outcome of this call is unknown.');
-    this.#record(id, latest, { status: 'stopped', reason, limit: null });
+    this.#record(id, latest, ending);
   }
 
   /** Delegates that are not done follow their parent's mode, unless given their own, and its `--on-request`. */

@@ -80,8 +80,9 @@ describe('a message to a run that waits on a delegate', () => {
     await expectOneAnswer(agt, report);
   });
 
-  test('leaves a delegate that `stop` ends for good', async () => {
+  test.each(['working', 'held by a limit'])('leaves a delegate that `stop` ends for good, when %s', async (state) => {
     const { agt, id } = await steered();
+    if (state !== 'working') expect((await agt.run(['resume', 'boss', '--timeout', '0.01'])).code).toBe(3);
     await agt.ok(['stop', 'boss']);
     expect(await agt.ok(['resume', 'boss'])).toContain(`Error: The delegate ${id} stopped`);
     expect(await agt.json(['ls'])).toMatchObject([{ status: 'done' }, { status: 'stopped' }]);
