@@ -11,7 +11,7 @@ export const textOption = (describe: string) =>
 
 export function numberOption(flag: string, describe: string, { whole = false, zero = false } = {}) {
   const coerce = (given: string | string[]) => {
-    const value = Number(last(given));
+    const value = last(given).trim() ? Number(last(given)) : Number.NaN;
     if ((value > 0 || (zero && value === 0)) && (whole ? Number.isSafeInteger(value) : Number.isFinite(value)))
       return value;
     throw new UsageError(
@@ -84,6 +84,8 @@ export function readRunOptions({
 export function readCreationOptions(
   args: RunArguments & { name?: string; directory?: string; tools?: string; copy?: boolean },
 ) {
+  // As from an unset variable. Taking it for this directory would set an agent to work in the wrong place.
+  if (args.directory === '') throw new UsageError('-C is empty. Name a directory, or leave it out to work here.');
   const tools = args.tools?.split(/[\s,]+/).filter(Boolean);
   return { name: args.name, workspace: args.directory, tools, copy: args.copy, options: readRunOptions(args) };
 }

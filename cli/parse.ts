@@ -8,6 +8,19 @@ const MAX_HELP_WIDTH = 110;
 /** No argument can hold it, so it can mark those that yargs must take as plain text. */
 const LITERAL = '\0';
 
+/** What other tools call a command. These are only suggested, so the words stay free. */
+const SYNONYMS = new Map(
+  Object.entries({
+    list: 'ls',
+    status: 'ls',
+    kill: 'stop',
+    cancel: 'stop',
+    delete: 'rm',
+    continue: 'resume',
+    version: '--version',
+  }),
+);
+
 const parsing = {
   'parse-numbers': false,
   'parse-positional-numbers': false,
@@ -49,7 +62,10 @@ export async function dispatch(commands: Command[], args: string[]): Promise<num
     .wrap(Math.min(process.stdout.columns || MAX_HELP_WIDTH, MAX_HELP_WIDTH))
     .exitProcess(false)
     .fail((message, error) => {
-      throw message ? refuse(message.replaceAll(LITERAL, '').replace(/\s*\n\s*/g, ' ')) : error;
+      if (!message) throw error;
+      if (message.startsWith('Not enough non-option'))
+        throw refuse(`An argument is missing: ${usage.replace(/^\S+/, path)}`);
+      throw refuse(message.replaceAll(LITERAL, '').replace(/\s*\n\s*/g, ' '));
     });
   if (run) {
     // yargs is given the one command, as its default: for any other it renders the whole help text on every run.
@@ -82,7 +98,7 @@ function findCommand(
   if (!command.subcommands || word === undefined || word.startsWith('-')) return { command, path, rest: args };
   const named = command.subcommands.find((candidate) => nameOf(candidate) === word);
   if (named) return findCommand(named, args.toSpliced(at, 1), `${path} ${word}`);
-  const meant = nearest(word, command.subcommands.map(nameOf));
+  const meant = (path === 'agt' && SYNONYMS.get(word)) || nearest(word, command.subcommands.map(nameOf));
   const advice = /\s/.test(word) ? `To give it as a task: agt run "${word}"` : `See \`${path} --help\`.`;
   throw new UsageError(`"${word}" is not a command. ${meant ? `Did you mean \`${path} ${meant}\`?` : advice}`);
 }

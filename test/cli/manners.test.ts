@@ -38,7 +38,11 @@ test.each([
   [['run', '-n', 'a:b', 'go'], 'cannot be a name'],
   [['run', ' '], 'The prompt is empty'],
   [['send', 'nobody', 'hi'], 'agt ls --all'],
-  [['wait'], 'agt wait --help'],
+  [['wait'], 'An argument is missing: agt wait <ids..>. See `agt wait --help`.'],
+  [['term', 'send', 'x'], 'An argument is missing: agt term send <'],
+  [['wait', 'x', '--timeout', ''], '--timeout takes a number from 0'],
+  [['run', '-C', '', 'go'], '-C is empty'],
+  [['kill', 'x'], 'Did you mean `agt stop`?'],
 ])('%j is bad usage, in a line or two', async (args, advice) => {
   const { code, stdout, stderr } = await agt.run(args);
   expect({ code, stdout }).toEqual({ code: 2, stdout: '' });
