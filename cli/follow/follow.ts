@@ -1,4 +1,5 @@
 import type { ConversationInfo } from '../../protocol/shapes/conversation.ts';
+import type { Entry } from '../../protocol/shapes/entry.ts';
 import type { Daemon } from '../client/connect.ts';
 import { stopOnSignals } from '../client/signals.ts';
 import { exitCodeOf, watchUntilEnded } from '../client/watch.ts';
@@ -9,14 +10,20 @@ import { RequestDesk } from './request-desk.ts';
 interface Following {
   json?: boolean;
   detach?: boolean;
-  /** The last entry from before the run. */
-  after: number;
+  /** The conversation as it was, unless it is new. */
+  before?: ConversationInfo;
   /** What the person has just typed, and need not be shown. */
   message?: string;
 }
 
-/** Follows the run that `starting` starts, and returns its exit code. */
-export async function follow(daemon: Daemon, starting: Promise<ConversationInfo>, how: Following): Promise<number> {
+/** How far back to look for the calls of the step under way. */
+const STEP_ENTRIES = 50;
+
+/** Follows the run that `start` starts, and returns its exit code. */
+export async function follow(daemon: Daemon, start: () => Promise<ConversationInfo>, how: Following): Promise<number> {
+  const underWay = how.before && !how.json && !how.detach ? await openCalls(daemon, how.before) : [];
+  // Not until the signals are taken over, or Ctrl+C could leave a run going.
+  const starting = Promise.resolve().then(start);
   if (how.detach) {
     const info = await starting;
     if (how.json) printJson(info);
@@ -28,6 +35,7 @@ export async function follow(daemon: Daemon, starting: Promise<ConversationInfo>
   const desk = new RequestDesk(() => narrator.pause());
   try {
     const { id } = await starting;
+    for (const call of underWay) narrator.entry(call);
     const ended = await watchUntilEnded(
       daemon,
       [id],
@@ -37,7 +45,7 @@ export async function follow(daemon: Daemon, starting: Promise<ConversationInfo>
         draft: (draft) => narrator.draft(draft),
         'conversation.changed': ({ info }) => info.id === id && narrator.changed(info),
       },
-      how.after,
+      how.before?.head ?? 0,
     ).finally(() => desk.close());
     for (const info of ended) narrator.end(info);
     return Math.max(...ended.map(exitCodeOf));
@@ -45,4 +53,13 @@ export async function follow(daemon: Daemon, starting: Promise<ConversationInfo>
     narrator.pause();
     restoreSignals();
   }
+}
+
+/** The calls that were under way, without which their results would be shown with nothing above them. */
+async function openCalls(daemon: Daemon, { id, head, status }: ConversationInfo): Promise<Entry[]> {
+  if (status === 'done') return [];
+  const latest = await daemon.call('conversation.entries', { conversation: id, limit: STEP_ENTRIES });
+  const earlier = latest.filter((entry) => entry.id <= head);
+  const answered = new Set(earlier.flatMap((entry) => (entry.type === 'tool_result' ? entry.call : [])));
+  return earlier.filter((entry) => entry.type === 'tool_call' && !answered.has(entry.id));
 }

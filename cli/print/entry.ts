@@ -62,30 +62,39 @@ function shorten(text: string, style: Style): string {
 
 const hang = (lead: string, text: string) => lead + text.replaceAll('\n', `\n${' '.repeat(lead.length)}`);
 
-/** Puts each call right above its result. In the transcript, all the calls of a response come first. */
+/**
+ * Puts each call right above its result. In the transcript, all the calls of a response come first.
+ * Calls that run at once end in any order, so one is shown again if another has come between it and its result.
+ */
 export class CallOrder {
-  readonly #held = new Map<number, Entry>();
+  readonly #unanswered = new Map<number, Entry>();
+  readonly #unseen = new Set<number>();
+  /** The call shown last, until it has its result. */
   #shown: number | undefined;
 
   /** The entries to show now that `entry` has come. */
   next(entry: Entry): Entry[] {
-    if (entry.type === 'tool_call') this.#held.set(entry.id, entry);
-    const about = entry.type === 'tool_result' || entry.type === 'approval' ? this.#release(entry.call) : [];
+    if (entry.type === 'tool_call') {
+      this.#unanswered.set(entry.id, entry);
+      this.#unseen.add(entry.id);
+    }
+    const about = entry.type === 'tool_result' || entry.type === 'approval' ? this.#show(entry.call) : [];
+    if (entry.type === 'tool_result') this.#unanswered.delete(entry.call);
     if (entry.type === 'tool_result' && entry.call === this.#shown) this.#shown = undefined;
-    const [waiting] = this.#held.keys();
-    const upcoming = this.#shown === undefined && waiting !== undefined ? this.#release(waiting) : [];
+    const [waiting] = this.#unseen;
+    const upcoming = this.#shown === undefined && waiting !== undefined ? this.#show(waiting) : [];
     return [...about, ...(entry.type === 'tool_call' ? [] : [entry]), ...upcoming];
   }
 
   /** Calls that have not had their turn. */
   rest(): Entry[] {
-    return [...this.#held.keys()].flatMap((id) => this.#release(id));
+    return [...this.#unseen].flatMap((id) => this.#show(id));
   }
 
-  #release(id: number): Entry[] {
-    const call = this.#held.get(id);
-    if (!call) return [];
-    this.#held.delete(id);
+  #show(id: number): Entry[] {
+    const call = this.#unanswered.get(id);
+    if (!call || id === this.#shown) return [];
+    this.#unseen.delete(id);
     this.#shown = id;
     return [call];
   }

@@ -4,7 +4,14 @@ import { Writable } from 'node:stream';
 /** Whether a person is there to be asked. */
 export const canAsk = (): boolean => Boolean(process.stdin.isTTY && process.stderr.isTTY);
 
-const interrupt = () => process.kill(process.pid, 'SIGINT');
+let interrupted = false;
+/** Whether Ctrl+C has ended a question. The command then ends too, or stops its run. */
+export const wasInterrupted = (): boolean => interrupted;
+
+function interrupt(): void {
+  interrupted = true;
+  process.kill(process.pid, 'SIGINT');
+}
 
 /** One line: edited on a tty, else the first of stdin. Undefined at the end of input, on Ctrl+C, or if `signal` aborts. */
 export function readLine(prompt: string, { hidden = false, signal }: { hidden?: boolean; signal?: AbortSignal } = {}) {

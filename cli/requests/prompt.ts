@@ -1,7 +1,7 @@
 import type { RequestInfo } from '../../protocol/shapes/request.ts';
 import { visibleLine } from '../../protocol/visible.ts';
 import { caller, type Daemon } from '../client/connect.ts';
-import { readKey, readLine } from '../print/input.ts';
+import { readKey, readLine, wasInterrupted } from '../print/input.ts';
 import { say } from '../print/output.ts';
 import { err } from '../print/style.ts';
 import { howToAnswer, showRequest } from './show.ts';
@@ -23,7 +23,8 @@ export async function promptFor(
     request.kind === 'secret'
       ? await askForSecret(daemon, request, closed)
       : await askForApproval(daemon, request, closed, always);
-  if (!outcome) say(err.dim(closed.aborted ? `Request ${request.id} was closed elsewhere.` : howToAnswer(request)));
+  if (!outcome && !wasInterrupted())
+    say(err.dim(closed.aborted ? `Request ${request.id} was closed elsewhere.` : howToAnswer(request)));
   return outcome;
 }
 

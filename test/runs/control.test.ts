@@ -51,11 +51,25 @@ test.each(['SIGINT', 'SIGTERM'])('%s while following stops the run', async (sign
   expect(await agt.json(['ls'])).toMatchObject([{ status: 'stopped' }]);
 });
 
+test('Ctrl+C at a question stops the run, with no advice on a request that has lapsed', async () => {
+  const agt = await useAgt({ script: steps(bash('touch made')) });
+  const run = agt.tty(['run', 'go']);
+  await run.until('Allow?');
+  run.type('\x03');
+  expect(await run.exited).toBe(1);
+  expect(run.screen()).toContain('Run stopped by a person');
+  expect(run.screen()).not.toContain('agt approve');
+});
+
 test('`send` steers a run at its next step, and cuts a wait short without killing the command', async () => {
   const agt = await useAgt({ script: steps(sleeper, ({ users }) => `heard: ${users.at(-1)}`) });
   const id = await agt.ok(['run', '-d', ...yolo, 'go']);
   const pid = await sleeperPid(agt);
-  expect(await agt.ok(['send', id, 'change of plan'])).toBe('heard: change of plan');
+  expect(await agt.run(['send', id, 'change of plan'])).toMatchObject({
+    code: 0,
+    stdout: 'heard: change of plan\n',
+    stderr: expect.stringMatching(/^\$ sh -c .*\n {2}\[still running/),
+  });
   expect(agt.model.requests[1].results[0]).toContain('[still running');
   expect(isAlive(pid)).toBe(true);
 });

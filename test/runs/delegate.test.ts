@@ -39,6 +39,19 @@ test('delegates work at once, in fresh contexts, and only their answers enter th
   expect(await agt.json(['rm', 'boss'])).toHaveLength(3);
 });
 
+test('answers that come out of order are each shown under their own task', async () => {
+  const slow = gate();
+  const agt = await useAgt({
+    script: byTask({ go: steps(delegations(['x', 'y'])), x: () => slow.opened.then(() => 'of x'), y: () => 'of y' }),
+  });
+  const run = agt.start(['run', 'go']);
+  await run.until('of y');
+  slow.open();
+  const shown = 'delegate y\n  of y\ndelegate x\n  of x\n';
+  expect((await run.done).stderr).toContain(shown);
+  expect(await agt.ok(['log'])).toContain(shown);
+});
+
 test("a delegate's request reaches whoever follows the parent, and stopping the parent stops it", async () => {
   const agt = await useAgt({ script: byTask({ go: steps(delegations(['x'])), x: steps(bash('touch made')) }) });
   const run = agt.start(['run', '-n', 'boss', 'go']);
@@ -159,10 +172,12 @@ test('a restart carries a delegate on, and does not start another', async () => 
   const agt = await useAgt({
     script: byTask({ go: steps(delegations(['x']), relay), x: () => restarted.opened.then(() => 'child') }),
   });
-  const answer = agt.ok(['run', 'go']);
+  const run = agt.start(['run', 'go']);
+  // Only a client that is already watching hears that the daemon will be back.
+  await run.until('delegate x');
   await agt.model.requested(({ users }) => users[0] === 'x');
   await agt.ok(['daemon', 'restart']);
   restarted.open();
-  expect(await answer).toBe('child');
+  expect(await run.done).toMatchObject({ code: 0, stdout: 'child\n' });
   expect(await agt.json(['ls'])).toHaveLength(2);
 });

@@ -24,9 +24,9 @@ export const resume = defineCommand({
     const daemon = await connect();
     const options = readRunOptions(args);
     if (args.all) return resumeAll(daemon, options, args.json);
-    const { id, head } = await daemon.call('conversation.get', target(args.id));
-    const starting = daemon.call('conversation.resume', { conversation: id, options, caller: caller() });
-    return follow(daemon, starting, { json: args.json, detach: args.detach, after: head });
+    const before = await daemon.call('conversation.get', target(args.id));
+    const start = () => daemon.call('conversation.resume', { conversation: before.id, options, caller: caller() });
+    return follow(daemon, start, { json: args.json, detach: args.detach, before });
   },
 });
 

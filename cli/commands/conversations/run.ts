@@ -20,12 +20,8 @@ export const run = defineCommand({
   async run(args) {
     const prompt = await readPrompt(args.prompt);
     const daemon = await connect();
-    const starting = daemon.call('conversation.create', { ...readCreationOptions(args), prompt, caller: caller() });
-    return follow(daemon, withProgress(daemon, starting), {
-      json: args.json,
-      detach: args.detach,
-      after: 0,
-      message: prompt,
-    });
+    const params = { ...readCreationOptions(args), prompt, caller: caller() };
+    const start = () => withProgress(daemon, daemon.call('conversation.create', params));
+    return follow(daemon, start, { json: args.json, detach: args.detach, message: prompt });
   },
 });

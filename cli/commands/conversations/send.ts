@@ -22,21 +22,20 @@ export const send = defineCommand({
   async run(args) {
     const text = await readPrompt(args.text);
     const daemon = await connect();
-    const { id, head } = await daemon.call('conversation.get', { conversation: args.id });
-    const starting = daemon.call('conversation.send', {
-      conversation: id,
-      text,
-      options: readRunOptions(args),
-      caller: caller(),
-    });
-    // These options may settle the request by themselves.
-    const started = args.mode || args.onRequest ? starting : starting.then((info) => sayIfHeldUp(daemon, info));
-    return follow(daemon, started, { json: args.json, detach: args.detach, after: head, message: text });
+    const before = await daemon.call('conversation.get', { conversation: args.id });
+    const params = { conversation: before.id, text, options: readRunOptions(args), caller: caller() };
+    async function start() {
+      const info = await daemon.call('conversation.send', params);
+      // These options may settle the request by themselves.
+      if (!args.mode && !args.onRequest) await sayIfHeldUp(daemon, info);
+      return info;
+    }
+    return follow(daemon, start, { json: args.json, detach: args.detach, before, message: text });
   },
 });
 
 /** A message is neither a yes nor a no, so it leaves an approval open, and waits behind it. */
-async function sayIfHeldUp(daemon: Daemon, info: ConversationInfo): Promise<ConversationInfo> {
+async function sayIfHeldUp(daemon: Daemon, info: ConversationInfo): Promise<void> {
   const open = info.status === 'waiting' ? await daemon.call('request.list', { conversation: info.id }) : [];
   const { id } = open.find(({ kind, conversation }) => kind === 'approval' && conversation === info.id) ?? {};
   if (id) {
@@ -46,5 +45,4 @@ async function sayIfHeldUp(daemon: Daemon, info: ConversationInfo): Promise<Conv
       ),
     );
   }
-  return info;
 }
