@@ -35,7 +35,8 @@ export const race = defineCommand({
     const daemon = await connect();
     const { copy: _, ...creation } = readCreationOptions(args);
     const params = { ...creation, prompt, models, check, caller: caller() };
-    const starting = withProgress(daemon, daemon.call('conversation.race', params));
+    // Not until the signals are taken over, or Ctrl+C could leave the race going.
+    const starting = Promise.resolve().then(() => withProgress(daemon, daemon.call('conversation.race', params)));
     const restoreSignals = detach ? undefined : stopOnSignals(starting.then(({ race }) => [race.id]));
     const { race, contestants, warnings } = await starting;
     for (const warning of warnings) say(err.yellow(visibleLine(warning)));
