@@ -26,8 +26,10 @@ export function daemonHandlers(
       if (handover) await requirePerson(services, handover, 'Restarting the daemon');
       const live = runs
         .allLive()
-        // A delegate is resumed by its parent.
-        .filter(({ scope }) => scope.conversation.kind !== 'delegate')
+        // A delegate is resumed by its parent, if that is at work too.
+        .filter(
+          ({ scope: { conversation } }) => conversation.kind !== 'delegate' || !runs.live(conversation.parent ?? ''),
+        )
         .map(({ id, setup }) => ({ conversation: id, caller: { ...setup.caller, pid: undefined } }));
       watchers.sayGoodbye(handover !== undefined);
       // Runs stay as they are now, and do not record what the teardown does to their tools.

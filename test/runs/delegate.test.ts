@@ -74,12 +74,14 @@ test.each([
   expect(await agt.ok(['resume', ...flags])).toMatch(result);
 });
 
-test('`resume --all` takes in a delegate that a person carried on alone', async () => {
+test('a restart and `resume --all` take in a delegate that a person carried on alone', async () => {
   const agt = await useAgt({ script: byTask({ go: steps(delegations(['x'])), x: () => 'ok' }) });
   await agt.ok(['run', 'go']);
   const [, { id }] = await agt.json(['ls']);
   agt.model.script = () => new Promise(() => {});
   await agt.ok(['send', '-d', id, 'more']);
+  await agt.ok(['daemon', 'restart']);
+  expect(await agt.json(['ls'])).toMatchObject([{ status: 'done' }, { status: 'running' }]);
   await agt.crash('daemon');
   expect(await agt.ok(['resume', '--all'])).toBe(id);
 });
