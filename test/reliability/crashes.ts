@@ -98,6 +98,8 @@ export async function crashRepeatedly(agt, { kills, seed }) {
   }
 
   await carryOn();
+  // On a slow machine, every kill may have come before a shell was ready.
+  await expect.poll(() => existsSync(join(agt.project, 'marks'))).toBe(true);
   finishing = true;
   await agt.ok(['wait', ...ids]);
   const entries = (await Promise.all(ids.map((id) => agt.log(id)))).flat();
@@ -108,7 +110,7 @@ export async function crashRepeatedly(agt, { kills, seed }) {
   tally.acknowledged = acknowledged.entries.size + acknowledged.messages.length;
   tally.lost += [...acknowledged.entries].filter(([id, entry]) => !isDeepStrictEqual(stored.get(id), entry)).length;
   tally.lost += acknowledged.messages.filter((text) => !texts.has(text)).length;
-  const marks = existsSync(join(agt.project, 'marks')) ? agt.read('marks').trim().split('\n') : [];
+  const marks = agt.read('marks').trim().split('\n');
   const marked = new Set(marks);
   tally.commands = marked.size;
   tally.repeated = marks.length - marked.size;

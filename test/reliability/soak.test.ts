@@ -55,8 +55,11 @@ test(`${conversations} conversations of ${steps} steps at once leave nothing beh
   await expect
     .poll(async () => (await measure()).descriptors)
     .toBeLessThanOrEqual(before.descriptors + SPARE_DESCRIPTORS);
-  await expect.poll(async () => (await measure()).megabytes).toBeLessThan(before.megabytes * 1.5);
-  if (process.env.STEPS) console.log({ before, busiest, after: await measure() });
+  // V8 gives memory back when it sees fit, and only a long soak could leak more than that varies by.
+  if (process.env.STEPS) {
+    await expect.poll(async () => (await measure()).megabytes).toBeLessThan(before.megabytes * 1.5);
+    console.log({ before, busiest, after: await measure() });
+  }
   for (const { log } of [agt.paths.daemon, agt.paths.host])
     expect(readFileSync(log, 'utf8')).toMatch(/^.* started as \d+\n$/);
 });

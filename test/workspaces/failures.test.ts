@@ -75,9 +75,9 @@ describe('a daemon killed half-way', () => {
 
   test('shows the progress of a slow copy, serves others meanwhile, and sweeps it away', async () => {
     const agt = await freshAgt();
-    agt.sh(
-      `printf '#!/bin/sh\\n${which('cp')} "$@"; read x < ${agt.root}/slow\\n' > ../bin/cp; chmod +x ../bin/cp; mkfifo ../slow`,
-    );
+    // It outlives the daemon, and the test knows its own processes by their HOME.
+    const hang = `HOME=${agt.home} exec sleep 6000`;
+    agt.sh(`printf '#!/bin/sh\\n${which('cp')} "$@"; ${hang}\\n' > ../bin/cp; chmod +x ../bin/cp`);
     const p = projectOf(agt, 'echo f > f');
     const race = agt.start(['race', '-m', 'test/a', 'do true'], { cwd: p.path });
     await race.until(`Copying ${p.path}`);

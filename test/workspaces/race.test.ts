@@ -99,19 +99,17 @@ describe('compare', () => {
     ]);
   });
 
-  test('ends a check at its timeout, with all that it started, and gives it no keys', async () => {
+  test('gives a check no keys, and ends it at its timeout with all that it started', async () => {
     const p = project();
     const id = await p.work('true', '--copy');
-    const [row] = await p.json(
-      'compare',
-      id,
-      '--check-timeout',
-      '3',
-      '--check',
-      'echo "key=$TEST_KEY."; sleep 6001 & wait',
-    );
-    expect(row).toMatchObject({ check: 124, check_output: expect.stringMatching(/^key=\.\s+The check was ended/) });
-    await expect.poll(() => p.sh('ps -eo args | grep -cx "sleep 6001" || true')).toBe('0');
+    expect(await p.json('compare', id, '--check', 'echo "key=$TEST_KEY."')).toMatchObject([
+      { check_output: 'key=.\n' },
+    ]);
+    const nap = `sleep 6000.${process.pid}`;
+    expect(await p.json('compare', id, '--check-timeout', '1', '--check', `${nap} & wait`)).toMatchObject([
+      { check: 124, check_output: 'The check was ended after 1 s.' },
+    ]);
+    await expect.poll(() => p.sh(`ps -eo args | grep -cx "${nap}" || true`)).toBe('0');
   });
 
   test.skipIf(!which('bwrap'))("runs a check in the contestant's sandbox", async () => {
