@@ -1,7 +1,7 @@
 import type { Effort, Mode } from '../protocol/modes.ts';
 import type { ConversationInfo } from '../protocol/shapes/conversation.ts';
 import type { Usage } from '../protocol/shapes/entry.ts';
-import type { Sql } from './sql.ts';
+import { type Sql, storable } from './sql.ts';
 
 export interface Conversation {
   id: string;
@@ -40,6 +40,10 @@ export interface Conversation {
 /** More than run at once. */
 const MAX_REMEMBERED = 512;
 
+/** A title is cut from a message, perhaps in the middle of a character. */
+const tidy = (row: Partial<Conversation>): Partial<Conversation> =>
+  row.title ? { ...row, title: storable(row.title.replace(/\p{Surrogate}$/u, '')) } : row;
+
 export class ConversationTable {
   /** A step reads its conversation many times over, and a row is wide. */
   readonly #rows = new Map<string, Readonly<Conversation>>();
@@ -51,11 +55,11 @@ export class ConversationTable {
   insert(conversation: Conversation): void {
     const columns = Object.keys(conversation);
     const values = columns.map((column) => `@${column}`);
-    this.sql.run(`INSERT INTO conversations (${columns}) VALUES (${values})`, conversation);
+    this.sql.run(`INSERT INTO conversations (${columns}) VALUES (${values})`, tidy(conversation));
   }
 
   update(id: string, changes: Partial<Conversation>): void {
-    const row = { ...changes, updated: Date.now() };
+    const row = { ...tidy(changes), updated: Date.now() };
     const assignments = Object.keys(row).map((column) => `${column} = @${column}`);
     this.sql.run(`UPDATE conversations SET ${assignments} WHERE id = @id`, { ...row, id });
     const known = this.#rows.get(id);
@@ -96,12 +100,15 @@ export class ConversationTable {
     return this.sql.all("SELECT * FROM conversations WHERE id >= @prefix AND id < @prefix || '~' LIMIT 5", { prefix });
   }
 
-  /** An editor opens `agt mcp` for every session, so one that was never used comes last. */
+  /**
+   * An editor opens `agt mcp` for every session, so one that was never used comes last.
+   * A pick changes several in one millisecond, and then their heads tell which was last.
+   */
   latestIn(workspace: string): Conversation | undefined {
     return this.sql.get(
       `SELECT * FROM conversations
        WHERE (workspace = @workspace AND kind != 'delegate') OR (origin = @workspace AND kind = 'conversation')
-       ORDER BY kind = 'mcp' AND head IS NULL, updated DESC LIMIT 1`,
+       ORDER BY kind = 'mcp' AND head IS NULL, updated DESC, head DESC LIMIT 1`,
       { workspace },
     );
   }

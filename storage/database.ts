@@ -10,6 +10,14 @@ const MAX_CHECKED_BYTES = 64 * 1024 * 1024;
 
 /** Opens the database and brings it up to date. One that is damaged, foreign or newer is refused untouched. */
 export function openDatabase(path: string, steps = migrations): Database.Database {
+  try {
+    return open(path, steps);
+  } catch (error) {
+    throw isOutOfRoom(error) ? new AgtError(noRoom(error)) : error;
+  }
+}
+
+function open(path: string, steps: readonly string[]): Database.Database {
   const version = existsSync(path) ? readVersion(path, steps.length) : 0;
   const database = new Database(path);
   chmodSync(path, 0o600);
@@ -62,12 +70,15 @@ function migrate(database: Database.Database, from: number, steps: readonly stri
   })();
 }
 
+export const isOutOfRoom = (error: unknown): boolean => /^SQLITE_(FULL|IOERR)/.test(systemCode(error) ?? '');
+
+const noRoom = (error: unknown) =>
+  `agt cannot write its database: the disk is full or failing (${messageOf(error)}). Free some space, then try again or \`agt resume\`.`;
+
 /** If `error` came from the database, what to tell a person. */
 export function explainStorageError(error: unknown): string | undefined {
   const code = systemCode(error);
   if (!code?.startsWith('SQLITE_')) return undefined;
   if (code === 'SQLITE_CONSTRAINT_TRIGGER') return 'The daemon is stopping. Try again in a moment.';
-  return /^SQLITE_(FULL|IOERR)/.test(code)
-    ? `agt cannot write its database: the disk is full or failing (${messageOf(error)}). Free some space, then try again or \`agt resume\`.`
-    : `agt's database failed: ${messageOf(error)}. Run \`agt doctor\`.`;
+  return isOutOfRoom(error) ? noRoom(error) : `agt's database failed: ${messageOf(error)}. Run \`agt doctor\`.`;
 }

@@ -1,6 +1,6 @@
 import type { Entry } from '../protocol/shapes/entry.ts';
 import { indexEntries } from './search.ts';
-import type { Sql } from './sql.ts';
+import { type Sql, storable } from './sql.ts';
 
 /** An entry with the part that only the model that wrote it gets back. */
 export type StoredEntry = Entry & { opaque?: unknown };
@@ -22,27 +22,33 @@ const MAX_PAGE_CHARACTERS = 4_000_000;
 /** A write to the search index costs as much as the rest of a commit, for one entry or for many. A search takes in the rest. */
 const INDEXED_TOGETHER = 256;
 
-/** From the entry `@from` back to the first, newest first. */
-const ancestry = (floor = '0') => `
-  WITH RECURSIVE chain(id) AS (
-    SELECT @from UNION ALL SELECT parent FROM entries JOIN chain USING (id) WHERE parent > ${floor}
-  )`;
+const SELECT = 'SELECT id, at, type, text, fields FROM entries';
+
+/** The part of a transcript that one conversation owns. */
+interface Stretch {
+  conversation: string;
+  last: number;
+}
 
 const toEntry = ({ fields, ...row }: Row): StoredEntry => ({ ...row, ...JSON.parse(fields) });
 
-/** Entries never change, and each points to the one before it, so transcripts form a tree that forks share. */
+/**
+ * Entries never change, and each points to the one before it, so transcripts form a tree that forks share.
+ * A conversation owns one unbroken stretch that ends at its head, so a transcript is a few ranges of an index.
+ */
 export class EntryTable {
   constructor(private readonly sql: Sql) {}
 
   insert(conversation: string, parent: number | null, entry: NewEntry): StoredEntry {
-    const { type, text, ...fields } = entry;
+    const { type, text: given, ...fields } = entry;
+    const text = storable(given);
     const at = Date.now();
     const { id } = this.sql.run(
       'INSERT INTO entries (conversation, parent, at, type, text, fields) VALUES (?, ?, ?, ?, ?, ?)',
       ...[conversation, parent, at, type, text, JSON.stringify(fields)],
     );
     if (id % INDEXED_TOGETHER === 0) indexEntries(this.sql);
-    return { id, at, ...entry };
+    return { id, at, ...entry, text };
   }
 
   get(id: number): StoredEntry | undefined {
@@ -53,18 +59,9 @@ export class EntryTable {
     return this.sql.get<{ parent: number | null }>('SELECT parent FROM entries WHERE id = ?', id)?.parent ?? null;
   }
 
-  /** The transcript that ends at `head`, newest first, down to but without the entry `after`. */
-  *backwards(head: number | null, after = 0): Generator<StoredEntry, undefined> {
-    for (let id = head; id !== null && id > after; ) {
-      const found = this.sql.get<Row & { parent: number | null }>(
-        'SELECT id, at, type, text, fields, parent FROM entries WHERE id = ?',
-        id,
-      );
-      if (!found) return;
-      const { parent, ...row } = found;
-      yield toEntry(row);
-      id = parent;
-    }
+  /** The transcript that ends at `head`, newest first. */
+  *backwards(head: number | null): Generator<StoredEntry, undefined> {
+    for (const row of this.#rowsBackwards(head)) yield toEntry(row);
   }
 
   /** What a model is shown: the latest summary, then the entries that it kept and all later ones. */
@@ -91,57 +88,83 @@ export class EntryTable {
 
   /** All that the person has said, oldest first. */
   messages(head: number | null): StoredEntry[] {
-    const query = `${ancestry()} SELECT id, at, type, text, fields FROM chain CROSS JOIN entries USING (id)
-                   WHERE type = 'user' ORDER BY id`;
-    return this.sql.all<Row>(query, { from: head }).map(toEntry);
+    const query = `${SELECT} WHERE conversation = @conversation AND type = 'user' AND id <= @last ORDER BY id`;
+    return this.#stretches(head).flatMap((stretch) => this.sql.all<Row>(query, stretch).map(toEntry));
+  }
+
+  /** The first thing that the person said. */
+  firstMessage(head: number | null): StoredEntry | undefined {
+    for (const row of this.#rowsAfter(head, 0)) if (row.type === 'user') return toEntry(row);
+    return undefined;
   }
 
   /** Up to `limit` entries that end at `head`, oldest first. */
   last(head: number | null, limit: number): StoredEntry[] {
-    return fillPage(this.backwards(head), limit).reverse();
+    return fillPage(this.#rowsBackwards(head), limit).reverse();
   }
 
   /** Up to `limit` entries past `after` in the transcript that ends at `head`, oldest first. */
   after(head: number | null, after: number, limit: number): StoredEntry[] {
-    // Ids only grow, so a short span holds few entries, and walking it costs far less than the query does.
-    if ((head ?? 0) - after <= limit) return fillPage([...this.backwards(head, after)].reverse(), limit);
-    const query = `${ancestry('@after')} SELECT id FROM chain ORDER BY id LIMIT @limit`;
-    const last = this.sql.all<{ id: number }>(query, { from: head, after, limit }).at(-1);
-    return fillPage([...this.backwards(last?.id ?? null, after)].reverse(), limit);
+    return fillPage(this.#rowsAfter(head, after), limit);
   }
 
-  /** Deletes the entries of a deleted conversation that no other reaches. Those that a fork reaches become its own. */
+  /** Deletes the entries of a deleted conversation that no other reaches. The fork that reaches most takes on the rest. */
   release(head: number | null, conversation: string): void {
-    for (let id = head; id !== null && !this.#isReached(id); ) {
-      const parent = this.parentOf(id);
-      this.sql.run('DELETE FROM entries WHERE id = ?', id);
+    if (head === null) return;
+    const { heir, reach } = this.sql.get<{ heir: string; reach: number }>(
+      `SELECT fork.id AS heir, own.id AS reach FROM entries AS own CROSS JOIN conversations AS fork ON fork.head = own.id
+       WHERE own.conversation = @conversation
+       UNION ALL
+       SELECT next.conversation, own.id FROM entries AS own CROSS JOIN entries AS next ON next.parent = own.id
+       WHERE own.conversation = @conversation AND next.conversation != @conversation
+       ORDER BY reach DESC LIMIT 1`,
+      { conversation },
+    ) ?? { reach: 0 };
+    this.sql.run('DELETE FROM entries WHERE conversation = ? AND id > ?', conversation, reach);
+    if (heir) this.sql.run('UPDATE entries SET conversation = ? WHERE conversation = ?', heir, conversation);
+  }
+
+  *#rowsBackwards(head: number | null): Generator<Row> {
+    for (let id = head; id !== null; ) {
+      const found = this.sql.get<Row & { parent: number | null }>(
+        'SELECT id, at, type, text, fields, parent FROM entries WHERE id = ?',
+        id,
+      );
+      if (!found) return;
+      const { parent, ...row } = found;
+      yield row;
       id = parent;
     }
-    const others = () => this.sql.get('SELECT 1 FROM entries WHERE conversation = ?', conversation);
-    if (!others()) return;
-    for (const heir of this.sql.all<{ id: string; head: number }>(
-      'SELECT id, head FROM conversations ORDER BY created DESC',
-    )) {
-      this.sql.run(
-        `${ancestry()} UPDATE entries SET conversation = @heir WHERE id IN chain AND conversation = @conversation`,
-        { from: heir.head, heir: heir.id, conversation },
-      );
-      if (!others()) return;
-    }
   }
 
-  #isReached(id: number): boolean {
-    const query = 'SELECT 1 FROM conversations WHERE head = @id UNION ALL SELECT 1 FROM entries WHERE parent = @id';
-    return this.sql.get(query, { id }) !== undefined;
+  *#rowsAfter(head: number | null, after: number): Generator<Row> {
+    const query = `${SELECT} WHERE conversation = @conversation AND id > @after AND id <= @last ORDER BY id`;
+    for (const stretch of this.#stretches(head, after)) yield* this.sql.each<Row>(query, { ...stretch, after });
+  }
+
+  /** Those that reach past `after`, oldest first. */
+  #stretches(head: number | null, after = 0): Stretch[] {
+    const stretches: Stretch[] = [];
+    for (let last = head; last !== null && last > after; ) {
+      const first = this.sql.get<{ conversation: string; parent: number | null }>(
+        `SELECT conversation, parent FROM entries
+         WHERE conversation = (SELECT conversation FROM entries WHERE id = ?) ORDER BY id LIMIT 1`,
+        last,
+      );
+      if (!first) break;
+      stretches.unshift({ conversation: first.conversation, last });
+      last = first.parent;
+    }
+    return stretches;
   }
 }
 
-function fillPage(entries: Iterable<StoredEntry>, limit: number): StoredEntry[] {
+function fillPage(rows: Iterable<Row>, limit: number): StoredEntry[] {
   const page: StoredEntry[] = [];
   let characters = 0;
-  for (const entry of entries) {
-    page.push(entry);
-    characters += entry.text.length;
+  for (const row of rows) {
+    page.push(toEntry(row));
+    characters += row.text.length + row.fields.length;
     if (page.length >= limit || characters >= MAX_PAGE_CHARACTERS) break;
   }
   return page;

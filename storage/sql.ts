@@ -1,5 +1,8 @@
 import type { Database, Statement } from 'better-sqlite3';
 
+/** SQLite holds UTF-8, which has no half of a surrogate pair: one would be read back as three other characters. */
+export const storable = (text: string): string => text.replace(/\p{Surrogate}/gu, '\ufffd');
+
 /** A database whose statements are prepared on first use. */
 export class Sql {
   readonly #statements = new Map<string, Statement>();
@@ -17,6 +20,11 @@ export class Sql {
 
   all<Row>(source: string, ...values: unknown[]): Row[] {
     return this.#prepare(source).all(...values) as Row[];
+  }
+
+  /** Reads rows as they are asked for. Nothing can be written until the loop over them has ended. */
+  each<Row>(source: string, ...values: unknown[]): Iterable<Row> {
+    return this.#prepare(source).iterate(...values) as Iterable<Row>;
   }
 
   run(source: string, ...values: unknown[]): { changes: number; id: number } {

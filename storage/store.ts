@@ -4,8 +4,9 @@ import { EntryTable } from './entries.ts';
 import { recentPrompts } from './prompts.ts';
 import { RequestTable } from './requests.ts';
 import { RunTable } from './runs.ts';
-import { searchEntries, tidyIndex } from './search.ts';
+import { prepareSearch, searchEntries } from './search.ts';
 import { SeenFileTable } from './seen-files.ts';
+import { shrink } from './shrink.ts';
 import { Sql } from './sql.ts';
 import { TerminalTable } from './terminals.ts';
 import { WorkspaceTable } from './workspaces.ts';
@@ -14,6 +15,7 @@ export type Store = ReturnType<typeof openStore>;
 
 export function openStore(path: string) {
   const sql = new Sql(openDatabase(path));
+  prepareSearch(sql);
   return {
     conversations: new ConversationTable(sql),
     entries: new EntryTable(sql),
@@ -27,11 +29,7 @@ export function openStore(path: string) {
     transaction: <T>(work: () => T) => sql.transaction(work),
     /** `ok`, or the first fault found. */
     checkIntegrity: () => String(sql.database.pragma('integrity_check(1)', { simple: true })),
-    /** Gives the room of deleted rows back to the file system. */
-    shrink() {
-      tidyIndex(sql);
-      sql.database.exec('PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)');
-    },
+    shrink: () => shrink(sql),
     /** Until the database is closed, no entry can be added and no run can end. */
     freezeTranscripts: () =>
       void sql.database.exec(`

@@ -128,7 +128,7 @@ export class Forks {
         `Entry ${at} is not a message that began a run of ${name ?? id}. --at takes ${['start', ...choices].join(', ')}.`,
       );
     }
-    const entry = at === 'start' ? entries.messages(head)[0] : entries.get(this.runs.latest(id)?.message ?? 0);
+    const entry = at === 'start' ? entries.firstMessage(head) : entries.get(this.runs.latest(id)?.message ?? 0);
     if (!entry) throw new UsageError(`${name ?? id} has had no message yet. Give the forks one with -p PROMPT.`);
     return entry;
   }
@@ -145,6 +145,9 @@ export class Forks {
       progress,
       settle(id, where) {
         prepare?.();
+        if (!store.conversations.get(parent.id)) {
+          throw new UsageError(`${parent.id} was deleted while it was being forked. \`agt ls\` lists the others.`);
+        }
         const { settings } = contestants.get(id) as Setup;
         conversations.create({
           ...settings,

@@ -30,6 +30,7 @@ CREATE INDEX conversations_by_workspace ON conversations (workspace);
 CREATE INDEX conversations_by_origin ON conversations (origin);
 
 -- AUTOINCREMENT, because the pty host knows a call by its entry's id, which must never be used again.
+-- The entries of one `conversation` are an unbroken stretch that ends at its head.
 CREATE TABLE entries (
   id INTEGER PRIMARY KEY AUTOINCREMENT,
   conversation TEXT NOT NULL,
@@ -41,13 +42,15 @@ CREATE TABLE entries (
 ) STRICT;
 CREATE INDEX entries_by_parent ON entries (parent);
 CREATE INDEX entries_by_conversation ON entries (conversation);
+CREATE INDEX messages_by_conversation ON entries (conversation) WHERE type = 'user';
 
-CREATE VIRTUAL TABLE entry_text USING fts5(text, content = entries, content_rowid = id, columnsize = 0);
+-- It is given text as storage/words.ts folds it, so it cannot take its content from `entries`.
+CREATE VIRTUAL TABLE entry_text USING fts5(text, content = '', contentless_delete = 1, tokenize = ascii);
 -- Entries are indexed in batches, off the path of a step. This is the last one that has been.
 CREATE TABLE indexed (entry INTEGER NOT NULL) STRICT;
 INSERT INTO indexed VALUES (0);
 CREATE TRIGGER unindex_entry AFTER DELETE ON entries WHEN old.id <= (SELECT entry FROM indexed) BEGIN
-  INSERT INTO entry_text (entry_text, rowid, text) VALUES ('delete', old.id, old.text);
+  DELETE FROM entry_text WHERE rowid = old.id;
 END;
 
 CREATE TABLE runs (

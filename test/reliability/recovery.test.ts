@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, rmSync } from 'node:fs';
+import { existsSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { useAgt, users } from '../support/agt.ts';
 import { bash, gate, steps } from '../support/model.ts';
 
@@ -100,17 +100,21 @@ test('`stop` closes an interrupted run, and its call never runs', async () => {
   expect(existsSync(join(agt.project, 'made'))).toBe(false);
 });
 
-test.skipIf(!users.includes('root'))(
-  'a full disk fails the run clearly, and it resumes once there is room',
-  async () => {
+describe.skipIf(!users.includes('root'))('a full disk', () => {
+  /** `filler` is where to write in order to fill it. */
+  async function onSmallDisk() {
     const agt = await useAgt();
     const { state } = agt.paths;
-    execFileSync('mount', ['-t', 'tmpfs', '-o', 'size=16m', 'tmpfs', state]);
+    execFileSync('mount', ['-t', 'tmpfs', '-o', 'size=32m', 'tmpfs', state]);
     onTestFinished(() =>
       agt.run(['daemon', 'stop', '--all']).then(() => void execFileSync('umount', ['--lazy', state])),
     );
     agt.configure('');
-    const filler = join(state, 'filler');
+    return { agt, filler: join(state, 'filler') };
+  }
+
+  test('fails the run clearly, and it resumes once there is room', async () => {
+    const { agt, filler } = await onSmallDisk();
     agt.model.script = steps(bash(`echo once >> count; cat /dev/zero > ${filler}; seq 3000`), relay);
 
     const { code, stderr } = await agt.run(['run', ...yolo, 'go']);
@@ -122,5 +126,25 @@ test.skipIf(!users.includes('root'))(
     expect(await agt.ok(['resume'])).toMatch(/3000\n\[exit code 0\]$/);
     expect(agt.read('count')).toBe('once\n');
     expect(agt.model.rejected).toEqual([]);
-  },
-);
+  });
+
+  test('is named when it keeps the daemon from starting, and `rm` frees much with little room', async () => {
+    const { agt, filler } = await onSmallDisk();
+    const words = (from) => Array.from({ length: 200_000 }, (_, at) => `w${from + at}`).join(' ');
+    const ids = [];
+    for (const from of [0, 200_000, 400_000]) ids.push((await agt.perform([words(from)])).id);
+    expect(await agt.json(['search', 'w7'])).toHaveLength(1);
+    await agt.ok(['daemon', 'stop', '--all']);
+    // `rm` would make room for itself by deleting these.
+    rmSync(agt.paths.exchanges, { recursive: true });
+    agt.sh(`cat /dev/zero > ${filler} || true`);
+    expect(await agt.run(['ls'])).toMatchObject({ code: 1, stderr: expect.stringMatching(/disk is full.*Free some/) });
+
+    agt.sh(`truncate -s -300K ${filler}`);
+    const before = statSync(agt.paths.database).size;
+    await agt.ok(['rm', ids[0]]);
+    expect(before - statSync(agt.paths.database).size).toBeGreaterThan(1_000_000);
+    expect(await agt.json(['search', 'w7'])).toEqual([]);
+    expect(await agt.json(['search', 'w200007'])).toMatchObject([{ conversation: ids[1] }]);
+  });
+});

@@ -1,4 +1,5 @@
 import { existsSync, readdirSync } from 'node:fs';
+import Database from 'better-sqlite3';
 import { describe, expect, test } from 'vitest';
 import { which } from '../support/process.ts';
 import { COMMIT, filesOf, numbered, reached, release, shareAgt } from './support.ts';
@@ -101,6 +102,18 @@ describe('pick', () => {
     expect(p.files()).toEqual(before);
     await p.ok('pick', fork);
     expect(p.files()).toEqual({ ...picked, later: 'later\n' });
+  });
+
+  test('makes the winner the one that is meant without an ID, though its rival changed in the same millisecond', async () => {
+    const p = project();
+    const id = await p.work('a> echo a > f\nb> echo b > f');
+    const [fork] = await p.fork('-m', 'test/b');
+    await p.ok('pick', fork);
+    await p.ok('daemon', 'stop');
+    const database = new Database(p.agt.paths.database);
+    database.prepare('UPDATE conversations SET updated = ? WHERE id IN (?, ?)').run(Date.now(), id, fork);
+    database.close();
+    expect((await p.json('diff')).conversation).toBe(fork);
   });
 
   test('swaps winners back and forth', async () => {
