@@ -1,9 +1,12 @@
+import { UsageError } from '../protocol/errors.ts';
 import type { Result } from '../protocol/methods/index.ts';
 import type { Sql } from './sql.ts';
 import { fold, locate, wordsOf } from './words.ts';
 
 type Match = Result<'conversation.search'>[number];
 
+/** FTS5 reads a query in time that grows with the square of its words. */
+const MAX_WORDS = 1000;
 /** About a line of a terminal, with the match in view where a table cuts it short. */
 const EXCERPT_CHARACTERS = 120;
 const LEAD_CHARACTERS = 24;
@@ -24,6 +27,7 @@ export function prepareSearch(sql: Sql): void {
 
 /** Entries that hold every word of `text`, newest first. Each word is quoted, so none is FTS5 syntax. */
 export function searchEntries(sql: Sql, text: string, limit: number): Match[] {
+  if (wordsOf(text).length > MAX_WORDS) throw new UsageError(`A search takes up to ${MAX_WORDS} words. Use fewer.`);
   const phrases = text.split(/[\s\0]+/).filter((phrase) => wordsOf(phrase).length > 0);
   const [first] = phrases;
   if (first === undefined) return [];

@@ -50,3 +50,14 @@ test('all that was acknowledged is found after a crash, and after `rm` of entrie
   await agt.crash('daemon');
   expect(await found(agt, 'marker')).toEqual(['marker later', 'marker kept']);
 });
+
+test('a search of very many words is refused', async () => {
+  const agt = await useAgt();
+  const words = (length) => Array.from({ length }, (_, at) => `w${at}`).join(' ');
+  await agt.perform([words(1001)]);
+  expect(await found(agt, words(1000))).toHaveLength(1);
+  expect(await agt.run(['search', words(1001)])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('1000 words'),
+  });
+});
