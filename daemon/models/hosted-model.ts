@@ -10,7 +10,7 @@ import { Call, type Connection } from './http/call.ts';
 import type { Listener, Model, ModelRequest, Reply } from './model.ts';
 import { retriesFor, waitBefore } from './retries.ts';
 import { tokensIn } from './tokens.ts';
-import { Answer, type Question } from './wire/adapter.ts';
+import { Answer, type Question, type Tokens } from './wire/adapter.ts';
 import { adapterFor } from './wire/index.ts';
 
 /** A model on a server, as one run asks it. */
@@ -88,8 +88,7 @@ export class HostedModel implements Model {
     if (!stop || failure) return diagnose(call.recording, failure);
 
     this.#hasAnswered = true;
-    // Some servers fill in zeros for what they do not count.
-    const tokens = answer.tokens?.input || answer.tokens?.output ? answer.tokens : undefined;
+    const tokens = answer.tokens && counted(answer.tokens);
     if (!tokens && this.priced) listener.onEstimate(this.#guessCost(call.recording.request, answer));
     const { input = 0, cached = 0, output = 0 } = tokens ?? {};
     // A filter can cut in anywhere, also inside a call.
@@ -121,4 +120,12 @@ export class HostedModel implements Model {
       without,
     };
   }
+}
+
+/** No SDK checks these, and a count that cannot be stored must not cost the answer. */
+function counted(given: Tokens): Tokens | undefined {
+  const whole = (count: number) => (count > 0 && count < 2 ** 32 ? Math.round(count) : 0);
+  const tokens = { ...given, input: whole(given.input), cached: whole(given.cached), output: whole(given.output) };
+  // Some servers fill in zeros for what they do not count.
+  return tokens.input || tokens.output ? tokens : undefined;
 }

@@ -199,6 +199,25 @@ test('--budget holds by estimate on a server that counts no tokens, and the cost
   expect((await agt.run(['resume'])).stderr).toContain('tokens and cost unknown');
 });
 
+test.each([
+  [
+    { input: 10.4, output: '7' },
+    { input: 10, output: 7 },
+  ],
+  [
+    { input: 'many', output: 'few' },
+    { input: 0, output: 0 },
+  ],
+  [
+    { input: 1e30, output: -1 },
+    { input: 0, output: 0 },
+  ],
+])('token counts of %j do not cost the answer', async (usage, stored) => {
+  const agt = await useAgt({ script: () => ({ text: 'kept', usage }) });
+  expect(await agt.ok(['run', 'go'])).toBe('kept');
+  expect(await agt.json(['ls'])).toMatchObject([{ usage: stored }]);
+});
+
 test('a model that repeats a failing call is told so, then stopped', async () => {
   const agt = await useAgt({ script: () => bash('false') });
   expect(await agt.run(['run', ...yolo, 'go'])).toMatchObject({
