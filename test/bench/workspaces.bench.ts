@@ -10,7 +10,7 @@ import { roomAt } from '../../daemon/workspaces/limits.ts';
 import { CHECKOUT, useAgt } from '../support/agt.ts';
 import { steps } from '../support/model.ts';
 import { COMMIT, GIT_ENV } from '../workspaces/support.ts';
-import { median, repeat, report, timed } from './measure.ts';
+import { inTurns, median, repeat, report, timed } from './measure.ts';
 
 const SOURCE_FILES = 5_000;
 const ROUNDS = 11;
@@ -74,14 +74,16 @@ test.for([1, 10])('workspaces: a project at scale %i', async (scale, { skip }) =
   report(`Fork at scale ${scale}`, 'ms', { 'cp -a': copy, 'agt fork': await timeFork(agt, id) });
 });
 
-test.each([10, 10_000])('workspaces: a fork of %i entries', async (entries) => {
+test('workspaces: a fork of a short transcript and of a long one', async () => {
+  // In one daemon, since a larger one is slower to start git, whatever it is for.
   const agt = await useAgt({ keepRequests: false, config: '[models."test/a"]\ncontext = 10000000' });
-  const calls = Array.from({ length: entries / 2 - 1 }, () => ({ name: 'clock' }));
-  agt.model.script = steps({ calls });
-  const id = await agt.ok(['run', '-d', 'go']);
-  await agt.ok(['wait', id]);
+  const forks = {};
+  for (const entries of [10, 10_000]) {
+    agt.model.script = steps({ calls: Array.from({ length: entries / 2 - 1 }, () => ({ name: 'clock' })) });
+    const id = await agt.ok(['run', '-d', 'go']);
+    await agt.ok(['wait', id]);
+    forks[`${entries} entries`] = () => timeFork(agt, id);
+  }
   agt.model.script = steps();
-  report(`Fork of ${entries} entries, no files`, 'ms', {
-    'agt fork': median(await repeat(5, () => timeFork(agt, id))),
-  });
+  report('Fork with no files', 'ms', await inTurns(ROUNDS, forks));
 });
