@@ -36,7 +36,8 @@ function write({ name }: ServerPaths, paths: Paths) {
   const text = unitText(name, paths);
   try {
     mkdirSync(dirname(unit.path), { recursive: true });
-    writeFileSync(unit.path, text);
+    // systemd takes a unit that a power cut has emptied to be masked.
+    writeFileSync(unit.path, text, { flush: true });
   } catch (error) {
     throw new AgtError(`Cannot write ${unit.path}: ${messageOf(error)}. Check who owns that directory.`);
   }

@@ -1,6 +1,8 @@
 import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
 import * as z from 'zod';
 import { AgtError, messageOf, UsageError } from '../../protocol/errors.ts';
+import { flushSync } from '../durable.ts';
 
 const Keys = z.record(z.string(), z.string());
 
@@ -39,5 +41,6 @@ export class KeyFile {
     } catch (error) {
       throw new AgtError(`Cannot write ${this.file} (${messageOf(error)}). The stored keys are as they were.`);
     }
+    flushSync(dirname(this.file));
   }
 }

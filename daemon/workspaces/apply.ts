@@ -1,9 +1,10 @@
-import { chmod, lchown, mkdir, open, readdir, readFile, readlink, rename, rm, rmdir } from 'node:fs/promises';
+import { chmod, lchown, mkdir, readdir, readFile, readlink, rename, rm, rmdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { AgtError, messageOf } from '../../protocol/errors.ts';
 import type { Store } from '../../storage/store.ts';
 import type { Journal } from '../../storage/workspaces.ts';
 import { newId } from '../conversations.ts';
+import { flush } from '../durable.ts';
 import { type Folder, STAGING_PREFIX } from './folder.ts';
 import { modeOf, setEntries, type Version } from './git.ts';
 import { abandon, hasContent, type Plan, stagedPath } from './journal.ts';
@@ -39,6 +40,8 @@ export async function apply(store: Store, folder: Folder, application: Applicati
     store.workspaces.setPhase(staging, 'swapping');
     journal.phase = 'swapping';
     await swap(staging, plan);
+    // Every move has one end there.
+    await flush(staging);
     store.transaction(() => {
       commit();
       store.workspaces.setPhase(staging, 'settled');
@@ -49,6 +52,7 @@ export async function apply(store: Store, folder: Folder, application: Applicati
   }
   await removeEmptied(plan, keepsDirectory);
   await rm(staging, { recursive: true, force: true });
+  await flush(folder.root);
   store.workspaces.deleteJournal(staging);
 }
 
@@ -93,8 +97,7 @@ async function stage(folder: Folder, staging: string, changes: Change[]): Promis
     // Only root can keep another user's file theirs.
     if (old) await lchown(path, old.uid, old.gid).catch(() => {});
     if (modeOf(to) === '120000') return;
-    const file = await open(path);
-    await file.sync().finally(() => file.close());
+    await flush(path);
     const isExecutable = modeOf(to) === '100755';
     if (from && old?.isFile())
       await chmod(path, modeOf(from) === modeOf(to) ? old.mode : withX(old.mode, isExecutable));

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { mkdtemp, readdir, readFile, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { AgtError } from '../../protocol/errors.ts';
+import { flush } from '../durable.ts';
 import { type Git, gitWith, makeGitDirectory, setEntries, splitRecords, type Version } from './git.ts';
 import { inBatches, inspect, type Name } from './names.ts';
 import { makePrivateDirectory, writePrivateFile } from './private.ts';
@@ -37,6 +38,7 @@ export class Archive {
     };
     await put(`refs/snapshots/${id}`, `${content.tree}\n`);
     await put(`snapshots/${id}`, json);
+    await flush(join(this.path, 'snapshots'));
     return { ...content, id };
   }
 

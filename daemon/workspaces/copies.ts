@@ -8,7 +8,7 @@ import type { Core } from '../core.ts';
 import { apply } from './apply.ts';
 import type { Archives, Site } from './archives.ts';
 import { isOlderThan } from './authorship.ts';
-import { type Copying, copyDirectory, sizeOf } from './copying.ts';
+import { type Copying, copyDirectory, flushFileSystem, sizeOf } from './copying.ts';
 import type { Folder } from './folder.ts';
 import { formatBytes, roomAt } from './limits.ts';
 import { inspect, type Name } from './names.ts';
@@ -88,6 +88,8 @@ export class Copies {
           }),
         );
       }
+      // A power cut would empty the copies' files, and a pick would then empty the person's.
+      await flushFileSystem(this.#directory);
       const adopted = adopt(made);
       for (const root of roots) await rm(root + UNFINISHED).catch(this.core.log);
       return adopted;

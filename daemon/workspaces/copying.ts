@@ -40,6 +40,11 @@ export async function copyDirectory(from: string, to: string, copying: Copying):
   return complaints;
 }
 
+/** Waits until the file system that holds `path` has written everything out. Syncing file by file takes far longer. */
+export async function flushFileSystem(path: string): Promise<void> {
+  await runProgram('sync', process.platform === 'darwin' ? [] : ['-f', path]);
+}
+
 async function copyInto(to: string, sources: string[], { reflinks, onFiles }: Copying): Promise<string[]> {
   const flags = process.platform === 'darwin' ? ['-pRc'] : ['-a', `--reflink=${reflinks}`];
   const { code, errors } = await runProgram('cp', [...flags, '-v', ...sources, to], {

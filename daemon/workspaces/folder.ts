@@ -107,7 +107,8 @@ export class Folder {
     const own = isWithin(this.root, this.state)
       ? [`/${relative(this.root, this.state).replace(/[^\w/]/gu, '\\$&')}`]
       : [];
-    await writePrivateFile(join(this.#gitDirectory, 'info/exclude'), [`/${STAGING_PREFIX}*`, ...own, ''].join('\n'));
+    const excluded = [`/${STAGING_PREFIX}*`, ...own, ''].join('\n');
+    await writePrivateFile(join(this.#gitDirectory, 'info/exclude'), excluded, { flush: true });
     if (snapshot && (await this.#git(['read-tree', snapshot.tree], { mayFail: true })).code === 0) {
       await this.#setLatest(snapshot);
     }
@@ -149,6 +150,7 @@ export class Folder {
 
   async #setLatest(snapshot: Snapshot): Promise<void> {
     // `git status` compares the index with HEAD, and takes a tree there as well as a commit.
+    // Neither these nor the index are synced: if a power cut empties one, `scan` starts afresh.
     await writePrivateFile(join(this.#gitDirectory, 'HEAD'), `${snapshot.tree}\n`);
     await writePrivateFile(join(this.#gitDirectory, 'latest'), snapshot.id);
     this.#latest = snapshot;

@@ -45,8 +45,8 @@ export const gitWith =
 /** What `git init` would make, without its process or its templates. */
 export async function makeGitDirectory(path: string): Promise<void> {
   await Promise.all(['objects', 'refs', 'info'].map((name) => makePrivateDirectory(join(path, name))));
-  await writePrivateFile(join(path, 'info/attributes'), ATTRIBUTES);
-  await writePrivateFile(join(path, 'HEAD'), 'ref: refs/heads/none\n');
+  await writePrivateFile(join(path, 'info/attributes'), ATTRIBUTES, { flush: true });
+  await writePrivateFile(join(path, 'HEAD'), 'ref: refs/heads/none\n', { flush: true });
 }
 
 export const splitRecords = (output: string): string[] => output.split('\0').slice(0, -1);

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { lstatSync, mkdirSync, readFileSync, readlinkSync, renameSync, rmdirSync, rmSync, type Stats } from 'node:fs';
 import type { Journal } from '../../storage/workspaces.ts';
 import type { Core } from '../core.ts';
+import { flushSync } from '../durable.ts';
 import { contentOf, type Version } from './git.ts';
 import { isAbsence, type Name, parentsOf, pathOf } from './names.ts';
 import type { Change } from './snapshot.ts';
@@ -37,6 +38,7 @@ export function recoverJournals({ store, log }: Pick<Core, 'store' | 'log'>): vo
 export function abandon({ workspaces }: Core['store'], { staging, phase, plan }: Journal): void {
   if (phase === 'swapping' && look(staging)) {
     rollBack(staging, JSON.parse(plan));
+    flushSync(staging);
     workspaces.setPhase(staging, 'settled');
   }
   rmSync(staging, { recursive: true, force: true });

@@ -4,6 +4,7 @@ import { type BigIntStats, constants, type Dirent, existsSync } from 'node:fs';
 import { access, type FileHandle, lstat, mkdir, open, readdir, rename, rm } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { systemCode } from '../../../protocol/errors.ts';
+import { flush } from '../../durable.ts';
 
 const { O_RDONLY, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK, O_NOCTTY, W_OK } = constants;
 /** Linux's way to hold a directory that may be entered but not listed. Node has no name for it. */
@@ -81,6 +82,7 @@ export function replace(real: string, bytes: Buffer, previous: BigIntStats | und
       await writeNew(temporary, bytes, previous);
       if (!sameVersion(await statOf(path), previous)) return false;
       await rename(temporary, path);
+      await flush(directory);
       return true;
     } finally {
       await rm(temporary, { force: true });
