@@ -6,6 +6,7 @@ import type { Core } from '../core.ts';
 import type { Call } from '../tools/tool.ts';
 import { Activity } from './activity.ts';
 import type { Archives, Site } from './archives.ts';
+import { flushFileSystem } from './copying.ts';
 import { closeInterrupted } from './interrupted.ts';
 import { formatBytes, MAX_FILE_BYTES, OverLimit } from './limits.ts';
 import { listNames } from './names.ts';
@@ -91,7 +92,10 @@ export class Recorder {
     const recording = this.#recordings.get(conversation);
     if (!recording) return;
     await this.#stepIfOpen(recording, async (open, site) => {
-      const now = recording.activity.hasActed ? await site.folder(open.row.root).snapshot() : open.before;
+      const { root, home } = open.row;
+      const now = recording.activity.hasActed ? await site.folder(root).snapshot() : open.before;
+      // A pick trusts a finished copy, so a power cut must not empty what its commands wrote.
+      if (root !== home && now.id !== open.before.id) await flushFileSystem(root);
       await this.#close(recording, open, site, now);
     });
     clearTimeout(recording.restTimer);

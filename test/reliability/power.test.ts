@@ -53,14 +53,15 @@ describe.skipIf(!canMount)('a power cut on an ext4 loop device', () => {
     expect(p.files()).toEqual(OLD);
   });
 
-  test('right after a copy is made leaves it whole, so that a pick empties no file', async () => {
+  test('right after a copy is made, or its run ends, leaves it whole, so that a pick empties no file', async () => {
     const { p, cutPower } = await onDisks();
     const id = await p.work('true', '--copy');
     await cutPower();
-    await p.send(id, 'git status -s; git log --format=%s; echo new >a');
+    await p.send(id, 'git status -s; git log --format=%s; echo new >d');
+    await cutPower();
     expect((await p.results(id)).at(-1)).toBe('first\n[exit code 0]');
     await p.ok('pick', id);
-    expect(p.files()).toEqual({ ...OLD, a: 'new\n' });
+    expect(p.files()).toEqual({ ...OLD, d: 'new\n' });
   });
 
   test('right after a pick or an undo leaves it done', async () => {
