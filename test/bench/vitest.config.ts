@@ -8,7 +8,8 @@ export default defineConfig({
     disableConsoleIntercept: true,
     reporters: ['dot'],
     testTimeout: 900_000,
-    hookTimeout: 120_000,
+    // Cleaning up can mean deleting half a million files.
+    hookTimeout: 900_000,
     expect: { poll: { timeout: 120_000, interval: 25 } },
   },
 });
