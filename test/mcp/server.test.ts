@@ -174,6 +174,8 @@ test('a crash of the daemon costs the open call, which is not repeated', async (
   await expect.poll(() => exists('count')).toBe(true);
   await agt.crash('daemon');
   expect(await open).toMatch(/^Error: .*outcome is unknown/);
+  // Until the host has noticed the crash, it would give the command's end to the lost call.
+  expect(await use('get_terminal_status', {})).toContain('state: running');
   agt.sh('echo opened >door', { timeout: 30_000 });
   expect(await use('read_terminal', { timeout: 60 })).toContain('opened');
   expect(await sh('cat count')).toBe('once\n[exit code 0]');
