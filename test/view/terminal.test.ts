@@ -39,12 +39,12 @@ describe('the terminal pane', () => {
 
   test("a smaller viewer sees the cursor's region", async () => {
     const view = await ran([bash(String.raw`printf '\033[2J\033[Htop\033[38;105H%s' far$((1+1)); read`)]);
-    expect(await view.until(/far2 +│/)).toContain('waits for input');
+    await view.until(/waits for input.*far2 +│/s);
   });
 
   test('of a full-screen program that hides its cursor, it shows the top left', async () => {
     const view = await ran([bash(String.raw`printf '\033[?1049h\033[?25l\033[H%s\033[38;105Hfar' top$((1+1)); read`)]);
-    expect(await view.until(/│ top2 +│\n│ +│/)).toContain('waits for input');
+    await view.until(/waits for input.*│ top2 +│\n│ +│/s);
   });
 
   test('has a tab for each terminal; `show` and Shift+Tab turn them', async () => {
