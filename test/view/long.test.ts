@@ -84,3 +84,17 @@ test('opening fetches one page, and reading to the start keeps a bounded window'
   }
   expect(history.hasNewer).toBe(true);
 });
+
+test('a scroll that gets only a line further goes on when its entries arrive', () => {
+  const [late, timely] = [paneInTheMiddle(), paneInTheMiddle()];
+  for (const { pane, picture } of [late, timely]) {
+    pane.scroll(-1000);
+    pane.scroll(1);
+    picture();
+  }
+  timely.history.entries = entries(0, 40);
+  for (const { pane } of [late, timely]) pane.scroll(-9);
+  expect(late.picture()[0]).toBe(20);
+  late.history.entries = entries(0, 40);
+  expect([late.picture()[0], timely.picture()[0]]).toEqual([16, 16]);
+});

@@ -57,8 +57,9 @@ export class TranscriptPane implements Document {
     const from = this.#top();
     this.#anchorAt(move(this, this.area.width, from, lines));
     const to = this.#top();
-    const waits = to.index === from.index && to.line === from.line && (lines > 0 ? hasNewer : hasOlder);
-    this.#owed = waits ? { lines, atHand: this.#entries } : undefined;
+    const rest = to.index === from.index ? lines - (to.line - from.line) : 0;
+    const waits = rest !== 0 && (lines > 0 ? hasNewer : hasOlder);
+    this.#owed = waits ? { lines: rest, atHand: this.#entries } : undefined;
   }
 
   /** `activity` goes below the last entry. */
