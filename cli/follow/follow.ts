@@ -21,16 +21,14 @@ const STEP_ENTRIES = 50;
 
 /** Follows the run that `start` starts, and returns its exit code. */
 export async function follow(daemon: Daemon, start: () => Promise<ConversationInfo>, how: Following): Promise<number> {
-  const underWay = how.before && !how.json && !how.detach ? await openCalls(daemon, how.before) : [];
-  // Not until the signals are taken over, or Ctrl+C could leave a run going.
-  const starting = Promise.resolve().then(start);
   if (how.detach) {
-    const info = await starting;
+    const info = await start();
     if (how.json) printJson(info);
     else print(info.id);
     return 0;
   }
-  const restoreSignals = stopOnSignals(starting.then(({ id }) => [id]));
+  const underWay = how.before && !how.json ? await openCalls(daemon, how.before) : [];
+  const { starting, restoreSignals } = stopOnSignals(start, ({ id }) => id);
   const narrator = how.json ? jsonNarrator : new TextNarrator(how.message);
   const desk = new RequestDesk(() => narrator.pause());
   try {

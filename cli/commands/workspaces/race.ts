@@ -35,17 +35,16 @@ export const race = defineCommand({
     const daemon = await connect();
     const { copy: _, ...creation } = readCreationOptions(args);
     const params = { ...creation, prompt, models, check, caller: caller() };
-    // Not until the signals are taken over, or Ctrl+C could leave the race going.
-    const starting = Promise.resolve().then(() => withProgress(daemon, daemon.call('conversation.race', params)));
-    const restoreSignals = detach ? undefined : stopOnSignals(starting.then(({ race }) => [race.id]));
-    const { race, contestants, warnings } = await starting;
+    const start = () => withProgress(daemon, daemon.call('conversation.race', params));
+    const guarded = detach ? undefined : stopOnSignals(start, ({ race }) => race.id);
+    const { race, contestants, warnings } = await (guarded?.starting ?? start());
     for (const warning of warnings) say(err.yellow(visibleLine(warning)));
     if (detach) {
       if (json) printJson(race);
       else print(race.id);
       return 0;
     }
-    await followRace(daemon, race, contestants).finally(restoreSignals);
+    await followRace(daemon, race, contestants).finally(guarded?.restoreSignals);
 
     // The daemon may have been restarted meanwhile.
     const judge = await connect();
