@@ -109,8 +109,7 @@ export class EntryTable {
   }
 
   /** Deletes the entries of a deleted conversation that no other reaches. The fork that reaches most takes on the rest. */
-  release(head: number | null, conversation: string): void {
-    if (head === null) return;
+  release(conversation: string): void {
     const { heir, reach } = this.sql.get<{ heir: string; reach: number }>(
       `SELECT fork.id AS heir, own.id AS reach FROM entries AS own CROSS JOIN conversations AS fork ON fork.head = own.id
        WHERE own.conversation = @conversation

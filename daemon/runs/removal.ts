@@ -53,7 +53,7 @@ async function remove(parts: Parts, runs: Runs, conversation: Conversation): Pro
   parts.bus.publish('conversation.removed', { conversation: id });
   store.transaction(() => {
     store.conversations.delete(id);
-    store.entries.release(current.head, id);
+    store.entries.release(id);
   });
   if (current.parent) conversations.changed(current.parent);
 }

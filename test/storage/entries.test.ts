@@ -44,10 +44,9 @@ test('transcripts stay whole and searchable through any forks and deletions, and
       if (kind === 'add') entries.push(...conversations.append(id, [{ type: 'user', text: 'word' }]));
       else if (kind === 'fork') begin(entries.slice(0, entries.length - (where % 3)));
       else {
-        const { head } = conversations.get(id);
         store.transaction(() => {
           store.conversations.delete(id);
-          store.entries.release(head, id);
+          store.entries.release(id);
         });
         expected.delete(id);
         check();
