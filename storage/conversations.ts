@@ -1,7 +1,8 @@
 import type { Effort, Mode } from '../protocol/modes.ts';
 import type { ConversationInfo } from '../protocol/shapes/conversation.ts';
 import type { Usage } from '../protocol/shapes/entry.ts';
-import { type Sql, storable } from './sql.ts';
+import { wellFormed } from '../protocol/well-formed.ts';
+import type { Sql } from './sql.ts';
 
 export interface Conversation {
   id: string;
@@ -42,7 +43,7 @@ const MAX_REMEMBERED = 512;
 
 /** A title is cut from a message, perhaps in the middle of a character. */
 const tidy = (row: Partial<Conversation>): Partial<Conversation> =>
-  row.title ? { ...row, title: storable(row.title.replace(/\p{Surrogate}$/u, '')) } : row;
+  row.title ? { ...row, title: wellFormed(row.title.replace(/\p{Surrogate}$/u, '')) } : row;
 
 export class ConversationTable {
   /** A step reads its conversation many times over, and a row is wide. */

@@ -1,6 +1,7 @@
 import type { Entry } from '../protocol/shapes/entry.ts';
+import { wellFormed } from '../protocol/well-formed.ts';
 import { indexEntries } from './search.ts';
-import { type Sql, storable } from './sql.ts';
+import type { Sql } from './sql.ts';
 
 /** An entry with the part that only the model that wrote it gets back. */
 export type StoredEntry = Entry & { opaque?: unknown };
@@ -41,7 +42,7 @@ export class EntryTable {
 
   insert(conversation: string, parent: number | null, entry: NewEntry): StoredEntry {
     const { type, text: given, ...fields } = entry;
-    const text = storable(given);
+    const text = wellFormed(given);
     const at = Date.now();
     const { id } = this.sql.run(
       'INSERT INTO entries (conversation, parent, at, type, text, fields) VALUES (?, ?, ?, ?, ?, ?)',

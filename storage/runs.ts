@@ -1,5 +1,6 @@
 import type { ConversationInfo, RunOptions, Status } from '../protocol/shapes/conversation.ts';
-import { type Sql, storable } from './sql.ts';
+import { wellFormed } from '../protocol/well-formed.ts';
+import type { Sql } from './sql.ts';
 
 export interface Ending {
   status: Exclude<Status, 'running' | 'waiting'>;
@@ -103,7 +104,7 @@ export class RunTable {
   }
 
   enqueue(conversation: string, text: string): void {
-    this.sql.run('INSERT INTO queued_messages (conversation, text) VALUES (?, ?)', conversation, storable(text));
+    this.sql.run('INSERT INTO queued_messages (conversation, text) VALUES (?, ?)', conversation, wellFormed(text));
   }
 
   queued(conversation: string): string[] {

@@ -1,8 +1,5 @@
 import type { Database, Statement } from 'better-sqlite3';
 
-/** SQLite holds UTF-8, which has no half of a surrogate pair: one would be read back as three other characters. */
-export const storable = (text: string): string => text.replace(/\p{Surrogate}/gu, '\ufffd');
-
 /** A database whose statements are prepared on first use. */
 export class Sql {
   readonly #statements = new Map<string, Statement>();

@@ -1,4 +1,5 @@
 import type * as z from 'zod';
+import { wellFormed } from '../../../protocol/well-formed.ts';
 import type { Core } from '../../core.ts';
 import type { Action } from '../../policy/action.ts';
 import { hasPlaceholder, placeholder } from '../../policy/redact.ts';
@@ -6,7 +7,7 @@ import { type Call, defineTool, type Tool } from '../tool.ts';
 import { hashOf, MAX_WHOLE_BYTES, notAFile, readBytes, textEncoding } from './content.ts';
 import { unifiedDiff } from './diff.ts';
 import { replace, withFile } from './disk.ts';
-import { decode, encode, plainUtf8, wellFormed } from './encoding.ts';
+import { decode, encode, plainUtf8 } from './encoding.ts';
 import { toLf } from './line-ends.ts';
 import { findTarget, rethrowFor, type Target } from './target.ts';
 

@@ -1,10 +1,10 @@
 import * as z from 'zod';
+import { wellFormed } from '../../../protocol/well-formed.ts';
 import type { Core } from '../../core.ts';
 import { hasPlaceholder, placeholder } from '../../policy/redact.ts';
 import type { Tool } from '../tool.ts';
 import { changeTool } from './change.ts';
 import { notAFile } from './content.ts';
-import { wellFormed } from './encoding.ts';
 import { offsetsIn, toLf, usualEnd, withEndsOf } from './line-ends.ts';
 import { describeLines, nearMatches, occurrences } from './matches.ts';
 

@@ -101,6 +101,3 @@ export const decode = (bytes: Buffer, { name, bom }: Encoding): string =>
 
 export const encode = (text: string, { name, bom }: Encoding): Buffer =>
   codecs[name].encode(bom ? `\ufeff${text}` : text);
-
-/** Providers refuse a lone surrogate. */
-export const wellFormed = (text: string): string => text.replace(/\p{Surrogate}/gu, '\ufffd');
