@@ -20,6 +20,7 @@ const layers = {
     'core',
     'config',
   ],
+  'daemon/workspaces/': ['workspaces.ts', 'revisions', 'copies', 'timeline writing', 'snapshots', 'plumbing'],
   'cli/': [
     'main.ts',
     'commands',

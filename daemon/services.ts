@@ -51,7 +51,10 @@ export function createServices(paths: Paths, write: Log) {
     terminals,
     models: new Models(paths, attachments),
     policy: new Policy(core, requests),
-    workspaces: new Workspaces(core),
+    workspaces: new Workspaces(core, {
+      jobsOf: (conversation) => terminals.jobsOf(conversation),
+      closeShells: (conversation) => terminals.retire(conversation).then(() => sandbox.release(conversation)),
+    }),
     mcp: new McpServers(core, signIns),
     exchanges: new Exchanges(core),
     tools: [...terminalTools(core, terminals), ...fileTools(core), ...utilityTools(core)],

@@ -128,6 +128,12 @@ export class ConversationTable {
     return this.sql.all('SELECT * FROM conversations WHERE parent = ? ORDER BY created, rowid', parent);
   }
 
+  /** The ids of all its delegates, and of theirs, and then its own. */
+  withDelegates(id: string): string[] {
+    const delegates = this.children(id).filter(({ kind }) => kind === 'delegate');
+    return [...delegates.flatMap((delegate) => this.withDelegates(delegate.id)), id];
+  }
+
   /** The ids of those without a parent, newest first. */
   recentRoots(limit = -1): string[] {
     const query = 'SELECT id FROM conversations WHERE parent IS NULL ORDER BY updated DESC LIMIT ?';

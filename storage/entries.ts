@@ -58,6 +58,21 @@ export class EntryTable {
     return this.sql.get<{ parent: number | null }>('SELECT parent FROM entries WHERE id = ?', id)?.parent ?? null;
   }
 
+  /** Gives the entries that `from` owns past `after` to another owner. */
+  handOver(from: string, to: string, after: number): void {
+    this.sql.refuseIfFrozen();
+    this.sql.run('UPDATE entries SET conversation = ? WHERE conversation = ? AND id > ?', to, from, after);
+  }
+
+  /** The last entry that the transcripts ending at `a` and `b` have in common. */
+  lastShared(a: number | null, b: number | null): number | null {
+    const [ours, theirs] = [this.#stretches(a), this.#stretches(b)];
+    const shared = ours.flatMap(({ conversation, last }, at) =>
+      theirs[at]?.conversation === conversation ? Math.min(last, theirs[at].last) : [],
+    );
+    return shared.at(-1) ?? null;
+  }
+
   /** The transcript that ends at `head`, newest first. */
   *backwards(head: number | null): Generator<StoredEntry, undefined> {
     for (const row of this.#rowsBackwards(head)) yield toEntry(row);

@@ -81,6 +81,17 @@ export class RunTable {
     );
   }
 
+  delete(id: number): void {
+    this.sql.run('DELETE FROM runs WHERE id = ?', id);
+  }
+
+  /** Puts back a row as it once was. */
+  restore(run: Run): void {
+    const columns = Object.keys(run);
+    const values = columns.map((column) => `@${column}`);
+    this.sql.run(`INSERT OR REPLACE INTO runs (${columns.map((column) => `"${column}"`)}) VALUES (${values})`, run);
+  }
+
   get(id: number): Run | undefined {
     return this.sql.get('SELECT * FROM runs WHERE id = ?', id);
   }
@@ -108,6 +119,11 @@ export class RunTable {
 
   hasStarted(conversation: string, call: number): boolean {
     return !!this.sql.get('SELECT 1 FROM started_calls WHERE conversation = ? AND call = ?', conversation, call);
+  }
+
+  /** Whether a call of any conversation has started, and has no result. */
+  isUnderWay(call: number): boolean {
+    return !!this.sql.get('SELECT 1 FROM started_calls WHERE call = ?', call);
   }
 
   /** The delegates of `parent` that still owe it the answer to a call. */

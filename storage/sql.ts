@@ -47,6 +47,16 @@ export class Sql {
     }
   }
 
+  /** A transaction that outlasts a kill at once, and a power cut as soon as any later one does. */
+  unsynced<T>(work: () => T): T {
+    this.database.exec('PRAGMA synchronous = NORMAL');
+    try {
+      return this.transaction(work);
+    } finally {
+      this.database.exec('PRAGMA synchronous = FULL');
+    }
+  }
+
   refuseIfFrozen(): void {
     if (this.isFrozen) throw new Frozen();
   }

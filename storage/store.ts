@@ -1,9 +1,12 @@
 import { isAttached } from './attachments.ts';
+import { ChangeSetTable } from './change-sets.ts';
 import { ConversationTable } from './conversations.ts';
 import { openDatabase } from './database.ts';
 import { EntryTable } from './entries.ts';
 import { recentPrompts } from './prompts.ts';
+import { RecallTable } from './recalls.ts';
 import { RequestTable } from './requests.ts';
+import { RewindTable } from './rewinds.ts';
 import { RunTable } from './runs.ts';
 import { prepareIndex } from './search-index.ts';
 import { SeenFileTable } from './seen-files.ts';
@@ -25,10 +28,14 @@ export function openStore(path: string) {
     requests: new RequestTable(sql),
     terminals: new TerminalTable(sql),
     workspaces: new WorkspaceTable(sql),
+    changeSets: new ChangeSetTable(sql),
+    recalls: new RecallTable(sql),
+    rewinds: new RewindTable(sql),
     seenFiles: new SeenFileTable(sql),
     prompts: (conversation: string, directory: string) => recentPrompts(sql, conversation, directory),
     isAttached: (attachment: string) => isAttached(sql, attachment),
     transaction: <T>(work: () => T) => sql.transaction(work),
+    unsynced: <T>(work: () => T) => sql.unsynced(work),
     sweep: () => sweep(sql),
     shrink: () => shrink(sql),
     /** From now on no entry can be added, and no run can begin or end. */

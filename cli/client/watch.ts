@@ -46,6 +46,7 @@ export async function watchUntilEnded(
         );
       }
       daemon.on('entry', ({ conversation, entry }) => cursors.set(conversation, entry.id));
+      daemon.on('conversation.rewound', ({ conversation, head }) => cursors.set(conversation, head ?? 0));
       daemon.on('conversation.changed', ({ info }) => ids.includes(info.id) && settle(info));
       daemon.on('conversation.removed', ({ conversation }) => {
         if (ids.includes(conversation) && !ended.has(conversation))

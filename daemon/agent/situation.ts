@@ -4,8 +4,8 @@ import { visibleLine } from '../../base/visible.ts';
 import type { NewEntry, StoredEntry } from '../../storage/entries.ts';
 import type { Scope } from '../core/scope.ts';
 import { isSandboxed } from '../sandbox/locate.ts';
-import { textOf } from '../workspaces/names.ts';
-import { runProgram } from '../workspaces/program.ts';
+import { textOf } from '../workspaces/plumbing/names.ts';
+import { runProgram } from '../workspaces/plumbing/program.ts';
 
 /** A sentence or two for each topic. */
 export type Situation = Record<string, string>;

@@ -12,13 +12,17 @@ const MAX_INSTRUCTION_BYTES = 1024 * 1024;
 /** For a model with this window in tokens. It holds nothing that changes from step to step, so providers can cache it. */
 export type SystemPrompt = (window: number | null, situation: Situation) => string;
 
-export async function systemPrompt({ conversation, redact }: Scope, shownAs: string): Promise<SystemPrompt> {
+export async function systemPrompt(
+  { conversation, redact }: Scope,
+  directory: string,
+  shownAs: string,
+): Promise<SystemPrompt> {
   const role = redact(
     `You are agt, a coding agent in real terminals that a person may watch and share. Workspace: ${shownAs} (${type()}). Use the tools to finish the task, check the result, then answer briefly.`,
   );
   const delegated =
     conversation.kind === 'delegate' && 'Another agent gave you this task, and will see only your final answer.';
-  const instructions = redact((await readInstructions(conversation.workspace)) ?? '');
+  const instructions = redact((await readInstructions(directory)) ?? '');
   return (window, situation) =>
     [
       role,

@@ -1,3 +1,4 @@
+import { waitUnlessAborted } from '../../base/abort.ts';
 import { clipMiddle } from '../../base/clip.ts';
 import { messageOf } from '../../base/errors.ts';
 import { yieldIfDue } from '../../base/yield.ts';
@@ -88,24 +89,25 @@ function withNote(text: string, note: string | undefined): string {
 async function perform(entry: CallEntry, context: CallContext): Promise<string | ToolOutput> {
   if (entry.problem) throw new Error(entry.problem);
   const { services, toolbox, workspaceReady, ...ofRun } = context;
-  const { store, conversations, policy, workspaces } = services;
+  const { store, conversations, policy } = services;
+  const { recorder } = services.workspaces;
   const { tool, input } = toolbox.read(entry, shownWorkspace(context.scope.conversation));
   const call: ToolCall = { id: entry.id, name: entry.name, effect: tool.effect, input: entry.input, ...ofRun };
   const { id } = call.scope.conversation;
 
   if (store.runs.hasStarted(id, call.id)) {
     if (!tool.recover) throw new Error(UNKNOWN_OUTCOME);
-    await workspaces.beforeCall(call);
-    const recovered = await tool.recover(input, call);
+    const recovered = await recorder.during(call, undefined, async () => tool.recover?.(input, call));
     if (recovered !== undefined) return recovered;
   }
-  await workspaceReady;
+  await waitUnlessAborted(workspaceReady, call.stopped);
   call.stopped.throwIfAborted();
   const permit = await policy.authorize(call, async () => tool.needs?.(input, call));
-  await workspaces.beforeCall(call);
-  call.stopped.throwIfAborted();
-  conversations.append(id, permit?.entry ? [permit.entry] : [], () => store.runs.markStarted(id, call.id));
-  return tool.run(input, call, permit);
+  return recorder.during(call, permit?.action, async () => {
+    call.stopped.throwIfAborted();
+    conversations.append(id, permit?.entry ? [permit.entry] : [], () => store.runs.markStarted(id, call.id));
+    return tool.run(input, call, permit);
+  });
 }
 
 function batches(calls: CallEntry[], toolbox: Toolbox): CallEntry[][] {

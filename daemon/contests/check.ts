@@ -19,6 +19,9 @@ const REDACTION_MARGIN = 4_000;
 /** A process that has left the group can hold the pipes open for ever. */
 const DRAIN_MS = 1_000;
 
+/** Kills the check's process group when its stdin closes, as it does however the daemon ends. */
+const TETHER = '{ read -r; kill -KILL 0; } <&0 >/dev/null 2>&1 & exec "$@" </dev/null';
+
 export interface Checking {
   command: string;
   seconds?: number;
@@ -40,8 +43,12 @@ export async function runCheck(
     cwd: shownWorkspace(conversation),
   };
   const { argv, env, cwd } = await sandbox.confine(scope, launch, { sandboxed: isSandboxed(conversation) });
-  const [program = '', ...args] = argv;
-  const child = spawn(program, args, { env, cwd, detached: true, stdio: ['ignore', 'pipe', 'pipe'] });
+  const child = spawn(bash.path, ['-c', TETHER, 'check', ...argv], {
+    env,
+    cwd,
+    detached: true,
+    stdio: ['pipe', 'pipe', 'pipe'],
+  });
   let output = '';
   for (const stream of [child.stdout, child.stderr]) {
     stream.setEncoding('utf8').on('data', (text: string) => {
@@ -69,6 +76,7 @@ export async function runCheck(
     return { code: exitCode ?? 128 + constants.signals[signal], output: text };
   } finally {
     for (const listener of listeners) listener[Symbol.dispose]();
+    child.stdin.destroy();
     child.stdout.destroy();
     child.stderr.destroy();
   }

@@ -10,7 +10,7 @@ import type { Overview } from '../runs/overview.ts';
 import type { Runs } from '../runs/runs.ts';
 import type { RunServices } from '../runs/services.ts';
 import { scopeOf } from '../runs/setup.ts';
-import type { Progress } from '../workspaces/copies.ts';
+import type { Progress } from '../workspaces/copies/copies.ts';
 import { type Checking, runCheck } from './check.ts';
 import { contestantsOf, ownerOf } from './family.ts';
 
@@ -47,9 +47,9 @@ export class Comparison {
 
   /** Whether the files where it works are its own work, and will stay as they are. */
   #canBeChecked({ id, origin }: Conversation): boolean {
-    const { workspaces } = this.services.store;
-    const picks = workspaces
-      .changeSetsOf(workspaces.familyOf(id))
+    const { workspaces, changeSets } = this.services.store;
+    const picks = changeSets
+      .ofFamily(workspaces.familyOf(id))
       .filter(({ state, details }) => state === 'applied' && details.pick);
     return !this.runs.active(id) && (origin !== null || (picks.at(-1)?.conversation ?? id) === id);
   }
@@ -91,7 +91,7 @@ export class Comparison {
     const ownCopy = store.workspaces.copyOf(id);
     const fork = ownCopy ? undefined : store.workspaces.copiesOf(id).at(-1);
     const files = await workspaces
-      .patch(conversation, (patch) => patch.files(), fork?.inherits)
+      .changes(conversation, ({ patch }) => patch.files(), fork?.inherits)
       .catch((error) => {
         if (error instanceof AgtError) return [];
         throw error;

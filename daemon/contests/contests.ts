@@ -1,12 +1,13 @@
 import { AgtError, UsageError } from '../../base/errors.ts';
 import type { Params } from '../../protocol/methods/index.ts';
-import type { Revised } from '../../protocol/methods/workspaces.ts';
+import type { Recalled, Revised } from '../../protocol/methods/workspaces.ts';
+import type { Caller } from '../../protocol/shapes/conversation.ts';
 import type { Conversation } from '../../storage/conversations.ts';
 import { Halt } from '../core/halt.ts';
 import { requirePerson } from '../runs/guard.ts';
 import type { Runs } from '../runs/runs.ts';
 import type { RunServices } from '../runs/services.ts';
-import { Conflict } from '../workspaces/apply.ts';
+import { editedSince, withAdvice } from './advice.ts';
 import { contestantsOf, ownerOf } from './family.ts';
 
 /** Shows a conversation's changes, and settles whose the person's directory holds. */
@@ -19,19 +20,26 @@ export class Contests {
   async diff({ stat, encoding, ...target }: Params<'workspace.diff'>) {
     const named = ownerOf(this.services, target);
     const conversation = named.kind === 'race' ? this.#winnerOf(named, 'diff') : named;
-    return this.services.workspaces.patch(conversation, async (patch, whole) => {
+    return this.services.workspaces.changes(conversation, async ({ patch, isWhole, uncertain }) => {
       const [bytes, files] = await Promise.all([stat ? patch.summary() : patch.bytes(), patch.files()]);
-      return { conversation: conversation.id, patch: bytes.toString(encoding), files, skipped: patch.skipped, whole };
+      return {
+        conversation: conversation.id,
+        patch: bytes.toString(encoding),
+        files: files.map((file) => ({ ...file, uncertain: uncertain.get(file.path) })),
+        skipped: patch.skipped,
+        whole: isWhole,
+      };
     });
   }
 
-  async pick({ caller, force = false, ...target }: Params<'workspace.pick'>): Promise<Revised> {
+  async pick({ caller, force = false, branch, ...target }: Params<'workspace.pick'>): Promise<Revised> {
     const { conversations, workspaces } = this.services;
     if (caller) await requirePerson(this.services, caller, 'Picking a winner');
     const winner = ownerOf(this.services, target);
     const { id } = winner;
     const contestants = contestantsOf(this.services, winner);
     if (winner.kind === 'race') throw chooseOne(winner, contestants, 'pick');
+    if (branch !== undefined) return workspaces.pickBranch(winner, { branch, env: envOf(caller), force });
     if (!winner.origin && contestants.length === 1 && !this.services.store.workspaces.copyOf(id)) {
       throw new UsageError(
         `${winner.name ?? id} has no forks and works in ${winner.workspace} itself, so there is nothing to pick. \`agt fork\` starts rivals.`,
@@ -44,10 +52,9 @@ export class Contests {
     }
     const rivals = contestants.filter((rival) => rival.id !== id);
     const picking = async () => {
-      const live = rivals.filter((rival) => this.runs.active(rival.id));
-      if (live.length > 0) await workspaces.tryPick(winner, live, force);
+      if (rivals.some((rival) => this.runs.active(rival.id))) await workspaces.pick(winner, { force, trial: true });
       await Promise.all(rivals.map((rival) => this.runs.stop(rival.id, new Halt(`${id} was picked`))));
-      return workspaces.pick(conversations.get(id), this.#closeShells, force);
+      return workspaces.pick(conversations.get(id), { force });
     };
     return withAdvice(
       picking(),
@@ -55,20 +62,24 @@ export class Contests {
     );
   }
 
-  undo({ force = false, ...target }: Params<'workspace.undo'>): Promise<Revised> {
-    const undoing = this.services.workspaces.undo(ownerOf(this.services, target), this.#closeShells, force);
-    return withAdvice(undoing, 'They have been edited since. Set those edits aside and undo again.');
+  undo({ force, except, ...target }: Params<'workspace.undo'>): Promise<Revised> {
+    return withAdvice(
+      this.services.workspaces.undo(ownerOf(this.services, target), { force, except }),
+      editedSince('undo'),
+    );
   }
 
-  redo(target: Params<'workspace.redo'>): Promise<Revised> {
-    const redoing = this.services.workspaces.redo(ownerOf(this.services, target), this.#closeShells);
-    return withAdvice(redoing, 'They have been edited since. Set those edits aside and redo again.');
+  async forget({ id, caller }: Params<'workspace.forget'>): Promise<{ what: string }> {
+    await requirePerson(this.services, caller, 'Deleting what was kept');
+    return this.services.workspaces.forget(id);
   }
 
-  readonly #closeShells = async (id: string) => {
-    await this.services.terminals.retire(id);
-    await this.services.sandbox.release(id);
-  };
+  async recall({ id, to, patch, branch, caller }: Params<'workspace.recall'>): Promise<Recalled> {
+    if (caller) await requirePerson(this.services, caller, 'Recalling work');
+    const destination = { to, patch, branch: branch === undefined ? undefined : { name: branch, env: envOf(caller) } };
+    const advice = `\`agt recall ${id} --to DIR\` writes the files somewhere else.`;
+    return withAdvice(this.services.workspaces.recall(id, destination), advice);
+  }
 
   #winnerOf(race: Conversation, command: string): Conversation {
     const contestants = contestantsOf(this.services, race);
@@ -83,7 +94,7 @@ function chooseOne({ id, name }: Conversation, contestants: Conversation[], comm
   return new UsageError(`${name ?? id} is a race. Name one of its contestants: ${choices || 'it has none left'}.`);
 }
 
-const withAdvice = (work: Promise<Revised>, advice: string): Promise<Revised> =>
-  work.catch((error) => {
-    throw error instanceof Conflict ? new AgtError(`${error.message} ${advice}`) : error;
-  });
+function envOf(caller: Caller | undefined): Caller['env'] {
+  if (!caller) throw new UsageError('A branch is made with the git config of `caller`. Pass one.');
+  return caller.env;
+}

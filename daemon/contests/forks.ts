@@ -6,13 +6,16 @@ import type { Caller, RunOptions } from '../../protocol/shapes/conversation.ts';
 import type { Conversation } from '../../storage/conversations.ts';
 import type { StoredEntry } from '../../storage/entries.ts';
 import { newId } from '../core/conversations.ts';
+import { Halt } from '../core/halt.ts';
 import { realDirectory } from '../runs/creation.ts';
 import { requireMode } from '../runs/guard.ts';
+import { removeConversations } from '../runs/removal.ts';
 import type { Runs } from '../runs/runs.ts';
 import type { RunServices } from '../runs/services.ts';
 import type { Settings, Setup } from '../runs/setup.ts';
 import { checkToolNames } from '../tools/toolbox.ts';
-import type { Progress } from '../workspaces/copies.ts';
+import type { Branch } from '../workspaces/copies/branching.ts';
+import type { Progress } from '../workspaces/copies/copies.ts';
 
 const ID_LENGTH = 8;
 const TITLE_LENGTH = 200;
@@ -131,11 +134,13 @@ export class Forks {
   }
 
   #messageAt({ id, name, head }: Conversation, at: 'start' | number | undefined): StoredEntry {
-    const { entries, workspaces } = this.services.store;
+    const { entries, changeSets } = this.services.store;
     if (typeof at === 'number') {
+      const beganRun = (message: StoredEntry) =>
+        message.id === this.runs.latest(id)?.message || changeSets.firstFrom(message.id);
       const [entry] = entries.after(head, at - 1, 1);
-      if (entry?.id === at && entry.type === 'user' && workspaces.changeSetsFrom(at).length > 0) return entry;
-      const begun = entries.messages(head).filter((message) => workspaces.changeSetsFrom(message.id).length > 0);
+      if (entry?.id === at && entry.type === 'user' && beganRun(entry)) return entry;
+      const begun = entries.messages(head).filter(beganRun);
       const choices = begun.slice(-10).map((message) => message.id);
       throw new UsageError(
         `Entry ${at} is not a message that began a run of ${name ?? id}. --at takes ${['start', ...choices].join(', ')}.`,
@@ -155,42 +160,39 @@ export class Forks {
     progress = () => {},
     prepare,
   }: Start): Promise<string[]> {
-    const { conversations, store, workspaces, terminals, log } = this.services;
+    const { conversations, store, workspaces, log } = this.services;
     const contestants = new Map(setups.map((setup) => [newId(ID_LENGTH), setup]));
+    const ids = [...contestants.keys()];
     const head = message === undefined ? parent.head : store.entries.parentOf(message);
-    await workspaces.branch({
-      from: parent,
-      ids: [...contestants.keys()],
-      message,
-      entry: head,
-      progress,
-      settle(id, where) {
-        prepare?.();
-        if (!store.conversations.get(parent.id)) {
-          throw new UsageError(`${parent.id} was deleted while it was being forked. \`agt ls\` lists the others.`);
-        }
-        const { settings } = contestants.get(id) as Setup;
-        conversations.create({
-          ...settings,
-          ...where,
-          id,
-          kind: 'fork',
-          parent: parent.id,
-          head,
-          tools: parent.tools,
-          situation: parent.situation,
-          term: null,
-        });
-      },
-    });
-    const from = conversations.get(parent.id);
-    for (const id of from.kind === 'race' ? [] : contestants.keys()) {
-      await terminals.inherit(from, conversations.get(id), message).catch(log);
+    const settle: Branch['settle'] = (id, where) => {
+      prepare?.();
+      if (!store.conversations.get(parent.id)) {
+        throw new UsageError(`${parent.id} was deleted while it was being forked. \`agt ls\` lists the others.`);
+      }
+      const { settings } = contestants.get(id) as Setup;
+      const inherited = { parent: parent.id, head, tools: parent.tools, situation: parent.situation };
+      conversations.create({ ...settings, ...where, ...inherited, id, kind: 'fork', term: null });
+    };
+    const start = async () => {
+      const from = conversations.get(parent.id);
+      for (const id of from.kind === 'race' ? [] : ids) {
+        await this.services.terminals.inherit(from, conversations.get(id), message).catch(log);
+      }
+      for (const [id, setup] of contestants) {
+        this.runs.send(id, prompt, { ...setup, settings: { ...setup.settings, term: null } }, attachments);
+        workspaces.warnIfUnmounted(id);
+      }
+    };
+    const abandon = () => {
+      for (const id of ids) this.runs.active(id)?.stop(new Halt('its files could not be copied'));
+    };
+    try {
+      await workspaces.branch({ from: parent, ids, message, entry: head, progress, settle, start, abandon });
+    } catch (error) {
+      const made = [...ids, ...(prepare ? [parent.id] : [])].flatMap((id) => store.conversations.get(id) ?? []);
+      await removeConversations(this.services, this.runs, made, true).catch(log);
+      throw error;
     }
-    for (const [id, setup] of contestants) {
-      this.runs.send(id, prompt, { ...setup, settings: { ...setup.settings, term: null } }, attachments);
-      workspaces.warnIfUnmounted(id);
-    }
-    return [...contestants.keys()];
+    return ids;
   }
 }

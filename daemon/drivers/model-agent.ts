@@ -1,3 +1,4 @@
+import { waitUnlessAborted } from '../../base/abort.ts';
 import type { Phase } from '../../protocol/shapes/conversation.ts';
 import type { EntryOf, Usage } from '../../protocol/shapes/entry.ts';
 import type { NewEntry } from '../../storage/entries.ts';
@@ -46,20 +47,33 @@ export class ModelAgent implements Agent {
   async prepare(): Promise<void> {
     const { scope, stopped } = this.run;
     const { workspace, situation } = scope.conversation;
-    const [system, outside, branch, files] = await Promise.all([
-      systemPrompt(scope, shownWorkspace(scope.conversation)),
-      this.services.mcp.tools(scope, stopped),
-      branchOf(workspace),
-      situation ? {} : filesOf(workspace),
+    const { workspaces, mcp, log } = this.services;
+    // A fork asks its model while its files are being copied. Only its MCP servers, which start among them, must wait.
+    const copy = workspaces.unfinishedCopyOf(scope.conversation);
+    if (copy && Object.keys(scope.config.mcp).length > 0) await waitUnlessAborted(copy.done, stopped);
+    const reading = this.#readWorkspace(copy?.source ?? workspace);
+    void Promise.all([copy?.done, reading])
+      .then(() => copy && this.#readWorkspace(workspace))
+      .catch(log);
+    const [outside, files] = await Promise.all([
+      mcp.tools(scope, stopped),
+      situation ? {} : filesOf(copy?.source ?? workspace),
+      reading,
       this.transcript.load(),
     ]);
-    this.#branch = this.#redacted(branch);
     this.#situation = situation ? JSON.parse(situation) : { ...this.#present, ...this.#redacted(files) };
     if (!situation)
       this.services.store.conversations.update(this.run.id, { situation: JSON.stringify(this.#situation) });
-    this.#system = system;
     this.#outsideTools = outside.map(({ name }) => name);
     this.#toolbox = Toolbox.of([...this.services.tools, ...outside], scope.conversation.tools);
+  }
+
+  async #readWorkspace(directory: string): Promise<void> {
+    const { scope } = this.run;
+    const shownAs = shownWorkspace(scope.conversation);
+    const [system, branch] = await Promise.all([systemPrompt(scope, directory, shownAs), branchOf(directory)]);
+    this.#system = system;
+    this.#branch = this.#redacted(branch);
   }
 
   /** Lets go of what `prepare` took up. */

@@ -64,6 +64,8 @@ class Watcher {
   readonly #requests = new Map<string, string>();
   /** Conversations whose state the client has yet to hear. */
   readonly #stale = new Set<string>();
+  /** Conversations that were rewound past the cursor, which the client has yet to hear. */
+  readonly #rewound = new Set<string>();
   #everything = false;
   #behind = false;
 
@@ -77,6 +79,10 @@ class Watcher {
     else {
       this.#cursors.set(id, after);
       this.#stale.add(id);
+      const { entries, conversations, rewinds } = this.services.store;
+      // A client that connects again may have missed a rewind.
+      const head = after > 0 && rewinds.latest(id) ? conversations.get(id)?.head : undefined;
+      if (head !== undefined && entries.get(after)) this.#rewind(id, entries.lastShared(head, after));
     }
     if (!this.#behind) this.#catchUp();
   }
@@ -89,6 +95,11 @@ class Watcher {
   forward({ event, payload }: Published): void {
     const id = payload.conversation;
     if (!(widespread.has(event) ? this.#covers(id) : this.#cursors.has(id))) return;
+    if (event === 'conversation.rewound') {
+      this.#rewind(id, payload.head);
+      if (!this.#behind) this.#catchUp();
+      return;
+    }
     if (this.#holdsBack(id)) return;
     if (event === 'entry') this.#cursors.set(id, payload.entry.id);
     if (event === 'request.opened') this.#requests.set(payload.request.id, id);
@@ -98,6 +109,13 @@ class Watcher {
 
   changed(id: string): void {
     if (this.#covers(id) && !this.#holdsBack(id)) this.#sendInfo(id);
+  }
+
+  #rewind(id: string, head: number | null): void {
+    this.#stale.add(id);
+    if ((this.#cursors.get(id) ?? 0) <= (head ?? 0)) return;
+    this.#cursors.set(id, head ?? 0);
+    this.#rewound.add(id);
   }
 
   #covers(id: string): boolean {
@@ -130,6 +148,9 @@ class Watcher {
   #replay(conversation: string): boolean {
     const { store, runs } = this.services;
     const head = store.conversations.get(conversation)?.head ?? null;
+    if (this.#rewound.delete(conversation)) {
+      this.connection.notify('conversation.rewound', { conversation, head: this.#cursors.get(conversation) || null });
+    }
     for (;;) {
       const page = store.entries.after(head, this.#cursors.get(conversation) ?? 0, REPLAY_PAGE);
       if (page.length === 0) break;

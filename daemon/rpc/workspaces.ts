@@ -1,8 +1,10 @@
 import type { DaemonApi } from '../../protocol/methods/index.ts';
 import type { workspaceMethods } from '../../protocol/methods/workspaces.ts';
+import { isWithin } from '../../system/paths.ts';
 import type { Connection } from '../../system/rpc-server.ts';
 import { Comparison } from '../contests/comparison.ts';
 import { Contests } from '../contests/contests.ts';
+import { Rewinds } from '../contests/rewinds.ts';
 import { withAttachments } from '../runs/attach.ts';
 import type { Services } from '../services.ts';
 import type { HandlersOf } from './handlers.ts';
@@ -12,6 +14,7 @@ const progressTo = (connection: Connection<DaemonApi>) => (text: string) => conn
 export function workspaceHandlers(services: Services): HandlersOf<typeof workspaceMethods> {
   const { forks, runs, overview } = services;
   const contests = new Contests(services, runs);
+  const rewinds = new Rewinds(services, runs);
   const comparison = new Comparison(services, runs, overview);
   return {
     async 'conversation.fork'(params, connection) {
@@ -35,6 +38,22 @@ export function workspaceHandlers(services: Services): HandlersOf<typeof workspa
     'workspace.diff': (params) => contests.diff(params),
     'workspace.pick': (params) => contests.pick(params),
     'workspace.undo': (params) => contests.undo(params),
-    'workspace.redo': (params) => contests.redo(params),
+    'workspace.redo': (params) => rewinds.redo(params),
+    'conversation.rewind': (params) => rewinds.rewind(params),
+    'workspace.recalls': ({ cwd }) =>
+      services.store.recalls
+        .all()
+        .filter(({ home }) => cwd === undefined || isWithin(home, cwd))
+        .map(({ id, at, home, what, removed, files, commits }) => ({
+          id,
+          at,
+          project: home,
+          what,
+          removed,
+          files,
+          commits,
+        })),
+    'workspace.recall': (params) => contests.recall(params),
+    'workspace.forget': (params) => contests.forget(params),
   };
 }

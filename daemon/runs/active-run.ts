@@ -102,7 +102,7 @@ export class ActiveRun<M extends ModelFacts = ModelFacts> {
   enterWorkspace(): Promise<void> {
     const { workspaces, terminals } = this.services;
     this.#workspace ??= {
-      snapshot: workspaces.beginRun(this.scope.conversation, this.row?.message ?? null),
+      snapshot: workspaces.beginRun(this.scope.conversation, this.row),
       terminals: terminals.beginRun(this.scope),
     };
     return this.#workspace.terminals;
@@ -184,11 +184,9 @@ export class ActiveRun<M extends ModelFacts = ModelFacts> {
   }
 
   async #leaveWorkspace(): Promise<void> {
-    const entered = this.#workspace;
-    if (!entered) return;
+    if (!this.#workspace) return;
     this.#workspace = undefined;
     this.services.terminals.endRun(this.id);
-    await entered.snapshot;
-    await this.services.workspaces.endRun(this.id);
+    await this.services.workspaces.recorder.end(this.id, this.stopped);
   }
 }

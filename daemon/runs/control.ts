@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { AgtError } from '../../base/errors.ts';
 import type { Attachment } from '../../protocol/shapes/attachment.ts';
 import type { Caller, RunOptions } from '../../protocol/shapes/conversation.ts';
@@ -62,7 +63,7 @@ export class Control {
 
   /** Readies the daemon to exit, with `all` ending every terminal. Returns what would resume each active run. */
   async shutDown(all: boolean): Promise<{ conversation: string; caller: Caller }[]> {
-    const { store, mcp, terminals, sandbox, log } = this.services;
+    const { store, mcp, terminals, sandbox, workspaces, log } = this.services;
     const toResume = this.runs
       .allActive()
       .filter(({ row, setup }) => row && setup.resumable)
@@ -81,6 +82,7 @@ export class Control {
         .then(() => sandbox.releaseAll())
         .catch(log);
     }
+    await workspaces.recorder.shutDown(all);
     return toResume;
   }
 
@@ -93,9 +95,14 @@ export class Control {
     act: (setup: Setup) => void | Promise<void>,
   ): Promise<void> {
     const { runs } = this;
-    const { id, name } = conversation;
+    const { id, name, workspace } = conversation;
     if (!runs.can(conversation, ability)) {
       throw new AgtError(`${name ?? id} has no model of its own. Name a conversation from \`agt ls\`.`);
+    }
+    if (!runs.active(id) && !existsSync(workspace)) {
+      throw new AgtError(
+        `${name ?? id}'s workspace, ${workspace}, is gone. Move it back, or if a run deleted it, \`agt undo ${id}\`.`,
+      );
     }
     await runs.awaitEnding(id);
     // An active run keeps the keys that it has, so steering it needs none.

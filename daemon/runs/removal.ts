@@ -1,4 +1,4 @@
-import { AgtError } from '../../base/errors.ts';
+import { AgtError, messageOf } from '../../base/errors.ts';
 import type { Conversation } from '../../storage/conversations.ts';
 import type { Runs } from './runs.ts';
 import type { RunServices } from './services.ts';
@@ -20,11 +20,17 @@ export async function removeConversations(
   ];
   const gather = () => [...new Map(named.flatMap(withDependants).map((each) => [each.id, each])).values()];
 
+  // Once a race has its winner, the losers go with it, and their work can be recalled.
+  const decided = new Set(
+    named.filter((each) => each.kind === 'race' && workspaces.hasWinner(each)).map(({ id }) => id),
+  );
+  const isLoser = ({ parent, origin }: Conversation) => origin !== null && decided.has(parent ?? '');
+
   for (const conversation of force ? [] : gather()) {
     const { id, name } = conversation;
     if (runs.active(id))
       throw new AgtError(`${name ?? id} is running. Stop it with \`agt stop ${id}\`, or add --force.`);
-    if (await workspaces.hasUnpickedChanges(conversation)) {
+    if (await workspaces.hasUnpickedChanges(conversation, isLoser(conversation))) {
       throw new AgtError(
         `${name ?? id} has changes that were never picked. Keep them with \`agt pick ${id}\`, or add --force.`,
       );
@@ -33,6 +39,13 @@ export async function removeConversations(
   await Promise.all(gather().map(({ id }) => runs.stop(id)));
   // Gathered again, since a run may have started a delegate before it stopped.
   const doomed = gather();
+  for (const conversation of doomed) {
+    await workspaces.keepCopy(conversation, isLoser(conversation)).catch((error) => {
+      if (force) return services.log(error);
+      const why = `${conversation.name ?? conversation.id}'s work cannot be kept for a recall: ${messageOf(error)}`;
+      throw new AgtError(`Nothing was deleted, because ${why}. --force deletes it all the same.`);
+    });
+  }
   for (const conversation of doomed) await remove(services, runs, conversation);
   await store.sweep();
   await services.attachments.sweep();
@@ -43,7 +56,8 @@ export async function removeConversations(
 /** Deletes a conversation in which nothing was ever said or done. */
 export async function removeIfUnused(services: RunServices, runs: Runs, id: string): Promise<void> {
   const conversation = services.store.conversations.get(id);
-  if (conversation?.head === null) await removeConversations(services, runs, [conversation], false);
+  if (conversation?.head !== null || services.store.rewinds.latest(id)) return;
+  await removeConversations(services, runs, [conversation], false);
 }
 
 async function remove(services: RunServices, runs: Runs, conversation: Conversation): Promise<void> {

@@ -63,3 +63,12 @@ export function inheritState(core: Core, from: Conversation, to: Conversation, a
     terminals.addState(keyOf(to.id, MAIN), (at ?? terminals.lastEntry() + 1) - 1, state);
   });
 }
+
+/** The states of a conversation's own shells as of an entry, or now, by terminal. */
+export function statesOf({ store }: Core, conversation: string, entry?: number): Record<string, ShellState> {
+  const states = store.terminals.of(conversation).flatMap(({ key }) => {
+    const now = store.terminals.state(key);
+    return now ? [[key, store.terminals.state(key, entry) ?? { ...now, cwd: now.root, exports: {} }] as const] : [];
+  });
+  return Object.fromEntries(states);
+}

@@ -1,13 +1,15 @@
 import { rm } from 'node:fs/promises';
+import { isDeepStrictEqual } from 'node:util';
 import { UsageError } from '../../base/errors.ts';
 import type { HostTerminal } from '../../protocol/host.ts';
 import type { Caller } from '../../protocol/shapes/conversation.ts';
 import type { Conversation } from '../../storage/conversations.ts';
+import type { ShellState } from '../../storage/terminals.ts';
 import type { Core } from '../core/core.ts';
 import type { Scope } from '../core/scope.ts';
 import type { Requests } from '../policy/requests.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
-import { directoryOf, keyOf, MAIN, ownerOf } from './addresses.ts';
+import { directoryOf, keyOf, MAIN, ownerOf, rowsOf } from './addresses.ts';
 import { AgentSide } from './agent-side.ts';
 import { runsInTerminal } from './ancestry.ts';
 import { HostLink } from './host-link.ts';
@@ -115,6 +117,34 @@ export class Terminals {
       if (driver) return driver;
     }
     return undefined;
+  }
+
+  /** Whether anything runs in the terminals of a conversation or its delegates. If the host does not say, it may. */
+  async jobsOf(conversation: string): Promise<'some' | 'none' | 'lost'> {
+    const { conversations } = this.core.store;
+    const team = conversations.withDelegates(conversation).flatMap((id) => conversations.get(id) ?? []);
+    const rows = team.flatMap((each) => rowsOf(this.core, each)).filter(({ host }) => host);
+    if (rows.length === 0) return 'lost';
+    try {
+      const host = await this.#link.ifRunning();
+      if (!host || !rows.some((row) => row.host === host.id)) return 'lost';
+      const live = rows.filter(({ key }) => this.#shells.live(key));
+      const inspections = await Promise.all(live.map(({ key }) => host.client.call('inspect', { key })));
+      return inspections.some(({ busy }) => busy) ? 'some' : 'none';
+    } catch {
+      return 'some';
+    }
+  }
+
+  /** Ends these shells, so that the next ones start with this directory and these exports. */
+  async restoreShells(states: Record<string, ShellState>): Promise<void> {
+    const { terminals } = this.core.store;
+    for (const [key, state] of Object.entries(states)) {
+      const row = terminals.get(key);
+      if (!row || isDeepStrictEqual(terminals.state(key), state)) continue;
+      await this.#shells.close(row, false);
+      terminals.addState(key, terminals.lastEntry(), state);
+    }
   }
 
   /** Makes `to`'s first shell start with the directory and exports of `from`'s `main`, as of entry `at` or now. */

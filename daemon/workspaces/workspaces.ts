@@ -1,73 +1,80 @@
-import { AgtError } from '../../base/errors.ts';
-import type { Revised } from '../../protocol/methods/workspaces.ts';
+import type { Recalled, Revised } from '../../protocol/methods/workspaces.ts';
 import type { Conversation } from '../../storage/conversations.ts';
-import type { ChangeSet } from '../../storage/workspaces.ts';
+import type { Run } from '../../storage/runs.ts';
+import { isWithin } from '../../system/paths.ts';
 import type { Core } from '../core/core.ts';
-import type { ToolCall } from '../core/tool-call.ts';
 import { shownWorkspace } from '../sandbox/locate.ts';
-import { type ArchiveHandle, Archives } from './archives.ts';
-import { isOlderThan } from './authorship.ts';
-import { type Branch, Branching } from './branching.ts';
-import { Copies, type Progress } from './copies.ts';
-import { recoverJournals } from './journal.ts';
-import { inspect } from './names.ts';
-import { Patch } from './patch.ts';
-import { pick } from './pick.ts';
-import { type Project, projectOf } from './project.ts';
-import { Recorder } from './recorder.ts';
-import { deltaOfChangeSet, type RevisionContext } from './revision.ts';
-import { type Delta, uncapturedChanges } from './snapshot.ts';
-import { redo, undo } from './undo.ts';
+import { type Branch, Branching, type Unfinished } from './copies/branching.ts';
+import { Checks } from './copies/checks.ts';
+import { commitsIn } from './copies/commits.ts';
+import { Copies, type Progress } from './copies/copies.ts';
+import { inspect } from './plumbing/names.ts';
+import { type Picking, pick } from './revisions/pick.ts';
+import { type BranchRequest, pickBranch } from './revisions/pick-branch.ts';
+import { type Destination, keepCopy, recall, requireRecall } from './revisions/recalls.ts';
+import { lastUndone, redo } from './revisions/redo.ts';
+import { explainScanOf, type Leeway, type Outcome, type RevisionContext } from './revisions/revision.ts';
+import { type FileRewind, rewindFiles } from './revisions/rewind.ts';
+import { undo } from './revisions/undo.ts';
+import { type ArchiveHandle, Archives } from './snapshots/archives.ts';
+import { type Project, projectOf } from './snapshots/project.ts';
+import { uncapturedChanges } from './snapshots/snapshot.ts';
+import { type Changes, changesOf } from './timeline/changes.ts';
+import { Recorder } from './timeline/recorder.ts';
+import type { JobsOf } from './timeline/recovery.ts';
+import { recoverJournals } from './writing/journal.ts';
 
-type CloseShells = RevisionContext['closeShells'];
+/** What workspaces need of the terminals, which lie in a layer above. */
+export interface Shells extends Pick<RevisionContext, 'closeShells'> {
+  jobsOf: JobsOf;
+}
 
-/** Snapshots and copies of the directories that conversations work in. */
+type Work<T> = (handle: ArchiveHandle, project: Project) => Promise<T>;
+
+/** Checkpoints and copies of the directories that conversations work in. */
 export class Workspaces {
+  readonly recorder: Recorder;
   readonly #archives: Archives;
-  readonly #recorder: Recorder;
   readonly #copies: Copies;
+  readonly #checks: Checks;
   readonly #branching: Branching;
+  readonly #context: RevisionContext;
 
-  constructor(private readonly core: Core) {
+  constructor(
+    private readonly core: Core,
+    { jobsOf, closeShells }: Shells,
+  ) {
     recoverJournals(core);
     this.#archives = new Archives(core);
-    this.#recorder = new Recorder(core, this.#archives);
     this.#copies = new Copies(core, this.#archives);
-    this.#branching = new Branching(core, this.#archives, this.#recorder, this.#copies);
     this.#copies.sweep().catch(core.log);
-    this.#recorder.recovered.then(() => this.#archives.expire()).catch(core.log);
+    this.#checks = new Checks(core, this.#archives);
+    this.recorder = new Recorder(core, this.#archives, jobsOf);
+    this.#branching = new Branching(core, this.#archives, this.recorder, this.#copies);
+    this.#context = { ...core, recorder: this.recorder, closeShells };
+    this.#archives.expire().catch(core.log);
   }
 
-  /** Takes the snapshot that a run starts from, also when it is resumed. Never rejects. */
-  beginRun(conversation: Conversation, message: number | null): Promise<void> {
-    return this.#recorder.begin(conversation, message);
+  /** Takes the checkpoint that a run starts from, also when it is resumed. Never rejects. */
+  beginRun(conversation: Conversation, run: Run | undefined): Promise<void> {
+    return this.recorder.begin(conversation, run, this.#filesReady(conversation));
   }
 
-  /** Call it before a tool acts, and wait: what has changed until now is not that call's doing. Never rejects. */
-  beforeCall(call: ToolCall): Promise<void> {
-    return this.#recorder.beforeCall(call);
-  }
-
-  /** Takes the snapshot that a run ends with. Never rejects. */
-  endRun(conversation: string): Promise<void> {
-    return this.#recorder.end(conversation);
+  /** The conversation's copy, while it is still being made. */
+  unfinishedCopyOf({ id }: Conversation): Unfinished | undefined {
+    return this.#branching.unfinished.get(id);
   }
 
   /** Gives each of several conversations the same files in a copy of its own. */
-  branch(branch: Branch): Promise<void> {
+  async branch(branch: Branch): Promise<void> {
+    await this.#checks.recovered;
     return this.#branching.branch(branch);
   }
 
   /** Moves a new conversation into a copy of its workspace. */
   async moveToCopy(from: Conversation, progress: Progress): Promise<void> {
-    const { conversations } = this.core;
-    await this.branch({
-      from,
-      ids: [from.id],
-      entry: null,
-      progress,
-      settle: (id, where) => conversations.update(id, where),
-    });
+    const settle: Branch['settle'] = (id, where) => this.core.conversations.update(id, where);
+    await this.branch({ from, ids: [from.id], entry: null, progress, settle });
     this.warnIfUnmounted(from.id);
   }
 
@@ -83,121 +90,171 @@ export class Workspaces {
   }
 
   /** What a conversation has changed and not had undone, less the change sets in `except`. */
-  patch<T>(
-    conversation: Conversation,
-    read: (patch: Patch, isWhole: boolean) => Promise<T>,
-    except: number[] = [],
-  ): Promise<T> {
-    const { workspaces } = this.core.store;
-    return this.#at(conversation, async ({ archive, folder }, { home }) => {
-      await this.#recorder.begun(conversation.id);
-      const since = async (id: string | null, root: string) =>
-        archive.delta(await archive.load(id), await folder(root).snapshot());
-      const copy = workspaces.copyOf(conversation.id);
-      const changeSets = workspaces
-        .changeSetsOf(workspaces.familyOf(conversation.id))
-        .filter(
-          (changeSet) =>
-            changeSet.conversation === conversation.id && changeSet.root === home && !changeSet.details.pick,
-        )
-        .filter(({ id, state }) => !except.includes(id) && state !== 'undone' && state !== 'dropped');
-      const recorded = changeSets.filter(({ state }) => state !== 'unrecorded');
-      const deltas: Delta[] = copy ? [await since(copy.start, copy.root)] : [];
-      for (const changeSet of recorded) {
-        const { before, after } = changeSet;
-        deltas.push(await (after ? deltaOfChangeSet(archive, changeSet, before, after) : since(before, home)));
-      }
-      if (deltas.length === 0 && changeSets.length > 0) {
-        throw new AgtError(
-          `There are no snapshots of ${conversation.name ?? conversation.id}'s runs. \`agt log ${conversation.id}\` shows what it did.`,
-        );
-      }
-      return read(await Patch.of(archive, deltas), recorded.length === changeSets.length);
+  changes<T>(conversation: Conversation, read: (changes: Changes) => Promise<T>, except: number[] = []): Promise<T> {
+    const { store } = this.core;
+    return this.#at(conversation, async (handle, { home, root }) => {
+      const { archive } = handle;
+      const isCurrent =
+        root !== home ||
+        (await this.recorder.catchUp({ home, root }).then(
+          () => true,
+          () => false,
+        ));
+      const copy = store.workspaces.copyOf(conversation.id);
+      const inCopy = copy
+        ? [await archive.delta(await archive.load(copy.start), await this.#checks.filesOf(handle, copy))]
+        : [];
+      const changes = await changesOf(store, archive, conversation, { home, inCopy, except: new Set(except) });
+      return read({ ...changes, isWhole: changes.isWhole && isCurrent });
     });
   }
 
-  pick(winner: Conversation, closeShells: CloseShells, force: boolean): Promise<Revised> {
-    return this.#at(winner, (handle, { home }) =>
-      pick(this.#revisionContext(closeShells), handle, home, winner, { force }),
+  /** A pick says how many commits stay behind in the winner's copy. */
+  pick(winner: Conversation, picking: Picking): Promise<Revised> {
+    return this.#at(winner, async (handle, { home }) => {
+      await this.#catchUp({ home, root: home });
+      const copy = this.core.store.workspaces.copyOf(winner.id);
+      const commits = (copy && (await commitsIn(copy))?.count) ?? 0;
+      return { ...(await pick(this.#context, handle, home, winner, picking)), commits };
+    });
+  }
+
+  pickBranch(winner: Conversation, request: BranchRequest): Promise<Revised> {
+    return this.#revise(winner, (handle, { home }) => pickBranch(this.#context, handle, home, winner, request));
+  }
+
+  undo(conversation: Conversation, leeway: Leeway): Promise<Revised> {
+    return this.#revise(conversation, (handle, project) => undo(this.#context, handle, project, conversation, leeway));
+  }
+
+  redo(conversation: Conversation): Promise<Revised> {
+    return this.#revise(conversation, (handle, project) => redo(this.#context, handle, project, conversation));
+  }
+
+  /** When the run or pick that `redo` would put back was undone. */
+  lastUndoneAt(conversation: Conversation): Promise<number | undefined> {
+    return this.#at(
+      conversation,
+      async (_, at) => lastUndone(this.core.store, conversation, at)?.[0].undone ?? undefined,
     );
   }
 
-  /** Throws what a pick would, were these rivals to stop now. It changes nothing. */
-  async tryPick(winner: Conversation, rivals: Conversation[], force: boolean): Promise<void> {
-    for (const { id, origin } of rivals) if (origin === null) await this.#recorder.split(id);
-    const context = this.#revisionContext(async () => {});
-    await this.#at(winner, (handle, { home }) => pick(context, handle, home, winner, { force, trial: true }));
+  rewind(conversation: Conversation, rewind: FileRewind): Promise<Outcome> {
+    return this.#revise(conversation, (handle, at) => rewindFiles(this.#context, handle, at, conversation, rewind));
   }
 
-  undo(conversation: Conversation, closeShells: CloseShells, force: boolean): Promise<Revised> {
-    return this.#at(conversation, (handle, project) =>
-      undo(this.#revisionContext(closeShells), handle, project, conversation, force),
-    );
+  recall(id: number, destination: Destination): Promise<Recalled> {
+    const kept = requireRecall(this.core.store, id);
+    return this.#archives.use(kept.home, (handle) => recall(this.#context, handle, kept, destination));
   }
 
-  redo(conversation: Conversation, closeShells: CloseShells): Promise<Revised> {
-    return this.#at(conversation, (handle, project) =>
-      redo(this.#revisionContext(closeShells), handle, project, conversation),
-    );
+  async forget(id: number): Promise<{ what: string }> {
+    const { home, what } = requireRecall(this.core.store, id);
+    this.core.store.recalls.delete(id);
+    await this.#archives.free(home);
+    return { what };
   }
 
   /** The id of the tree that its files now make. */
   treeOf(conversation: Conversation): Promise<string> {
-    return this.#at(conversation, async ({ folder }, { root }) => (await folder(root).snapshot()).tree);
+    return this.#at(conversation, async (handle, { home, root }) => {
+      const copy = root === home ? undefined : this.core.store.workspaces.copyOf(conversation.id);
+      return (await (copy ? this.#checks.filesOf(handle, copy) : handle.folder(root).snapshot())).tree;
+    });
   }
 
-  /** Runs `work`, then takes back what it did to a copy's files. A run that starts there meanwhile waits for that. */
-  withoutTrace<T>(conversation: Conversation, work: () => Promise<T>): Promise<T> {
-    if (conversation.origin === null) return work();
-    return this.#at(conversation, ({ folder }, { root }) =>
-      folder(root).exclusively(async () => {
-        const before = await folder(root).scan();
-        const started = Date.now();
-        try {
-          return await work();
-        } finally {
-          await this.#copies.restore(folder(root), before, (name) => isOlderThan(root, name, started));
-        }
-      }),
-    );
+  /** Runs `work`, then takes back what it did to the conversation's files, if they are a copy. */
+  async withoutTrace<T>(conversation: Conversation, work: () => Promise<T>): Promise<T> {
+    await this.#filesReady(conversation);
+    const copy = conversation.origin !== null && this.core.store.workspaces.copyOf(conversation.id);
+    return copy ? this.#checks.withoutTrace(copy, work) : work();
   }
 
-  /** Whether deleting it would lose changes that were never picked. Files too big to pick count for a winner too. */
-  async hasUnpickedChanges({ id, origin }: Conversation): Promise<boolean> {
-    const copy = this.core.store.workspaces.copyOf(id);
+  /**
+   * Whether deleting it would lose changes that were never picked. Files too big to pick count for a winner too, and
+   * they alone for a loser whose files are `kept`.
+   */
+  async hasUnpickedChanges(conversation: Conversation, kept: boolean): Promise<boolean> {
+    const { store } = this.core;
+    const { id, origin } = conversation;
+    await this.#filesReady(conversation);
+    const copy = store.workspaces.copyOf(id);
     if (!copy || !(await inspect(copy.root))) return false;
-    const compare = async ({ archive, folder }: ArchiveHandle) => {
-      const [start, now] = await Promise.all([archive.load(copy.start), folder(copy.root).snapshot()]);
+    const compare = async (handle: ArchiveHandle) => {
+      const [start, now] = await Promise.all([handle.archive.load(copy.start), this.#checks.filesOf(handle, copy)]);
       const held = new Set(now.uncaptured.map(([name]) => name));
-      return (
-        (origin !== null && start.tree !== now.tree) || uncapturedChanges(start, now).some((name) => held.has(name))
-      );
+      const isChanged = origin !== null && !kept && ![start.tree, copy.branched].includes(now.tree);
+      return isChanged || uncapturedChanges(start, now).some((name) => held.has(name));
     };
-    const isSetAside = ({ conversation, state, before, after }: ChangeSet) =>
-      conversation === id && state === 'withdrawn' && before !== after;
+    const hasSetAside = store.changeSets
+      .ofFamily(copy.family)
+      .some(
+        ({ conversation, state, before, after }) => conversation === id && state === 'withdrawn' && before !== after,
+      );
+    return (hasSetAside && !kept) || this.#archives.use(copy.home, compare).catch(() => true);
+  }
+
+  /** Whether one of its family's contestants has been picked, for the person's directory or for a branch. */
+  hasWinner({ id }: Conversation): boolean {
+    const { workspaces, changeSets } = this.core.store;
+    const family = workspaces.familyOf(id);
     return (
-      this.core.store.workspaces.changeSetsOf(copy.family).some(isSetAside) ||
-      this.#archives.use(copy.home, compare).catch(() => true)
+      workspaces.copiesOf(family).some(({ branched }) => branched !== null) ||
+      changeSets.ofFamily(family).some(({ state, details }) => state === 'applied' && details.pick)
     );
+  }
+
+  /** Keeps the commits in its copy for a recall, and with `withFiles` its changes too. Call it before `remove`. */
+  async keepCopy(conversation: Conversation, withFiles: boolean): Promise<void> {
+    const { store } = this.core;
+    await this.#filesReady(conversation);
+    const copy = store.workspaces.copyOf(conversation.id);
+    if (!copy || !(await inspect(copy.root))) return;
+    await this.#archives.use(copy.home, async (handle) => {
+      const files = withFiles ? await this.#checks.filesOf(handle, copy) : undefined;
+      const kept = await keepCopy(handle.archive, copy, files);
+      const what = `rm of ${conversation.name ?? conversation.id} (${conversation.model})`;
+      if (kept) store.recalls.add({ ...kept, what });
+    });
   }
 
   /** Deletes its copy, and the snapshots that nothing else reaches. Its row still exists. */
-  async remove({ id }: Conversation): Promise<void> {
-    const { workspaces } = this.core.store;
-    await this.#recorder.recovered;
-    const [homes, copy] = [workspaces.homesOf(id), workspaces.copyOf(id)];
-    if (copy) await this.#copies.remove(copy.home, copy.root, () => workspaces.forget(id));
-    else workspaces.forget(id);
+  async remove(conversation: Conversation): Promise<void> {
+    const { store } = this.core;
+    const { id } = conversation;
+    await this.#filesReady(conversation);
+    const [homes, copy] = [store.changeSets.homesOf(id), store.workspaces.copyOf(id)];
+    const forget = () =>
+      store.transaction(() => {
+        store.workspaces.deleteCopy(id);
+        store.changeSets.forget(id, copy?.family ?? id);
+      });
+    if (copy) await this.#copies.remove(copy.home, copy.root, forget);
+    else forget();
     for (const home of homes) if (home !== copy?.home) await this.#archives.free(home);
   }
 
-  async #at<T>(conversation: Conversation, work: (handle: ArchiveHandle, project: Project) => Promise<T>): Promise<T> {
-    await this.#recorder.recovered;
-    const project = await projectOf(conversation, this.#archives);
+  #filesReady(conversation: Conversation): Promise<unknown> {
+    return Promise.all([this.#checks.recovered, this.unfinishedCopyOf(conversation)?.done]);
+  }
+
+  async #at<T>(conversation: Conversation, work: Work<T>): Promise<T> {
+    await this.#filesReady(conversation);
+    // The project is where its changes were recorded, even if the repository that marked its top is gone.
+    const home = conversation.origin === null ? this.core.store.changeSets.lastHomeOf(conversation.id) : undefined;
+    const isRecorded = home !== undefined && isWithin(home, conversation.workspace);
+    const project = isRecorded ? { home, root: home } : await projectOf(conversation, this.#archives);
     return this.#archives.use(project.home, (handle) => work(handle, project));
   }
 
-  #revisionContext(closeShells: CloseShells): RevisionContext {
-    return { ...this.core, recorder: this.#recorder, closeShells };
+  #revise<T>(conversation: Conversation, work: Work<T>): Promise<T> {
+    return this.#at(conversation, async (handle, project) => {
+      await this.#catchUp(project);
+      return work(handle, project);
+    });
+  }
+
+  #catchUp(project: Project): Promise<void> {
+    return this.recorder.catchUp(project).catch(explainScanOf(project.root));
   }
 }

@@ -104,6 +104,13 @@ export const conversationEvents = {
     info: ConversationInfo,
   }),
   'conversation.removed': event('It was deleted.', { conversation }),
+  'conversation.rewound': event(
+    'The entries past `head` are no longer in the transcript. Any that replace them follow.',
+    {
+      conversation,
+      head: z.number().nullable(),
+    },
+  ),
   entry: event('An entry was committed. An `assistant` entry replaces the draft.', { conversation, entry: Entry }),
   draft: event('More of the response being streamed. `reset` drops what came so far.', {
     conversation,

@@ -16,15 +16,51 @@ const skipped = z.array(z.string()).describe("files that were left alone: in no 
 
 const warnings = z.array(z.string()).describe('what the person should know about the copies');
 
+const except = z.array(z.string().startsWith('/')).optional().describe('files and directories to leave as they are');
+const branch = z.string().min(1).optional().describe("a new branch in the person's repository; it needs `caller`");
+
+const outcome = {
+  files: z.array(z.string()),
+  directories: z.array(z.string()).describe('made, removed, or given another mode'),
+  skipped,
+  uncertain: z.array(z.string()).describe('those of `skipped` that `force` would take back'),
+  recall: z.number().nullable().describe('the id under which what it removed or overwrote is kept'),
+};
+
 const Revised = z
   .object({
     conversation: z.string().describe('whose run or pick it was'),
     what: z.string().describe('which run or pick, in words'),
-    files: z.array(z.string()),
-    skipped,
+    ...outcome,
+    commits: z.number().optional().describe("for a pick: those that stay in the winner's copy, or are on `branch`"),
+    branch: z.string().optional(),
   })
   .meta({ id: 'Revised' });
 export type Revised = z.infer<typeof Revised>;
+
+const Rewound = z.object({
+  conversation: z.string(),
+  what: z.string().describe('which message or step, in words'),
+  entry: z.number().describe('the first one that it went back before'),
+  message: z.string().nullable().describe('its text, if it is a message'),
+  ...outcome,
+});
+export type Rewound = z.infer<typeof Rewound>;
+
+const Recalled = z.object({
+  what: z.string().describe('what had removed it'),
+  ...outcome,
+  commits: z.number(),
+  branches: z.array(z.string()),
+  patch: z.string().optional().describe('in base64'),
+});
+export type Recalled = z.infer<typeof Recalled>;
+
+const Doubt = z
+  .enum(['job', 'overlap', 'moved', 'gap'])
+  .describe(
+    "why it may be another's: a job was alive, another conversation was at work, it was moved in, or a checkpoint is missing",
+  );
 
 const Standing = z
   .object({
@@ -98,16 +134,65 @@ export const workspaceMethods = {
     z.object({
       conversation: z.string(),
       patch: z.string(),
-      files: z.array(z.object({ path: z.string(), added: z.number(), removed: z.number() })),
+      files: z.array(
+        z.object({ path: z.string(), added: z.number(), removed: z.number(), uncertain: Doubt.optional() }),
+      ),
       skipped,
       whole: z.boolean().describe('false if some of its runs have no snapshots'),
     }),
   ),
   'workspace.pick': method(
-    "Stops a contestant's rivals, and puts its changes in the person's directory in place of theirs.",
-    { conversation: reference, force, caller: Caller.optional() },
+    "Stops a contestant's rivals, and puts its changes in the person's directory in place of theirs. With `branch`, only makes that.",
+    { conversation: reference, force, branch, caller: Caller.optional() },
     Revised,
   ),
-  'workspace.undo': method('Takes back the file changes of the last run or pick.', { ...target, force }, Revised),
-  'workspace.redo': method('Puts back what `workspace.undo` took.', target, Revised),
+  'workspace.undo': method(
+    'Takes back the file changes of the last run or pick.',
+    { ...target, force, except },
+    Revised,
+  ),
+  'workspace.redo': method('Puts back what `workspace.undo` or `conversation.rewind` last took.', target, Revised),
+  'conversation.rewind': method(
+    "Stops the run, and takes the transcript, the files and the shells back to just before a message or a call's step.",
+    {
+      ...target,
+      to: z.int().positive().optional().describe("an entry; default: the person's latest message"),
+      only: z.enum(['files', 'conversation']).optional(),
+      force,
+      except,
+      caller: Caller.optional(),
+    },
+    Rewound,
+  ),
+  'workspace.recalls': method(
+    'What undo, pick, rewind and `conversation.remove` have removed in the last 30 days, newest first.',
+    { cwd: z.string().optional().describe('only from the project around this directory') },
+    z.array(
+      z.object({
+        id: z.number(),
+        at: z.number(),
+        project: z.string(),
+        what: z.string(),
+        removed: z.string().nullable().describe('the deleted conversation whose work it is'),
+        files: z.number(),
+        commits: z.number(),
+      }),
+    ),
+  ),
+  'workspace.recall': method(
+    'Merges one of those back into its directory, unless it is to go elsewhere.',
+    {
+      id: z.int(),
+      to: z.string().startsWith('/').optional().describe('a new or empty directory for the files'),
+      patch: z.boolean().optional(),
+      branch,
+      caller: Caller.optional(),
+    },
+    Recalled,
+  ),
+  'workspace.forget': method(
+    'Deletes one of those for good, before its 30 days are over.',
+    { id: z.int(), caller: Caller },
+    z.object({ what: z.string() }),
+  ),
 };

@@ -42,3 +42,43 @@ CREATE INDEX entries_by_attachment ON entry_attachments (attachment);
 CREATE TRIGGER note_attachments AFTER INSERT ON entries WHEN new.type IN ('user', 'tool_result') BEGIN
   INSERT INTO entry_attachments SELECT DISTINCT new.id, value ->> 'id' FROM json_each(new.fields, '$.attachments');
 END;
+
+-- A change set now covers one stretch between checkpoints, so a run has many.
+ALTER TABLE spans ADD COLUMN run INTEGER;
+ALTER TABLE spans ADD COLUMN entry INTEGER;
+UPDATE spans SET run = (SELECT id FROM runs WHERE runs.conversation = spans.conversation AND runs.message = spans.message);
+UPDATE spans SET details = json_set(json_remove(details, '$.overlap'), '$.uncertain', 'overlap')
+WHERE details ->> 'overlap' IS NOT NULL;
+UPDATE spans SET state = 'applied' WHERE state = 'open' AND after IS NOT NULL;
+
+ALTER TABLE copies ADD COLUMN head TEXT;
+ALTER TABLE copies ADD COLUMN branched TEXT;
+ALTER TABLE copies ADD COLUMN checking TEXT;
+UPDATE copies SET head = (SELECT details ->> '$.head.commit' FROM spans WHERE spans.root = copies.root ORDER BY id LIMIT 1);
+
+CREATE TABLE recalls (
+  id INTEGER PRIMARY KEY AUTOINCREMENT,
+  home TEXT NOT NULL,
+  root TEXT NOT NULL,
+  at INTEGER NOT NULL,
+  what TEXT NOT NULL,
+  removed TEXT,
+  files INTEGER NOT NULL,
+  kept TEXT NOT NULL,
+  base TEXT NOT NULL,
+  commits INTEGER NOT NULL,
+  bundle TEXT
+) STRICT;
+
+CREATE TABLE rewinds (
+  id INTEGER PRIMARY KEY AUTOINCREMENT,
+  conversation TEXT NOT NULL REFERENCES conversations ON DELETE CASCADE,
+  at INTEGER NOT NULL,
+  target INTEGER NOT NULL,
+  details TEXT NOT NULL
+) STRICT;
+CREATE INDEX rewinds_by_conversation ON rewinds (conversation);
+-- The entries that a rewind cut off are swept once no redo can return to them.
+CREATE TRIGGER release_tail AFTER DELETE ON rewinds WHEN old.details ->> '$.tail.archive' IS NOT NULL BEGIN
+  INSERT OR IGNORE INTO deleted_conversations VALUES (old.details ->> '$.tail.archive');
+END;

@@ -12,7 +12,7 @@ import { copyFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { copyDirectory } from '../../daemon/workspaces/copying.ts';
+import { copyDirectory } from '../../daemon/workspaces/plumbing/copying.ts';
 
 // Root can read anything, and filling a disk needs a mount, so the system's refusals are scripted.
 vi.mock('node:fs/promises', async (original) => {

@@ -2,17 +2,12 @@ import { execFileSync } from 'node:child_process';
 import { mkdirSync, readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { dial } from '../../system/socket.ts';
 import { CHECKOUT } from '../support/agt.ts';
+import { bash } from '../support/model.ts';
 import { start, which } from '../support/process.ts';
-import { at, filesOf, projectOf, reached, setUpAgt } from './support.ts';
-
-async function freshAgt(options) {
-  const agt = await setUpAgt(options);
-  onTestFinished(() => agt.close());
-  return agt;
-}
+import { at, filesOf, freshAgt, projectOf, reached } from './support.ts';
 
 const warningsOf = async (agt, id) =>
   (await agt.log(id)).filter(({ level }) => level === 'warning').map(({ text }) => text);
@@ -62,7 +57,7 @@ describe('a daemon killed half-way', () => {
     expect(p.files()).toEqual({ ...picked, a: 'mine\n', 'a.orig': 'new\n' });
   });
 
-  test("ends the run's span as it next starts, so that later edits are the person's", async () => {
+  test("closes the run's record as it next starts, so that later edits are the person's", async () => {
     const p = projectOf(await freshAgt());
     const id = await p.start('echo a > by-agent\nhold crash');
     await reached('crash');
@@ -141,6 +136,30 @@ describe('limits', () => {
         stderr: expect.stringContaining(why),
       });
     }
+  });
+
+  test('a run that passes a limit can be undone once the excess is gone', async () => {
+    const p = projectOf(await freshAgt(), 'echo work > a');
+    await p.work('echo broken > a; mkdir data; truncate -s 49M data/{1..45}');
+    expect(await p.run('undo', '--force')).toMatchObject({ code: 1, stderr: expect.stringContaining('excess') });
+    p.sh('rm -r data');
+    await p.ok('undo', '--force');
+    expect(p.files()).toEqual({ a: 'work\n' });
+  });
+
+  test('a run of 1,000 steps is undone whole, and evicts no earlier run', { timeout: 300_000 }, async () => {
+    const script = ({ users, step }) => {
+      if (users.at(-1).includes('first')) return step === 0 ? bash('echo first > first') : 'done';
+      return step < 1000 ? bash(`echo ${step} >> log; echo ${step} > f${step % 7}`) : 'done';
+    };
+    const p = projectOf(await freshAgt({ script, keepRequests: false }), 'echo old > log');
+    const id = await p.work('first');
+    await p.ok('send', '--max-steps', '2000', id, 'long');
+    expect(p.sh('wc -l < log')).toBe('1001');
+    await p.ok('undo');
+    expect(p.files()).toEqual({ first: 'first\n', log: 'old\n' });
+    await p.ok('undo');
+    expect(p.files()).toEqual({ log: 'old\n' });
   });
 
   test('without git, a run goes ahead at the cost of one notice', async () => {
@@ -223,6 +242,24 @@ describe.skipIf(!canMountTmpfs)('a full disk', () => {
     );
     expect(stderr).toMatch(/Nothing was changed/);
     expect(stdout).toMatch(/^refused\nnew\n.gitignore a filler\nold\n2097152\n/);
+  });
+
+  test('in the middle of a run costs undo only its certainty', async () => {
+    const agt = await freshAgt();
+    const { snapshots } = agt.paths;
+    const { stdout, stderr } = await onSmallDisk(
+      agt,
+      snapshots,
+      '64m',
+      `
+      echo work > a
+      agt run 'do echo broken > a
+cat /dev/zero > ${snapshots}/filler; seq 100000 > b
+rm ${snapshots}/filler; touch c' > /dev/null
+      agt undo > /dev/null; cat a; agt undo --force > /dev/null; ls -A`,
+    );
+    expect(stderr).toMatch(/A checkpoint of .* failed[\s\S]*Left alone/);
+    expect(stdout).toMatch(/^work\na\n/);
   });
 
   test('is found out before copying', async () => {

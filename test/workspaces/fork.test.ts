@@ -246,8 +246,6 @@ describe('pick', () => {
 describe('rm', () => {
   test('of the original, or of a winner, leaves its work for the next pick to take back', async () => {
     const p = project('echo base > f');
-    const archives = () => readdirSync(p.agt.paths.snapshots);
-    const others = existsSync(p.agt.paths.snapshots) ? archives() : [];
     const id = await p.work('a> echo a > f\nb> echo b > f');
     const [b] = await p.fork('-m', 'test/b');
     await p.ok('rm', id);
@@ -259,8 +257,6 @@ describe('rm', () => {
     expect(p.files()).toEqual({ f: 'c\n', seen: 'base\n' });
     await p.ok('undo', c);
     expect(p.files()).toEqual({ f: 'b\n' });
-    await p.ok('rm', c, '--force');
-    expect(archives()).toEqual(others);
   });
 
   test('refuses unpicked changes, deletes only the copy, and frees the snapshots', async () => {
@@ -269,13 +265,14 @@ describe('rm', () => {
     const others = existsSync(p.agt.paths.snapshots) ? archives() : [];
     const [a, b] = await p.race('a> echo a > f\nb> echo b > f; mkdir -p ro/d; chmod -R a-w ro', '-n', 'doomed');
     const copies = [(await p.info(a)).workspace, (await p.info(b)).workspace];
+    expect(await p.run('rm', 'doomed')).toMatchObject({ code: 1, stderr: expect.stringContaining('agt pick') });
     await p.ok('pick', a);
-    expect(await p.run('rm', 'doomed')).toMatchObject({ code: 1, stderr: expect.stringContaining(`agt pick ${b}`) });
     await p.ok('rm', b, '--force');
     await p.ok('undo', 'doomed');
     await p.ok('redo', 'doomed');
     await p.ok('rm', 'doomed');
     expect(copies.filter(existsSync)).toEqual([]);
+    for (const { id } of await p.json('recall')) await p.ok('recall', String(id), '--forget');
     expect(archives()).toEqual(others);
     expect(p.sh('cat f link/k')).toBe('a\nk');
   });

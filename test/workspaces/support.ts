@@ -1,15 +1,18 @@
 // A model that runs its message as a shell command, and projects for it to work in.
-import { lstatSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
+import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { createAgt } from '../support/agt.ts';
-import { bash, gate } from '../support/model.ts';
+import { bash, call, gate } from '../support/model.ts';
 
 const gates = new Map();
 const gateOf = (name) => gates.get(name) ?? gates.set(name, { reached: gate(), released: gate() }).get(name);
 /** Settles once a model has got to the line `hold NAME`, where it thinks until `release(NAME)`. */
 export const reached = (name) => gateOf(name).reached.opened;
 export const release = (name) => gateOf(name).released.open();
+
+/** A line for `obey` that calls a tool other than `bash`. */
+export const tool = (name, args) => `${name} ${JSON.stringify(args)}`;
 
 /** Each line of the last message is one call of `bash`. A line that begins `a> ` is for `test/a` alone. */
 export async function obey({ body, model }) {
@@ -28,7 +31,10 @@ export async function obey({ body, model }) {
       gateOf(held).reached.open();
       await gateOf(held).released.opened;
     } else if (line === 'fail') return { status: 400, body: { error: { message: 'scripted failure' } } };
-    else if (!held && made-- === 0) return bash(line);
+    else if (!held && made-- === 0) {
+      const [, name, args] = /^(\w+) (\{".*\})$/.exec(line) ?? [];
+      return name ? call(name, JSON.parse(args)) : bash(line);
+    }
   }
   return 'done';
 }
@@ -45,6 +51,13 @@ export const COMMIT = 'git init -q -b main . && git add -A && git commit -qm fir
 
 export const setUpAgt = (options = {}) =>
   createAgt({ script: obey, config: 'mode = "yolo"', ...options, env: { ...GIT_ENV, ...options.env } });
+
+/** A daemon for one test. */
+export async function freshAgt(options) {
+  const agt = await setUpAgt(options);
+  onTestFinished(() => agt.close());
+  return agt;
+}
 
 /** One daemon for a whole file. Returns a function that makes a project with a shell command. */
 export function shareAgt(options) {
@@ -75,6 +88,16 @@ export function at(agt, path) {
     sh: (command) => agt.sh(command, here).trim(),
     read: (name) => readFileSync(join(path, name), 'utf8'),
     files: () => filesOf(path),
+    /** Shell text that stops a command until the test lets it go on. */
+    barrier(name) {
+      const fifo = `${path}.${name}`;
+      agt.sh(`mkfifo ${fifo}`);
+      return {
+        wait: `touch ${fifo}.reached; read < ${fifo}`,
+        reached: () => expect.poll(() => existsSync(`${fifo}.reached`)).toBe(true),
+        lift: () => agt.sh(`timeout 60 sh -c 'echo > ${fifo}'`),
+      };
+    },
     run: (...args) => agt.run(args, here),
     ok: (...args) => agt.ok(args, here),
     json: (...args) => agt.json(args, here),
@@ -84,6 +107,12 @@ export function at(agt, path) {
       return JSON.parse(output.split('\n').at(-1)).conversation;
     },
     start: (commands, ...flags) => project.ok('run', '-d', ...flags, `do ${commands}`),
+    /** Starts the commands, and gives the id once the model thinks at their first `hold`. */
+    async startUntilHeld(commands, ...flags) {
+      const id = await project.start(commands, ...flags);
+      await reached(/hold (.+)/.exec(commands)[1]);
+      return id;
+    },
     send: (id, commands) => project.ok('send', id, `do ${commands}`),
     /** Forks, waits for the forks, and gives their ids. */
     async fork(...args) {

@@ -4,10 +4,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import Database from 'better-sqlite3';
 import { describe, expect, test } from 'vitest';
 import { bash, call, steps } from '../support/model.ts';
-import { COMMIT, numbered, obey, reached, release, shareAgt } from './support.ts';
+import { COMMIT, numbered, obey, release, shareAgt } from './support.ts';
 
 const project = shareAgt();
-/** File times are told apart only if they lie further than a clock tick from a tool call. */
+/** A file counts as moved in only if it was born more than a clock tick before the call. */
 const letTimePass = () => sleep(60);
 
 describe('undo and redo', () => {
@@ -67,7 +67,8 @@ describe('undo and redo', () => {
       'build/o': 'o\n',
       moved: 'k\n',
     });
-    expect(stderr).toMatch(/Left alone.*\n {2}\.env\n {2}build\/o\n {2}moved/);
+    expect(stderr).toMatch(/Left alone.*\n {2}\.env\n {2}build\/o\n/);
+    expect(stderr).toMatch(/Left alone.*\n {2}moved\n/);
 
     await p.work('echo other > .env');
     expect(await p.ok('diff')).toBe('');
@@ -116,55 +117,64 @@ describe('undo and redo', () => {
     expect(p.sh('stat -c %s big grows')).toBe('62914560\n62914560');
   });
 
-  test('refuse while the run is live, and when another run overlapped', async () => {
+  test('refuse while the run is live', async () => {
     const p = project();
-    const slow = await p.start('echo slow > slow\nhold overlap');
-    await reached('overlap');
-    expect(await p.run('undo', slow)).toMatchObject({ code: 1, stderr: expect.stringContaining('still running') });
-    expect(await p.ok('diff', slow)).toContain('+slow');
-    const quick = await p.work('echo quick > quick');
-    release('overlap');
-    await p.ok('wait', slow);
+    const id = await p.startUntilHeld('echo slow > slow\nhold live');
+    expect(await p.run('undo', id)).toMatchObject({ code: 1, stderr: expect.stringContaining('still running') });
+    expect(await p.ok('diff', id)).toContain('+slow');
+    await p.ok('stop', id);
+  });
 
-    expect(await p.run('undo', quick)).toMatchObject({
-      code: 1,
-      stderr: expect.stringMatching(`${slow} worked.* quick `),
-    });
-    expect(await p.run('undo', slow)).toMatchObject({
-      code: 1,
-      stderr: expect.stringMatching(`${quick} worked.* slow `),
-    });
-    expect(Object.keys(p.files())).toEqual(['quick', 'slow']);
-    await p.ok('undo', quick, '--force');
-    expect(Object.keys(p.files())).toEqual(['slow']);
+  test('restore modes and empty directories', async () => {
+    const p = project(
+      'mkdir -p data/uploads private; echo a | tee data/a private/x db.yml > plain; chmod 640 db.yml; chmod 700 private; chmod 750 data/uploads',
+    );
+    const listing = () => p.sh("find . -mindepth 1 -printf '%p %m\\n' | sort");
+    const original = listing();
+    await p.work('rm -r data private db.yml; chmod 600 plain; mkdir -p -m 711 made/empty');
+    const worked = listing();
+    await p.ok('undo');
+    expect(listing()).toBe(original);
+    await p.ok('redo');
+    expect(listing()).toBe(worked);
+  });
+
+  test('leave alone the files that --except names, until a later --force', async () => {
+    const p = project('echo old | tee a > b');
+    await p.work('echo new | tee a > b');
+    p.sh('echo mine > b');
+    expect(await p.json('undo', '--except', 'b')).toMatchObject({ files: ['a'], skipped: ['b'] });
+    expect(p.files()).toEqual({ a: 'old\n', b: 'mine\n' });
+    p.sh('echo new > b');
+    await p.ok('undo', '--force');
+    expect(p.files()).toEqual({ a: 'old\n', b: 'old\n' });
+  });
+
+  test('bring back a project that the run deleted', async () => {
+    const p = project(`mkdir src; echo a > src/a; ${COMMIT}; echo uncommitted > b`);
+    const original = p.files();
+    const id = await p.work(`rm -rf ${p.path}`);
+    await p.agt.ok(['undo', id]);
+    expect(p.files()).toEqual(original);
+  });
+
+  test('cover a tracked but ignored file in a SHA-256 repository', async () => {
+    const p = project("echo '*.gen' > .gitignore; echo 1 > t.gen; git init -q --object-format=sha256; git add -f .");
+    await p.work('echo 2 > t.gen; touch a');
+    expect((await p.json('undo')).files).toEqual(['a', 't.gen']);
+    expect(p.read('t.gen')).toBe('1\n');
   });
 
   test('leave what the person wrote while the model thought, or between a stop and a resume', async () => {
     const p = project('echo old > notes');
-    const id = await p.start('echo 1 > first\nhold thinking\necho 2 > second');
-    await reached('thinking');
-    await letTimePass();
+    const id = await p.startUntilHeld('echo 1 > first\nhold thinking\necho 2 > second');
     p.sh('echo mine > notes; echo mine > draft');
-    await letTimePass();
     await p.ok('stop', id);
     p.sh('echo mine > between');
     release('thinking');
     await p.ok('resume', id);
-    expect(await p.json('undo')).toMatchObject({ files: ['first', 'second'], skipped: ['draft', 'notes'] });
+    expect(await p.json('undo')).toMatchObject({ files: ['first', 'second'], skipped: [] });
     expect(p.files()).toEqual({ notes: 'mine\n', draft: 'mine\n', between: 'mine\n' });
-  });
-
-  test('take back what a command left running wrote while the model thought', async () => {
-    const p = project('mkfifo ../go');
-    const id = await p.start('(read < ../go; echo late > late) &\nhold background');
-    await reached('background');
-    await letTimePass();
-    p.sh('echo > ../go');
-    await expect.poll(() => p.files().late).toBe('late\n');
-    release('background');
-    await p.ok('wait', id);
-    await p.ok('undo');
-    expect(p.files()).toEqual({});
   });
 
   test("count a delegate's work as its parent's, and as no overlap", async () => {
@@ -277,6 +287,16 @@ describe('old snapshots', () => {
     await expect.poll(async () => (await p.run('diff', id)).stderr).toContain('no snapshots');
     expect(before - sizeOf(p)).toBeGreaterThan(2500);
     expect((await p.run('undo', id)).code).toBe(1);
+  });
+
+  test.for([2, 5])('grow by what was appended to a file of %i MB, not by its size', async (megabytes) => {
+    const p = project(`head -c ${megabytes}M /dev/urandom > data`);
+    await p.work('true');
+    const before = sizeOf(p);
+    await p.work(Array.from({ length: 40 / megabytes }, () => 'echo row >> data').join('\n'));
+    await expect.poll(() => sizeOf(p) - before).toBeLessThan(2500);
+    await p.ok('undo');
+    expect(p.sh('wc -c < data')).toBe(String(megabytes * 2 ** 20));
   });
 
   test('survive a lock that a killed git left', async () => {

@@ -10,6 +10,13 @@ import { saySkipped } from './revised.ts';
 /** The encoded content of a binary file, which means nothing on a screen. */
 const BINARY_HUNKS = /^GIT binary patch\n(?:(?:literal|delta) \d+\n(?:.+\n)*\n)+/gm;
 
+const DOUBTS = {
+  job: 'they changed between calls while a job was running',
+  overlap: 'another conversation was at work at the same time',
+  moved: 'they were moved in from elsewhere',
+  gap: 'no checkpoint says when they changed',
+};
+
 export const diff = defineCommand({
   usage: 'diff [id]',
   summary: 'What a conversation changed, as a patch',
@@ -30,6 +37,10 @@ export const diff = defineCommand({
     else print(paintDiff(patch.toString().replace(BINARY_HUNKS, 'Binary content differs\n'), out));
     await flushed();
     saySkipped(result.skipped, "Not in the patch, as too big, once ignored, or not the run's own doing");
+    for (const [doubt, why] of Object.entries(DOUBTS)) {
+      const paths = result.files.flatMap(({ path, uncertain }) => (uncertain === doubt ? path : []));
+      saySkipped(paths, `Uncertain, as ${why}, so undo leaves these alone without --force`);
+    }
     if (!result.whole) say(err.yellow('Some of its runs have no snapshots, so their changes are not in the patch.'));
   },
 });

@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import { numberOption, textOption } from '../../options.ts';
 
 export const modelsOption = {
@@ -16,4 +17,12 @@ export const checkOptions = {
 export const forceOption = {
   type: 'boolean',
   describe: "Also take back changes that may not be the run's own",
+} as const;
+
+export const exceptOption = {
+  type: 'string',
+  array: true,
+  requiresArg: true,
+  describe: 'Leave this file or directory as it is',
+  coerce: (paths: string[]) => paths.map((path) => resolve(path)),
 } as const;

@@ -7,7 +7,9 @@ import { err, out } from '../../print/style.ts';
 /** How many files are listed: about a screenful. `--json` lists all. */
 const MAX_LISTED = 20;
 
-function listed(paths: string[]): string {
+type Outcome = Pick<Revised, 'files' | 'directories' | 'skipped' | 'uncertain' | 'recall'>;
+
+export function listed(paths: string[]): string {
   const more = paths.length > MAX_LISTED ? [`and ${paths.length - MAX_LISTED} more`] : [];
   return [...paths.slice(0, MAX_LISTED), ...more].map((path) => `  ${visible(path).replaceAll('\n', '^J')}`).join('\n');
 }
@@ -16,16 +18,37 @@ export function saySkipped(skipped: string[], why: string): void {
   if (skipped.length > 0) say(err.yellow(`${why}:\n${listed(skipped)}`));
 }
 
-/** Reports a pick, an undo or a redo. */
-export function showRevised(revised: Revised, json: boolean | undefined, headline: string, wayBack: string): void {
+export interface Report {
+  headline: string;
+  /** How to reverse it. */
+  wayBack?: string;
+  /** How to take the uncertain changes back too. */
+  force?: string;
+  /** Whether stdout is kept for something else. */
+  onStderr?: boolean;
+}
+
+/** Reports a pick, an undo, a rewind, a redo or a recall. */
+export function showRevised(outcome: Outcome, json: boolean | undefined, report: Report): void {
   if (json) {
-    printJson(revised);
+    printJson(outcome);
     return;
   }
-  const { files, skipped } = revised;
-  print(
-    `${visibleLine(headline)}: ${files.length > 0 ? `${plural(files.length, 'file')} changed\n${listed(files)}` : 'no file changed'}`,
+  const { files, directories, skipped, uncertain, recall } = outcome;
+  const [write, { dim }] = report.onStderr ? [say, err] : [print, out];
+  const alone = directories.filter((directory) => !files.some((file) => file.startsWith(directory)));
+  const changed = files.length > 0 ? `${plural(files.length, 'file')} changed` : 'no file changed';
+  const names = [...files, ...alone];
+  write(`${visibleLine(report.headline)}: ${changed}${names.length > 0 ? `\n${listed(names)}` : ''}`);
+  const doubted = new Set(uncertain);
+  saySkipped(
+    skipped.filter((name) => !doubted.has(name)),
+    'Left alone, as too big, unreadable or once ignored',
   );
-  saySkipped(skipped, "Left alone, as too big, once ignored, or not the run's own doing");
-  if (files.length > 0) print(out.dim(wayBack));
+  saySkipped(
+    uncertain,
+    `Left alone, as somebody else may have changed them${report.force ? ` (${report.force})` : ''}`,
+  );
+  if (report.wayBack && (names.length > 0 || report.onStderr)) write(dim(report.wayBack));
+  if (recall !== null) write(dim(`What it removed or overwrote is kept for 30 days: \`agt recall ${recall}\`.`));
 }

@@ -55,6 +55,10 @@ export class Composer {
     return this.#editor.getText();
   }
 
+  fill(text: string): void {
+    if (!this.text) this.#editor.setText(text);
+  }
+
   clear(): void {
     this.#editor.setText('');
   }

@@ -93,6 +93,8 @@ export class ConversationScene implements Scene {
     canvas.put(bar, [statusLine(state.filter(Boolean).join('  '), session.info, bar.width)]);
   }
 
+  readonly fillInput = (text: string): void => this.#inputArea.composer.fill(text);
+
   handle(input: Input): undefined {
     const { view, session } = this;
     const { composer } = this.#inputArea;

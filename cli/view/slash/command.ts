@@ -11,6 +11,8 @@ export interface Context {
   session: Session;
   limits: RunOptions;
   sideBySide: boolean;
+  /** Puts text into the input, unless the person has typed something there meanwhile. */
+  fillInput(text: string): void;
   /** Switches the view to a new conversation with these settings. */
   create(creation: Creation): Promise<void>;
 }

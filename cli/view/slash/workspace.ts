@@ -13,24 +13,34 @@ import { knownModels, type SlashCommand } from './command.ts';
 /** A note has room for about this many. */
 const MAX_NAMED = 8;
 
+const PARTS = ['files', 'conversation'] as const;
+
 const named = (files: string[]) =>
   files.slice(0, MAX_NAMED).join(', ') + (files.length > MAX_NAMED ? ` and ${files.length - MAX_NAMED} more` : '');
 
 /** People quote a prompt here as they would in a shell. */
 const unquoted = (text: string) => text.replace(/^(["'])((?:(?!\1).)*)\1$/s, '$2');
 
-function report(headline: string, { files, skipped }: Revised): string {
+function report(headline: string, { files, skipped, recall }: Pick<Revised, 'files' | 'skipped' | 'recall'>): string {
   const changed = files.length > 0 ? `${plural(files.length, 'file')} changed: ${named(files)}` : 'No file changed.';
-  return `${headline}. ${changed}${skipped.length > 0 ? `\nLeft alone: ${named(skipped)}` : ''}`;
+  return [
+    `${headline}. ${changed}`,
+    skipped.length > 0 && `Left alone: ${named(skipped)}`,
+    recall !== null && `\`agt recall ${recall}\` gets back what it removed.`,
+  ]
+    .filter(Boolean)
+    .join('\n');
 }
 
 export const workspaceCommands: Record<string, SlashCommand> = {
   diff: {
     summary: 'Show what this conversation changed',
     async run({ view, session }) {
-      const { patch, skipped, whole } = await view.link.call('workspace.diff', { conversation: session.id });
+      const { patch, files, skipped, whole } = await view.link.call('workspace.diff', { conversation: session.id });
       const lines = parseDiff(patch);
+      const uncertain = files.flatMap(({ path, uncertain }) => (uncertain ? path : []));
       const gaps = [
+        uncertain.length > 0 && `Somebody else may have changed these, so /undo leaves them alone: ${named(uncertain)}`,
         skipped.length > 0 && `Changed, but too big, unreadable or ignored: ${named(skipped)}`,
         !whole && 'Some runs have no snapshots, so their changes are missing here.',
       ].filter((gap) => gap !== false);
@@ -47,8 +57,20 @@ export const workspaceCommands: Record<string, SlashCommand> = {
       return report(`Took back ${undone.what}`, undone);
     },
   },
+  rewind: {
+    argument: '[files|conversation]',
+    summary: 'Go back to before your latest message, and edit it',
+    choices: () => PARTS,
+    async run({ view, session, fillInput }, argument) {
+      const only = PARTS.find((part) => part === argument);
+      if (argument && !only) throw new UsageError('/rewind takes `files` or `conversation`, or nothing for both.');
+      const rewound = await view.link.call('conversation.rewind', { conversation: session.id, only, caller: caller() });
+      if (only !== 'files') fillInput(rewound.message ?? '');
+      return report('Rewound; /redo returns', rewound);
+    },
+  },
   redo: {
-    summary: 'Put back what /undo took',
+    summary: 'Put back what /undo or /rewind took',
     async run({ view, session }) {
       const redone = await view.link.call('workspace.redo', { conversation: session.id });
       return report(`Put back ${redone.what}`, redone);
@@ -82,7 +104,8 @@ export const workspaceCommands: Record<string, SlashCommand> = {
     summary: "Merge this contestant's changes, and stop its rivals",
     async run({ view, session }) {
       const picked = await view.link.call('workspace.pick', { conversation: session.id, caller: caller() });
-      return report(`Picked ${session.info.model}`, picked);
+      const commits = `\nIts ${plural(picked.commits ?? 0, 'commit')} stayed behind: \`agt pick ${session.id} --branch NAME\`.`;
+      return report(`Picked ${session.info.model}`, picked) + (picked.commits ? commits : '');
     },
   },
 };

@@ -29,6 +29,7 @@ export class Family {
   ) {
     this.root = new Session(link, root, changed);
     this.#on('entry', ({ entry }, session) => session?.add(entry));
+    this.#on('conversation.rewound', ({ head }, session) => session?.history.cutAfter(head ?? 0));
     this.#on('draft', ({ part, text }, session) => session?.stream(part, text));
     this.#on('queue', ({ queued }, session) => {
       if (session) session.queued = queued;

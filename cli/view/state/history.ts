@@ -41,6 +41,13 @@ export class History {
     this.head = entry.id;
   }
 
+  /** Drops the entries that a rewind has cut off. */
+  cutAfter(head: number): void {
+    this.entries = this.entries.filter(({ id }) => id <= head);
+    this.head = head;
+    if (this.entries.length === 0) this.hasOlder = false;
+  }
+
   /** Says what is on the screen, so that what lies next to it is fetched. */
   seen(first: number, last: number, following: boolean): void {
     this.#reading = following ? undefined : this.entries[first]?.id;

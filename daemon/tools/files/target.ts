@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { messageOf, systemCode } from '../../../base/errors.ts';
@@ -6,7 +7,7 @@ import type { Core } from '../../core/core.ts';
 import type { Scope } from '../../core/scope.ts';
 import { isInMachineTmp } from '../../sandbox/explain.ts';
 import { expandHome, sandboxLayout } from '../../sandbox/layout.ts';
-import { isSandboxed, type Located, locateAmong, rootMount, viewMounts } from '../../sandbox/locate.ts';
+import { isSandboxed, type Located, locateAmong, rootMount, shownWorkspace, viewMounts } from '../../sandbox/locate.ts';
 import { follow, mountOver } from '../../sandbox/mounts.ts';
 import { gitDirectories } from '../../sandbox/repositories.ts';
 
@@ -28,6 +29,9 @@ export function findTarget(
 ): Target {
   if (given.includes('\0')) throw new Error('A path cannot hold a NUL character. Correct it.');
   const { conversation } = scope;
+  if (!existsSync(conversation.workspace)) {
+    throw new Error(`The workspace ${shownWorkspace(conversation)} is gone: it was moved or deleted. Tell the person.`);
+  }
   const path = given.startsWith('file:///') ? fileURLToPath(given) : expandHome(given, scope);
   // What is hidden stays hidden from a delegate, and with --term, whose terminal is not sandboxed.
   const auto = conversations.delegationChain(conversation.id).some(({ mode }) => mode === 'auto');

@@ -1,0 +1,35 @@
+import { realpathSync } from 'node:fs';
+import { statfs } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { AgtError } from '../../../base/errors.ts';
+
+/** Past this, every run would wait seconds for its snapshots. */
+export const MAX_FILES = 200_000;
+/** A larger file is data, and would be stored again at each change. Code hosts draw the line about here. */
+export const MAX_FILE_BYTES = 50 * 1024 * 1024;
+/** What one snapshot may add. A folder of photos or videos is not worth a second copy. */
+export const MAX_NEW_BYTES = 2 * 1024 ** 3;
+/** Left free, so that a snapshot or a copy is not what fills the disk. */
+const RESERVE_BYTES = 32 * 1024 * 1024;
+
+/** The directory is beyond what agt snapshots. The message is a clause that says why. */
+export class OverLimit extends AgtError {}
+
+export const formatBytes = (bytes: number): string =>
+  bytes >= 1024 ** 3 ? `${(bytes / 1024 ** 3).toFixed(1)} GB` : `${Math.ceil(bytes / 1024 ** 2)} MB`;
+
+/** Why a directory is too broad to snapshot as a project, if it is. */
+export function whyNoProject(directory: string): string | undefined {
+  if (directory === '/') return 'it is the root directory';
+  try {
+    return directory === realpathSync(homedir()) ? 'it is your home directory' : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Bytes that agt may still write below `path`. */
+export async function roomAt(path: string): Promise<number> {
+  const { bavail, bsize } = await statfs(path);
+  return Math.max(0, bavail * bsize - RESERVE_BYTES);
+}

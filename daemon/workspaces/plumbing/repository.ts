@@ -1,0 +1,49 @@
+import { readFile, realpath, stat } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import type { GitHead } from '../../../storage/change-sets.ts';
+
+/** A person's repository is read as files, and git is never run in it: its config can name programs. */
+export interface Repository {
+  /** Holds `HEAD` and the index. */
+  own: string;
+  /** Holds objects, refs and config. It differs from `own` in a linked worktree. */
+  common: string;
+}
+
+/** A regular file's text, if it can be read. */
+export async function readText(path: string): Promise<string | undefined> {
+  try {
+    return (await stat(path)).isFile() ? (await readFile(path, 'utf8')).trim() : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The repository whose top is `directory`, if any. */
+export async function repositoryAt(directory: string): Promise<Repository | undefined> {
+  const dotGit = join(directory, '.git');
+  const pointer = (await readText(dotGit))?.match(/^gitdir: (.+)$/)?.[1];
+  try {
+    const own = await realpath(resolve(directory, pointer ?? '.git'));
+    const [common] = await Promise.all([readText(join(own, 'commondir')), stat(join(own, 'HEAD'))]);
+    return { own, common: resolve(own, common ?? '.') };
+  } catch {
+    return undefined;
+  }
+}
+
+export async function readHead({ own, common }: Repository): Promise<GitHead | undefined> {
+  const head = await readText(join(own, 'HEAD'));
+  const branch = head?.match(/^ref: (refs\/.+)$/)?.[1] ?? null;
+  const packed = async () =>
+    (await readText(join(common, 'packed-refs')))?.split('\n').find((line) => line.endsWith(` ${branch}`));
+  const text = branch ? ((await readText(join(common, branch))) ?? (await packed())) : head;
+  const commit = text?.match(/^[0-9a-f]{40,64}/)?.[0];
+  return commit ? { branch, commit } : undefined;
+}
+
+/** The commit that is checked out in `directory`, if it is the top of a repository. */
+export async function commitAt(directory: string): Promise<string | undefined> {
+  const repository = await repositoryAt(directory);
+  return repository && (await readHead(repository))?.commit;
+}

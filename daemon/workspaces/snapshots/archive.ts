@@ -1,0 +1,131 @@
+import { createHash } from 'node:crypto';
+import { mkdtemp, readdir, readFile, rename, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { AgtError } from '../../../base/errors.ts';
+import { flush } from '../../../system/durable.ts';
+import { type Git, gitWith, makeGitDirectory, setEntries, type Version } from '../plumbing/git.ts';
+import { inBatches, inspect, type Name } from '../plumbing/names.ts';
+import { makePrivateDirectory, writePrivateFile } from '../plumbing/private.ts';
+import { deltaOf } from './delta.ts';
+import { Packs } from './packs.ts';
+import { type Delta, type Facts, NO_DELTA, NO_FACTS, type Snapshot } from './snapshot.ts';
+
+/**
+ * The git directory of agt's own that holds the snapshots of one directory and of its copies. A snapshot's id is its
+ * tree, a dot, and the name of the file with its facts, which most share. In format 1 that file names the tree too.
+ */
+export class Archive {
+  readonly git: Git;
+  readonly packs: Packs;
+  /** Snapshots saved since garbage was last collected. */
+  saved = 0;
+  /** How often that has been. */
+  collections = 0;
+
+  constructor(readonly path: string) {
+    this.git = gitWith({ GIT_DIR: path });
+    this.packs = new Packs(join(path, 'objects/pack'), this.git);
+  }
+
+  async create(): Promise<void> {
+    if (await inspect(join(this.path, 'refs/snapshots'))) return;
+    await makeGitDirectory(this.path);
+    for (const name of ['snapshots', 'folders', 'scratch', 'refs/snapshots']) {
+      await makePrivateDirectory(join(this.path, name));
+    }
+  }
+
+  async save(content: Facts & { tree: string }): Promise<Snapshot> {
+    const { tree, ignored, uncaptured, repositories, empty, umask, modes, gone } = content;
+    const json = JSON.stringify({ ignored, uncaptured, repositories, empty, umask, modes, gone });
+    const name = createHash('sha1').update(json).digest('hex');
+    const [path, scratch] = [join(this.path, 'snapshots', name), join(this.path, 'scratch', `${name}.${this.saved++}`)];
+    if (!(await inspect(path))) {
+      await writePrivateFile(scratch, json, { flush: true });
+      await rename(scratch, path);
+      await flush(join(this.path, 'snapshots'));
+    }
+    return { ...content, id: `${tree}.${name}` };
+  }
+
+  async load(id: string | null): Promise<Snapshot> {
+    try {
+      const [tree, name = tree] = String(id).split('.');
+      const { private: hidden, ...stored } = JSON.parse(await readFile(join(this.path, `snapshots/${name}`), 'utf8'));
+      const ofFormat1 = hidden && { umask: null, modes: hidden.map((file: Name) => [file, 0o600]) };
+      return { ...NO_FACTS, tree, ...stored, ...ofFormat1, id };
+    } catch {
+      throw new AgtError(`A snapshot that this needs is missing from ${this.path}. Nothing was changed.`);
+    }
+  }
+
+  /** Where a git bundle of this name is kept. */
+  bundlePath(name: string): string {
+    return join(this.path, 'snapshots', name);
+  }
+
+  async delta(from: Snapshot, to: Snapshot): Promise<Delta> {
+    return from.id === to.id ? NO_DELTA : deltaOf(this.git, from, to);
+  }
+
+  async deltaBetween(from: string | null, to: string | null): Promise<Delta> {
+    return from === to ? NO_DELTA : this.delta(await this.load(from), await this.load(to));
+  }
+
+  /** A snapshot of these files alone, with the modes that they have in `whole`. */
+  async saveSome(whole: Snapshot, files: [Name, Version | undefined][]): Promise<Snapshot> {
+    const tree = await this.buildTree(files.filter(([, version]) => version));
+    return this.save({ ...NO_FACTS, umask: whole.umask, modes: whole.modes, tree });
+  }
+
+  /** The tree that `entries` make, laid over `base`. */
+  buildTree(entries: [Name, Version | undefined][], base?: string): Promise<string> {
+    return this.withScratch(async (_, git) => {
+      if (base) await git(['read-tree', base]);
+      await setEntries(git, entries);
+      return (await git(['write-tree'])).output.trim();
+    });
+  }
+
+  /** Writes files into a directory that exists. */
+  checkOut(files: [Name, Version | undefined][], directory: string): Promise<void> {
+    return this.withScratch(async (_, git) => {
+      await setEntries(git, files);
+      await git(['checkout-index', '--all'], { cwd: directory, env: { GIT_WORK_TREE: directory } });
+    });
+  }
+
+  /** Runs `work` with an empty temporary directory, and a git with an empty index. */
+  async withScratch<T>(work: (directory: string, git: Git) => Promise<T>): Promise<T> {
+    const directory = await mkdtemp(join(this.path, 'scratch/'));
+    try {
+      return await work(directory, gitWith({ GIT_INDEX_FILE: join(directory, 'index') }, this.git));
+    } finally {
+      await rm(directory, { recursive: true, force: true });
+    }
+  }
+
+  /** Deletes all but these snapshots and bundles, and what indexes hold. Nothing else may use the archive meanwhile. */
+  async keepOnly(inUse: string[], bundles: string[]): Promise<void> {
+    this.collections++;
+    await this.packs.idle();
+    const list = (name: string) => readdir(join(this.path, name));
+    const remove = (name: string) => rm(join(this.path, name), { recursive: true, force: true });
+    const indexed = await inBatches(await list('folders'), (folder) =>
+      readFile(join(this.path, 'folders', folder, 'latest'), 'utf8').catch(() => ''),
+    );
+    const ids = [...new Set([...inUse, ...indexed])];
+    const kept = new Set([...ids.map((id) => id.split('.').at(-1)), ...bundles]);
+    for (const directory of ['snapshots', 'refs/snapshots', 'scratch']) {
+      const garbage = (await list(directory)).filter((name) => !kept.has(name));
+      await inBatches(garbage, (name) => remove(join(directory, name)));
+    }
+    // Only a collection needs refs. A snapshot of format 1 has its own, in refs/snapshots.
+    const trees = new Set(ids.flatMap((id) => /^(\w{40})\./.exec(id)?.[1] ?? []));
+    await writePrivateFile(join(this.path, 'packed-refs'), [...trees].map((id) => `${id} refs/trees/${id}\n`).join(''));
+    if (await inspect(join(this.path, 'objects/pack'))) {
+      await this.git(['repack', '-a', '-d', '-n', '-q', '--window=0', '--no-write-bitmap-index']);
+    }
+    await this.git(['prune', '--expire=now']);
+  }
+}

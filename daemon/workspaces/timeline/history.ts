@@ -1,0 +1,95 @@
+// Reads change sets as the deltas that they stand for.
+import type { ChangeSet } from '../../../storage/change-sets.ts';
+import type { Store } from '../../../storage/store.ts';
+import { type Name, withoutParents } from '../plumbing/names.ts';
+import type { Archive } from '../snapshots/archive.ts';
+import { type Delta, filterDelta, namesIn, scopeOf } from '../snapshots/snapshot.ts';
+
+/** Enough of a message to tell which run is meant. */
+const QUOTED_LENGTH = 60;
+
+/** Their changes, oldest first. Of one that was taken back, only those that were. */
+export function forwards(archive: Archive, changeSets: ChangeSet[]): Promise<Delta[]> {
+  return inTurn(coalesce(changeSets), async (changeSet) => {
+    const { spared, foreign } = changeSet.details;
+    const delta = await ownDelta(archive, changeSet, changeSet.before, changeSet.after);
+    return leaveOut(filterDelta(delta, scopeOf({ except: spared })), foreign ?? []);
+  });
+}
+
+/** What takes them back, newest first. Without `force`, it leaves out and names the uncertain changes. */
+export function backwards(archive: Archive, changeSets: ChangeSet[], force: boolean): Promise<Delta[]> {
+  return inTurn(coalesce(changeSets).reverse(), async (changeSet) => {
+    const { spared, foreign = [], uncertain } = changeSet.details;
+    const whole = await ownDelta(archive, changeSet, changeSet.after, changeSet.before);
+    const delta = changeSet.state === 'undone' ? filterDelta(whole, scopeOf({ only: spared })) : whole;
+    return force ? delta : leaveOut(delta, uncertain ? namesIn(delta) : foreign);
+  });
+}
+
+/** For a pick: only the merging of the winner's copy, without what it took back of others'. */
+export function asMerge(changeSet: ChangeSet): ChangeSet {
+  const [before, after] = changeSet.details.pick?.merged ?? [changeSet.before, changeSet.after];
+  return { ...changeSet, before, after };
+}
+
+export const idsOf = (changeSets: ChangeSet[]): number[] => changeSets.map(({ id }) => id);
+
+/** Only a pick takes back the work of a conversation that was deleted. */
+export const historyOf = (store: Store, conversation: string): ChangeSet[] =>
+  store.changeSets
+    .ofFamily(store.workspaces.familyOf(conversation))
+    .filter((changeSet) => store.conversations.get(changeSet.conversation));
+
+/** The change sets of each run together, and each pick alone. */
+export function byRun(changeSets: ChangeSet[]): [ChangeSet, ...ChangeSet[]][] {
+  const groups = new Map<number, [ChangeSet, ...ChangeSet[]]>();
+  for (const changeSet of changeSets) {
+    const key = changeSet.run ?? -changeSet.id;
+    const group = groups.get(key);
+    if (group) group.push(changeSet);
+    else groups.set(key, [changeSet]);
+  }
+  return [...groups.values()];
+}
+
+export function describe(store: Store, { message, conversation, details }: ChangeSet): string {
+  if (message === null) return `the ${details.pick ? 'pick' : 'work'} of ${conversation}`;
+  return `the run ${quote(store.entries.get(message)?.text ?? '')}`;
+}
+
+export function quote(message: string): string {
+  const text = message
+    .trim()
+    .slice(0, 10 * QUOTED_LENGTH)
+    .replace(/\s+/g, ' ');
+  return `"${text.length > QUOTED_LENGTH ? `${text.slice(0, QUOTED_LENGTH)}…` : text}"`;
+}
+
+/** Joins change sets that follow on from each other, so that a run of a thousand steps is compared once. */
+function coalesce(changeSets: ChangeSet[]): ChangeSet[] {
+  const isPlain = ({ details: { only, except, uncertain, spared, foreign } }: ChangeSet) =>
+    !(only || except || uncertain || spared || foreign?.length);
+  const joined: ChangeSet[] = [];
+  for (const changeSet of changeSets.filter(({ before, after }) => before !== after)) {
+    const last = joined.at(-1);
+    const follows = last?.after === changeSet.before && isPlain(last) && isPlain(changeSet);
+    if (follows) last.after = changeSet.after;
+    else joined.push({ ...changeSet });
+  }
+  return joined;
+}
+
+const ownDelta = async (archive: Archive, { details }: ChangeSet, from: string | null, to: string | null) =>
+  filterDelta(await archive.deltaBetween(from, to), scopeOf(details));
+
+const leaveOut = (delta: Delta, names: Name[]): Delta => ({
+  ...filterDelta(delta, scopeOf({ except: names })),
+  uncertain: withoutParents(names),
+});
+
+async function inTurn<T, R>(items: T[], work: (item: T) => Promise<R>): Promise<R[]> {
+  const results: R[] = [];
+  for (const item of items) results.push(await work(item));
+  return results;
+}

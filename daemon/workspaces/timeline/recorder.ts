@@ -1,0 +1,149 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { waitUnlessAborted } from '../../../base/abort.ts';
+import type { Effect } from '../../../protocol/shapes/entry.ts';
+import type { Conversation } from '../../../storage/conversations.ts';
+import type { Run } from '../../../storage/runs.ts';
+import type { Action } from '../../core/action.ts';
+import type { Core } from '../../core/core.ts';
+import type { ToolCall } from '../../core/tool-call.ts';
+import { locate } from '../../sandbox/locate.ts';
+import type { Archives } from '../snapshots/archives.ts';
+import { type Project, projectOf } from '../snapshots/project.ts';
+import type { Snapshot } from '../snapshots/snapshot.ts';
+import { Recording, type RecordingContext } from './recording.ts';
+import { type JobsOf, Recovery } from './recovery.ts';
+import { HEAD_START_MS } from './timeline.ts';
+import { Timelines } from './timelines.ts';
+
+const HARMLESS: Effect[] = ['none', 'read', 'delegate'];
+/** How long a stopped run, or a daemon that is stopping, waits for a checkpoint. A later one can close the stretch. */
+const STOP_MS = 1_000;
+
+/** The live runs of a conversation and its delegates. */
+interface Team {
+  runs: Set<string>;
+  recording?: Recording;
+  /** Settles when the checkpoint that they start from has been taken. */
+  ready: Promise<void>;
+}
+
+/** Takes checkpoints around runs and around each call that may write, and so records whose each change is. */
+export class Recorder {
+  readonly #context: RecordingContext;
+  readonly #recovery: Recovery;
+  readonly #teams = new Map<string, Team>();
+
+  constructor(
+    core: Core,
+    private readonly archives: Archives,
+    jobsOf: JobsOf,
+  ) {
+    const timelines = new Timelines(core.store, archives);
+    this.#context = { ...core, timelines, jobsOf };
+    this.#recovery = new Recovery(core, timelines, jobsOf);
+  }
+
+  isRecording(conversation: string): boolean {
+    return this.#teams.has(conversation);
+  }
+
+  /** Takes the checkpoint that a run starts from, once `filesReady` has settled. Never rejects. */
+  begin(conversation: Conversation, run: Run | undefined, filesReady: Promise<unknown>): Promise<void> {
+    const owner = this.#ownerOf(conversation.id);
+    const known = this.#teams.get(owner);
+    const team = known ?? { runs: new Set<string>(), ready: Promise.resolve() };
+    this.#teams.set(owner, team);
+    team.runs.add(conversation.id);
+    if (known && owner !== conversation.id) return team.ready;
+
+    const started = { run: run?.id ?? null, message: run?.message ?? null };
+    const begin = async () => {
+      await Promise.all([sleep(HEAD_START_MS), this.#recovery.done, filesReady]);
+      const project = await projectOf(conversation, this.archives);
+      const family = this.#context.store.workspaces.familyOf(owner);
+      const lease = team.recording?.lease ?? (await this.#context.timelines.acquire(project));
+      team.recording ??= new Recording(this.#context, lease, { ...project, ...started, conversation: owner, family });
+      if (team.runs.size > 0) await team.recording.begin(started);
+    };
+    team.ready = team.ready.then(begin).catch(this.#context.log);
+    return team.ready;
+  }
+
+  /** Runs a tool between two checkpoints, if it may write. `action` is what it has leave to do. */
+  async during<T>(call: ToolCall, action: Action | undefined, work: () => Promise<T>): Promise<T> {
+    const { conversation } = call.scope;
+    const team = this.#teams.get(this.#ownerOf(conversation.id));
+    const path = action?.kind === 'write' ? locate(conversation, action.path).real : undefined;
+    if (!team || HARMLESS.includes(call.effect) || (call.effect === 'edit' && !path)) return work();
+    try {
+      await waitUnlessAborted(
+        team.ready.then(() => team.recording?.beforeCall(call, path)),
+        call.stopped,
+      );
+      return await work();
+    } finally {
+      if (team.recording) await waitUnlessAborted(team.recording.afterCall(call), call.stopped, STOP_MS);
+    }
+  }
+
+  /** Takes the checkpoint that a run ends with. Never rejects. */
+  async end(conversation: string, stopped: AbortSignal): Promise<void> {
+    const owner = this.#ownerOf(conversation);
+    const team = this.#teams.get(owner);
+    if (!team?.runs.has(conversation)) return;
+    if (team.runs.size === 1) {
+      team.ready = team.ready.then(() => team.recording?.end()).catch(this.#context.log);
+      const isDone = await waitUnlessAborted(team.ready, stopped, team.recording?.hasChanges ? STOP_MS : 0);
+      const { recording } = team;
+      if (!isDone && !recording?.hasChanges && !recording?.lease.isShared()) recording?.lease.timeline.folder.abort();
+    }
+    team.runs.delete(conversation);
+    if (team.runs.size > 0) return;
+    this.#teams.delete(owner);
+    void team.ready.then(() => team.recording?.lease.release());
+  }
+
+  /** Brings the record of a project up to the present, live runs included. Throws if that takes a checkpoint that fails. */
+  async catchUp(project: Project): Promise<void> {
+    await this.#recovery.done;
+    await this.#context.timelines.use(project, async (timeline) => {
+      await timeline.idle();
+      timeline.folder.forgetLimit();
+      this.#recovery.dropEnded();
+      if (timeline.hasOpen) await timeline.scan();
+    });
+  }
+
+  /** Takes a checkpoint. Every change that it holds is then in a closed change set, or the person's. */
+  async checkpoint(project: Project): Promise<Snapshot> {
+    await this.#recovery.done;
+    return this.#context.timelines.use(project, (timeline) => {
+      timeline.folder.forgetLimit();
+      return timeline.scan();
+    });
+  }
+
+  /** Settles once the checkpoint that a live run starts from has been taken. */
+  async begun(conversation: string): Promise<void> {
+    await this.#teams.get(this.#ownerOf(conversation))?.ready;
+  }
+
+  /** Says that agt itself is changing a project's files, which a call that is under way there cannot tell from its own. */
+  noteRevision(project: Project): void {
+    for (const timeline of this.#context.timelines.around(project)) timeline.doubt('overlap', ({ only }) => !only);
+  }
+
+  /** Stores what it can before the daemon exits. With `terminalsEnded`, no call goes on. */
+  async shutDown(terminalsEnded: boolean): Promise<void> {
+    const { timelines } = this.#context;
+    if (terminalsEnded) timelines.claims.clear();
+    const each = timelines.all.map((timeline) =>
+      terminalsEnded && timeline.hasOpen ? timeline.scan() : timeline.idle(),
+    );
+    await waitUnlessAborted(Promise.allSettled(each), AbortSignal.timeout(STOP_MS));
+  }
+
+  #ownerOf(conversation: string): string {
+    return this.#context.conversations.delegationChain(conversation).at(-1)?.id ?? conversation;
+  }
+}

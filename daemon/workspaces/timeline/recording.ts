@@ -1,0 +1,158 @@
+import { messageOf } from '../../../base/errors.ts';
+import type { Effect } from '../../../protocol/shapes/entry.ts';
+import { explainStorageError } from '../../../storage/database.ts';
+import type { Core } from '../../core/core.ts';
+import type { ToolCall } from '../../core/tool-call.ts';
+import { flushFileSystem } from '../plumbing/copying.ts';
+import { formatBytes, MAX_FILE_BYTES } from '../plumbing/limits.ts';
+import { listNames } from '../plumbing/names.ts';
+import { Stopped } from '../snapshots/folder.ts';
+import { saveGitState } from '../snapshots/git-state.ts';
+import { isCopy } from '../snapshots/project.ts';
+import type { Snapshot } from '../snapshots/snapshot.ts';
+import { eventsDelivered } from '../snapshots/watcher.ts';
+import type { Claim, Owner } from './claims.ts';
+import type { JobsOf } from './recovery.ts';
+import type { Checkpoint, Timeline } from './timeline.ts';
+import type { Lease, Timelines } from './timelines.ts';
+import { warnOnce } from './warnings.ts';
+
+/** The effects of calls that go on in the pty host when the daemon ends. */
+const IN_TERMINAL: Effect[] = ['command', 'keys', 'terminal', 'close'];
+
+export interface RecordingContext extends Core {
+  timelines: Timelines;
+  jobsOf: JobsOf;
+}
+
+/** Makes the claims of one conversation and its delegates, from when the first of them begins a run until none has one. */
+export class Recording {
+  readonly #timeline: Timeline;
+  /** The snapshot that its run began with. */
+  #start: Snapshot | undefined;
+  #hasActed = false;
+  #isUnrecorded = false;
+  #uncaptured = '';
+
+  constructor(
+    private readonly context: RecordingContext,
+    readonly lease: Lease,
+    private owner: Owner,
+  ) {
+    this.#timeline = lease.timeline;
+  }
+
+  /** Takes the checkpoint that a run starts from, or goes on from. */
+  async begin(run: Pick<Owner, 'run' | 'message'>): Promise<void> {
+    const owner = { ...this.owner, ...run };
+    const { changeSets } = this.context.store;
+    const { folder } = this.#timeline;
+    this.owner = owner;
+    folder.watch();
+    const started = Date.now();
+    this.#start = await this.#heed(this.#timeline.scan());
+    if (this.#start && owner.message !== null && !changeSets.firstFrom(owner.message)) {
+      const sides = { before: this.#start.id, after: this.#start.id };
+      const details = await saveGitState(folder);
+      changeSets.add({ ...owner, ...sides, entry: owner.message, state: 'applied', started, details });
+    }
+    const { holds } = this.#claimJobs(owner.message);
+    if (this.#start && (await holds)) await this.#settle(await this.context.timelines.change(owner, () => {}));
+  }
+
+  /** `path` is the file that a file tool is about to change. */
+  async beforeCall({ id, effect, stopped }: ToolCall, path: string | undefined): Promise<void> {
+    const { timelines, store } = this.context;
+    const { owner } = this;
+    // Storing what the person has changed takes time, in which they may change more. So it is done ahead of the claim.
+    await this.#timeline.idle();
+    await eventsDelivered();
+    if (this.#timeline.folder.hasReported) await this.#heed(this.#timeline.checkpoint().stored);
+
+    // Waiting on a terminal changes nothing, unless something runs there.
+    const holds = effect === 'terminal' ? timelines.claims.get(owner.conversation)?.holds : undefined;
+    const claim = { owner, kind: 'call', entry: id, path, holds } as const;
+    const checkpoints = await timelines.change(owner, () => {
+      const { since = Date.now() } = timelines.claims.get(id) ?? {};
+      const outlivesDaemon = effect === 'edit' || IN_TERMINAL.includes(effect);
+      if (!stopped.aborted) timelines.claims.set(id, { ...claim, since, outlivesDaemon });
+    });
+    this.#hasActed ||= !stopped.aborted;
+    await this.#settle(checkpoints);
+    if (this.#timeline.hasCheckpoint || this.#isUnrecorded || stopped.aborted) return;
+    this.#isUnrecorded = true;
+    const blank = { started: Date.now(), before: null, after: null, details: {} };
+    store.changeSets.add({ ...owner, ...blank, entry: id, state: 'unrecorded' });
+  }
+
+  /** Resolves once no later write can be taken for the call's. Storing the checkpoint goes on beside the model. */
+  async afterCall({ id }: ToolCall): Promise<void> {
+    const { timelines } = this.context;
+    if (!timelines.claims.has(id)) return;
+    const checkpoints = await timelines.change(this.owner, () => {
+      timelines.claims.delete(id);
+      this.#claimJobs(id);
+    });
+    const settling = this.#settle(checkpoints).catch(this.context.log);
+    if (![...checkpoints.values()].every(({ isCaptured }) => isCaptured)) await settling;
+  }
+
+  /** Whether there is anything for `end` to record. */
+  get hasChanges(): boolean {
+    return this.#hasActed || this.#timeline.hasOpen;
+  }
+
+  /** Looks at every file, in case the watcher missed a write. */
+  async end(): Promise<void> {
+    const { owner } = this;
+    const { claims } = this.context.timelines;
+    const { folder } = this.#timeline;
+    if (claims.get(owner.conversation)?.owner === owner) claims.delete(owner.conversation);
+    if (!this.hasChanges) return;
+    if (this.#timeline.hasOpen) folder.forgetLimit();
+    const end = await this.#heed(this.#timeline.scan());
+    // A pick trusts a finished copy, so a power cut must not empty what its commands wrote.
+    if (isCopy(owner) && end && end.id !== this.#start?.id) await flushFileSystem(owner.root);
+  }
+
+  /** An MCP client has file tools of its own, which it uses between its calls as a job would. */
+  #claimJobs(entry: number | null): Claim {
+    const { owner } = this;
+    const { timelines, jobsOf } = this.context;
+    const holds =
+      owner.message === null || isCopy(owner)
+        ? Promise.resolve(true)
+        : jobsOf(owner.conversation).then((jobs) => jobs === 'some');
+    const claim = { owner, kind: 'job', entry, since: Date.now(), holds } as const;
+    timelines.claims.set(owner.conversation, claim);
+    return claim;
+  }
+
+  async #settle(checkpoints: Map<Timeline, Checkpoint>): Promise<void> {
+    const each = [...checkpoints].map(([timeline, { stored }]) =>
+      timeline === this.#timeline ? this.#heed(stored) : stored.catch(() => {}),
+    );
+    await Promise.all(each);
+  }
+
+  /** Tells the person what a checkpoint lacks, or why there is none. */
+  async #heed(stored: Promise<Snapshot>): Promise<Snapshot | undefined> {
+    const { conversation, root } = this.owner;
+    const warn = (text: string) => warnOnce(this.context, conversation, text);
+    const snapshot = await stored.catch((error) => {
+      if (error instanceof Stopped) return undefined;
+      if (explainStorageError(error)) throw error;
+      const why = messageOf(error);
+      if (this.#timeline.hasCheckpoint) warn(`A checkpoint of ${root} failed: ${why}. Undo may need --force.`);
+      else warn(`No snapshots of ${root}: ${why}. The run goes ahead, without diff, undo or fork.`);
+      return undefined;
+    });
+    const names = listNames(snapshot?.uncaptured.map(([name]) => name) ?? []);
+    if (names && names !== this.#uncaptured) {
+      const why = `too big to snapshot (over ${formatBytes(MAX_FILE_BYTES)}) or unreadable`;
+      warn(`These are ${why}, so diff, undo and pick leave them alone: ${names}`);
+    }
+    this.#uncaptured = names;
+    return snapshot;
+  }
+}

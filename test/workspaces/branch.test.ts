@@ -1,0 +1,86 @@
+import { describe, expect, test } from 'vitest';
+import { COMMIT, numbered, shareAgt } from './support.ts';
+
+const project = shareAgt();
+const stateOf = (p) => [p.files(), p.sh('git status --porcelain=v2 --branch; git stash list')];
+
+describe('pick --branch', () => {
+  test("has the contestant's commits and the rest of its work, and none of the person's", async () => {
+    const p = project(`seq 30 > list; echo s > staged; ${COMMIT}`);
+    p.sh("sed -i 's/^1$/mine/' list; echo mine > untracked; echo mine > staged; git add staged");
+    const id = await p.work(
+      "sed -i 's/^30$/agent/' list; git add -A; git commit -qm 'Its own'\necho rest > rest",
+      '--copy',
+    );
+    const before = stateOf(p);
+
+    expect(await p.json('pick', id, '--branch', 'work')).toMatchObject({
+      branch: 'work',
+      commits: 2,
+      files: ['list', 'rest'],
+    });
+    expect(stateOf(p)).toEqual(before);
+    expect(p.sh('git log --format=%s main..work').split('\n')).toEqual([expect.stringContaining('do sed'), 'Its own']);
+    expect(p.sh('git show work~:list')).toBe(numbered(30, { 30: 'agent' }).trim());
+    expect(p.sh('git log -p work')).not.toContain('mine');
+    p.sh('git fsck --strict');
+    await p.ok('rm', id);
+    expect(await p.json('recall')).not.toContainEqual(expect.objectContaining({ files: 2 }));
+  });
+
+  test('keeps the ids of commits that need no change, also with SHA-256', async () => {
+    const p = project('touch a; git init -q -b main --object-format=sha256; git add a; git commit -qm first');
+    const id = await p.work('echo b > b; git add b; git commit -qm second; git rev-parse HEAD', '--copy');
+    await p.ok('pick', id, '--branch', 'work');
+    expect((await p.results(id))[0]).toContain(p.sh('git rev-parse work'));
+  });
+
+  test("takes the work of a conversation in the person's own directory", async () => {
+    const p = project(`touch a; ${COMMIT}; echo mine > notes`);
+    const id = await p.work('echo agent > a');
+    await p.ok('pick', id, '--branch', 'work');
+    expect(p.sh('git diff --name-only main work')).toBe('a');
+    expect(p.files()).toEqual({ a: 'agent\n', notes: 'mine\n' });
+  });
+
+  test("passes files through the person's filters, and runs no hook", async () => {
+    const p = project(
+      `echo '*.txt filter=upper' > .gitattributes; ${COMMIT}; git config filter.upper.clean 'tr a-z A-Z'`,
+    );
+    const id = await p.work('echo quiet > a.txt', '--copy');
+    p.sh(
+      `for hook in pre-commit reference-transaction; do echo 'touch ${p.path}/ran' > .git/hooks/$hook; done; chmod +x .git/hooks/*`,
+    );
+    await p.ok('pick', id, '--branch', 'work');
+    expect(p.sh('git cat-file blob work:a.txt; ls')).toBe('QUIET');
+  });
+
+  test("refuses lines that are the person's too, unless forced", async () => {
+    const p = project(`echo old > f; ${COMMIT}; echo mine > f`);
+    const id = await p.work('echo mine and more > f', '--copy');
+    expect(await p.run('pick', id, '--branch', 'work')).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('--force'),
+    });
+    expect(p.sh('git branch --list work')).toBe('');
+    await p.ok('pick', id, '--branch', 'work', '--force');
+    expect(p.sh('git show work:f')).toBe('mine and more');
+  });
+
+  test('refuses a branch that exists, a bad name, no work and no repository', async () => {
+    const [p, plain] = [project(`touch a; ${COMMIT}`), project()];
+    const id = await p.work('touch b', '--copy');
+    const cases = [
+      [p, id, 'main', /exists/],
+      [p, id, 'a..b', /name/],
+      [p, id, '-D', /name/],
+      [p, await p.work('true', '--copy'), 'idle', /changed no file/],
+      [plain, await plain.work('touch b', '--copy'), 'work', /repository/],
+    ];
+    for (const [where, which, branch, why] of cases) {
+      const { code, stderr } = await where.run('pick', which, `--branch=${branch}`);
+      expect([code > 0, stderr]).toEqual([true, expect.stringMatching(why)]);
+    }
+    expect(p.sh('git branch')).toBe('* main');
+  });
+});

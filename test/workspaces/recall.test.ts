@@ -1,0 +1,69 @@
+import Database from 'better-sqlite3';
+import { expect, test } from 'vitest';
+import { COMMIT, shareAgt } from './support.ts';
+
+const project = shareAgt();
+
+test('what an undo removed is listed, and comes back even after rm', async () => {
+  const p = project('echo old > a');
+  const id = await p.work('echo new > a; echo key > made; chmod 600 made');
+  const { stdout, stderr } = await p.run('undo');
+  const [, number] = /agt recall (\d+)/.exec(stdout + stderr);
+  await p.ok('rm', id);
+  expect(await p.ok('recall')).toMatch(new RegExp(`${number} .* 2 files +undo of the run`));
+  expect(await p.ok('recall', number, '--patch')).toContain('-old\n+new');
+  await p.ok('recall', number);
+  expect(p.files()).toEqual({ a: 'new\n', made: 'key\n' });
+  expect(p.sh('stat -c %a made')).toBe('600');
+});
+
+test('a recall overwrites nothing', async () => {
+  const p = project('echo old > a');
+  await p.work('echo new > a');
+  const number = String((await p.json('undo')).recall);
+  p.sh('echo mine > a');
+  expect(await p.run('recall', number)).toMatchObject({ code: 1, stderr: expect.stringContaining('conflict in a') });
+  expect(await p.run('recall', number, '--to', '.')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('in use'),
+  });
+  expect(await p.run('recall', '99999')).toMatchObject({ code: 2, stderr: expect.stringContaining('--all') });
+  expect(p.files()).toEqual({ a: 'mine\n' });
+});
+
+test("rm of a race after a pick keeps the loser's files and the winner's commits", async () => {
+  const p = project(`echo old > f; ${COMMIT}`);
+  const [winner] = await p.race('a> echo a > f; git commit -qam won\nb> echo b > loser', '-n', 'kept-race');
+  const picked = await p.run('pick', winner);
+  expect(picked.stdout + picked.stderr).toMatch(/1 commit/);
+  const removed = await p.run('rm', 'kept-race');
+  expect(removed.code).toBe(0);
+  expect(removed.stdout + removed.stderr).toMatch(/agt recall \d+/);
+
+  const kept = await p.json('recall');
+  await p.ok('recall', String(kept.find(({ commits }) => commits === 1).id), '--branch', 'won');
+  expect(p.sh('git log --format=%s won')).toBe('won\nfirst');
+  await p.ok('recall', String(kept.find(({ what }) => what.includes('test/b')).id));
+  expect(p.files()).toEqual({ f: 'a\n', loser: 'b\n' });
+});
+
+test('it is kept for 30 days, and then freed', async () => {
+  const p = project();
+  const id = await p.work('head -c 3000000 /dev/urandom > data');
+  const { recall } = await p.json('undo');
+  await p.ok('rm', id);
+  const size = () => Number.parseInt(p.sh(`du -sk ${p.agt.paths.snapshots} 2> /dev/null || true`), 10);
+  const age = async (days) => {
+    await p.ok('daemon', 'stop');
+    const database = new Database(p.agt.paths.database);
+    database.prepare('UPDATE recalls SET at = ? WHERE id = ?').run(Date.now() - days * 86_400_000, recall);
+    database.close();
+    await p.ok('daemon', 'start');
+  };
+  await age(29);
+  await p.ok('recall', String(recall), '--to', '../aged');
+  const before = size();
+  await age(31);
+  await expect.poll(() => before - size()).toBeGreaterThan(2500);
+  expect(await p.json('recall')).toEqual([]);
+});
