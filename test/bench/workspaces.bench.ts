@@ -2,15 +2,16 @@
 import { execFile } from 'node:child_process';
 import { appendFileSync, readFileSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
-import { Archive } from '../../daemon/workspaces/archive.ts';
-import { Folder } from '../../daemon/workspaces/folder.ts';
-import { roomAt } from '../../daemon/workspaces/limits.ts';
+import { roomAt } from '../../daemon/workspaces/plumbing/limits.ts';
+import { Archive } from '../../daemon/workspaces/snapshots/archive.ts';
+import { Folder } from '../../daemon/workspaces/snapshots/folder.ts';
 import { CHECKOUT, useAgt } from '../support/agt.ts';
-import { steps } from '../support/model.ts';
+import { bash, steps } from '../support/model.ts';
 import { COMMIT, GIT_ENV } from '../workspaces/support.ts';
-import { inTurns, median, repeat, report, timed } from './measure.ts';
+import { gaps, inTurns, median, repeat, report, timed } from './measure.ts';
 
 const SOURCE_FILES = 5_000;
 const ROUNDS = 11;
@@ -31,6 +32,7 @@ function makeProject(agt, scale) {
 
 async function timeSnapshots({ root, project, paths, env }) {
   const folder = new Folder(new Archive(join(root, 'archive')), project, false, paths.state);
+  folder.watch();
   const snapshot = () => timed(() => folder.snapshot());
   const first = await snapshot();
   // Taken in turn, so that both see the same load. Both are started from Node.
@@ -86,4 +88,46 @@ test('workspaces: a fork of a short transcript and of a long one', async () => {
   }
   agt.model.script = steps();
   report('Fork with no files', 'ms', await inTurns(ROUNDS, forks));
+});
+
+const THINKING_MS = 400;
+
+test('workspaces: a step that writes, with a model that thinks', async () => {
+  const agt = await useAgt({ env: GIT_ENV });
+  const requests = [];
+  agt.model.script = async ({ step }) => {
+    requests.push({ at: performance.now() });
+    await sleep(THINKING_MS);
+    return step < 15 ? bash(`echo ${step} | tee out`) : 'done';
+  };
+  // The second setting has git write one pack, and not an object for each file.
+  agt.sh('git config --global gc.auto 0; git config --global core.bigFileThreshold 1');
+  const projects = {};
+  for (const files of [0, 20_000, 150_000]) {
+    const cwd = join(agt.project, String(files));
+    const fill = `for d in $(seq ${files / 100}); do mkdir $d; for f in {1..100}; do echo $d $f > $d/$f; done; done`;
+    agt.sh(`mkdir ${cwd}; cd ${cwd}; touch out; ${fill}; ${COMMIT}`);
+    projects[`${files} files`] = async () => {
+      await agt.ok(['run', '--mode', 'yolo', 'go'], { cwd });
+      return gaps(requests.splice(0)).map((gap) => gap - THINKING_MS);
+    };
+  }
+  report('A step that writes', 'ms', await inTurns(3, projects));
+});
+
+test('workspaces: a large file that grows at every step', async () => {
+  const agt = await useAgt({ env: GIT_ENV, keepRequests: false });
+  agt.sh(`head -c 15M /dev/urandom | base64 > log; ${COMMIT}`);
+  agt.model.script = async ({ step }) => {
+    await sleep(THINKING_MS);
+    return step < 50 ? bash(`echo ${step} >> log`) : 'done';
+  };
+  await agt.ok(['run', '--mode', 'yolo', 'go']);
+  // Packing goes on in the background.
+  await sleep(20_000);
+  const megabytesOf = (path) => Number.parseInt(agt.sh(`du -sm '${path}'`), 10);
+  report('After 50 appends', 'MB', {
+    file: megabytesOf('log'),
+    snapshots: megabytesOf(join(agt.paths.state, 'snapshots')),
+  });
 });
