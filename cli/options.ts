@@ -9,6 +9,13 @@ const last = <T>(value: T | T[]): T => (Array.isArray(value) ? (value.at(-1) as 
 export const textOption = (describe: string) =>
   ({ type: 'string', requiresArg: true, describe, coerce: (value: string | string[]) => last(value) }) as const;
 
+/** A flag that may be repeated. An empty value adds nothing, which is how a conversation's list is emptied. */
+export const listOption = (describe: string) =>
+  ({
+    ...textOption(`${describe}; repeatable`),
+    coerce: (value: string | string[]) => [value].flat().filter(Boolean),
+  }) as const;
+
 export function numberOption(flag: string, describe: string, { whole = false, zero = false } = {}) {
   const coerce = (given: string | string[]) => {
     const value = last(given).trim() ? Number(last(given)) : Number.NaN;
@@ -39,6 +46,9 @@ export const commonRunOptions = <T>(yargs: Argv<T>) =>
     'max-steps': numberOption('max-steps', 'Most model requests for this run', { whole: true }),
     timeout: numberOption('timeout', 'Most seconds for this run'),
     'on-request': choiceOption(['wait', 'deny'] as const, 'What to do when a person is needed'),
+    allow: listOption('Allow commands that begin so'),
+    'allow-host': listOption('Allow connections to HOST[:PORT]'),
+    'add-dir': listOption('A further directory to read and write'),
   });
 
 export const runOptions = <T>(yargs: Argv<T>) =>
@@ -65,19 +75,17 @@ interface RunArguments {
   timeout?: number;
   onRequest?: 'wait' | 'deny';
   term?: string;
+  allow?: string[];
+  allowHost?: string[];
+  addDir?: string[];
 }
 
-export function readRunOptions({
-  model,
-  effort,
-  mode,
-  budget,
-  maxSteps,
-  timeout,
-  onRequest,
-  term,
-}: RunArguments): RunOptions {
-  return { model, effort, mode, budget, max_steps: maxSteps, timeout, on_request: onRequest, term };
+export function readRunOptions(args: RunArguments): RunOptions {
+  const { model, effort, mode, budget, timeout, term, allow } = args;
+  return {
+    ...{ model, effort, mode, budget, max_steps: args.maxSteps, timeout, on_request: args.onRequest, term },
+    ...{ allow, allow_host: args.allowHost, add_dir: args.addDir },
+  };
 }
 
 /** The parameters of `conversation.create`, but for the prompt and the caller. */

@@ -14,6 +14,7 @@ import { ModelDriver } from './drivers/model.ts';
 import { SignIns } from './mcp/oauth/sign-ins.ts';
 import { McpServers } from './mcp/servers.ts';
 import { Models } from './models/models.ts';
+import { Hosts } from './policy/hosts.ts';
 import { Policy } from './policy/policy.ts';
 import { Requests } from './policy/requests.ts';
 import { Control } from './runs/control.ts';
@@ -27,6 +28,7 @@ import { delegateTool } from './tools/delegate.ts';
 import { fileTools } from './tools/files/index.ts';
 import { terminalTools } from './tools/terminal/index.ts';
 import { utilityTools } from './tools/utility/index.ts';
+import { webFetchTool } from './tools/web/web-fetch.ts';
 import { Workspaces } from './workspaces/workspaces.ts';
 
 export type Services = ReturnType<typeof createServices>;
@@ -42,7 +44,8 @@ export function createServices(paths: Paths, write: Log) {
   const core = { paths, log, store, bus, conversations, attachments, secrets: new Secrets(conversations, bus) };
   const requests = new Requests(core);
   const sandbox = new Sandbox(core);
-  const terminals = new Terminals(core, sandbox, requests);
+  const hosts = new Hosts(core, requests);
+  const terminals = new Terminals(core, sandbox, requests, hosts);
   const signIns = new SignIns(new KeyFile(paths.keys));
   const services: RunServices = {
     ...core,
@@ -57,7 +60,7 @@ export function createServices(paths: Paths, write: Log) {
     }),
     mcp: new McpServers(core, signIns),
     exchanges: new Exchanges(core),
-    tools: [...terminalTools(core, terminals), ...fileTools(core), ...utilityTools(core)],
+    tools: [...terminalTools(core, terminals), ...fileTools(core), webFetchTool(hosts), ...utilityTools(core)],
   };
   const runs = new Runs(services);
   const forks = new Forks(services, runs);

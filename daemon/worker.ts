@@ -16,8 +16,10 @@ const jobs = {
   parseScript,
   checkIntegrity,
   searchEntries,
-  // Loaded on first use, since mathjs is slow to start.
+  // Loaded on first use, since their libraries are slow to start.
   evaluate: async (expression: string) => (await import('./tools/utility/evaluate.ts')).evaluate(expression),
+  pageText: async (bytes: Uint8Array, type: string, url: string) =>
+    (await import('./tools/web/markdown.ts')).pageText(bytes, type, url),
 };
 
 type Table = typeof jobs;

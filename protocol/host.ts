@@ -44,7 +44,7 @@ export interface TerminalSpec {
   /** A person's own: it is never ended for being idle, and what left its session is not hunted down. */
   personal: boolean;
   /** Kept for the daemon, which may be another by the time it asks. */
-  notes: { sandboxed: boolean; path: string; root: string; dialect: string | null };
+  notes: { sandboxed: boolean; terms?: string; path: string; root: string; dialect: string | null };
 }
 
 /** What commands did to the exported variables. Null is one that was unset. */

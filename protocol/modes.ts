@@ -1,8 +1,12 @@
 /** From the strictest to the loosest. */
-export const modes = ['read-only', 'ask', 'auto', 'yolo'] as const;
+export const modes = ['read-only', 'plan', 'ask', 'auto', 'yolo'] as const;
 export type Mode = (typeof modes)[number];
 
-export const isLooser = (mode: Mode, than: Mode): boolean => modes.indexOf(mode) > modes.indexOf(than);
+/** `plan` differs from `read-only` only in what the model is told. */
+export const onlyReads = (mode: Mode): boolean => mode === 'read-only' || mode === 'plan';
+
+export const isLooser = (mode: Mode, than: Mode): boolean =>
+  !onlyReads(mode) && modes.indexOf(mode) > modes.indexOf(than);
 
 export const efforts = ['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max'] as const;
 export type Effort = (typeof efforts)[number];

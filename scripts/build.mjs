@@ -14,6 +14,7 @@ const programs = {
   daemon: 'daemon/main.ts',
   'pty-host': 'pty-host/main.ts',
   'port-relay': 'daemon/sandbox/port-relay.ts',
+  'proxy-listener': 'daemon/sandbox/proxy-listener.ts',
   worker: 'daemon/worker.ts',
   decoder: 'daemon/attachments/decoder.ts',
 };
@@ -30,6 +31,10 @@ const external = [
   '@modelcontextprotocol/server',
   '@pydantic/genai-prices',
   'unpdf',
+  'linkedom',
+  'node-html-markdown',
+  '@mozilla/readability',
+  'html-encoding-sniffer',
 ];
 
 /** These build Unicode tables as they load, which takes longer than the rest of the CLI's start. Each is one function. */

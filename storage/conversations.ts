@@ -26,6 +26,8 @@ export interface Conversation {
   tools: string | null;
   /** The person's terminal that stands in for `main`. */
   term: string | null;
+  /** JSON: the rules, hosts and directories that it was given. Null for none. */
+  permissions: string | null;
   /** Where its files really are. */
   workspace: string;
   /** If the workspace is a copy, the directory that it stands in for. */

@@ -1,13 +1,23 @@
 import type { RequestInfo, RequestOutcome, SavedRule } from '../protocol/shapes/request.ts';
 import type { Sql } from './sql.ts';
 
+export interface RuleOffer {
+  project: string;
+  /** By default `command`. */
+  kind?: SavedRule['kind'];
+  /** Empty if agt suggests none. */
+  rules: Pick<SavedRule, 'rule' | 'exact'>[];
+  /** What a person's own rules must cover. */
+  commands?: { words: string[]; start: number; redirects: string[] }[];
+}
+
 /** What `approve --always` would store: rules for a project, or a grant to one conversation. */
-export type Offer = { project: string; rules: Pick<SavedRule, 'rule' | 'exact'>[] } | { subject: string };
+export type Offer = RuleOffer | { subject: string };
 
 export interface NewRequest {
   info: RequestInfo;
   call: number;
-  /** Stands for exactly what the person is shown. A request for a secret has none. */
+  /** Stands for exactly what the person is shown. A request for a secret or a host has none. */
   fingerprint: string | null;
   /** Whether it can still be answered after the daemon has ended. */
   durable: boolean;
@@ -102,8 +112,8 @@ export class RequestTable {
       return;
     }
     for (const { rule, exact } of offer.rules) {
-      const query = 'INSERT OR IGNORE INTO saved_rules (project, rule, exact) VALUES (?, ?, ?)';
-      this.sql.run(query, offer.project, rule, Number(exact));
+      const query = 'INSERT OR IGNORE INTO saved_rules (project, kind, rule, exact) VALUES (?, ?, ?, ?)';
+      this.sql.run(query, offer.project, offer.kind ?? 'command', rule, Number(exact));
     }
   }
 
@@ -112,10 +122,11 @@ export class RequestTable {
   }
 
   /** Those of one project, or of all. */
-  rules(project?: string): SavedRule[] {
-    const query = 'SELECT id, rule, exact, project FROM saved_rules WHERE @project IS NULL OR project = @project';
+  rules(project?: string, kind?: SavedRule['kind']): SavedRule[] {
+    const query = `SELECT id, rule, exact, project, kind FROM saved_rules
+                   WHERE project = coalesce(@project, project) AND kind = coalesce(@kind, kind) ORDER BY id`;
     return this.sql
-      .all<Omit<SavedRule, 'exact'> & { exact: number }>(`${query} ORDER BY id`, { project: project ?? null })
+      .all<Omit<SavedRule, 'exact'> & { exact: number }>(query, { project: project ?? null, kind: kind ?? null })
       .map((row) => ({ ...row, exact: row.exact === 1 }));
   }
 

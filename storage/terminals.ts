@@ -1,6 +1,9 @@
 import type { Exports } from '../protocol/host.ts';
 import type { Sql } from './sql.ts';
 
+/** For how long a person has let a terminal out of the sandbox. */
+export const LEFT = { never: 0, forGood: 1, forOneCommand: 2 } as const;
+
 export interface TerminalRow {
   /** `ID:NAME`, or the name of a person's own. */
   key: string;
@@ -8,7 +11,7 @@ export interface TerminalRow {
   name: string;
   /** The pty host that was last known to hold it. */
   host: string | null;
-  left_sandbox: 0 | 1;
+  left_sandbox: (typeof LEFT)[keyof typeof LEFT];
   /** The command that the agent left running in it. */
   running: string | null;
   cols: number;

@@ -22,6 +22,7 @@ export function findPaths(env: NodeJS.ProcessEnv = process.env) {
     daemon: serverPaths(state, 'daemon'),
     host: serverPaths(state, 'pty-host'),
     attachments: join(state, 'attachments'),
+    caches: join(state, 'caches'),
     exchanges: join(state, 'exchanges'),
     terminals: join(state, 'terminals'),
     sandboxes: join(state, 'sandboxes'),
@@ -38,8 +39,10 @@ function serverPaths(state: string, name: ServerName) {
   return { name, socket: `${base}.sock`, lock: `${base}.lock`, log: `${base}.log` };
 }
 
+type ProgramName = 'agt' | 'decoder' | 'port-relay' | 'proxy-listener' | 'worker' | ServerName;
+
 /** The built file of one of agt's programs. */
-export function programPath(name: 'agt' | 'decoder' | 'port-relay' | 'worker' | ServerName, extension = 'js'): string {
+export function programPath(name: ProgramName, extension = 'js'): string {
   return join(dirname(fileURLToPath(import.meta.url)), `${name}.${extension}`);
 }
 

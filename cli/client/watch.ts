@@ -24,6 +24,7 @@ export async function watchUntilEnded(
 ): Promise<ConversationInfo[]> {
   const ended = new Map<string, ConversationInfo>();
   const cursors = new Map<string, number>();
+  const unattended = !process.stderr.isTTY && !process.stdout.isTTY;
   let resumesBy = 0;
 
   const watchOn = (daemon: Daemon) =>
@@ -58,7 +59,7 @@ export async function watchUntilEnded(
       );
       for (const conversation of ids) {
         daemon
-          .call('conversation.watch', { conversation, after: cursors.get(conversation) ?? after })
+          .call('conversation.watch', { conversation, after: cursors.get(conversation) ?? after, unattended })
           .catch((error) => error instanceof Disconnected || reject(error));
       }
     });

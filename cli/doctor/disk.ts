@@ -19,6 +19,7 @@ export async function checkDisk(paths: Paths): Promise<Check[]> {
     snapshots: [paths.snapshots],
     copies: [paths.workspaces],
     sandboxes: [paths.sandboxes],
+    caches: [paths.caches],
   };
   const sizes = Object.entries(kinds).map(async ([name, members]): Promise<Check> => {
     const bytes = await diskUsage(members.filter((path) => existsSync(path)));

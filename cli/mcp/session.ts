@@ -78,7 +78,7 @@ async function join(opening: Opening) {
   try {
     const opened = await daemon.call('mcp.open', { ...opening, caller: caller() });
     daemon.on('request.opened', ({ request }) => say(waitingFor(request)));
-    await daemon.call('conversation.watch', { conversation: opened.conversation.id });
+    await daemon.call('conversation.watch', { conversation: opened.conversation.id, unattended: true });
     return { daemon, opened };
   } catch (error) {
     daemon.close();

@@ -13,13 +13,21 @@ function interrupt(): void {
   process.kill(process.pid, 'SIGINT');
 }
 
+interface LineOptions {
+  hidden?: boolean;
+  /** Text for the person to edit. */
+  initial?: string;
+  signal?: AbortSignal;
+}
+
 /** One line: edited on a tty, else the first of stdin. Undefined at the end of input, on Ctrl+C, or if `signal` aborts. */
-export function readLine(prompt: string, { hidden = false, signal }: { hidden?: boolean; signal?: AbortSignal } = {}) {
+export function readLine(prompt: string, { hidden = false, initial, signal }: LineOptions = {}) {
   const terminal = Boolean(process.stdin.isTTY);
   const output = hidden ? new Writable({ write: (_chunk, _encoding, done) => done() }) : process.stderr;
   const lines = createInterface({ input: process.stdin, output, terminal, prompt, signal, historySize: 0 });
   if (terminal && hidden) process.stderr.write(prompt);
   else if (terminal) lines.prompt();
+  if (initial) lines.write(initial);
   return new Promise<string | undefined>((resolve) => {
     let answer: string | undefined;
     lines.once('line', (line) => {

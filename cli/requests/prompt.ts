@@ -1,3 +1,4 @@
+import { AgtError } from '../../base/errors.ts';
 import { visibleLine } from '../../base/visible.ts';
 import type { RequestInfo } from '../../protocol/shapes/request.ts';
 import { caller, type Daemon } from '../client/connect.ts';
@@ -30,20 +31,37 @@ export async function promptFor(
 
 export const grantedLine = (granted: string): string => `From now on this is allowed: ${visibleLine(granted)}.`;
 
+/** Several rules are edited on one line, as the commands were joined. No rule can hold `&&`. */
+export const joinRules = ({ rules = [] }: RequestInfo): string => visibleLine(rules.join(' && '));
+export const splitRules = (line: string): string[] => line.split(' && ').map((rule) => rule.trim());
+
 /** `yesIsAlways`: the person has said --always already. */
-async function askForApproval(daemon: Daemon, { id, always }: RequestInfo, closed: AbortSignal, yesIsAlways: boolean) {
+async function askForApproval(daemon: Daemon, request: RequestInfo, closed: AbortSignal, yesIsAlways: boolean) {
+  const { id, always, rules } = request;
   if (always) say(`  ${err.dim('always ')} ${visibleLine(always)}`);
-  const choices = always ? '[y]es, [a]lways, [n]o' : '[y]es, [n]o';
-  const key = await readKey(`${err.bold('Allow?')} ${choices}: `, always ? 'yan' : 'yn', closed);
-  if (key === undefined) return undefined;
-  if (key === 'n') return deny(daemon, id, closed);
-  const { granted } = await daemon.call('request.approve', {
-    request: id,
-    caller: caller(),
-    always: yesIsAlways || key === 'a',
-  });
-  if (granted) say(grantedLine(granted));
-  return 'approved';
+  const choices = ['[y]es', always && '[a]lways', rules && '[e]dit the rule', '[n]o'].filter(
+    (each) => typeof each === 'string',
+  );
+  const keys = choices.map((choice) => choice[1]).join('');
+  const approve = async (more: { always: boolean; rules?: string[] }) => {
+    const { granted } = await daemon.call('request.approve', { request: id, caller: caller(), ...more });
+    if (granted) say(grantedLine(granted));
+    return 'approved' as const;
+  };
+  for (;;) {
+    const key = await readKey(`${err.bold('Allow?')} ${choices.join(', ')}: `, keys, closed);
+    if (key === undefined) return undefined;
+    if (key === 'n') return deny(daemon, id, closed);
+    if (key !== 'e') return approve({ always: yesIsAlways || key === 'a' });
+    const typed = await readLine('Always allow commands that begin: ', { signal: closed, initial: joinRules(request) });
+    if (typed === undefined) return undefined;
+    try {
+      if (typed.trim()) return await approve({ always: true, rules: splitRules(typed) });
+    } catch (error) {
+      if (closed.aborted || !(error instanceof AgtError)) throw error;
+      say(err.red(visibleLine(error.message)));
+    }
+  }
 }
 
 async function askForSecret(daemon: Daemon, { id }: RequestInfo, closed: AbortSignal) {

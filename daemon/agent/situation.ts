@@ -1,11 +1,13 @@
 // The few facts that spare a model its first steps. The system prompt states them once, and notices bring changes.
 import { opendir } from 'node:fs/promises';
+import { join } from 'node:path';
 import { visibleLine } from '../../base/visible.ts';
 import type { NewEntry, StoredEntry } from '../../storage/entries.ts';
+import { permissionsOf } from '../core/permissions.ts';
 import type { Scope } from '../core/scope.ts';
 import { isSandboxed } from '../sandbox/locate.ts';
-import { textOf } from '../workspaces/plumbing/names.ts';
-import { runProgram } from '../workspaces/plumbing/program.ts';
+import { enclosingRepository } from '../sandbox/repositories.ts';
+import { readText, repositoryAt } from '../workspaces/plumbing/repository.ts';
 
 /** A sentence or two for each topic. */
 export type Situation = Record<string, string>;
@@ -18,17 +20,21 @@ export interface Deadline {
 
 const MAX_LISTING_LENGTH = 400;
 const MAX_NAMES_READ = 500;
-const GIT_TIMEOUT_MS = 2000;
 /** The share of its time at which a run is told to finish. */
 const LAST_STRETCH = 0.25;
 /** What goes without saying, unless something else was said before. */
-const USUAL: Situation = { time: 'This run has no time limit.', branch: 'There is no git branch.' };
+const USUAL: Situation = {
+  time: 'This run has no time limit.',
+  branch: 'There is no git branch.',
+  directories: 'You may work only in the workspace.',
+};
 
 /** What may change at any step. */
 export function presentSituation(scope: Scope, deadline: Deadline | undefined, now = new Date()): Situation {
   const localTime = new Date(now.getTime() - now.getTimezoneOffset() * 60_000);
   return {
     mode: describeMode(scope),
+    ...describeDirectories(scope),
     people:
       scope.onRequest === 'deny'
         ? 'Nobody can answer you: what needs approval or a password is refused.'
@@ -42,9 +48,20 @@ function describeMode({ conversation, config }: Scope): string {
   const { mode } = conversation;
   if (mode === 'yolo') return 'Mode: yolo. Commands run unasked and unconfined.';
   if (mode === 'read-only') return 'Mode: read-only. Only what reads the workspace runs.';
+  if (mode === 'plan') {
+    return 'Mode: plan. Only what reads the workspace runs. Study it, then answer with a plan for the person to approve: the steps, the files, and how to check the result.';
+  }
   if (!isSandboxed(conversation)) return `Mode: ${mode}. Commands that do more than read need approval.`;
-  const network = config.sandbox.network ? 'with' : 'without';
-  return `Mode: auto. Commands run unasked in a sandbox ${network} network, which can write /tmp and the workspace, but not .git.`;
+  const { network = 'ask' } = config.sandbox;
+  const reach =
+    network === 'ask' ? 'that asks the person for each new host' : `${network ? 'with' : 'without'} network`;
+  const git = conversation.origin === null ? ', but not .git: commit with bash sandbox:false' : '';
+  return `Mode: auto. Commands run unasked in a sandbox ${reach}. It can write /tmp and the workspace${git}.`;
+}
+
+function describeDirectories({ conversation }: Scope): Situation {
+  const { add_dir } = permissionsOf(conversation);
+  return add_dir.length > 0 ? { directories: `You may also work in ${add_dir.map(visibleLine).join(', ')}.` } : {};
 }
 
 function describeDeadline({ seconds, at }: Deadline, now: number): string {
@@ -56,10 +73,14 @@ function describeDeadline({ seconds, at }: Deadline, now: number): string {
 
 /** Asked as a run starts. A model that switches branches during it knows that it has. */
 export async function branchOf(workspace: string): Promise<Situation> {
-  const options = { cwd: workspace, timeout: GIT_TIMEOUT_MS, mayFail: true };
-  const result = await runProgram('git', ['symbolic-ref', '--quiet', '--short', 'HEAD'], options).catch(() => {});
-  if (result?.code === 1) return { branch: 'The git HEAD is detached.' };
-  return result?.code === 0 ? { branch: `Git branch: ${visibleLine(textOf(result.output))}` } : {};
+  const { tree = workspace } = enclosingRepository(workspace);
+  const repository = await repositoryAt(tree);
+  const head = repository && (await readText(join(repository.own, 'HEAD')));
+  if (!head) return {};
+  const branch = head.match(/^ref: refs\/heads\/(.{1,250})/)?.[1];
+  // A repository with a reftable keeps its real HEAD elsewhere.
+  if (branch === '.invalid') return {};
+  return { branch: branch ? `Git branch: ${visibleLine(branch)}` : 'The git HEAD is detached.' };
 }
 
 /** Asked once, so it is never brought up to date. */

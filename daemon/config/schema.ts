@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { modes } from '../../protocol/modes.ts';
+import { HOST_FORMS, isHostPattern } from './hosts.ts';
 
 const words = z.array(z.string());
 
@@ -68,7 +69,9 @@ export const Config = z.strictObject({
   rules: z.strictObject({ allow: words.default([]), ask: words.default([]), deny: words.default([]) }).prefault({}),
   sandbox: z
     .strictObject({
-      network: z.boolean().default(false),
+      // Unset is `ask`, except that a question which nobody sees is not waited on for long.
+      network: z.literal([true, false, 'ask']).optional(),
+      hosts: z.array(z.string().refine(isHostPattern, `must be ${HOST_FORMS}`)).default([]),
       writable: words.default([]),
       hidden: words.default([]),
       ports: z.array(z.int().min(1).max(65535)).default([]),

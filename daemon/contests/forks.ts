@@ -8,7 +8,7 @@ import type { StoredEntry } from '../../storage/entries.ts';
 import { newId } from '../core/conversations.ts';
 import { Halt } from '../core/halt.ts';
 import { realDirectory } from '../runs/creation.ts';
-import { requireMode } from '../runs/guard.ts';
+import { requireMode, requirePermissions } from '../runs/guard.ts';
 import { removeConversations } from '../runs/removal.ts';
 import type { Runs } from '../runs/runs.ts';
 import type { RunServices } from '../runs/services.ts';
@@ -128,6 +128,7 @@ export class Forks {
     for (const model of models) {
       const setup = await this.runs.setUp(caller, { ...options, model }, current);
       await requireMode(this.services, caller, setup.settings.mode);
+      await requirePermissions(this.services, caller, setup.settings.permissions);
       setups.push(setup);
     }
     return setups;

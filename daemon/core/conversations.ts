@@ -1,6 +1,7 @@
 import { randomInt } from 'node:crypto';
 import { dirname } from 'node:path';
 import { UsageError } from '../../base/errors.ts';
+import { isLooser, type Mode } from '../../protocol/modes.ts';
 import type { Entry, EntryOf, NoticeKind } from '../../protocol/shapes/entry.ts';
 import type { Conversation } from '../../storage/conversations.ts';
 import type { NewEntry, StoredEntry } from '../../storage/entries.ts';
@@ -26,7 +27,7 @@ export const publicEntry = ({ opaque: _, ...entry }: StoredEntry): Entry => entr
 
 /** Finds and changes conversations. Every change is committed first, and announced after. */
 export class Conversations {
-  readonly #observers: ((id: string) => void)[] = [];
+  readonly #observers = new Set<(id: string) => void>();
 
   constructor(
     private readonly store: Store,
@@ -37,11 +38,12 @@ export class Conversations {
     if (given.name != null) this.checkName(given.name);
     const now = Date.now();
     const links = { name: null, parent: null, parent_call: null, head: null, origin: null };
-    const settings = { effort: null, budget: null, tools: null, term: null, context_size: null, situation: null };
+    const settings = { effort: null, budget: null, tools: null, term: null, permissions: null };
+    const context = { context_size: null, situation: null };
     const counts = { input_tokens: 0, cached_tokens: 0, output_tokens: 0, cost: 0, unpriced_steps: 0, context_used: 0 };
     const conversation: Conversation = {
       ...{ id: newId(8), kind: 'conversation', driver: 'model', title: '', created: now, updated: now },
-      ...{ ...links, ...settings, ...counts },
+      ...{ ...links, ...settings, ...context, ...counts },
       ...given,
     };
     this.store.conversations.insert(conversation);
@@ -88,6 +90,12 @@ export class Conversations {
     return lineage.slice(0, lineage.findIndex(({ kind }) => kind !== 'delegate') + 1 || undefined);
   }
 
+  /** The strictest mode among the conversation and those that it works for. */
+  strictestMode(id: string): Mode {
+    const modes = this.delegationChain(id).map(({ mode }) => mode);
+    return modes.reduce((strictest, mode) => (isLooser(strictest, mode) ? mode : strictest));
+  }
+
   update(id: string, changes: Partial<Conversation>): Conversation {
     this.store.conversations.update(id, changes);
     this.changed(id);
@@ -125,8 +133,9 @@ export class Conversations {
     for (const observer of this.#observers) observer(id);
   }
 
-  onChange(observer: (id: string) => void): void {
-    this.#observers.push(observer);
+  onChange(observer: (id: string) => void): () => void {
+    this.#observers.add(observer);
+    return () => this.#observers.delete(observer);
   }
 
   #latestIn(cwd: string): Conversation {

@@ -92,7 +92,7 @@ export class Delegates implements Delegator {
   }
 
   async #setUp({ scope }: ToolCall, model: string, fork = false): Promise<Setup> {
-    const { id, mode, effort } = scope.conversation;
+    const { id, mode, effort, permissions } = scope.conversation;
     const caller = this.runs.active(id)?.setup.caller;
     if (!caller) throw new Error('Only a running agent can delegate. Do this task yourself.');
     const left = this.services.conversations
@@ -100,7 +100,8 @@ export class Delegates implements Delegator {
       .flatMap(({ budget, cost }) => (budget === null ? [] : budget - cost));
     // Passing a budget also refuses a model without a price, whose cost could not be counted.
     const budget = left.length > 0 ? Math.min(...left) : null;
-    const setup = await this.runs.setUp(caller, { model, on_request: scope.onRequest }, { mode, effort, budget });
+    const inherited = { mode, effort, budget, permissions };
+    const setup = await this.runs.setUp(caller, { model, on_request: scope.onRequest }, inherited);
     return fork ? setup : { ...setup, settings: { ...setup.settings, budget: null } };
   }
 

@@ -5,7 +5,8 @@ import type { FetchLike } from '@modelcontextprotocol/client';
 import type { Environment } from '../../base/environment.ts';
 import { messageOf, systemCode } from '../../base/errors.ts';
 import { version } from '../../protocol/version.ts';
-import { proxyFor, routeTo } from '../models/http/route.ts';
+import { proxyFor } from '../config/proxy.ts';
+import { routeTo } from '../models/http/route.ts';
 import { MAX_MESSAGE_BYTES, TOO_LARGE } from './channel.ts';
 
 /** For each request to an authorization server. */

@@ -1,7 +1,7 @@
+import { proxyFor } from '../config/proxy.ts';
 import { howToSetKey } from './credentials.ts';
 import type { Diagnosis } from './diagnosis.ts';
 import type { Connection } from './http/exchange.ts';
-import { proxyFor } from './http/route.ts';
 import { type Failure, ModelError } from './model.ts';
 
 /** What happened, for a person. */

@@ -1,4 +1,5 @@
 import { unescape as percentDecode } from 'node:querystring';
+import { isLoopback } from '../config/hosts.ts';
 import type { Api } from '../config/schema.ts';
 
 const openaiEndpoint = /\/(chat\/completions|responses|models)$/i;
@@ -35,5 +36,3 @@ export function readBaseUrl(written: string, api: Api): { baseUrl: string; query
     login: url.username && Buffer.from(percentDecode(`${url.username}:${url.password}`)).toString('base64'),
   };
 }
-
-export const isLoopback = (hostname: string): boolean => /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);

@@ -1,14 +1,17 @@
 import { messageOf } from '../../base/errors.ts';
+import { onlyReads } from '../../protocol/modes.ts';
 import type { ActionOf } from '../core/action.ts';
-import { FileAccess, projectOf } from './file-access.ts';
+import { permissionsOf, projectOf } from '../core/permissions.ts';
+import { FileAccess } from './file-access.ts';
 import { Prover } from './proof/prover.ts';
 import { Reach } from './proof/reach.ts';
 import { SimpleCommands } from './proof/simple-commands.ts';
 import { Launcher } from './proved.ts';
-import { AllowRules, type Rule, ruleFor } from './rules/allow.ts';
+import { AllowRules, describeRules, ruleFor } from './rules/allow.ts';
 import { objectionByRule } from './rules/match.ts';
+import type { Wording } from './rules/prefix.ts';
 import { readScript } from './shell/script.ts';
-import type { PolicyContext, Verdict } from './verdict.ts';
+import type { PolicyContext, Verdict, VerdictOf } from './verdict.ts';
 
 /** How many reasons a request lists. A person would not read more. */
 const MAX_REASONS = 3;
@@ -16,12 +19,13 @@ const MAX_OFFERED_RULES = 5;
 
 /** Allows a command if each part of it is proved to only read or is covered by a rule. Anything else asks. */
 export async function judgeByProof(action: ActionOf<'command'>, context: PolicyContext): Promise<Verdict> {
-  const { config, store, env, mode } = context;
-  const project = projectOf(context);
+  const { config, conversation, store, env, mode } = context;
+  const project = projectOf(conversation);
   const files = new FileAccess(context, action.sandboxed);
   const reach = new Reach(files, files.locate(action.cwd).shown);
-  const saved = () => store.requests.rules(project);
-  const rules = mode === 'read-only' ? new AllowRules([], () => []) : new AllowRules(config.rules.allow, saved);
+  const saved = () => store.requests.rules(project, 'command');
+  const given = [...config.rules.allow, ...permissionsOf(conversation).allow];
+  const rules = onlyReads(mode) ? new AllowRules([], () => []) : new AllowRules(given, saved);
   const simple = new SimpleCommands(new Launcher(action.path, env, reach), rules, action.pathChanged ?? false);
   const reasons = (...more: string[]) =>
     [...new Set([...simple.uncovered.map(({ why }) => why), ...more])].slice(0, MAX_REASONS).join('; ');
@@ -32,7 +36,7 @@ export async function judgeByProof(action: ActionOf<'command'>, context: PolicyC
     const objection = await objectionByRule(simple.covered.map(({ command }) => command).join('\n'), context);
     if (objection) return objection;
     if (simple.uncovered.length > 0) {
-      return { decision: 'ask', why: reasons(), always: offer(simple.uncovered.map(ruleFor), project) };
+      return { decision: 'ask', why: reasons(), always: offer(simple.uncovered, project) };
     }
     const used = new Set(simple.covered.map(({ rule }) => rule));
     if (used.size > 0) return { decision: 'allow', by: [...used].join(' and '), script };
@@ -44,10 +48,12 @@ export async function judgeByProof(action: ActionOf<'command'>, context: PolicyC
 }
 
 /** Rules are offered only if, together, they would let the same command through next time. */
-function offer(candidates: (Rule | undefined)[], project: string) {
-  if (!candidates.every((rule) => rule !== undefined)) return undefined;
+function offer(uncovered: Wording[], project: string): VerdictOf<'ask'>['always'] {
+  const commands = uncovered.map(({ words, start, redirects }) => ({ words, start, redirects }));
+  const candidates = uncovered.map(ruleFor).filter((rule) => rule !== undefined);
   const rules = [...new Map(candidates.map((rule) => [rule.rule, rule])).values()];
-  if (rules.length > MAX_OFFERED_RULES) return undefined;
-  const each = rules.map(({ rule, exact }) => (exact ? `exactly \`${rule}\`` : `\`${rule}\` with any arguments`));
-  return { text: `${each.join(' and ')}, in ${project}`, offer: { project, rules } };
+  if (candidates.length < uncovered.length || rules.length > MAX_OFFERED_RULES) {
+    return { offer: { project, rules: [], commands } };
+  }
+  return { text: describeRules(rules, project), offer: { project, rules, commands } };
 }

@@ -1,18 +1,24 @@
 import { basename, join, relative } from 'node:path';
 import { isWithin } from '../../system/paths.ts';
-import { isSandboxed, type Located, locateAmong, shownWorkspace, viewMounts } from '../sandbox/locate.ts';
+import {
+  below,
+  isSandboxed,
+  type Located,
+  locateAmong,
+  ownDirectories,
+  shownWorkspace,
+  viewMounts,
+} from '../sandbox/locate.ts';
 import type { Mount } from '../sandbox/mounts.ts';
 import { isSecretFile } from './secret-files.ts';
 import type { PolicyContext } from './verdict.ts';
-
-/** Saved rules belong to the person's directory, so that they hold in its forks too. */
-export const projectOf = ({ conversation }: PolicyContext): string => conversation.origin ?? conversation.workspace;
 
 /** Decides which files a conversation may read without asking. */
 export class FileAccess {
   readonly workspace: string;
   readonly home: string | undefined;
   readonly #mounts: Mount[];
+  readonly #own: string[];
   #guarded: string[] | undefined;
 
   /** `sandboxed` says whether paths resolve as in the sandbox. By default they resolve as for the file tools. */
@@ -23,6 +29,12 @@ export class FileAccess {
     this.workspace = shownWorkspace(context.conversation);
     this.home = context.env.HOME;
     this.#mounts = viewMounts(context.conversation, sandboxed);
+    this.#own = ownDirectories(context.conversation, sandboxed);
+  }
+
+  /** A path's place below the workspace, an added directory or the sandbox's `/tmp`. Undefined if it is in none. */
+  belowOwn(shown: string): string | undefined {
+    return below(this.#own, shown);
   }
 
   locate(path: string, cwd?: string): Located {
@@ -39,7 +51,7 @@ export class FileAccess {
     if (path === '/dev/null') return undefined;
     const file = this.locate(path, cwd);
     if (this.#isSavedOutput(file)) return undefined;
-    if (file.inside === undefined) {
+    if (this.belowOwn(file.shown) === undefined) {
       return `${path === file.shown ? path : `${path} (${file.shown})`} is outside the workspace`;
     }
     // A link's own name counts too: `.env` may point to `config/development`.
@@ -51,7 +63,7 @@ export class FileAccess {
 
   /** Whether a file in the workspace is secret. `shown` must have its symlinks followed. */
   isSecret(shown: string): boolean {
-    return isSecretFile(shown.slice(this.workspace.length)) || this.isGuarded(shown);
+    return isSecretFile(`/${this.belowOwn(shown) ?? shown}`) || this.isGuarded(shown);
   }
 
   /** Whether a path is agt's own, hidden by the config or the kernel's. A wide workspace can contain these. */

@@ -1,5 +1,8 @@
+import { onlyReads } from '../../protocol/modes.ts';
 import { isWithin } from '../../system/paths.ts';
 import type { Action, ActionOf } from '../core/action.ts';
+import { permissionsOf } from '../core/permissions.ts';
+import { isInMachineDirectory } from '../sandbox/explain.ts';
 import { FileAccess } from './file-access.ts';
 import { objectionByRule } from './rules/match.ts';
 import type { PolicyContext, Verdict } from './verdict.ts';
@@ -14,9 +17,9 @@ const EARLIER_ANSWER = "a person's earlier --always";
 /** The verdict on an action under the conversation's mode. */
 export async function judge(action: Action, context: PolicyContext): Promise<Verdict> {
   const verdict = await judgeAction(action, context);
-  if (verdict.decision !== 'ask' || context.mode !== 'read-only') return verdict;
+  if (verdict.decision !== 'ask' || !onlyReads(context.mode)) return verdict;
   const instead = 'Keep to reading inside the workspace, and say what you would change.';
-  return { decision: 'deny', by: 'read-only mode', why: verdict.why, instead };
+  return { decision: 'deny', by: `${context.mode} mode`, why: verdict.why, instead };
 }
 
 async function judgeAction(action: Action, context: PolicyContext): Promise<Verdict> {
@@ -56,6 +59,9 @@ async function objectTo(text: string, context: PolicyContext): Promise<Verdict |
 
 async function judgeCommand(action: ActionOf<'command'>, context: PolicyContext): Promise<Verdict> {
   const objection = await objectTo(action.command, context);
+  if (action.leavesSandbox && objection?.decision !== 'deny') {
+    return ask(`it runs outside the sandbox. The model says: ${action.leavesSandbox.reason}`);
+  }
   if (objection) return objection;
   if (runsUnasked(context, action.sandboxed)) return allow(context);
   const { judgeByProof } = await import('./commands.ts');
@@ -90,12 +96,16 @@ function judgeWrite({ path, before }: ActionOf<'write'>, context: PolicyContext)
     return strays ? ask(`it writes to ${origin}, the original of this copy`) : allow(context);
   }
   const refuse = (why: string, instead: string): Verdict => ({ decision: 'deny', by: `${mode} mode`, why, instead });
-  if (inside === undefined) return refuse(`${shown} is outside the workspace`, `Write below ${files.workspace}.`);
-  if (/(^|\/)\.git(\/|$)/i.test(inside)) return refuse(`${inside} is part of .git`, 'Use a git command.');
-  if (files.isGuarded(shown)) return refuse(`${inside} is kept from agents`, 'Ask the person to change it.');
+  const name = inside ?? shown;
+  const below = files.belowOwn(shown);
+  if (below === undefined || isInMachineDirectory(context.conversation, shown))
+    return refuse(`${shown} is outside the workspace`, `Write below ${files.workspace}.`);
+  if (/(^|\/)\.git(\/|$)/i.test(below)) return refuse(`${name} is part of .git`, 'Use a git command.');
+  if (files.isGuarded(shown)) return refuse(`${name} is kept from agents`, 'Ask the person to change it.');
   if (mode === 'auto') return allow(context);
-  const why = `it ${before === null ? 'creates' : 'changes'} ${inside}`;
-  return unlessGranted(context, why, FILE_CHANGES, "this conversation's file changes inside its workspace");
+  const why = `it ${before === null ? 'creates' : 'changes'} ${name}`;
+  const added = permissionsOf(context.conversation).add_dir.length > 0 ? ' and added directories' : '';
+  return unlessGranted(context, why, FILE_CHANGES, `this conversation's file changes inside its workspace${added}`);
 }
 
 function unlessGranted(
@@ -104,7 +114,7 @@ function unlessGranted(
   subject: string,
   text: string,
 ): Verdict {
-  return mode !== 'read-only' && store.requests.isGranted(conversation.id, subject)
+  return !onlyReads(mode) && store.requests.isGranted(conversation.id, subject)
     ? { decision: 'allow', by: EARLIER_ANSWER, why: text }
     : { decision: 'ask', why, always: { text, offer: { subject } } };
 }

@@ -1,5 +1,4 @@
 import { createHash } from 'node:crypto';
-import { isLooser, type Mode } from '../../protocol/modes.ts';
 import type { Conversation } from '../../storage/conversations.ts';
 import type { RequestRow } from '../../storage/requests.ts';
 import type { Action, Permit } from '../core/action.ts';
@@ -80,20 +79,16 @@ export class Policy {
     }
   }
 
-  #mode(id: string): Mode {
-    const modes = this.core.conversations.delegationChain(id).map(({ mode }) => mode);
-    return modes.reduce((strictest, mode) => (isLooser(strictest, mode) ? mode : strictest));
-  }
-
   #context({ scope: { conversation, config, env } }: ToolCall): PolicyContext {
     const { paths, store, conversations } = this.core;
     const lineage = conversations.lineage(conversation.id).map(({ id }) => id);
-    return { paths, store, conversation, config, env, lineage, mode: this.#mode(conversation.id) };
+    return { paths, store, conversation, config, env, lineage, mode: conversations.strictestMode(conversation.id) };
   }
 
   /** The settings that a person can change while a request is open, as a string to compare. */
   #terms({ scope }: ToolCall): string {
-    return `${this.#mode(scope.conversation.id)} ${scope.onRequest} ${this.requests.grantsMade}`;
+    const { id, permissions } = scope.conversation;
+    return `${this.core.conversations.strictestMode(id)} ${permissions} ${scope.onRequest} ${this.requests.grantsMade}`;
   }
 
   /** The id of an open request for exactly this action. */
@@ -102,9 +97,10 @@ export class Policy {
     if (open?.fingerprint === fingerprint) return open.id;
     if (open) this.requests.withdraw(open.id);
     const { conversation } = call.scope;
+    const rules = always && 'commands' in always.offer ? always.offer.rules.map(({ rule }) => rule) : undefined;
     return this.requests.open(
       call,
-      { kind: 'approval', reason: why, always: always?.text, ...whereItActs(action, conversation) },
+      { kind: 'approval', reason: why, always: always?.text, rules, ...whereItActs(action, conversation) },
       // An MCP client's request is not durable, because no run could resume its call after a restart.
       { fingerprint, offer: always?.offer, durable: action.kind !== 'keys' && call.resumable },
     );

@@ -125,6 +125,6 @@ function bareEnvironment(path: string, env: Environment, reach: Reach): Environm
 }
 
 function isPlanted(path: string, { files }: Reach): boolean {
-  const { inside, shown } = files.locate(path);
-  return inside !== undefined && !systemProgram.test(shown);
+  const { shown } = files.locate(path);
+  return files.belowOwn(shown) !== undefined && !systemProgram.test(shown);
 }

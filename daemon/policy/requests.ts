@@ -1,9 +1,10 @@
 import { AgtError, UsageError } from '../../base/errors.ts';
 import type { RequestInfo } from '../../protocol/shapes/request.ts';
-import type { Closing, NewRequest, RequestRow } from '../../storage/requests.ts';
+import type { Closing, NewRequest, Offer, RequestRow } from '../../storage/requests.ts';
 import { newId } from '../core/conversations.ts';
 import type { Core } from '../core/core.ts';
 import type { ToolCall } from '../core/tool-call.ts';
+import { describeRules, rulesInstead } from './rules/allow.ts';
 import { approvalEntry, type Decision } from './verdict.ts';
 
 export interface SecretPrompt {
@@ -23,8 +24,8 @@ interface OpenSecret extends Pick<SecretPrompt, 'type'> {
   answeredBy?: string;
 }
 
-/** What a person is shown, besides the call itself. */
-export type Question = Omit<RequestInfo, 'id' | 'conversation' | 'tool' | 'effect' | 'input' | 'opened'>;
+/** What a person is shown. Unless it says otherwise, it is about the call's own tool and input. */
+type Question = Pick<RequestInfo, 'kind' | 'cwd' | 'reason'> & Partial<RequestInfo>;
 
 export const UNATTENDED = '--on-request deny';
 
@@ -32,6 +33,8 @@ export const UNATTENDED = '--on-request deny';
 export class Requests {
   /** Counts `always` grants, so that other open requests notice one that may settle them. */
   grantsMade = 0;
+  /** Each says whether somebody would see a conversation's requests. */
+  readonly audiences = new Set<(conversation: string) => boolean>();
   readonly #secrets = new Map<string, OpenSecret>();
 
   constructor(private readonly core: Core) {
@@ -41,6 +44,10 @@ export class Requests {
   /** Open requests, oldest first: all, or those of exactly this conversation. */
   list(conversation?: string): RequestInfo[] {
     return this.core.store.requests.open(conversation);
+  }
+
+  isWatched(conversation: string): boolean {
+    return [...this.audiences].some((sees) => sees(conversation));
   }
 
   /** Finds an open request by a prefix of its id. Throws if it has already been answered. */
@@ -89,11 +96,13 @@ export class Requests {
     };
   }
 
-  /** Returns what `always` granted. */
-  approve(id: string, person: string, always: boolean): string | null {
-    const { info, offer } = this.#claim(id);
+  /** `always` may be the prefixes to save in place of the suggested ones. Returns what it granted. */
+  approve(id: string, person: string, always: boolean | string[]): string | null {
+    const claimed = this.#claim(id);
+    const { info } = claimed;
     if (info.kind === 'secret') throw new UsageError(`Request ${id} is for a secret. Use \`agt answer ${id}\`.`);
-    const granted = always && offer ? info.always : undefined;
+    const { text, offer } = Array.isArray(always) ? edited(claimed.offer, always) : { ...claimed, text: info.always };
+    const granted = always && offer ? text : undefined;
     this.#close(
       id,
       { outcome: 'approved', answerer: person },
@@ -162,6 +171,14 @@ export class Requests {
     this.#secrets.delete(id);
     bus.publish('request.closed', { conversation: row.conversation, request: id, outcome });
   }
+}
+
+function edited(offer: Offer | null, prefixes: string[]): { text: string; offer: Offer } {
+  if (!offer || !('project' in offer) || !offer.commands) {
+    throw new UsageError('No rule can cover this request. Approve it without --rule.');
+  }
+  const rules = rulesInstead(prefixes, offer.commands);
+  return { text: describeRules(rules, offer.project), offer: { ...offer, rules } };
 }
 
 function tooLate(id: string, row: Pick<RequestRow, 'outcome' | 'answerer'> | undefined): AgtError {

@@ -17,7 +17,7 @@ export interface PolicyContext extends Pick<Core, 'paths' | 'store'>, Pick<Scope
 /** `by` names the rule or mode behind a decision. `why` is a few words for a person. */
 export type Verdict =
   | { decision: 'allow'; by: string; why?: string; script?: string }
-  | { decision: 'ask'; why: string; always?: { text: string; offer: Offer } }
+  | { decision: 'ask'; why: string; always?: { text?: string; offer: Offer } }
   | { decision: 'deny'; by: string; why: string; instead: string };
 
 export type VerdictOf<Decision extends Verdict['decision']> = Extract<Verdict, { decision: Decision }>;

@@ -81,9 +81,11 @@ export function conversationHandlers(services: Services, watchers: Watchers): Ha
 
     'conversation.inspect': ({ back, ...target }) => exchanges.read(conversations.resolve(target).id, back),
 
-    'conversation.watch'({ conversation, after }, connection) {
+    'conversation.watch'({ conversation, after, unattended }, connection) {
       const watched = conversation === undefined ? undefined : conversations.resolve({ conversation });
-      watchers.of(connection).watch(watched?.id, after ?? watched?.head ?? 0);
+      const watcher = watchers.of(connection);
+      watcher.unattended = unattended ?? watcher.unattended;
+      watcher.watch(watched?.id, after ?? watched?.head ?? 0);
       return null;
     },
 

@@ -11,6 +11,7 @@ import { doctorHandlers } from './doctor.ts';
 import { mcpHandlers } from './mcp.ts';
 import { mcpLoginHandlers } from './mcp-logins.ts';
 import { modelHandlers } from './models.ts';
+import { portHandlers } from './ports.ts';
 import { requestHandlers } from './requests.ts';
 import { terminalHandlers } from './terminals.ts';
 import { Watchers } from './watchers.ts';
@@ -26,6 +27,7 @@ export function createRpcServer(services: Services, exit: () => void): Server {
     ...terminalHandlers(services),
     ...workspaceHandlers(services),
     ...modelHandlers(services),
+    ...portHandlers(services),
     ...mcpHandlers(services),
     ...mcpLoginHandlers(services),
     ...doctorHandlers(services),

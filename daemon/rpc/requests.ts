@@ -32,8 +32,10 @@ export function requestHandlers(services: Services): HandlersOf<typeof requestMe
       return requests.find(request);
     },
 
-    'request.approve': ({ request, caller, always = false }) =>
-      respond(request, caller, 'Approving', (id, person) => ({ granted: requests.approve(id, person, always) })),
+    'request.approve': ({ request, caller, always = false, rules }) =>
+      respond(request, caller, 'Approving', (id, person) => ({
+        granted: requests.approve(id, person, always && (rules ?? true)),
+      })),
 
     async 'request.deny'({ request, caller, reason }) {
       await respond(request, caller, 'Denying', (id, person) => requests.deny(id, person, reason));
@@ -63,7 +65,7 @@ export function requestHandlers(services: Services): HandlersOf<typeof requestMe
 
     async 'rule.check'({ command, caller: { cwd, env } }) {
       const workspace = realDirectory(cwd);
-      const conversation = { id: '', workspace, origin: null, mode: 'ask', term: null } as const;
+      const conversation = { id: '', workspace, origin: null, mode: 'ask', term: null, permissions: null } as const;
       const verdict = await judge(
         { kind: 'command', command, cwd: workspace, sandboxed: false, path: env.PATH ?? '' },
         { paths, store, env, conversation, config: loadConfig(paths), mode: 'ask', lineage: [] },

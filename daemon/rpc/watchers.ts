@@ -20,6 +20,7 @@ export class Watchers {
     services.bus.listen((published) => {
       for (const watcher of this.#watchers.values()) watcher.forward(published);
     });
+    services.requests.audiences.add((id) => [...this.#watchers.values()].some((watcher) => watcher.attends(id)));
     services.conversations.onChange((id) => {
       if (this.#watchers.size === 0) return;
       if (this.#changed.size === 0) setTimeout(() => this.#announceChanges(), GATHER_MS);
@@ -66,6 +67,8 @@ class Watcher {
   readonly #stale = new Set<string>();
   /** Conversations that were rewound past the cursor, which the client has yet to hear. */
   readonly #rewound = new Set<string>();
+  /** The client has said that no person sees what it is sent. */
+  unattended = false;
   #everything = false;
   #behind = false;
 
@@ -105,6 +108,10 @@ class Watcher {
     if (event === 'request.opened') this.#requests.set(payload.request.id, id);
     if (event === 'request.closed') this.#requests.delete(payload.request);
     this.connection.notify(event, payload, GATHER_MS);
+  }
+
+  attends(id: string): boolean {
+    return !this.unattended && this.#covers(id);
   }
 
   changed(id: string): void {

@@ -3,6 +3,8 @@ import { isLooser, type Mode } from '../../protocol/modes.ts';
 import type { Caller, RunOptions } from '../../protocol/shapes/conversation.ts';
 import { loadConfig } from '../config/load.ts';
 import type { Config } from '../config/schema.ts';
+import { permissionKinds, permissionsOf } from '../core/permissions.ts';
+import { mergePermissions } from './permissions.ts';
 import type { Runs } from './runs.ts';
 import type { RunServices } from './services.ts';
 import type { Settings, Setup } from './setup.ts';
@@ -21,6 +23,20 @@ export async function requireMode(services: RunServices, caller: Caller, mode: M
   if (isLooser(mode, own)) await requirePerson(services, caller, `A run in ${mode} mode, looser than ${own},`);
 }
 
+/** Nor may it give a run a rule, a host or a directory that it lacks itself. */
+export async function requirePermissions(
+  services: RunServices,
+  caller: Caller,
+  permissions: string | null,
+): Promise<void> {
+  const driver = permissions && (await services.terminals.driverOf(caller));
+  const parent = driver ? services.store.conversations.get(driver) : undefined;
+  if (!driver || parent?.mode === 'yolo') return;
+  const [own, wanted] = [permissionsOf(parent), permissionsOf({ permissions })];
+  const kind = permissionKinds.find((kind) => wanted[kind].some((each) => !own[kind].includes(each)));
+  if (kind) await requirePerson(services, caller, `A run with more --${kind.replace('_', '-')} than the agent has`);
+}
+
 /** `Runs.setUp` for a client's call. The mode is checked first, so that an agent is not sent looking for a key. */
 export async function setUpFor(
   services: RunServices,
@@ -36,5 +52,6 @@ export async function setUpFor(
     mode = config.mode;
   }
   await requireMode(services, caller, mode);
+  await requirePermissions(services, caller, mergePermissions(options ?? {}, caller, current));
   return runs.setUp(caller, options, current, config);
 }

@@ -172,14 +172,14 @@ export class Runs {
   /** Delegates that are not done follow their parent's mode, unless given their own, and its `--on-request`. */
   #handDown(before: Conversation, setup: Setup): void {
     const { store, conversations } = this.services;
-    const { mode } = setup.settings;
+    const { mode, permissions } = setup.settings;
     const { on_request } = setup.options;
-    if (mode === before.mode && !on_request) return;
+    if (mode === before.mode && permissions === before.permissions && !on_request) return;
     for (const child of store.conversations.children(before.id)) {
       const run = this.latest(child.id);
       if (child.kind !== 'delegate' || !run || run.status === 'done') continue;
       store.runs.setTerms(run.id, termsOf({ on_request }, run));
-      conversations.update(child.id, { mode: child.mode === before.mode ? mode : child.mode });
+      conversations.update(child.id, { mode: child.mode === before.mode ? mode : child.mode, permissions });
       this.#handDown(child, setup);
     }
   }

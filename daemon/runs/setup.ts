@@ -8,9 +8,13 @@ import type { Config } from '../config/schema.ts';
 import { redactor } from '../core/redact.ts';
 import type { Scope } from '../core/scope.ts';
 import type { Model } from '../models/model.ts';
+import { mergePermissions } from './permissions.ts';
 import type { RunServices } from './services.ts';
 
-export type Settings = Pick<Conversation, 'driver' | 'model' | 'effort' | 'mode' | 'budget' | 'term' | 'context_size'>;
+export type Settings = Pick<
+  Conversation,
+  'driver' | 'model' | 'effort' | 'mode' | 'budget' | 'term' | 'permissions' | 'context_size'
+>;
 
 /** What the lifecycle knows of a driver's model. */
 export type ModelFacts = Pick<Model, 'id' | 'context' | 'priced'>;
@@ -53,6 +57,7 @@ export async function setUp(
     mode: options.mode ?? current?.mode ?? config.mode,
     budget: options.budget ?? current?.budget ?? null,
     term: options.term ?? current?.term ?? null,
+    permissions: mergePermissions(options, caller, current),
   };
   if (settings.budget !== null && !model.priced) {
     throw new UsageError(

@@ -28,10 +28,18 @@ export function program(name: keyof typeof packages): string {
   return path;
 }
 
+/** What bubblewrap says where AppArmor lets a user namespace be made, and gives it no capabilities. */
+const stoppedByAppArmor = /RTM_NEWADDR|setting up uid map: Permission denied/;
+
+const APPARMOR_FIX =
+  "AppArmor does this on Ubuntu 24.04. Allow bubblewrap with `echo 'abi <abi/4.0>, profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }' | sudo tee /etc/apparmor.d/bwrap && sudo apparmor_parser -r /etc/apparmor.d/bwrap`, or use --mode ask.";
+const USUAL_FIX =
+  'auto mode needs a working bubblewrap (`sudo apt install bubblewrap`) and user namespaces, which containers and AppArmor often forbid. Allow them, or use --mode ask.';
+
 export const cannotStart = (stderr: string): AgtError =>
   new AgtError({
     problem: `The sandbox cannot start: ${stderr.trim().split('\n')[0] || 'bubblewrap failed'}`,
-    fix: 'auto mode needs a working bubblewrap (`sudo apt install bubblewrap`) and user namespaces, which containers and AppArmor often forbid. Allow them, or use --mode ask.',
+    fix: stoppedByAppArmor.test(stderr) ? APPARMOR_FIX : USUAL_FIX,
   });
 
 /**

@@ -2,7 +2,7 @@ import { dirname } from 'node:path';
 import { isWithin } from '../../system/paths.ts';
 import type { Scope } from '../core/scope.ts';
 import { usualCredentials } from './credentials.ts';
-import { type FileView, isSandboxed, shownWorkspace, viewMounts } from './locate.ts';
+import { below, type FileView, isSandboxed, ownDirectories, shownWorkspace, viewMounts } from './locate.ts';
 import { realPath, tryLstat } from './mounts.ts';
 
 /** How many characters of output to search. The cause of a failure is usually near the end. */
@@ -27,9 +27,10 @@ export function likelyCause({ config }: Pick<Scope, 'config'>, output: string): 
 
   if (said(unwritable, /\.git\b/)) return '.git is read-only';
   if (said(unwritable)) return 'only the workspace and /tmp are writable';
-  if (!network && said(offline)) return 'there is no network';
+  if (network === false && said(offline)) return 'there is no network';
+  if (network !== true && said(offline)) return 'only a program that uses the proxy in HTTPS_PROXY has a network';
   if (said(service)) return "the machine's services and sockets are out of reach";
-  if (!network && said(refused)) return 'only servers started inside it can be reached';
+  if (network !== true && said(refused)) return 'localhost has only the servers started inside it';
   if (said(privileged)) return 'programs have no special privileges';
   if (lines.some(namesHidden)) return 'that path is hidden';
   return undefined;
@@ -52,6 +53,14 @@ export function isInMachineTmp(conversation: FileView, path: string): boolean {
   const real = realPath(viewMounts(conversation, isSandboxed(conversation)), path);
   const isOnlyOutside = (there: string, here: string) => tryLstat(there) !== undefined && tryLstat(here) === undefined;
   return isOnlyOutside(path, real) || isOnlyOutside(dirname(path), dirname(real));
+}
+
+/** Whether a write to the sandbox's `/tmp` is meant for a directory in the machine's, where it would never show. */
+export function isInMachineDirectory(conversation: FileView, path: string): boolean {
+  const top = /^\/tmp\/[^/]+(?=\/)/.exec(path)?.[0];
+  const own = ownDirectories(conversation, false);
+  if (!top || below(own, path) !== undefined || !tryLstat(top)?.isDirectory()) return false;
+  return own.some((directory) => isWithin(top, directory)) || isInMachineTmp(conversation, top);
 }
 
 /** Whether the output reports a missing path that exists in the machine's `/tmp` but not in the sandbox's. */

@@ -2,16 +2,24 @@ import { join, relative } from 'node:path';
 import type { Conversation } from '../../storage/conversations.ts';
 import { findPaths, isWithin } from '../../system/paths.ts';
 import { rootsOf } from '../core/copy-roots.ts';
+import { permissionsOf } from '../core/permissions.ts';
 import { canMount } from './bubblewrap.ts';
 import { follow, inPlace, type Mount, realPath } from './mounts.ts';
 
 const paths = findPaths();
 
 /** The fields of a conversation that decide which files it sees. */
-export type FileView = Pick<Conversation, 'id' | 'workspace' | 'origin' | 'mode' | 'term'>;
+export type FileView = Pick<Conversation, 'id' | 'workspace' | 'origin' | 'mode' | 'term' | 'permissions'>;
 
 /** Whether the conversation's terminals, and so its file tools, see the sandbox's file system. */
 export const isSandboxed = ({ mode, term }: FileView): boolean => mode === 'auto' && term === null;
+
+/** The top of the copy that a real path lies in, if it does. */
+export function copyAround(path: string): string | undefined {
+  const copies = follow([], paths.workspaces);
+  const [name] = isWithin(copies, path) ? relative(copies, path).split('/') : [];
+  return name ? join(copies, name) : undefined;
+}
 
 /** The directory that a conversation's sandboxed terminals know as `/tmp`. */
 export const privateTmp = (conversation: string): string => join(follow([], paths.sandboxes), conversation, 'tmp');
@@ -31,10 +39,33 @@ export function copyMount(conversation: FileView): Mount | undefined {
 export const rootMount = (conversation: FileView): Mount =>
   copyMount(conversation) ?? inPlace(conversation.workspace, 'write');
 
+/** The directories of `--add-dir`, but for any that the conversation can write anyway, or that has become a symlink. */
+export function addedDirectories(conversation: FileView): string[] {
+  if (conversation.permissions === null) return [];
+  const given = [...new Set(permissionsOf(conversation).add_dir)];
+  const others = [rootMount(conversation).at, ...given];
+  const isCovered = (path: string) => others.filter((other) => isWithin(other, path)).length > 1;
+  return given.filter((path) => !isCovered(path) && follow([], path) === path);
+}
+
+/** The directories whose files are the conversation's to change, as its shells see them. The workspace comes first. */
+export const ownDirectories = (conversation: FileView, sandboxed = isSandboxed(conversation)): string[] => [
+  shownWorkspace(conversation),
+  ...permissionsOf(conversation).add_dir,
+  ...(sandboxed ? ['/tmp'] : []),
+];
+
+/** A path's place below the first of these directories that holds it. */
+export function below(directories: string[], path: string): string | undefined {
+  const directory = directories.find((each) => isWithin(each, path));
+  return directory && relative(directory, path);
+}
+
 /** The mounts that make the conversation's file system differ from the daemon's, before any sandbox settings. */
 export function viewMounts(conversation: FileView, sandboxed: boolean): Mount[] {
   return [
     ...(sandboxed ? [{ at: '/tmp', from: privateTmp(conversation.id), access: 'write' } as const] : []),
+    ...addedDirectories(conversation).map((path) => inPlace(path, 'write')),
     rootMount(conversation),
     inPlace(follow([], paths.state), sandboxed ? 'hidden' : 'write'),
   ];

@@ -1,9 +1,11 @@
-import { execFile, spawn } from 'node:child_process';
+import { type ChildProcess, execFile, spawn } from 'node:child_process';
 import { closeSync, constants, mkdtempSync, openSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { messageOf } from '../../base/errors.ts';
+import { attempt, messageOf } from '../../base/errors.ts';
+import type { Forward } from '../../protocol/shapes/terminal.ts';
+import { programPath } from '../../system/paths.ts';
 import { cannotStart, enterOptions, holderOptions, program } from './bubblewrap.ts';
 
 /** How long the daemon keeps a holder alive for a terminal that is starting. Enough for a busy machine. */
@@ -16,9 +18,20 @@ export interface HolderSpec {
   conversation: string;
   /** The real path of the workspace, or of the copy that it is part of. */
   root: string;
-  /** The real paths below `root` that git trusts, which are mounted read-only. */
+  /** The directories of `--add-dir`, as real paths. */
+  added: string[];
+  /** The real paths below `root` and `added` that git trusts, which are mounted read-only. */
   git: string[];
+  /** From the config. */
   ports: number[];
+  /** From `agt forward`. */
+  forwards: Forward[];
+  /** The directory of its private caches. */
+  caches?: string;
+  /** Whether its programs have been told of the proxy. */
+  proxied?: boolean;
+  /** Whether its latest program was left on the machine's own network. */
+  sharesNetwork?: boolean;
 }
 
 /**
@@ -76,7 +89,7 @@ export class NamespaceHolder {
   static adopt(directory: string): NamespaceHolder | undefined {
     try {
       const { pid, ...spec } = JSON.parse(readFileSync(join(directory, 'kept.json'), 'utf8'));
-      const holder = new NamespaceHolder(directory, pid, spec);
+      const holder = new NamespaceHolder(directory, pid, { added: [], forwards: [], ...spec });
       holder.#endLease();
       return holder;
     } catch {
@@ -85,9 +98,9 @@ export class NamespaceHolder {
     }
   }
 
-  update(spec: HolderSpec): void {
-    this.spec = spec;
-    writeFileSync(join(this.directory, 'kept.json'), JSON.stringify({ pid: this.pid, ...spec }));
+  update(changes: Partial<HolderSpec>): void {
+    this.spec = { ...this.spec, ...changes };
+    writeFileSync(join(this.directory, 'kept.json'), JSON.stringify({ pid: this.pid, ...this.spec }));
   }
 
   /** Checks the process's stdin and not just its pid, which may have been reused: only the holder reads this FIFO. */
@@ -119,6 +132,12 @@ export class NamespaceHolder {
     return [program('nsenter'), ...enterOptions(this.pid)];
   }
 
+  /** Starts one of agt's programs on the sandbox's loopback, with a channel that can carry sockets. */
+  run(name: 'port-relay' | 'proxy-listener', ...args: string[]): ChildProcess {
+    const argv = [...enterOptions(this.pid), process.execPath, programPath(name), ...args];
+    return spawn(program('nsenter'), argv, { cwd: '/', env: {}, stdio: ['ignore', 'ignore', 'ignore', 'ipc'] });
+  }
+
   /** An argv prefix that opens the FIFO as `HOLD_FD`, so that the holder lives as long as the command. */
   keepAlivePrefix(): string[] {
     const script = `[ "$1" -ef "$2" ] || { echo 'The sandbox ended before this could start. Try again.' >&2; exit 126; }
@@ -126,15 +145,10 @@ export class NamespaceHolder {
     return ['/bin/sh', '-c', script, 'agt-sandbox', this.#fifo, `/proc/${this.pid}/fd/0`];
   }
 
-  listensOn(port: number): boolean {
-    const listening = new RegExp(`:${port.toString(16).toUpperCase().padStart(4, '0')} 0+:0000 0A `);
-    return ['tcp', 'tcp6'].some((table) => {
-      try {
-        return listening.test(readFileSync(`/proc/${this.pid}/net/${table}`, 'utf8'));
-      } catch {
-        return false;
-      }
-    });
+  listeningPorts(): number[] {
+    const tables = ['tcp', 'tcp6'].map((name) => attempt(() => readFileSync(`/proc/${this.pid}/net/${name}`, 'utf8')));
+    const ports = [...tables.join('\n').matchAll(/:(\w{4}) 0+:0000 0A /g)].map(([, port]) => Number(`0x${port}`));
+    return [...new Set(ports)].sort((a, b) => a - b);
   }
 
   end(): Promise<void> {

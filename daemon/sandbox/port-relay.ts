@@ -16,13 +16,18 @@ function relay(outside: Socket, port: number, [host, ...others]: string[]): void
   });
 }
 
+/** The port of each open connection. */
+const open = new Map<Socket, number>();
+
+// A port without a connection is no longer forwarded.
 process.on('message', (port: number, handle) => {
   const outside = handle as Socket | undefined;
-  if (!outside) return;
+  if (!outside) {
+    for (const [socket, its] of open) if (its === port) socket.destroy(new Error('The forward was stopped.'));
+    return;
+  }
+  open.set(outside, port);
   outside.allowHalfOpen = true;
-  relay(
-    outside.setNoDelay().on('error', () => {}),
-    port,
-    loopbacks,
-  );
+  outside.on('error', () => {}).once('close', () => open.delete(outside));
+  relay(outside.setNoDelay(), port, loopbacks);
 });

@@ -1,13 +1,28 @@
-import { type ChildProcess, spawn } from 'node:child_process';
+import type { ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer, type Server, type Socket } from 'node:net';
-import { messageOf, systemCode } from '../../base/errors.ts';
-import { programPath } from '../../system/paths.ts';
+import { AgtError, messageOf, systemCode } from '../../base/errors.ts';
+import type { Forward } from '../../protocol/shapes/terminal.ts';
 import type { Core } from '../core/core.ts';
 import type { NamespaceHolder } from './namespace-holder.ts';
 
 /** A relay is a Node process of 40 MB, and takes 50 ms to start again. */
 const RELAY_IDLE_MS = 60_000;
+
+export const forwardsOf = ({ spec }: NamespaceHolder): Forward[] => [
+  ...spec.ports
+    .filter((port) => !spec.forwards.some(({ local }) => local === port))
+    .map((port) => ({ port, local: port })),
+  ...spec.forwards,
+];
+
+const causes: Record<string, string> = {
+  EADDRINUSE: 'another program is using it',
+  EACCES: 'only root may listen on it',
+};
+const causeOf = (error: unknown): string => causes[systemCode(error) ?? ''] ?? messageOf(error);
+
+const spare = (port: number): number => (port < 1024 ? port + 8000 : (port % 65535) + 1);
 
 /** Lets this machine's own programs reach servers in sandboxes. Nothing in a sandbox can connect out through it. */
 export class Ports {
@@ -23,17 +38,33 @@ export class Ports {
     const first = !this.#holders.has(holder);
     this.#holders.add(holder);
     this.#closeUnwanted();
-    for (const port of holder.spec.ports) {
-      if (this.#servers.has(port)) continue;
-      const server = createServer({ pauseOnConnect: true }, (socket) => this.#forward(port, socket)).unref();
-      this.#servers.set(port, server);
-      try {
-        await once(server.listen(port, '127.0.0.1'), 'listening');
-      } catch (error) {
-        this.#servers.delete(port);
-        if (first) this.#warn(holder, port, error);
+    for (const { local } of forwardsOf(holder)) {
+      await this.#listen(local).catch((error) => first && this.#warn(holder, local, error));
+    }
+  }
+
+  /** Unlike the config's ports, which conversations share, this one leads to one sandbox. */
+  async add(holder: NamespaceHolder, { port, local }: Forward): Promise<void> {
+    const refuse = (cause: string) =>
+      new AgtError(
+        `Port ${local} cannot be used: ${cause}. Name another after a colon, as in ${port}:${spare(local)}.`,
+      );
+    for (const other of this.#holders) {
+      const taken = forwardsOf(other).find((each) => each.local === local);
+      if (taken && (other !== holder || taken.port !== port)) {
+        throw refuse(`it leads to port ${taken.port} of ${other.spec.conversation}`);
       }
     }
+    await this.#listen(local).catch((error) => Promise.reject(refuse(causeOf(error))));
+    holder.update({ forwards: [...holder.spec.forwards.filter((each) => each.local !== local), { port, local }] });
+  }
+
+  /** Ends the forwards of a port, and the connections that they carry. */
+  remove(holder: NamespaceHolder, port: number): void {
+    holder.update({ forwards: holder.spec.forwards.filter((each) => each.port !== port) });
+    this.#closeUnwanted();
+    const relay = this.#relays.get(holder)?.child;
+    if (relay?.connected) relay.send(port, () => {});
   }
 
   close(holder: NamespaceHolder): void {
@@ -42,23 +73,34 @@ export class Ports {
     this.#closeUnwanted();
   }
 
+  async #listen(local: number): Promise<void> {
+    if (this.#servers.has(local)) return;
+    const server = createServer({ pauseOnConnect: true }, (socket) => this.#forward(local, socket)).unref();
+    await once(server.listen(local, '127.0.0.1'), 'listening');
+    this.#servers.set(local, server);
+  }
+
   #closeUnwanted(): void {
-    for (const [port, server] of this.#servers) {
-      if (this.#wanting(port).length > 0) continue;
+    for (const [local, server] of this.#servers) {
+      if (this.#targets(local).length > 0) continue;
       server.close();
-      this.#servers.delete(port);
+      this.#servers.delete(local);
     }
   }
 
-  #wanting(port: number): NamespaceHolder[] {
-    return [...this.#holders].filter(({ spec }) => spec.ports.includes(port));
+  #targets(local: number): { holder: NamespaceHolder; port: number }[] {
+    return [...this.#holders].flatMap((holder) =>
+      forwardsOf(holder).flatMap((each) => (each.local === local ? { holder, port: each.port } : [])),
+    );
   }
 
   /** Of several conversations that serve the same port, the newest gets the connection. */
-  #forward(port: number, socket: Socket): void {
+  #forward(local: number, socket: Socket): void {
     socket.on('error', () => {});
-    const holder = this.#wanting(port).findLast((each) => each.alive && each.listensOn(port));
-    if (holder) this.#relay(holder).send(port, socket, (error) => error && socket.destroy());
+    const target = this.#targets(local).findLast(
+      ({ holder, port }) => holder.alive && holder.listeningPorts().includes(port),
+    );
+    if (target) this.#relay(target.holder).send(target.port, socket, (error) => error && socket.destroy());
     else socket.resetAndDestroy();
   }
 
@@ -68,12 +110,7 @@ export class Ports {
       running.idle.refresh();
       return running.child;
     }
-    const [command = '', ...options] = holder.enterPrefix();
-    const child = spawn(command, [...options, process.execPath, programPath('port-relay')], {
-      cwd: '/',
-      env: {},
-      stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
-    });
+    const child = holder.run('port-relay');
     // A disconnected relay exits when its last connection closes.
     const idle = setTimeout(() => child.connected && child.disconnect(), RELAY_IDLE_MS).unref();
     this.#relays.set(holder, { child, idle });
@@ -86,8 +123,7 @@ export class Ports {
 
   #warn({ spec }: NamespaceHolder, port: number, error: unknown): void {
     if (!this.core.store.conversations.get(spec.conversation)) return;
-    const cause = systemCode(error) === 'EADDRINUSE' ? 'another program is using it' : messageOf(error);
-    const text = `Port ${port} is not forwarded to the sandbox: ${cause}. Free it, or name another in sandbox.ports.`;
+    const text = `Port ${port} is not forwarded to the sandbox: ${causeOf(error)}. Free it, or name another in sandbox.ports.`;
     this.core.conversations.append(spec.conversation, [{ type: 'notice', kind: 'sandbox', level: 'warning', text }]);
   }
 }

@@ -1,23 +1,33 @@
-import { execFile } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
-import { dirname, join, relative } from 'node:path';
-import { promisify } from 'node:util';
+import { dirname, join } from 'node:path';
 import type { Environment } from '../../base/environment.ts';
 import { AgtError } from '../../base/errors.ts';
 import { isWithin } from '../../system/paths.ts';
+import { removeDirectory } from '../../system/remove.ts';
 import type { Core } from '../core/core.ts';
+import { projectOf } from '../core/permissions.ts';
 import type { Scope } from '../core/scope.ts';
 import { probeSandbox, program, restrictions } from './bubblewrap.ts';
+import { cachesOf } from './cache-store.ts';
+import { privateCaches } from './caches.ts';
 import { sandboxEnvironment } from './environment.ts';
 import { likelyCause, maskedFailure, missesMachineTmp } from './explain.ts';
+import { gitMounts } from './git-mounts.ts';
 import { sandboxLayout, savedOutput } from './layout.ts';
-import { copyMount, locateAmong, privateTmp, rootMount, shownWorkspace, viewMounts } from './locate.ts';
+import {
+  addedDirectories,
+  copyMount,
+  locateAmong,
+  privateTmp,
+  rootMount,
+  shownWorkspace,
+  viewMounts,
+} from './locate.ts';
 import { coveredSockets, makeMissing, mountOptions, neededFromRun } from './mount-options.ts';
 import { follow, inPlace, type Mount, mountOver, tryLstat } from './mounts.ts';
-import { HOLD_FD, type NamespaceHolder } from './namespace-holder.ts';
+import { HOLD_FD } from './namespace-holder.ts';
 import { NamespaceHolders } from './namespace-holders.ts';
-import { enclosingRepository } from './repositories.ts';
+import { type Attempt, type HostRoute, proxyVariables } from './proxy.ts';
 
 export interface Launch {
   argv: string[];
@@ -28,18 +38,26 @@ export interface Launch {
 
 export interface Confinement {
   sandboxed: boolean;
+  /** The key of the terminal that the program runs in. */
+  terminal?: string;
   /** Directories of agt's own that the program needs, although the rest of agt's state is hidden. */
   readable?: string[];
   writable?: string[];
 }
 
+/** Differs between two scopes if a sandboxed shell that was started for one does not fit the other. */
+export const sandboxTerms = ({ conversation, config }: Scope): string =>
+  JSON.stringify([config.sandbox.network ?? 'ask', addedDirectories(conversation)]);
+
 /** Decides what a conversation's programs can see and write. */
 export class Sandbox {
-  readonly #holders: NamespaceHolders;
+  readonly holders: NamespaceHolders;
+  /** Decides each connection through a sandbox's proxy. The terminals set it, because they know whose it is. */
+  admit: (attempt: Attempt) => Promise<HostRoute> = () => Promise.reject(new AgtError('agt is starting. Try again.'));
   #probe: Promise<void> | undefined;
 
   constructor(private readonly core: Core) {
-    this.#holders = new NamespaceHolders(core);
+    this.holders = new NamespaceHolders(core, (attempt) => this.admit(attempt));
   }
 
   /** Throws, with the install command, if `auto` mode cannot be enforced here. */
@@ -60,21 +78,29 @@ export class Sandbox {
     await this.check();
     const { conversation, config } = scope;
     const { network, ports } = config.sandbox;
+    const caches = cachesOf(this.core.paths, projectOf(conversation));
     const layout = this.#layout(scope, confinement);
     const root = rootMount(conversation);
-    const holder = await this.#holders.obtain({
-      conversation: conversation.id,
-      root: root.from,
-      ports: network ? [] : ports,
+    const proxied = typeof network !== 'boolean';
+    const holder = await this.holders.obtain(scope, {
+      ...{ conversation: conversation.id, root: root.from, added: addedDirectories(conversation), caches, proxied },
+      ports: network === true ? [] : ports,
+      sharesNetwork: network === true,
     });
-    const mounts = [...layout, ...gitMounts(layout, root, holder), ...neededFromRun()];
-    const { env, options } = sandboxEnvironment(launch.env);
+    const git = gitMounts(layout, root, holder.spec.git, join(dirname(caches), 'lfs'));
+    const mounts = [...layout, inPlace(caches, 'write'), ...git, ...neededFromRun()];
+    const own = privateCaches(scope, layout, caches);
+    const { env, options } = sandboxEnvironment({
+      ...launch.env,
+      ...own.env,
+      ...(proxied && proxyVariables(confinement.terminal)),
+    });
     const argv = [
       ...holder.keepAlivePrefix(),
-      ...(network ? [] : holder.enterPrefix()),
+      ...(network === true ? [] : holder.enterPrefix()),
       ...[program('bwrap'), ...restrictions, '--sync-fd', HOLD_FD, ...options],
       ...mountOptions([...mounts, ...coveredSockets(mounts)], this.#emptyFile()),
-      ...['--chdir', startingDirectory(scope, mounts, launch.cwd), '--', ...launch.argv],
+      ...['--chdir', startingDirectory(scope, mounts, launch.cwd), '--', ...own.prefix, ...launch.argv],
     ];
     return { argv, env, cwd: '/' };
   }
@@ -87,18 +113,18 @@ export class Sandbox {
       (missesMachineTmp(scope.conversation, output) ? "/tmp is its own, and not the machine's" : undefined);
     return (
       cause &&
-      `[This terminal is in a sandbox, where ${cause}. If the task needs more, use new_terminal with sandbox: false, which asks the person.]`
+      `[This terminal is in a sandbox, where ${cause}. If the task needs more, use bash with sandbox: false and a reason, which asks the person.]`
     );
   }
 
   /** Ends a conversation's namespace holders. With `forget`, deletes its `/tmp` too. */
   async release(conversation: string, options?: { forget: boolean }): Promise<void> {
-    await this.#holders.end(conversation);
-    if (options?.forget) await removeTree(dirname(privateTmp(conversation)));
+    await this.holders.end(conversation);
+    if (options?.forget) await removeDirectory(dirname(privateTmp(conversation)));
   }
 
   releaseAll(): Promise<void> {
-    return this.#holders.end();
+    return this.holders.end();
   }
 
   /** The sandbox's mounts, including the directories of agt's that the program needs. Creates any that are missing. */
@@ -142,24 +168,9 @@ function inCopy(scope: Scope, launch: Launch): Launch {
   return { argv, env: launch.env, cwd: '/' };
 }
 
-/** Makes all that git trusts read-only, and shows the rest of a repository that the private `/tmp` would cover. */
-function gitMounts(layout: Mount[], root: Mount, { spec }: NamespaceHolder): Mount[] {
-  const own = spec.git.map((from): Mount => ({ at: join(root.at, relative(root.from, from)), from, access: 'read' }));
-  const { tree, git } = root.at === root.from ? enclosingRepository(root.from) : { tree: undefined, git: [] };
-  const covered = tree !== undefined && mountOver(layout, tree).at === '/tmp' ? [tree] : [];
-  const around = [...covered, ...git].map((path) => inPlace(path, 'read'));
-  return [...own, ...around].filter(({ at }) => mountOver(layout, at).access === 'write');
-}
-
 function startingDirectory({ conversation }: Scope, mounts: Mount[], cwd: string): string {
   const { shown, real } = locateAmong(mounts, conversation, cwd);
   return mountOver(mounts, shown).access !== 'hidden' && tryLstat(real)?.isDirectory()
     ? cwd
     : shownWorkspace(conversation);
-}
-
-/** Retries after `chmod`, because programs leave read-only directories behind, as Go's module cache does. */
-async function removeTree(path: string): Promise<void> {
-  const remove = () => rm(path, { recursive: true, force: true });
-  await remove().catch(() => promisify(execFile)('chmod', ['-R', 'u+rwX', path]).then(remove, remove));
 }

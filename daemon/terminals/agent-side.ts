@@ -1,6 +1,6 @@
 import { AgtError } from '../../base/errors.ts';
 import { type HostTerminal, type Inspection, inTheWay } from '../../protocol/host.ts';
-import type { TerminalRow } from '../../storage/terminals.ts';
+import { LEFT, type TerminalRow } from '../../storage/terminals.ts';
 import { checkSpelling } from '../core/conversations.ts';
 import type { Core } from '../core/core.ts';
 import type { Scope } from '../core/scope.ts';
@@ -22,6 +22,9 @@ export interface Target {
   terminal?: string | undefined;
   seconds: number;
 }
+
+/** The terminal of a command that runs outside the sandbox. */
+const outsideName = ({ id }: ToolCall) => `outside-${id}`;
 
 class NeverTyped extends Error {}
 
@@ -77,20 +80,20 @@ export class AgentSide {
       command.script,
     );
     const size = ownerOf(key) ? DEFAULT_SIZE : undefined;
-    return this.waits.follow(call, { key, ...target }, (client, wait) =>
+    return this.#follow(call, { key, ...target }, (client, wait) =>
       client.call('run', { ...wait, ...staged, command: command.shown, cwd: command.cwd, size }),
     );
   }
 
   async type(call: ToolCall, target: Target, keys: string, epoch: number | undefined): Promise<ToolOutput> {
     const { key } = await this.#forTyping(call, target.terminal);
-    return this.waits.follow(call, { key, ...target }, (client, wait) => client.call('type', { ...wait, keys, epoch }));
+    return this.#follow(call, { key, ...target }, (client, wait) => client.call('type', { ...wait, keys, epoch }));
   }
 
   async read(call: ToolCall, target: Target & Pick<Watch, 'until' | 'lines'>): Promise<ToolOutput> {
     const { lines, seconds } = target;
     const { key } = await this.#forReading(call.scope, target.terminal);
-    return this.waits.follow(call, { key, ...target }, async (client, wait) => {
+    return this.#follow(call, { key, ...target }, async (client, wait) => {
       if (seconds === 0) return client.call('look', { ...wait, lines });
       const result = await client.call('wait', wait);
       return lines ? { ...result, output: (await client.call('look', { ...wait, lines })).output } : result;
@@ -103,7 +106,7 @@ export class AgentSide {
       rowsOf(this.core, call.scope.conversation).find((row) => nameIn(row) === (target.terminal ?? MAIN))?.key ?? '';
     if (!(await this.link.ifRunning())) throw this.waits.unknownOutcome(key);
     try {
-      return await this.waits.follow(call, { key, ...target }, async (client, wait) => {
+      return await this.#follow(call, { key, ...target }, async (client, wait) => {
         const result = await client.call('rejoin', wait);
         if (result === 'unseen') throw new NeverTyped();
         if (result === 'unknown') throw this.waits.unknownOutcome(key);
@@ -130,23 +133,28 @@ export class AgentSide {
     return this.shells.live(key)?.cwd ?? saved();
   }
 
-  async create(scope: Scope, name: string, leaveSandbox: boolean): Promise<HostTerminal> {
-    const { store } = this.core;
-    const cwd = this.checkNew(scope, name);
-    const row: TerminalRow = { ...newRow(scope.conversation.id, name), left_sandbox: leaveSandbox ? 1 : 0 };
-    store.transaction(() => {
-      store.terminals.save(row);
-      store.terminals.addState(row.key, 0, {
-        root: shownWorkspace(scope.conversation),
-        cwd,
-        exports: {},
-        sandboxed: false,
-      });
-    });
-    return this.shells.forAgent(scope, row).catch(async (error) => {
-      await this.shells.close(row, true);
-      throw error;
-    });
+  create(scope: Scope, name: string, leaveSandbox: boolean): Promise<HostTerminal> {
+    const row = { ...newRow(scope.conversation.id, name), left_sandbox: leaveSandbox ? LEFT.forGood : LEFT.never };
+    return this.#create(scope, row, this.checkNew(scope, name));
+  }
+
+  /** Opens a fresh shell outside the sandbox for one command, and returns its terminal's name. */
+  async openOutside(call: ToolCall, cwd: string): Promise<string> {
+    const { scope } = call;
+    const name = outsideName(call);
+    // A command may have ended unread, or a crash may have come before this one was typed.
+    for (const row of rowsOf(this.core, scope.conversation)) {
+      const isOver = row.name === name || !this.shells.live(row.key);
+      if (row.left_sandbox === LEFT.forOneCommand && isOver) await this.shells.close(row, true);
+    }
+    this.checkNew(scope, name);
+    await this.#create(scope, { ...newRow(scope.conversation.id, name), left_sandbox: LEFT.forOneCommand }, cwd);
+    return name;
+  }
+
+  /** The name of the terminal that `openOutside` opened for this call, if it is still there. */
+  outsideOf(call: ToolCall): string | undefined {
+    return rowsOf(this.core, call.scope.conversation).find(({ name }) => name === outsideName(call))?.name;
   }
 
   /** Opens the terminal if the conversation has none of this name. */
@@ -171,6 +179,40 @@ export class AgentSide {
       if (row.key === except || (!cwd && nameIn(row) === MAIN)) return [];
       const doing = foreground ? `, \`${(command ?? foreground.name).slice(0, 200)}\`` : '';
       return `${nameIn(row)}: ${state}${doing}${cwd ? `, in ${cwd}` : ''}`;
+    });
+  }
+
+  /** Follows a call. A terminal that was opened for one command is closed once its end is safely stored. */
+  async #follow(...[call, watch, begin]: Parameters<Waits['follow']>): Promise<ToolOutput> {
+    const output = await this.waits.follow(call, watch, begin);
+    const row = this.core.store.terminals.get(watch.key);
+    if (row?.left_sandbox !== LEFT.forOneCommand) return output;
+    if (this.shells.live(row.key)?.foreground) {
+      return call.effect === 'command'
+        ? { ...output, text: `[It runs in terminal ${row.name}.]\n${output.text}` }
+        : output;
+    }
+    const committed = () => {
+      output.committed?.();
+      this.shells.close(row, true).catch(this.core.log);
+    };
+    return { ...output, committed };
+  }
+
+  async #create(scope: Scope, row: TerminalRow, cwd: string): Promise<HostTerminal> {
+    const { store } = this.core;
+    store.transaction(() => {
+      store.terminals.save(row);
+      store.terminals.addState(row.key, 0, {
+        root: shownWorkspace(scope.conversation),
+        cwd,
+        exports: {},
+        sandboxed: false,
+      });
+    });
+    return this.shells.forAgent(scope, row).catch(async (error) => {
+      await this.shells.close(row, true);
+      throw error;
     });
   }
 

@@ -10,7 +10,7 @@ import type { Redactor } from '../core/redact.ts';
 import { learn } from '../core/redact.ts';
 import type { Scope } from '../core/scope.ts';
 import { shownWorkspace } from '../sandbox/locate.ts';
-import type { Sandbox } from '../sandbox/sandbox.ts';
+import { type Sandbox, sandboxTerms } from '../sandbox/sandbox.ts';
 import { directoryOf } from './addresses.ts';
 import type { HostLink } from './host-link.ts';
 import { reportLostShells } from './lost-shells.ts';
@@ -67,8 +67,10 @@ export class Shells {
   async forAgent(scope: Scope, row: TerminalRow): Promise<HostTerminal> {
     const { conversation } = scope;
     const sandboxed = row.conversation !== null && conversation.mode === 'auto' && !row.left_sandbox;
+    const terms = sandboxed ? sandboxTerms(scope) : undefined;
+    const fits = ({ notes }: HostTerminal) => notes.sandboxed === sandboxed && notes.terms === terms;
     const ready = this.live(row.key);
-    if (ready?.notes.sandboxed === sandboxed) return ready;
+    if (ready && fits(ready)) return ready;
     // Never restart a person's exited terminal: keys meant for their ssh session would go to a local shell.
     if (!row.conversation && this.link.terminals.has(row.key)) {
       throw new AgtError(
@@ -80,17 +82,18 @@ export class Shells {
       const { client } = await this.link.start();
       this.reportLostShells(conversation.id, row.key);
       const live = this.live(row.key);
-      if (live?.notes.sandboxed === sandboxed) return live;
+      if (live && fits(live)) return live;
       const previous = this.link.terminals.get(row.key);
       if (live) {
         // A busy shell may finish, because the policy judges each call by the shell's actual confinement.
         if ((await client.call('inspect', { key: row.key })).busy) return live;
         await client.call('close', { key: row.key });
         const where = sandboxed ? 'inside the sandbox' : 'outside the sandbox, without its exported variables';
+        const what = live.notes.sandboxed === sandboxed ? "sandbox's settings" : 'mode';
         this.core.conversations.tellModel(
           conversation.id,
           'terminal',
-          `The mode changed, so terminal ${row.name} has a new shell ${where}.`,
+          `The ${what} changed, so terminal ${row.name} has a new shell ${where}.`,
         );
       }
       const state = previous
@@ -101,9 +104,9 @@ export class Shells {
         const env = { ...scope.env, ...(sandboxed ? {} : followSshAgent(dir, scope.env)), PWD: cwd };
         const { marks, dialect, argv, ...start } = await agentShell(dir, env, exports, shellInit(this.core, scope));
         const { scripts, scratch } = terminalFiles(dir);
-        const confinement = { sandboxed, readable: [scripts], writable: [scratch] };
+        const confinement = { sandboxed, terminal: row.key, readable: [scripts], writable: [scratch] };
         const launch = await this.sandbox.confine(scope, { argv, env: start.env, cwd }, confinement);
-        const notes = { sandboxed, root, dialect, path: scope.env.PATH ?? '' };
+        const notes = { sandboxed, terms, root, dialect, path: scope.env.PATH ?? '' };
         return { ...launch, cwd: firstDirectory(launch.cwd, root), marks, notes };
       });
       this.setRedactor(row.key, scope.redact);

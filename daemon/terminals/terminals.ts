@@ -7,11 +7,13 @@ import type { Conversation } from '../../storage/conversations.ts';
 import type { ShellState } from '../../storage/terminals.ts';
 import type { Core } from '../core/core.ts';
 import type { Scope } from '../core/scope.ts';
+import type { Hosts } from '../policy/hosts.ts';
 import type { Requests } from '../policy/requests.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
 import { directoryOf, keyOf, MAIN, ownerOf, rowsOf } from './addresses.ts';
 import { AgentSide } from './agent-side.ts';
 import { runsInTerminal } from './ancestry.ts';
+import { Connections } from './connections.ts';
 import { HostLink } from './host-link.ts';
 import { Keyboards } from './keyboards.ts';
 import { PersonSide } from './person-side.ts';
@@ -41,11 +43,14 @@ export class Terminals {
     private readonly core: Core,
     sandbox: Sandbox,
     requests: Requests,
+    hosts: Hosts,
   ) {
     const link = new HostLink(core);
     const shells = new Shells(core, link, sandbox);
     this.#secrets = new SecretPrompts(link, requests, core.log);
-    const waits = new Waits(core, link, shells, this.#secrets, sandbox);
+    const connections = new Connections(link, hosts);
+    sandbox.admit = (attempt) => connections.admit(attempt);
+    const waits = new Waits(core, link, shells, this.#secrets, connections, sandbox);
     this.#link = link;
     this.#shells = shells;
     this.agent = new AgentSide(core, link, shells, waits, this.keyboards);
@@ -231,4 +236,12 @@ export class Terminals {
 /** The fields that a list of terminals shows, as a string to compare. */
 const shown = (terminal: HostTerminal | undefined) =>
   terminal &&
-  JSON.stringify([terminal.state, terminal.pid, terminal.cwd, terminal.foreground?.name, terminal.cols, terminal.rows]);
+  JSON.stringify([
+    terminal.state,
+    terminal.pid,
+    terminal.cwd,
+    terminal.foreground?.name,
+    terminal.cols,
+    terminal.rows,
+    terminal.ports,
+  ]);

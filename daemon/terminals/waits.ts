@@ -5,6 +5,7 @@ import type { Core } from '../core/core.ts';
 import type { ToolCall, ToolOutput } from '../core/tool-call.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
 import { MAIN } from './addresses.ts';
+import type { Connections } from './connections.ts';
 import { bounded, meanwhileSection, outputText } from './cut-output.ts';
 import { changedRows, highlightLine } from './full-screens.ts';
 import { type HostClient, HostStuck } from './host-client.ts';
@@ -36,6 +37,7 @@ export class Waits {
     private readonly link: HostLink,
     private readonly shells: Shells,
     private readonly secrets: SecretPrompts,
+    private readonly connections: Connections,
     private readonly sandbox: Sandbox,
   ) {
     link.on('changed', (key, terminal) => terminal?.foreground || this.#screens.delete(key));
@@ -66,6 +68,7 @@ export class Waits {
     );
     let over = false;
     this.secrets.watch(call, key);
+    this.connections.watch(call, key);
     try {
       let outcome = await begin(client, wait());
       const earlier = outcome.previous ?? [];
@@ -93,7 +96,9 @@ export class Waits {
       }
       this.#noteRunning(call, outcome);
       const output = bounded(texts.reduce(continued));
-      return this.#present(call, watch, outcome, { output, meanwhile, notes, circumstances });
+      if (!outcome.terminal.foreground) this.connections.commandEnded(key);
+      const network = await this.connections.takeNote(key);
+      return this.#present(call, watch, outcome, { output, meanwhile, notes, network, circumstances });
     } catch (error) {
       if (!(error instanceof HostStuck)) throw error instanceof Disconnected ? this.unknownOutcome(key) : error;
       // Should the host recover, this wait must not take output that a later call is owed.
@@ -111,9 +116,9 @@ export class Waits {
     call: ToolCall,
     { key, lines }: Watch,
     outcome: WaitResult,
-    parts: { output: string; meanwhile: string; notes: string[]; circumstances: Circumstances },
+    parts: { output: string; meanwhile: string; notes: string[]; network?: string; circumstances: Circumstances },
   ): ToolOutput {
-    const { output, meanwhile, notes, circumstances } = parts;
+    const { output, meanwhile, notes, network, circumstances } = parts;
     const { exitCode, terminal, cursor } = outcome;
     const { conversation, redact } = call.scope;
     // Redaction can join rows, and their numbers would then be wrong.
@@ -127,7 +132,8 @@ export class Waits {
       (mayAbridge && changedRows(last.text, output)) || output,
       meanwhileSection(redact(meanwhile), output),
       ...notes,
-      exitCode !== undefined && terminal.notes.sandboxed && this.sandbox.explain(call.scope, output, passed),
+      network ??
+        (exitCode !== undefined && terminal.notes.sandboxed && this.sandbox.explain(call.scope, output, passed)),
       highlightLine(outcome.highlights, output),
       statusLine(outcome, circumstances),
     ];

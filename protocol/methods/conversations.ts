@@ -90,7 +90,11 @@ export const conversationMethods = {
   ),
   'conversation.watch': method(
     "Sends a conversation's events, and the `conversation.*` and `request.*` events of its descendants; without a conversation, those of all. The present state comes first, as events: entries past `after`, draft, queue, open requests, `conversation.changed`. A client that lags gets the same once it reads again.",
-    { conversation: reference.optional(), after: z.int().optional() },
+    {
+      conversation: reference.optional(),
+      after: z.int().optional(),
+      unattended: z.boolean().optional().describe("no person sees this connection's events"),
+    },
     nothing,
   ),
   'conversation.unwatch': method('Ends a watch.', { conversation: reference.optional() }, nothing),

@@ -4,6 +4,7 @@ import { daemonEvents, daemonMethods } from './daemon.ts';
 import { doctorMethods } from './doctor.ts';
 import { mcpLoginMethods, mcpMethods } from './mcp.ts';
 import { modelMethods } from './models.ts';
+import { portMethods } from './ports.ts';
 import { requestEvents, requestMethods } from './requests.ts';
 import { terminalEvents, terminalMethods } from './terminals.ts';
 import { workspaceMethods } from './workspaces.ts';
@@ -15,6 +16,7 @@ export const methods = {
   ...terminalMethods,
   ...workspaceMethods,
   ...modelMethods,
+  ...portMethods,
   ...mcpMethods,
   ...mcpLoginMethods,
   ...daemonMethods,

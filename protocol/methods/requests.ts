@@ -20,7 +20,16 @@ export const requestMethods = {
   ),
   'request.approve': method(
     'Allows a request. The first answer wins.',
-    { ...answering, always: z.boolean().optional() },
+    {
+      ...answering,
+      always: z.boolean().optional(),
+      rules: z
+        .array(z.string())
+        .min(1)
+        .max(20)
+        .optional()
+        .describe('prefixes for `always` to save in place of its own'),
+    },
     z.object({ granted: z.string().nullable().describe('what `always` granted') }),
   ),
   'request.deny': method('Refuses a request.', { ...answering, reason: z.string().optional() }, nothing),

@@ -49,6 +49,8 @@ export const Caller = z
   .meta({ id: 'Caller' });
 export type Caller = z.infer<typeof Caller>;
 
+const permissions = z.array(z.string().min(1).max(4096)).max(100);
+
 export const RunOptions = z
   .strictObject({
     model: z.string().min(1),
@@ -59,6 +61,9 @@ export const RunOptions = z
     timeout: z.number().positive().describe('seconds'),
     on_request: z.enum(['wait', 'deny']),
     term: z.string().min(1),
+    allow: permissions.describe('allow rules; like the next two, it replaces what the conversation had'),
+    allow_host: permissions.describe('hosts, as in `sandbox.hosts`'),
+    add_dir: permissions.describe("further directories to read and write, from the caller's"),
   })
   .partial()
   .meta({ id: 'RunOptions' });

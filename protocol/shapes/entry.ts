@@ -12,11 +12,11 @@ export const Usage = z
 export type Usage = z.infer<typeof Usage>;
 
 export const Effect = z
-  .enum(['none', 'read', 'edit', 'command', 'keys', 'terminal', 'close', 'delegate', 'external'])
+  .enum(['none', 'read', 'edit', 'command', 'keys', 'terminal', 'close', 'delegate', 'external', 'network'])
   .meta({
     id: 'Effect',
     description:
-      'what a tool does: nothing to files; reads a file; changes one; runs a command; types keys; opens or waits on a terminal; closes one; starts another agent; calls an outside server',
+      'what a tool does: nothing to files; reads a file; changes one; runs a command; types keys; opens or waits on a terminal; closes one; starts another agent; calls an outside server; connects to a host',
   });
 export type Effect = z.infer<typeof Effect>;
 

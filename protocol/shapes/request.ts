@@ -16,6 +16,7 @@ export const RequestInfo = z
     program: z.string().optional().describe('for keystrokes and secrets, who gets them'),
     screen: z.string().optional().describe("the end of that program's screen"),
     always: z.string().optional().describe('what `always` would grant, if anything'),
+    rules: z.array(z.string()).optional().describe('the suggested prefixes, if the person may give others'),
     opened: z.number(),
   })
   .meta({ id: 'Request' });
@@ -30,6 +31,7 @@ export const SavedRule = z
     rule: z.string().describe('the words of a command, as a shell would read them'),
     exact: z.boolean().describe('it allows these words alone, and not every command that begins with them'),
     project: z.string(),
+    kind: z.enum(['command', 'host']).describe('for a host, `rule` is `HOST:PORT`'),
   })
   .meta({ id: 'SavedRule' });
 export type SavedRule = z.infer<typeof SavedRule>;

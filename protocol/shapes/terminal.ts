@@ -47,3 +47,15 @@ export const Frame = z
   })
   .meta({ id: 'Frame' });
 export type Frame = z.infer<typeof Frame>;
+
+export const Port = z.int().min(1).max(65535);
+
+const Forward = z
+  .object({ port: Port.describe('in the sandbox'), local: Port.describe("on this machine's 127.0.0.1") })
+  .meta({ id: 'Forward' });
+export type Forward = z.infer<typeof Forward>;
+
+export const SandboxPorts = z
+  .object({ forwards: z.array(Forward), listening: z.array(Port).describe('those with a server, forwarded or not') })
+  .meta({ id: 'SandboxPorts' });
+export type SandboxPorts = z.infer<typeof SandboxPorts>;

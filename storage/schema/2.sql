@@ -7,6 +7,10 @@ UPDATE conversations SET
 -- What the system prompt says of the situation, as JSON. It is written once, so that every run has the same prefix.
 ALTER TABLE conversations ADD COLUMN situation TEXT;
 
+-- What `--allow`, `--allow-host` and `--add-dir` gave, as JSON.
+ALTER TABLE conversations ADD COLUMN permissions TEXT;
+ALTER TABLE saved_rules ADD COLUMN kind TEXT NOT NULL DEFAULT 'command';
+
 ALTER TABLE runs ADD COLUMN pause TEXT;
 UPDATE runs SET pause = 'budget' WHERE "limit" = 'budget';
 UPDATE runs SET pause = 'parent' WHERE reason = 'its parent''s run ended. It goes on when its parent does';

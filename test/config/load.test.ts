@@ -64,7 +64,7 @@ test.each(
 test('a missing or empty file gives the defaults, and a change is seen at once', () => {
   expect(loadConfig({ config: join(folder, 'absent.toml') })).toMatchObject({
     mode: 'ask',
-    sandbox: { network: false },
+    sandbox: { hosts: [] },
   });
   expect(['', 'mode = "yolo"', 'mode = "auto"'].map((text) => load(text).mode)).toEqual(['ask', 'yolo', 'auto']);
 });

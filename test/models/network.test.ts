@@ -6,7 +6,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { expect, onTestFinished, test } from 'vitest';
-import { proxyFor } from '../../daemon/models/http/route.ts';
+import { proxyFor } from '../../daemon/config/proxy.ts';
 import { which } from '../support/process.ts';
 import { ask, open } from './support/ask.ts';
 import { useServer } from './support/server.ts';

@@ -100,7 +100,7 @@ test("a page is bounded by its calls' arguments too", async () => {
   expect(await agt.log(id)).toEqual(entries.slice(0, -1));
 });
 
-test('a fork whose original is deleted meanwhile says so, and leaves nothing', async () => {
+test('a fork whose original is deleted while it is copied goes on, whole', async () => {
   const agt = await useAgt({ files: { f: 'f' } });
   const slowCopy = `#!/bin/sh\\nread x < ${agt.root}/slow; ${which('cp')} "$@"\\n`;
   agt.sh(`printf '${slowCopy}' > ../bin/cp; chmod +x ../bin/cp; mkfifo ../slow`);
@@ -109,7 +109,12 @@ test('a fork whose original is deleted meanwhile says so, and leaves nothing', a
   await forking.until('Copying');
   await agt.ok(['rm', id]);
   agt.sh('echo > ../slow');
-  expect(await forking.done).toMatchObject({ code: 2, stderr: expect.stringContaining(`${id} was deleted while`) });
-  expect(await agt.json(['ls'])).toEqual([]);
-  expect(agt.sh(`ls -A ${agt.paths.workspaces}`)).toBe('');
+  expect(await forking.done).toMatchObject({ code: 0 });
+  const [fork, ...others] = await agt.json(['ls']);
+  expect(others).toEqual([]);
+  expect(agt.read(`${fork.workspace}/f`)).toBe('f');
+  expect((await agt.log(fork.id)).filter(({ type }) => type === 'user').map(({ text }) => text)).toEqual([
+    'go',
+    'again',
+  ]);
 });

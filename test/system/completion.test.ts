@@ -28,7 +28,7 @@ test.each([
   ['daemon st', ['start', 'status', 'stop']],
   ['run --mo', ['--mode', '--model']],
   ['--mo', ['--mode', '--model']],
-  ['run --mode ', ['ask', 'auto', 'read-only', 'yolo']],
+  ['run --mode ', ['ask', 'auto', 'plan', 'read-only', 'yolo']],
   ['run --mode=y', ['--mode=yolo']],
   ['fork --model test/q', ['test/qwen:7b']],
   ['run -d -m test/q', ['test/qwen:7b']],

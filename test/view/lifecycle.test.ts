@@ -84,7 +84,7 @@ test.each(['detaching', 'being killed'])('an empty conversation leaves nothing b
 test('a key redraws one row, and a view that waits neither writes nor wakes', async () => {
   const view = await fresh(agt, [{ text: 'Some words', ...call('write_file', { path: 'x', content: 'x' }) }]);
   view.type('go\ra');
-  await view.until(/Some words.*clear the input.*waiting/s);
+  await view.until(/Some words.*y approve.*❯ a.*waiting/s);
   const idle = async () => {
     const before = [view.raw.length, wakeUps(view.pid)];
     await sleep(1200);

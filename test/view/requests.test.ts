@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { hasBubblewrap, serve, startServer } from '../sandbox/support.ts';
 import { bash, call, gate } from '../support/model.ts';
 import { answer, fresh, gone, keys, open, sharedAgt } from './support.ts';
 
@@ -29,9 +30,9 @@ test('a request shows its diff, rings, marks the title, and takes y', async () =
   await expect.poll(() => signals.title).toBe(`${view.name} · agt`);
 });
 
-test('a change with no lines says so, and the input says how to steer past a request', async () => {
+test('a change with no lines says so, and the input says how to answer', async () => {
   const view = await asked([write('empty.txt', '')]);
-  expect(view.screen()).toMatch(/No line changes.*empty\.txt.*starting with a space/s);
+  expect(view.screen()).toMatch(/No line changes.*empty\.txt.*A letter and Enter/s);
 });
 
 test('a grants the later changes too', async () => {
@@ -41,45 +42,70 @@ test('a grants the later changes too', async () => {
   expect(exists('two.txt')).toBe(true);
 });
 
-test('n asks for a reason, which the model gets; Esc goes back', async () => {
-  const view = await asked([write('no.txt')]);
+test('n denies, and any other message denies with that reason, whatever letter it begins with', async () => {
+  const view = await asked([write('no.txt'), write('nor.txt')]);
   await answer(view, 'n');
-  await view.until('Tell the model why not');
-  view.type(keys.escape);
-  await view.until('y approve');
-  await answer(view, 'n');
-  await view.until('Tell the model why not');
-  view.type('wrong folder\r');
+  await view.until(/path +nor\.txt/);
+  view.type('a');
+  await view.until('│ ❯ a');
+  view.type('ctually, stop\r');
   await view.until('✓ done');
-  expect(agt.model.requests.at(-1).results[0]).toContain('wrong folder');
-  expect(exists('no.txt')).toBe(false);
+  expect(agt.model.requests.at(-1).results).toEqual([
+    expect.stringContaining('denied'),
+    expect.stringContaining('actually, stop'),
+  ]);
+  expect(exists('no.txt') || exists('nor.txt')).toBe(false);
 });
 
-test('pasted text, a burst of keys and a half-written message never answer', async () => {
-  const view = await asked([write('never.txt')]);
-  for (const typed of [keys.paste('y'), 'yes', `x\x7fy`]) {
-    await answer(view, typed);
-    await view.until('│ ❯ y');
-    view.type(keys.ctrl('u'));
-    await view.until('Type to steer');
-  }
-  view.type('wh');
-  await view.until('clear the input to answer');
-  await answer(view, 'y');
-  expect(await view.until('❯ why')).toContain('Allow this change?');
-  expect(exists('never.txt')).toBe(false);
-});
-
-test('a y typed before the request is drawn is only a letter', async () => {
+test('a y that was begun before the request came answers nothing', async () => {
   const thinking = gate();
   const view = await fresh(agt, [{ hold: thinking.opened, ...write('early.txt') }]);
   view.type('go\r');
-  await answer(view, 'y');
+  await view.until('Type to steer');
+  view.type('y');
   await view.until('│ ❯ y');
   thinking.open();
-  await view.until('clear the input to answer');
+  await view.until('Allow this change?');
+  view.type(keys.enter);
+  await view.until('This has only just come');
   expect(exists('early.txt')).toBe(false);
 });
+
+test('e puts the rule in the input, to be edited and saved', async () => {
+  const view = await asked([bash('mkdir one'), bash('mkdir two')], 'Run this command?');
+  await answer(view, 'e');
+  await view.until('❯ /always mkdir one');
+  view.type('\x7f\x7f\x7f\x7f\r');
+  await view.until(/`mkdir` with any arguments.*✓ done/s);
+  expect(exists('two')).toBe(true);
+});
+
+test('a plan can be edited, and carried out in another mode', async () => {
+  agt.write({ '../home/editor': '#!/bin/sh\necho " And test it." >> "$1"' });
+  const reply = ({ users }) => (users.join().includes('Carry out') ? write('planned.txt') : '1. Write it.');
+  const view = await fresh(agt, [reply], { env: { VISUAL: `sh ${agt.home}/editor` } });
+  view.type('/plan the work\r');
+  await view.until('The plan is ready');
+  await answer(view, 'e');
+  await view.until('Your edited plan is ready');
+  await answer(view, 'y');
+  await view.until('Allow this change?');
+  expect(agt.model.requests.at(-1).users.join()).toMatch(/Carry out the plan.*1\. Write it\. And test it\./s);
+});
+
+test.skipIf(!hasBubblewrap)(
+  'with bubblewrap: a server in the sandbox is shown, and /forward brings it here',
+  async () => {
+    const free = await serve();
+    await free.close();
+    const view = await fresh(agt, [bash(startServer(free.port, 'inside'))], { flags: ['--mode', 'auto'] });
+    view.type('go\r');
+    await view.until(`The sandbox listens on ${free.port}`);
+    view.type('/forward\r');
+    await gone(view, 'The sandbox listens');
+    expect(await (await fetch(`http://127.0.0.1:${free.port}`)).text()).toBe('inside');
+  },
+);
 
 test('a long command can be read to its end, with control characters spelled out', async () => {
   const command = `${Array.from({ length: 40 }, (_, line) => `touch file${line}`).join('\n')}\necho \x1b[8mlast`;

@@ -66,10 +66,10 @@ export async function withTranscript(count, entryAt) {
   return { agt, id };
 }
 
-/** Presses a key as an answer. The view takes one only after half a second without keys. */
-export async function answer(view, key) {
+/** Answers with a letter. The view takes none that is begun within half a second of a change of request. */
+export async function answer(view, letter) {
   await sleep(700);
-  view.type(key);
+  view.type(`${letter}\r`);
 }
 
 export const gone = (view, text) => view.until((screen) => !screen.includes(text));

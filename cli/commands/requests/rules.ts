@@ -9,8 +9,8 @@ import { type Column, table } from '../../print/table.ts';
 
 const columns: Column<SavedRule>[] = [
   { title: 'ID', cell: ({ id }) => String(id) },
-  { title: 'ALLOWS', cell: ({ rule }) => visibleLine(rule), shrinksTo: 40 },
-  { title: 'FURTHER ARGUMENTS', cell: ({ exact }) => (exact ? 'none' : 'any') },
+  { title: 'ALLOWS', cell: ({ rule, kind }) => visibleLine(kind === 'host' ? `host ${rule}` : rule), shrinksTo: 40 },
+  { title: 'FURTHER ARGUMENTS', cell: ({ exact, kind }) => (kind === 'host' ? '' : exact ? 'none' : 'any') },
   { title: 'PROJECT', cell: ({ project }) => visibleLine(shortPath(project)), shrinksTo: 20 },
 ];
 

@@ -1,5 +1,6 @@
 import type { Command } from '../../command.ts';
 import { close } from './close.ts';
+import { forward } from './forward.ts';
 import { ls } from './ls.ts';
 import { create } from './new.ts';
 import { read } from './read.ts';
@@ -12,4 +13,5 @@ export const terminalCommands: Command[] = [
     examples: [['agt term new work', 'a shell that outlives this window']],
     subcommands: [create, ls, read, send, close],
   },
+  forward,
 ];

@@ -10,7 +10,7 @@ const keys = (terminalKey: string): Row[] => [
   ['Enter', 'Send, or steer the run'],
   ['Alt+Enter, Ctrl+J', 'New line'],
   ['Esc', 'Stop the run'],
-  ['y, a, n', 'On a request: approve, always, deny'],
+  ['y, a, n; Enter', 'On a request: approve, always, deny. Any other message denies it'],
   [terminalKey, "Take the terminal's keyboard, or hand it back"],
   ['Ctrl+O', 'Inspect the raw requests and responses'],
   ['Ctrl+R, click', 'Unfold reasoning and output: all, or one'],

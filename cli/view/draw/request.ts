@@ -1,6 +1,7 @@
 import { visibleLine } from '../../../base/visible.ts';
 import type { RequestInfo } from '../../../protocol/shapes/request.ts';
 import { shortPath } from '../../print/format.ts';
+import { subjectOf } from '../../requests/subject.ts';
 import { chop, clean, hang, styleEach, valueLine, wrap } from '../text.ts';
 import { bold, dim, plain, type Style } from '../theme.ts';
 import { diffDocument, parseDiff } from './diff.ts';
@@ -15,34 +16,41 @@ export function requestTitle({ kind, tool, effect, diff, program }: RequestInfo)
   if (kind === 'secret') return `${visibleLine(program ?? 'A program')} asks for a secret`;
   if (diff) return 'Allow this change?';
   if (effect === 'keys') return `Type this into ${visibleLine(program ?? 'the terminal')}?`;
+  if (effect === 'network') return 'Allow this host?';
   return effect === 'command' ? 'Run this command?' : `Allow ${visibleLine(tool)}?`;
 }
 
-/** All that would be run, typed or changed, with nothing cut; and the arguments that this does not show. */
-export function requestSubject({ kind, effect, input, diff, screen }: RequestInfo): { body: Document; rest: object } {
-  const screenEnd = screen?.trim() ? screen.trimEnd().split('\n').slice(-SCREEN_LINES).join('\n') : undefined;
+/** All that would be run, typed or changed, with nothing cut. */
+export function requestBody(request: RequestInfo): Document {
+  const screenEnd = request.screen?.trimEnd().split('\n').slice(-SCREEN_LINES).join('\n');
   const context = screenEnd ? marked('│', '│', screenEnd, dim) : documentOf([], () => []);
-  const { command, input: keys, ...rest } = input;
-  if (kind === 'secret') return { body: context, rest: {} };
-  if (diff) {
-    const lines = diffDocument(parseDiff(diff));
-    const body = lines.length > 0 ? lines : documentOf(['No line changes.'], (text) => [dim(text)]);
-    return { body, rest: { path: input.path } };
+  const { form, text } = subjectOf(request);
+  switch (form) {
+    case 'none':
+      return context;
+    case 'diff': {
+      const lines = diffDocument(parseDiff(text));
+      return lines.length > 0 ? lines : documentOf(['No line changes.'], (line) => [dim(line)]);
+    }
+    case 'command':
+      return marked('$', '>', text, bold);
+    case 'host':
+      return marked('→', '→', text, bold);
+    case 'keys': {
+      const spelled = text.replaceAll('\t', '⇥').replaceAll('\n', '⏎\n').replace(/\n$/, '');
+      return joinDocuments(context, marked('›', '›', spelled, bold));
+    }
+    case 'arguments':
+      return marked('│', '│', text, plain);
   }
-  if (effect === 'command' && typeof command === 'string')
-    return { body: marked('$', '>', command.replace(/\n$/, ''), bold), rest };
-  if (effect === 'keys' && typeof keys === 'string') {
-    const spelled = keys.replaceAll('\t', '⇥').replaceAll('\n', '⏎\n').replace(/\n$/, '');
-    return { body: joinDocuments(context, marked('›', '›', spelled, bold)), rest };
-  }
-  return { body: marked('│', '│', JSON.stringify(input, null, 2), plain), rest: {} };
 }
 
-/** Where it would act, why it asks and what `a` would grant. */
-export function requestFacts({ kind, cwd, reason, always, screen }: RequestInfo, rest: object): Document {
+/** The other arguments, where it would act, why it asks and what `a` would grant. */
+export function requestFacts(request: RequestInfo): Document {
+  const { kind, cwd, reason, always, screen } = request;
   const why =
     kind === 'approval' ? { why: reason } : screen?.trimEnd().endsWith(reason.trim()) ? {} : { prompt: reason };
-  const facts = [...Object.entries(rest), ...Object.entries({ in: shortPath(cwd), ...why, always })].filter(
+  const facts = [...subjectOf(request).facts, ...Object.entries({ in: shortPath(cwd), ...why, always })].filter(
     ([, value]) => value !== undefined,
   );
   const column = Math.max(...facts.map(([label]) => Math.min(label.length, MAX_LABEL)));

@@ -9,6 +9,7 @@ export const logo = styleEach(accent, ['▄▀▀█ ▄▀▀█ ▄█▄', '�
 
 const modeMeanings = {
   'read-only': 'It may look, but not change anything.',
+  plan: 'It may look, and answers with a plan.',
   ask: 'It asks before it changes anything.',
   auto: 'It works unasked, inside a sandbox.',
   yolo: 'It does anything, unasked.',

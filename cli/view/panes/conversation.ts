@@ -1,5 +1,6 @@
 import { visibleLine } from '../../../base/visible.ts';
 import { shortPath } from '../../print/format.ts';
+import { forwardLine } from '../../print/ports.ts';
 import { drawBox } from '../draw/box.ts';
 import { fileDocument } from '../draw/code.ts';
 import { firstLines } from '../draw/document.ts';
@@ -7,7 +8,7 @@ import { drawSplash } from '../draw/splash.ts';
 import { keyLabel, runState, spinner, terminalState, terminalTabs, usageParts } from '../draw/status.ts';
 import type { Family } from '../state/family.ts';
 import type { Session } from '../state/session.ts';
-import { clamp, hint, joinFitting, shorten } from '../text.ts';
+import { clamp, hint, joinFitting, shorten, wrap } from '../text.ts';
 import { accent, bold, colourful, dim } from '../theme.ts';
 import { type Area, type Canvas, contains, inset } from '../tty/canvas.ts';
 import { type Input, isClick, scrollOf } from '../tty/input.ts';
@@ -86,7 +87,8 @@ export class ConversationPanes {
     const inside = inset({ ...area, width: Math.min(area.width, MAX_TEXT_WIDTH) }, 2);
     if (this.session.history.head === 0)
       drawSplash(canvas, inset(area, 2), this.session.info, keyLabel(this.view.terminalKey));
-    else this.transcript.draw(canvas, inside, [...this.#activity(canvas, inside.width), '']);
+    else
+      this.transcript.draw(canvas, inside, [...this.#activity(canvas, inside.width), ...this.#ports(inside.width), '']);
   }
 
   /** The file that the agent showed, or else the terminal in front. */
@@ -143,6 +145,18 @@ export class ConversationPanes {
     if (screen !== this.#terminal?.screen)
       this.#terminal = screen && new TerminalPane(screen, this.view.stage.redraw, colourful);
     return this.#terminal;
+  }
+
+  /** The servers in the sandbox, and how to reach them. */
+  #ports(width: number): string[] {
+    const { ports, unforwarded } = this.session;
+    const lines = [
+      ...ports.forwards.filter(({ port }) => ports.listening.includes(port)).map(forwardLine),
+      ...(unforwarded.length > 0
+        ? [`The sandbox listens on ${unforwarded.join(', ')}. ${accent('/forward')} brings it here.`]
+        : []),
+    ];
+    return lines.length > 0 ? ['', ...lines.flatMap((line) => wrap(`${accent('⇄')} ${line}`, width))] : [];
   }
 
   /** What is going on that no entry shows yet. */

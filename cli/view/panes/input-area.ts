@@ -1,4 +1,5 @@
 import { UsageError } from '../../../base/errors.ts';
+import type { RunOptions } from '../../../protocol/shapes/conversation.ts';
 import { plural } from '../../print/format.ts';
 import { drawBox } from '../draw/box.ts';
 import type { Family } from '../state/family.ts';
@@ -9,6 +10,7 @@ import { type Area, type Canvas, inset } from '../tty/canvas.ts';
 import { type Input, pressed } from '../tty/input.ts';
 import type { View } from '../view.ts';
 import { Composer } from './composer.ts';
+import { PlanCard, planOf } from './plan.ts';
 import { RequestCard } from './request.ts';
 
 /** Rows of the transcript that even the longest request leaves in view. */
@@ -16,41 +18,54 @@ const KEPT_ABOVE = 2;
 /** When a request closes under a half-typed secret, the rest of it is dropped, up to Enter or a pause this long. */
 const SECRET_PAUSE_MS = 2000;
 
-function invitation({ info, live }: Session, asking: boolean): string {
+/** A letter that was begun this soon after one request replaced another was meant for the first. */
+const REPLACED_MS = 500;
+
+function invitation({ info, live }: Session, card: RequestCard | undefined, plan: PlanCard | undefined): string {
+  if (card) return 'A letter and Enter answers. Anything else denies it, and says why';
   if (info.kind === 'mcp') return 'An outside agent works here, over MCP. Talk to it in its own window';
-  // A message that began with y, a or n would answer the request.
-  if (asking) return 'Type to steer, starting with a space';
+  if (plan) return 'A letter and Enter chooses. Anything else plans further';
   return live ? 'Type to steer' : 'What should the agent do?';
 }
 
-/** The foot of the window, where the person writes and answers: a request, a note and the input. */
+export interface Recipient {
+  /** Runs the text if it is a command, and says whether it was. */
+  command(text: string): Promise<boolean>;
+  send(text: string): Promise<void>;
+  limits(): RunOptions;
+}
+
+/** The foot of the window, where the person writes and answers: a request or a plan, a note and the input. */
 export class InputArea {
   readonly composer: Composer;
   #card?: RequestCard;
+  #plan?: PlanCard;
+  /** The request is another contestant's than the one that the input goes to. */
+  #isRivals = false;
+  /** What the person could have meant to answer when they began what is in the input. */
+  #begunUnder?: RequestCard | PlanCard | 'a change';
   #drawnFor?: Session;
   #replacedAt = Number.NEGATIVE_INFINITY;
   #droppingSecret = false;
 
-  /** If `submit` fails, the text goes back into the input. */
   constructor(
     private readonly view: View,
-    submit: (text: string) => Promise<unknown>,
+    private readonly recipient: Recipient,
   ) {
     this.composer = new Composer((text) => {
-      const denial = this.#card?.denying ? this.#card.deny(text) : undefined;
-      if (!denial) this.composer.remember(text);
       const restore = (error: unknown) => {
-        // Put the text back for correction, unless it was a bare command that failed to run.
-        if (error instanceof UsageError || !/^\/[a-z]+$/.test(text))
+        // Put the text back for correction, unless it was a letter or a bare command that failed to run.
+        if (error instanceof UsageError || !/^(\/[a-z]+|.)$/.test(text))
           this.composer.paste(this.composer.text ? `\n${text}` : text);
         throw error;
       };
-      view.attempt((denial ?? submit(text)).catch(restore));
+      view.attempt(this.#submit(text).catch(restore));
     }, view.stage.redraw);
   }
 
-  get denying(): boolean {
-    return this.#card?.denying ?? false;
+  /** The request on show. */
+  get card(): RequestCard | undefined {
+    return this.#card;
   }
 
   /** Input that the request or the completions take before anything else may. */
@@ -63,38 +78,60 @@ export class InputArea {
       return true;
     }
     this.#droppingSecret = false;
-    if (this.composer.completing && pressed(input, 'escape')) this.composer.handle(input);
-    else if (card?.denying && pressed(input, 'escape', 'ctrl+c')) {
-      card.denying = false;
-      this.composer.clear();
-    } else return !this.composer.text && (card?.answer(this.#sinceReplaced(input)) ?? false);
-    return true;
+    if (this.composer.completing && pressed(input, 'escape')) {
+      this.composer.handle(input);
+      return true;
+    }
+    if (this.composer.text) return false;
+    this.#begunUnder = performance.now() - this.#replacedAt < REPLACED_MS ? 'a change' : (card ?? this.#plan);
+    return card?.typeSecret(input) ?? false;
   }
 
-  /** A key that was on its way to one request must not answer the one that took its place. */
-  #sinceReplaced(input: Input): Input {
-    return input.type === 'key'
-      ? { ...input, quiet: Math.min(input.quiet, performance.now() - this.#replacedAt) }
-      : input;
+  async #submit(text: string): Promise<void> {
+    const [card, plan] = [this.#card, this.#plan];
+    const asking = card ?? plan;
+    if (/^[yaen]$/i.test(text) && (asking || this.#begunUnder)) return this.#choose(text.toLowerCase());
+    this.composer.remember(text);
+    if (await this.recipient.command(text)) return;
+    if (card?.request.kind === 'approval' && !this.#isRivals) return card.deny(text);
+    await this.recipient.send(plan?.withEdits(text) ?? text);
+  }
+
+  async #choose(letter: string): Promise<void> {
+    const asking = this.#card ?? this.#plan;
+    if (!asking) return this.view.say('That no longer waits for an answer.');
+    if (asking !== this.#begunUnder) return this.view.say('This has only just come. Read it, and answer again.', warn);
+    const choice = asking.choices.find((each) => each.letter === letter);
+    if (!choice) return this.view.say(`"${letter}" is not one of its answers.`, warn);
+    this.composer.fill((await choice.choose()) ?? '');
   }
 
   /** Draws at the foot of `area`, and returns the rows that it took. */
   draw(canvas: Canvas, area: Area, family: Family, session: Session, hints: string[]): number {
     const card = this.#cardFor(family, session);
+    const plan = this.#planFor(session);
     let used = this.view.readOnly ? 0 : this.#drawInput(canvas, area, session, hints);
 
     const note = this.view.noteLines(area.width - 4);
     used += note.length;
     canvas.put(inset({ ...area, y: area.y + area.height - used, height: note.length }, 2), note);
-    if (!card) return used;
+    const room = { ...area, y: area.y + KEPT_ABOVE, height: area.height - used - KEPT_ABOVE };
+    if (!card) return used + (plan?.draw(canvas, room) ?? 0);
 
     const { conversation, name } = card.request;
     const who = `${family.session(conversation)?.info.model ?? 'delegate'} ${name ?? conversation}`;
     const unclear = conversation !== session.id || family.contestants.length > 1;
     const waiting = family.requests.length - 1;
     const asker = [unclear && who, waiting > 0 && plural(waiting, 'more request')].filter(Boolean).join(' · ');
-    const room = { ...area, y: area.y + KEPT_ABOVE, height: area.height - used - KEPT_ABOVE };
+    this.#isRivals = conversation !== session.id && family.contestants.length > 1;
     return used + card.draw(canvas, room, { asker, writing: this.composer.text !== '' });
+  }
+
+  #planFor(session: Session): PlanCard | undefined {
+    const plan = this.view.readOnly ? undefined : planOf(session);
+    if (plan?.id !== this.#plan?.plan.id)
+      this.#plan = plan && new PlanCard(this.view, session.id, plan, this.recipient.limits);
+    return this.#plan;
   }
 
   /** The request on show stays until it closes, or until the person turns to a contestant that has its own. */
@@ -113,14 +150,6 @@ export class InputArea {
 
   #drawInput(canvas: Canvas, area: Area, session: Session, hints: string[]): number {
     const card = this.#card;
-    if (card?.denying) {
-      const keys = [hint('Enter', 'deny'), hint('Esc', 'back')];
-      return this.composer.draw(canvas, area, {
-        placeholder: 'Tell the model why not (optional)',
-        hints: keys,
-        border: warn,
-      });
-    }
     if (card?.request.kind === 'secret' && !this.composer.text) {
       const { shown } = card.secret;
       const box = { ...area, y: area.y + area.height - 3, height: 3 };
@@ -132,6 +161,6 @@ export class InputArea {
       canvas.cursor = { x: inside.x + 2 + widthOf(shown), y: inside.y };
       return box.height;
     }
-    return this.composer.draw(canvas, area, { placeholder: invitation(session, card !== undefined), hints });
+    return this.composer.draw(canvas, area, { placeholder: invitation(session, card, this.#plan), hints });
   }
 }

@@ -1,25 +1,20 @@
 import { visibleLine } from '../../../base/visible.ts';
 import type { RequestInfo } from '../../../protocol/shapes/request.ts';
 import { caller } from '../../client/connect.ts';
-import { grantedLine } from '../../requests/prompt.ts';
+import { grantedLine, joinRules } from '../../requests/prompt.ts';
 import { drawBox } from '../draw/box.ts';
 import { type Document, firstLines, joinDocuments } from '../draw/document.ts';
-import { requestFacts, requestSubject, requestTitle } from '../draw/request.ts';
-import { hint } from '../text.ts';
+import { requestBody, requestFacts, requestTitle } from '../draw/request.ts';
 import { bold, dim, warn } from '../theme.ts';
 import { type Area, type Canvas, contains } from '../tty/canvas.ts';
 import { type Input, pressed, scrollOf } from '../tty/input.ts';
 import type { View } from '../view.ts';
+import { type Choice, choiceHints } from './choices.ts';
 import { Reader } from './reader.ts';
 import { SecretField } from './secret.ts';
 
-/** A key that comes sooner than this after another is part of something being typed, not an answer. */
-const QUIET_MS = 500;
-
 /** One open request, and the person's answer to it. */
 export class RequestCard {
-  /** The person has pressed `n`, and the input is for their reason. */
-  denying = false;
   readonly secret = new SecretField();
   readonly #reader: Reader;
   readonly #body: Document;
@@ -31,10 +26,9 @@ export class RequestCard {
     private readonly view: View,
     readonly request: RequestInfo,
   ) {
-    const { body, rest } = requestSubject(request);
-    this.#body = body;
-    this.#facts = requestFacts(request, rest);
-    this.#reader = new Reader(body);
+    this.#body = requestBody(request);
+    this.#facts = requestFacts(request);
+    this.#reader = new Reader(this.#body);
   }
 
   /** Takes the page keys, or the wheel over it, if it has more than it shows. */
@@ -45,21 +39,36 @@ export class RequestCard {
     return true;
   }
 
-  /** For input that comes while nothing is being written. False if it is not an answer. */
-  answer(input: Input): boolean {
-    if (!this.#area || this.denying) return false;
-    // A secret does not wait for quiet: typed in haste, it would land in the input and go to the model.
-    if (this.request.kind === 'secret') return this.#typeSecret(input);
-    if (input.type !== 'key' || !input.alone || input.quiet < QUIET_MS) return false;
-    if (input.data === 'y') this.view.attempt(this.#approve(false));
-    else if (input.data === 'a' && this.request.always) this.view.attempt(this.#approve(true));
-    else if (input.data === 'n') this.denying = true;
-    else return false;
+  /** For input that comes while nothing is being written. False if it is not part of a secret. */
+  typeSecret(input: Input): boolean {
+    if (!this.#area || this.request.kind !== 'secret') return false;
+    if (!pressed(input, 'enter')) return this.secret.handle(input);
+    const secret = this.secret.value;
+    this.secret.value = '';
+    this.view.attempt(secret ? this.view.link.call('request.answer', { ...this.#answering(), secret }) : this.deny(''));
     return true;
   }
 
-  deny(reason: string): Promise<unknown> {
-    return this.view.link.call('request.deny', { ...this.#answering(), reason: reason || undefined });
+  /** The letters that answer it, each followed by Enter. */
+  get choices(): Choice[] {
+    const { kind, always, rules } = this.request;
+    if (kind === 'secret') return [];
+    const edit = async () => `/always ${joinRules(this.request)}`;
+    return [
+      { letter: 'y', label: 'approve', choose: () => this.approve(false) },
+      ...(always ? [{ letter: 'a', label: 'always', choose: () => this.approve(true) }] : []),
+      ...(rules ? [{ letter: 'e', label: 'edit the rule', choose: edit }] : []),
+      { letter: 'n', label: 'deny', choose: () => this.deny('') },
+    ];
+  }
+
+  async approve(always: boolean, rules?: string[]): Promise<undefined> {
+    const { granted } = await this.view.link.call('request.approve', { ...this.#answering(), always, rules });
+    if (granted) this.view.say(grantedLine(granted));
+  }
+
+  async deny(reason: string): Promise<undefined> {
+    await this.view.link.call('request.deny', { ...this.#answering(), reason: reason || undefined });
   }
 
   /** Draws at the foot of `area`, and returns the rows that it took. */
@@ -90,27 +99,10 @@ export class RequestCard {
   }
 
   #keys(writing: boolean): string {
-    const { kind, always, id } = this.request;
+    const { kind, id } = this.request;
     if (this.view.readOnly) return dim(`agt ${kind === 'secret' ? 'answer' : 'approve'} ${id}`);
-    if (this.denying) return '';
-    if (writing) return dim('clear the input to answer');
-    if (kind === 'secret') return '';
-    return [hint(bold('y'), 'approve'), always && hint(bold('a'), 'always'), hint(bold('n'), 'deny')]
-      .filter(Boolean)
-      .join('  ');
-  }
-
-  #typeSecret(input: Input): boolean {
-    if (!pressed(input, 'enter')) return this.secret.handle(input);
-    const secret = this.secret.value;
-    this.secret.value = '';
-    this.view.attempt(secret ? this.view.link.call('request.answer', { ...this.#answering(), secret }) : this.deny(''));
-    return true;
-  }
-
-  async #approve(always: boolean): Promise<void> {
-    const { granted } = await this.view.link.call('request.approve', { ...this.#answering(), always });
-    if (granted) this.view.say(grantedLine(granted));
+    if (kind === 'secret') return writing ? dim('clear the input to answer') : '';
+    return choiceHints(this.choices);
   }
 
   #answering() {

@@ -3,6 +3,7 @@ import { caller } from '../../client/connect.ts';
 import { runState, statusLine } from '../draw/status.ts';
 import { ConversationPanes } from '../panes/conversation.ts';
 import { InputArea } from '../panes/input-area.ts';
+import type { RequestCard } from '../panes/request.ts';
 import { completions, runSlashCommand } from '../slash/index.ts';
 import { type Creation, Family } from '../state/family.ts';
 import type { Session } from '../state/session.ts';
@@ -33,7 +34,14 @@ export class ConversationScene implements Scene {
     creation?: Creation,
   ) {
     this.family = new Family(view.link, info, this.#changed, creation);
-    this.#inputArea = new InputArea(view, (text) => this.#submit(text));
+    this.#inputArea = new InputArea(view, {
+      command: async (text) => {
+        this.#panesOf(this.session).follow();
+        return !text || runSlashCommand(text, this);
+      },
+      send: (text) => this.send(text),
+      limits: () => this.limits,
+    });
     this.#inputArea.composer.completeWith(completions(view, () => this.session.info.workspace));
   }
 
@@ -68,6 +76,10 @@ export class ConversationScene implements Scene {
   get limits(): RunOptions {
     const { max_steps, timeout, on_request } = this.family.creation?.options ?? {};
     return { max_steps, timeout, on_request };
+  }
+
+  get card(): RequestCard | undefined {
+    return this.#inputArea.card;
   }
 
   /** The conversation that the input goes to. */
@@ -129,7 +141,7 @@ export class ConversationScene implements Scene {
   }
 
   #mayZoom(): boolean {
-    return this.family.contestants.length > 1 && !this.#inputArea.denying;
+    return this.family.contestants.length > 1;
   }
 
   #watch(input: Input): void {
@@ -162,13 +174,11 @@ export class ConversationScene implements Scene {
     this.view.attempt(this.view.link.call('conversation.stop', { conversation: this.session.id }));
   }
 
-  async #submit(text: string): Promise<void> {
+  readonly send = async (text: string): Promise<void> => {
     const { session, view } = this;
-    this.#panesOf(session).follow();
-    if (!text || (await runSlashCommand(text, this))) return;
     const options = session.live ? undefined : this.limits;
     await view.link.call('conversation.send', { conversation: session.id, text, options, caller: caller() });
-  }
+  };
 
   #drawContestants(canvas: Canvas, area: Area): void {
     const { contestants } = this.family;

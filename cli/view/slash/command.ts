@@ -1,5 +1,6 @@
 import type { RunOptions } from '../../../protocol/shapes/conversation.ts';
 import { caller } from '../../client/connect.ts';
+import type { RequestCard } from '../panes/request.ts';
 import type { Creation, Family } from '../state/family.ts';
 import type { Session } from '../state/session.ts';
 import type { View } from '../view.ts';
@@ -11,6 +12,9 @@ export interface Context {
   session: Session;
   limits: RunOptions;
   sideBySide: boolean;
+  /** The request on show. */
+  card: RequestCard | undefined;
+  send(text: string): Promise<void>;
   /** Puts text into the input, unless the person has typed something there meanwhile. */
   fillInput(text: string): void;
   /** Switches the view to a new conversation with these settings. */

@@ -7,6 +7,7 @@ import { Pager } from '../pager.ts';
 import type { View } from '../view.ts';
 import type { Context, SlashCommand } from './command.ts';
 import { conversationCommands } from './conversation.ts';
+import { leaveCommands } from './leave.ts';
 import { workspaceCommands } from './workspace.ts';
 
 const commands: Record<string, SlashCommand> = {
@@ -21,6 +22,7 @@ const commands: Record<string, SlashCommand> = {
     },
   },
   ...conversationCommands,
+  ...leaveCommands,
   ...workspaceCommands,
 };
 

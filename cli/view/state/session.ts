@@ -1,11 +1,13 @@
 import type { Events } from '../../../protocol/methods/index.ts';
 import type { ConversationInfo } from '../../../protocol/shapes/conversation.ts';
 import type { Entry } from '../../../protocol/shapes/entry.ts';
-import type { TerminalInfo } from '../../../protocol/shapes/terminal.ts';
+import type { SandboxPorts, TerminalInfo } from '../../../protocol/shapes/terminal.ts';
 import { History } from './history.ts';
 import type { Link } from './link.ts';
 import { oneAtATime } from './one-at-a-time.ts';
 import { Screen } from './screen.ts';
+
+const PORT_DELAYS_MS = [50, 1000, 2000, 4000, 8000];
 
 /** What the view knows of one conversation. */
 export class Session {
@@ -13,12 +15,14 @@ export class Session {
   draft = { text: '', reasoning: '' };
   queued: string[] = [];
   terminals: TerminalInfo[] = [];
+  ports: SandboxPorts = { forwards: [], listening: [] };
   /** The name of the terminal in front. */
   front = 'main';
   /** A file that the agent has put in front of the terminals. */
   file?: { path: string; text: string };
   /** Whether `show` or the person chose what is in front. It then stops following the agent until the next message. */
   #pinned = false;
+  #portsTimer?: NodeJS.Timeout;
   readonly #screens = new Map<string, Screen>();
 
   constructor(
@@ -46,6 +50,12 @@ export class Session {
     return this.terminals.find(({ name }) => name === this.front) ?? this.terminals[0];
   }
 
+  /** The ports that a server in the sandbox listens on, and that the person cannot reach. */
+  get unforwarded(): number[] {
+    const { listening, forwards } = this.ports;
+    return listening.filter((port) => !forwards.some((each) => each.port === port));
+  }
+
   /** Subscribes to the conversation. Call on each connection to the daemon. */
   async watch(): Promise<void> {
     if (this.history.head === 0) {
@@ -59,6 +69,7 @@ export class Session {
     this.history.append(entry);
     if (entry.type === 'assistant') this.stream('reset', '');
     if (entry.type === 'user') this.#pinned = false;
+    if (entry.type === 'tool_result') this.#lookForPorts();
     this.#followAgent(entry);
   }
 
@@ -92,7 +103,20 @@ export class Session {
     this.front = typeof entry.input.terminal === 'string' ? entry.input.terminal : 'main';
   }
 
+  /** Nothing tells of a server in the background, so this looks now, and again while one may be starting. */
+  #lookForPorts(delays = PORT_DELAYS_MS): void {
+    const [delay, ...later] = delays;
+    clearTimeout(this.#portsTimer);
+    if (delay === undefined || this.info.mode !== 'auto') return;
+    this.#portsTimer = setTimeout(async () => {
+      this.#lookForPorts(later);
+      this.ports = await this.link.call('port.list', { conversation: this.id }).catch(() => this.ports);
+      this.changed();
+    }, delay).unref();
+  }
+
   readonly listTerminals = oneAtATime(async () => {
+    this.#lookForPorts();
     this.terminals = await this.link.call('terminal.list', { conversation: this.id }).catch(() => this.terminals);
     for (const [address, screen] of this.#screens) {
       const state = this.terminals.find((terminal) => terminal.address === address)?.state;

@@ -15,6 +15,7 @@ const fatalSignals = ['SIGHUP', 'SIGINT', 'SIGQUIT', 'SIGTERM', 'SIGUSR2', 'SIGA
 export class Tty {
   #shown?: Canvas;
   #entered = false;
+  #lent = false;
   #cursorShape = 0;
   #listeners: [NodeJS.EventEmitter, string, (chunk: string) => void][] = [];
   readonly #parser: InputParser;
@@ -39,8 +40,11 @@ export class Tty {
     this.#listen(process, 'uncaughtExceptionMonitor', () => this.#leave());
     this.#listen(process, 'SIGTSTP', this.suspend);
     this.#listen(process, 'SIGCONT', () => this.#enter());
-    for (const signal of fatalSignals)
-      this.#listen(process, signal, () => process.exit(128 + constants.signals[signal]));
+    for (const signal of fatalSignals) {
+      // Ctrl+C and Ctrl+\ are meant for the program that has the terminal.
+      const isTyped = signal === 'SIGINT' || signal === 'SIGQUIT';
+      this.#listen(process, signal, () => (isTyped && this.#lent) || process.exit(128 + constants.signals[signal]));
+    }
     this.#enter();
     stdin.resume();
   }
@@ -83,6 +87,22 @@ export class Tty {
     this.#enter();
   };
 
+  /** Hands the terminal to another program until `work` ends. */
+  async lend<T>(work: () => Promise<T>): Promise<T> {
+    this.#leave();
+    this.#lent = true;
+    process.stdin.pause();
+    try {
+      return await work();
+    } finally {
+      this.#lent = false;
+      if (this.#listeners.length > 0) {
+        this.#enter();
+        process.stdin.resume();
+      }
+    }
+  }
+
   /** A shape that the person's shell has set is left alone, unless a program asks for another. */
   #shapeCursor(shape: number): string {
     if (shape === this.#cursorShape) return '';
@@ -91,6 +111,7 @@ export class Tty {
   }
 
   #enter(): void {
+    if (this.#lent) return;
     // After a bare SIGSTOP the shell has reset the tty, while Node still believes it raw.
     process.stdin.setRawMode(false).setRawMode(true);
     if (!this.#entered) process.stdout.write(ENTER);

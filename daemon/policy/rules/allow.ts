@@ -1,18 +1,12 @@
+import { UsageError } from '../../../base/errors.ts';
 import type { SavedRule } from '../../../protocol/shapes/request.ts';
 import type { Reach } from '../proof/reach.ts';
-import { quote, tokenize, withoutAssignments, wordsOf } from '../shell/words.ts';
+import { brief } from '../shell/unproved.ts';
+import { quote, withoutAssignments, wordsOf } from '../shell/words.ts';
+import { beginsWith, type Wording } from './prefix.ts';
 import { isInterpreter, programOf, wrappers } from './wrappers.ts';
 
 export type Rule = Pick<SavedRule, 'rule' | 'exact'>;
-
-/** A simple command as shell text, with each word quoted in one way only. */
-export interface Wording {
-  words: string[];
-  /** Where the program is, after harmless assignments and `timeout`. */
-  start: number;
-  /** Empty unless they write, or read what they may not. Only an exact rule covers those. */
-  redirects: string[];
-}
 
 const whole = ({ words, start, redirects }: Wording) => [...words.slice(start), ...redirects].join(' ');
 
@@ -25,14 +19,7 @@ export class AllowRules {
 
   /** Names the rule that allows this command. */
   covering(wording: Wording, { files, cwd }: Reach): string | undefined {
-    const { words, start, redirects } = wording;
-    const isPrefix = (rule: string) => {
-      const prefix = wordsOf(rule).map(quote);
-      const beginsAt = (from: number) => prefix.every((word, at) => word === words[from + at]);
-      // Only plain words count, or the rule `a && b` would be read as the words `a b`.
-      const isPlain = tokenize(rule.trim()).every(({ kind }) => kind === 'word');
-      return prefix.length > 0 && isPlain && redirects.length === 0 && (beginsAt(0) || beginsAt(start));
-    };
+    const isPrefix = (rule: string) => beginsWith(wording, rule);
     const configured = this.configured.find(isPrefix);
     if (configured) return `the allow rule "${configured}"`;
     if (files.locate(cwd).inside === undefined) return undefined;
@@ -43,23 +30,47 @@ export class AllowRules {
 
 /** Commands that name a task. Further arguments choose what it works on, so a rule for one leaves them open. */
 const tasks = [
-  /^(npm|pnpm|yarn|bun) (test|run \w[\w:.-]*)/,
-  /^(npx )?(tsc|vitest|jest|mocha|eslint|prettier|biome)/,
-  /^(python3? -m |uv run )?(pytest|unittest|mypy|ruff (check|format))/,
-  /^cargo (build|check|clippy|fmt|test)/,
-  /^go (build|fmt|test|vet)/,
-  /^git (add|commit)/,
-];
+  /(npm|pnpm|yarn|bun) (test|run \w[\w:.-]*)/,
+  /(pnpm|yarn) (lint|build|typecheck)/,
+  /(node|npx tsx|tsx) --test/,
+  /((npx|bunx|pnpm exec|pnpm|yarn) |(\.\/)?node_modules\/\.bin\/)?(tsc|vitest|jest|mocha|ava|eslint|oxlint|prettier|biome|playwright test)/,
+  /((uv|poetry|pdm|pipenv|hatch) run )?([\w./-]*\/)?(python[\d.]* -m )?(pytest|unittest|mypy|pyright|flake8|pylint|black|ruff (check|format))/,
+  /deno (test|lint|fmt|check)/,
+  /cargo (build|check|clippy|fmt|test|nextest run)/,
+  /go (build|fmt|test|vet)|golangci-lint run/,
+  /(bundle exec |bin\/)?(rspec|rubocop|rails test|rake test)/,
+  /(mix|dotnet|swift|mvn|gradle|\.\/mvnw|\.\/gradlew) test/,
+  /git (add|commit)/,
+].map(({ source }) => new RegExp(`^(${source})(?= |$)`));
 
 /** The narrowest useful rule for a command, or none if any rule would let through more than a person has seen. */
 export function ruleFor(wording: Wording): Rule | undefined {
   const [program, ...args] = withoutAssignments(wordsOf(wording.words.slice(wording.start).join(' ')));
   const name = programOf(program ?? '');
   const text = whole(wording);
-  const task = tasks.map((pattern) => pattern.exec(text)?.[0]).find((it) => it && `${text} `.startsWith(`${it} `));
+  const task = tasks.map((pattern) => pattern.exec(text)?.[0]).find(Boolean);
   if (task && wording.redirects.length === 0) return { rule: task, exact: false };
   const readsCodeFromInput =
     args.every((arg) => arg.startsWith('-')) || args.some((arg) => /^(-[is]?|\/dev\/.*)$/.test(arg));
   if (!program || wrappers.has(name) || (isInterpreter(name) && readsCodeFromInput)) return undefined;
   return { rule: text, exact: true };
+}
+
+export function describeRules(rules: Rule[], project: string): string {
+  const each = rules.map(({ rule, exact }) => (exact ? `exactly \`${rule}\`` : `\`${rule}\` with any arguments`));
+  return `${each.join(' and ')}, in ${project}`;
+}
+
+/** Checks the prefixes that a person gives in place of the suggested rules: together they must cover the commands. */
+export function rulesInstead(prefixes: string[], commands: Wording[]): Rule[] {
+  const shown = commands.map((each) => `\`${brief(whole(each))}\``).join(' and ');
+  const stray = prefixes.find((rule) => !commands.some((each) => beginsWith(each, rule)));
+  if (stray !== undefined) {
+    throw new UsageError(
+      `The rule "${stray}" does not cover ${shown}. Give its first words; no rule covers a redirect.`,
+    );
+  }
+  const left = commands.find((each) => !prefixes.some((rule) => beginsWith(each, rule)));
+  if (left) throw new UsageError(`No rule covers \`${brief(whole(left))}\`. Give one for it too, with another --rule.`);
+  return prefixes.map((rule) => ({ rule: wordsOf(rule).map(quote).join(' '), exact: false }));
 }

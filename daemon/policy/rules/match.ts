@@ -4,6 +4,7 @@ import { brief } from '../shell/unproved.ts';
 import { wordsOf } from '../shell/words.ts';
 import type { PolicyContext, Verdict } from '../verdict.ts';
 import { commandsIn } from './commands-in.ts';
+import { inShortForm } from './synonyms.ts';
 import { programOf } from './wrappers.ts';
 
 /** The parser's memory never shrinks. Of longer text, only the lines that have a rule's words are read, unparsed. */
@@ -63,10 +64,14 @@ const isOption = (word: string) => /^-./.test(word);
 /** Looser than a prefix: `git -C src push` falls under `git push`, and `rm x -f -r` under `rm -rf`. */
 function fallsUnder([name, ...args]: string[], [program, ...wanted]: string[]): boolean {
   if (program === undefined || name !== programOf(program)) return false;
-  const letters = args.filter((arg) => /^-[^-]/.test(arg)).join('');
+  const short = (option: string) => inShortForm(name, option);
+  const letters = args
+    .map(short)
+    .filter((arg) => /^-[^-]/.test(arg))
+    .join('');
   const hasOption = (option: string) =>
     args.some((arg) => arg === option || arg.startsWith(`${option}=`)) ||
-    (/^-\w{1,3}$/.test(option) && [...option.slice(1)].every((letter) => letters.includes(letter)));
+    (/^-\w{1,3}$/.test(short(option)) && [...short(option).slice(1)].every((letter) => letters.includes(letter)));
   const operands = wanted.filter((word) => !isOption(word));
   for (const [at, arg] of args.entries()) {
     const mayBeValue = /^-(?!-no-)[^=]+$/.test(args[at - 1] ?? '');

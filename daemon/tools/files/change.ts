@@ -1,7 +1,9 @@
+import { onlyReads } from '../../../protocol/modes.ts';
 import type { Action } from '../../core/action.ts';
 import type { Core } from '../../core/core.ts';
 import { hasPlaceholder, placeholder } from '../../core/redact.ts';
 import type { ToolCall } from '../../core/tool-call.ts';
+import { below, ownDirectories } from '../../sandbox/locate.ts';
 import { defineTool, type Tool } from '../tool.ts';
 import { hashOf, MAX_WHOLE_BYTES, notAFile, readBytes } from './content.ts';
 import { replace, withFile } from './disk.ts';
@@ -47,11 +49,12 @@ export function changeTool<Input extends { path: string }>(core: Core, { changeO
       refuseStandIns(addedBy(changeOf(input)));
       if (/(^|\/)\.{0,2}$/.test(input.path)) throw new Error(`"${input.path}" does not end in a file's name. Add one.`);
       const target = targetOf(input, call);
-      const { mode } = call.scope.conversation;
+      const { conversation } = call.scope;
+      const { mode } = conversation;
       const path = target.shown;
       // These writes are refused whatever the file holds, so do not read it: whether the change applies would leak its
       // content.
-      if (mode === 'read-only' || (target.inside === undefined && mode !== 'yolo')) {
+      if (onlyReads(mode) || (mode !== 'yolo' && below(ownDirectories(conversation), path) === undefined)) {
         return { kind: 'write', path, diff: '', before: null };
       }
       const planned = await prepare(input, target, call, true).catch(() => undefined);

@@ -45,7 +45,7 @@ export function findTarget(
   }
   if (access === 'read' && isInMachineTmp(conversation, located.shown)) {
     throw new Error(
-      `${name} is in the machine's /tmp, and the sandbox has its own. To reach it, use new_terminal with sandbox: false, which asks the person.`,
+      `${name} is in the machine's /tmp, and the sandbox has its own. To reach it, use bash with sandbox: false, which asks the person.`,
     );
   }
   if (isAgtsOwn(paths, scope, located.real, access)) {

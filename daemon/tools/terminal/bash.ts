@@ -1,6 +1,8 @@
 import * as z from 'zod';
 import { AgtError } from '../../../base/errors.ts';
 import { inTheWay } from '../../../protocol/host.ts';
+import { isWithin } from '../../../system/paths.ts';
+import { locate, privateTmp } from '../../sandbox/locate.ts';
 import { ownerOf } from '../../terminals/addresses.ts';
 import type { AgentSide } from '../../terminals/agent-side.ts';
 import { defineTool, type Tool } from '../tool.ts';
@@ -8,6 +10,7 @@ import { boundedText, terminal, timeout } from './arguments.ts';
 import { intoCommand } from './foreign-command.ts';
 
 const DEFAULT_SECONDS = 120;
+const MAX_REASON_LENGTH = 1000;
 
 export const bashTool = (agent: AgentSide): Tool =>
   defineTool({
@@ -32,7 +35,7 @@ export const bashTool = (agent: AgentSide): Tool =>
     },
     translate: intoCommand,
     description:
-      'Run a command or script in a persistent shell on a real terminal (default "main"; a new name opens one); cd and variables persist. Returns when it ends, wants input or serves a port, or after timeout seconds (120), which kills nothing.',
+      'Run a command or script in a persistent shell on a real terminal (default "main"; a new name opens one); cd and variables persist. Returns when it ends, wants input or serves a port, or after timeout seconds (120), which kills nothing. sandbox:false with a reason asks to run it outside a sandbox.',
     input: z.object({
       command: boundedText.refine(
         (text) => !text.includes('\0'),
@@ -40,12 +43,28 @@ export const bashTool = (agent: AgentSide): Tool =>
       ),
       terminal,
       timeout,
+      sandbox: z.boolean().optional(),
+      reason: z.string().max(MAX_REASON_LENGTH).optional(),
     }),
 
-    async needs({ command, terminal }, call) {
+    async needs({ command, terminal, sandbox, reason }, call) {
       await agent.openIfNew(call.scope, terminal);
       const ready = await agent.ready(call, terminal);
       const { foreground, cwd, notes, exports, key, prompted } = ready;
+      if (sandbox === false && notes.sandboxed) {
+        if (!reason?.trim()) throw new AgtError('sandbox: false needs a reason, which the person is shown. Add one.');
+        if (isWithin(privateTmp(call.scope.conversation.id), locate(call.scope.conversation, cwd).real)) {
+          throw new AgtError(`${cwd} exists only in the sandbox. cd to the workspace first.`);
+        }
+        return {
+          kind: 'command' as const,
+          command,
+          cwd,
+          sandboxed: false,
+          path: notes.path,
+          leavesSandbox: { reason },
+        };
+      }
       if (foreground) throw new AgtError(inTheWay(ready));
       // What a person's rc files did to PATH is not known.
       // Nor is it known while `[shell] init` still runs.
@@ -53,12 +72,14 @@ export const bashTool = (agent: AgentSide): Tool =>
       return { kind: 'command' as const, command, cwd, sandboxed: notes.sandboxed, path: notes.path, pathChanged };
     },
 
-    run({ command, terminal, timeout = DEFAULT_SECONDS }, call, permit) {
+    async run({ command, terminal, timeout = DEFAULT_SECONDS }, call, permit) {
       if (!permit) throw new Error('The command was not allowed.');
-      const { cwd, sandboxed } = permit.action;
+      const { cwd, sandboxed, leavesSandbox } = permit.action;
       const script = permit.script ?? command;
-      return agent.run(call, { terminal, seconds: timeout }, { shown: command, script, cwd, sandboxed });
+      const target = { terminal: leavesSandbox ? await agent.openOutside(call, cwd) : terminal, seconds: timeout };
+      return agent.run(call, target, { shown: command, script, cwd, sandboxed });
     },
 
-    recover: ({ terminal, timeout = DEFAULT_SECONDS }, call) => agent.rejoin(call, { terminal, seconds: timeout }),
+    recover: ({ terminal, timeout = DEFAULT_SECONDS }, call) =>
+      agent.rejoin(call, { terminal: agent.outsideOf(call) ?? terminal, seconds: timeout }),
   });

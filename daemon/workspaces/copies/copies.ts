@@ -4,12 +4,12 @@ import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { AgtError, messageOf, UsageError } from '../../../base/errors.ts';
 import { isWithin } from '../../../system/paths.ts';
+import { removeDirectory } from '../../../system/remove.ts';
 import type { Core } from '../../core/core.ts';
 import { type Copying, copyDirectory, flushFileSystem, sizeOf } from '../plumbing/copying.ts';
 import { formatBytes, roomAt } from '../plumbing/limits.ts';
 import { inspect } from '../plumbing/names.ts';
 import { makePrivateDirectory, writePrivateFile } from '../plumbing/private.ts';
-import { removeDirectory } from '../plumbing/program.ts';
 import type { ArchiveHandle, Archives } from '../snapshots/archives.ts';
 import { type GitState, restoreGitState } from '../snapshots/git-state.ts';
 import type { Project } from '../snapshots/project.ts';
@@ -154,7 +154,7 @@ export class Copies {
   async #first({ archive, folder }: ArchiveHandle, source: Source, root: string, copying: Copying): Promise<Made> {
     const unreadable = await copyDirectory(source.root, root, { ...copying, except: [this.archives.state] });
     await detachRepositories(source.root, root, copying);
-    if (source.state) await restoreGitState(archive, root, source.state);
+    if (source.state) await restoreGitState(archive, source.home, root, source.state);
     // The source is live, and may have moved on from the snapshot, also while it was being copied.
     await folder(root).reset(source.snapshot);
     const { now, ...delta } = await deltaBackTo(folder(root), source.snapshot);

@@ -35,13 +35,17 @@ export const idOf = (bytes: Buffer): string =>
 
 export type Git = (args: string[], invocation?: Invocation) => Promise<ProgramResult>;
 
-/** Runs git without the person's config. */
-export const git: Git = (args, invocation) =>
-  runProgram('git', [...settings, ...args], {
-    timeout: GIT_TIMEOUT_MS,
-    ...invocation,
-    env: { GIT_CONFIG_NOSYSTEM: '1', GIT_ATTR_NOSYSTEM: '1', ...invocation?.env },
-  });
+/** Runs git without the person's config, by way of `argv`, which ends in git. */
+export const gitThrough =
+  ([program, ...prefix]: [string, ...string[]]): Git =>
+  (args, invocation) =>
+    runProgram(program, [...prefix, ...settings, ...args], {
+      timeout: GIT_TIMEOUT_MS,
+      ...invocation,
+      env: { GIT_CONFIG_NOSYSTEM: '1', GIT_ATTR_NOSYSTEM: '1', ...invocation?.env },
+    });
+
+export const git = gitThrough(['git']);
 
 export const gitWith =
   (env: Record<string, string>, base = git): Git =>

@@ -1,12 +1,15 @@
 import { spawn } from 'node:child_process';
 import { addAbortListener } from 'node:events';
+import { pipeline, type Readable, type Writable } from 'node:stream';
 import { AgtError, systemCode } from '../../../base/errors.ts';
 
 export interface Invocation {
   cwd?: string;
   env?: Record<string, string>;
   /** One character for each byte. */
-  input?: string;
+  input?: string | Readable;
+  /** Takes the output, and is ended with it. */
+  into?: Writable;
   timeout?: number;
   /** Kills the program, and fails with its reason. */
   signal?: AbortSignal;
@@ -33,7 +36,7 @@ export class Aborted extends AgtError {}
 
 /** Runs a program with none of the person's environment but `PATH`. */
 export function runProgram(program: string, args: string[], invocation: Invocation = {}): Promise<ProgramResult> {
-  const { cwd = '/', env, input, timeout, signal, mayFail, onOutput } = invocation;
+  const { cwd = '/', env, input, into, timeout, signal, mayFail, onOutput } = invocation;
   return new Promise((resolve, reject) => {
     const child = spawn(program, args, {
       cwd,
@@ -53,8 +56,9 @@ export function runProgram(program: string, args: string[], invocation: Invocati
     };
     let output = '';
     let errors = '';
+    if (into) child.stdout?.pipe(into.on('error', giveUp));
     child.stdout?.on('data', (chunk: Buffer) => {
-      if (onOutput) return onOutput(chunk);
+      if (into || onOutput) return onOutput?.(chunk);
       output += chunk.toString('latin1');
       if (output.length > MAX_OUTPUT_BYTES) giveUp(new TooMuchOutput(`${program} printed over 128 MB`));
     });
@@ -62,7 +66,9 @@ export function runProgram(program: string, args: string[], invocation: Invocati
       errors = (errors + chunk.toString('latin1')).slice(-MAX_ERROR_BYTES);
     });
     // A program that ends early says why through its exit code.
-    child.stdin?.on('error', () => {}).end(input, 'latin1');
+    const stdin = child.stdin?.on('error', () => {});
+    if (typeof input !== 'object') stdin?.end(input, 'latin1');
+    else if (stdin) pipeline(input, stdin, () => {});
     child.on('error', (error) =>
       giveUp(systemCode(error) === 'ENOENT' ? new AgtError(`${program} is not installed`) : error),
     );
@@ -73,11 +79,4 @@ export function runProgram(program: string, args: string[], invocation: Invocati
       reject(new AgtError(`${program} failed: ${why || 'it was killed'}`));
     });
   });
-}
-
-/** Deletes a directory that agt made, also if it holds read-only ones, as Go's module cache does. */
-export async function removeDirectory(path: string): Promise<void> {
-  if ((await runProgram('rm', ['-rf', path], { mayFail: true })).code === 0) return;
-  await runProgram('chmod', ['-R', 'u+rwX', path], { mayFail: true });
-  await runProgram('rm', ['-rf', path]);
 }

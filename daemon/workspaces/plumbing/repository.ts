@@ -1,6 +1,8 @@
 import { readFile, realpath, stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import type { GitHead } from '../../../storage/change-sets.ts';
+import { isWithin } from '../../../system/paths.ts';
+import { copyAround } from '../../sandbox/locate.ts';
 
 /** A person's repository is read as files, and git is never run in it: its config can name programs. */
 export interface Repository {
@@ -10,10 +12,14 @@ export interface Repository {
   common: string;
 }
 
+/** Room for the packed refs of the largest repositories. */
+const MAX_TEXT_BYTES = 256 * 1024 * 1024;
+
 /** A regular file's text, if it can be read. */
 export async function readText(path: string): Promise<string | undefined> {
   try {
-    return (await stat(path)).isFile() ? (await readFile(path, 'utf8')).trim() : undefined;
+    const file = await stat(path);
+    return file.isFile() && file.size <= MAX_TEXT_BYTES ? (await readFile(path, 'utf8')).trim() : undefined;
   } catch {
     return undefined;
   }
@@ -26,7 +32,10 @@ export async function repositoryAt(directory: string): Promise<Repository | unde
   try {
     const own = await realpath(resolve(directory, pointer ?? '.git'));
     const [common] = await Promise.all([readText(join(own, 'commondir')), stat(join(own, 'HEAD'))]);
-    return { own, common: resolve(own, common ?? '.') };
+    const repository = { own, common: await realpath(resolve(own, common ?? '.')) };
+    // An agent can write a copy's `.git`, and have it name a repository that its sandbox hides.
+    const copy = copyAround(directory);
+    return copy && !Object.values(repository).every((path) => isWithin(copy, path)) ? undefined : repository;
   } catch {
     return undefined;
   }

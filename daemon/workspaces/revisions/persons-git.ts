@@ -1,3 +1,4 @@
+import { createReadStream } from 'node:fs';
 import { join } from 'node:path';
 import type { Environment } from '../../../base/environment.ts';
 import { AgtError, UsageError } from '../../../base/errors.ts';
@@ -58,7 +59,20 @@ export class PersonsGit {
 
   /** Adds a bundle's commits, on no branch. Returns the commit of each ref in it. */
   async unbundle(path: string): Promise<Map<string, string>> {
-    const { output } = await this.git(['bundle', 'unbundle', path]);
+    const { output } = await this.git(['bundle', 'list-heads', path]);
+    // An agent can write any object, and `git bundle unbundle` checks none.
+    const input = createReadStream(path, { start: await startOfPack(path) });
+    await this.git(['index-pack', '--strict', '--fix-thin', '--stdin'], { input });
     return new Map([...output.matchAll(/^(\w+) (.+)$/gm)].map(([, commit = '', ref = '']) => [textOf(ref), commit]));
   }
+}
+
+/** A bundle is a header, an empty line, and a pack. */
+async function startOfPack(bundle: string): Promise<number> {
+  let header = '';
+  for await (const text of createReadStream(bundle, 'latin1')) {
+    header += text;
+    if (header.includes('\n\n')) break;
+  }
+  return header.indexOf('\n\n') + 2;
 }

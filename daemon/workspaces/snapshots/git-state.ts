@@ -2,7 +2,7 @@
 import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Details } from '../../../storage/change-sets.ts';
-import { git } from '../plumbing/git.ts';
+import { confinedGit } from '../plumbing/confined-git.ts';
 import { inBatches, inspect } from '../plumbing/names.ts';
 import { type Repository, readHead, readText, repositoryAt } from '../plumbing/repository.ts';
 import type { Archive } from './archive.ts';
@@ -58,13 +58,19 @@ async function stateFilesIn(own: string): Promise<string[]> {
 }
 
 /** Puts a copy's repository back as it was, so that a rival's later commits do not give the answer away. */
-export async function restoreGitState(archive: Archive, copy: string, { head, git: saved }: GitState): Promise<void> {
+export async function restoreGitState(
+  archive: Archive,
+  home: string,
+  copy: string,
+  { head, git: saved }: GitState,
+): Promise<void> {
   const repository = await repositoryAt(copy);
   if (!repository || !(head || saved)) return;
   const { own } = repository;
   const now = await readHead(repository);
   const hasMoved = now?.commit !== head?.commit || now?.branch !== head?.branch;
-  // These run no hook or filter, and with no transport allowed, a partial clone fetches nothing.
+  // The copy of a copy has all that an agent wrote.
+  const git = await confinedGit(copy, home, 'write');
   const invocation = { env: { GIT_DIR: own, GIT_WORK_TREE: copy, GIT_ALLOW_PROTOCOL: '' }, mayFail: true };
   if (head && hasMoved) {
     if ((await git(['read-tree', head.commit], invocation)).code !== 0) return;

@@ -15,7 +15,7 @@ import { type JobsOf, Recovery } from './recovery.ts';
 import { HEAD_START_MS } from './timeline.ts';
 import { Timelines } from './timelines.ts';
 
-const HARMLESS: Effect[] = ['none', 'read', 'delegate'];
+const HARMLESS: Effect[] = ['none', 'read', 'delegate', 'network'];
 /** How long a stopped run, or a daemon that is stopping, waits for a checkpoint. A later one can close the stretch. */
 const STOP_MS = 1_000;
 
