@@ -2,6 +2,7 @@ import type { Argv } from 'yargs';
 import { UsageError } from '../base/errors.ts';
 import { type Effort, efforts, type Mode, modes } from '../protocol/modes.ts';
 import type { RunOptions } from '../protocol/shapes/conversation.ts';
+import { readSchema } from './files.ts';
 
 /** yargs makes an array of a flag that is given twice. The last one counts. */
 const last = <T>(value: T | T[]): T => (Array.isArray(value) ? (value.at(-1) as T) : value);
@@ -46,6 +47,10 @@ export const commonRunOptions = <T>(yargs: Argv<T>) =>
     'max-steps': numberOption('max-steps', 'Most model requests for this run', { whole: true }),
     timeout: numberOption('timeout', 'Most seconds for this run'),
     'on-request': choiceOption(['wait', 'deny'] as const, 'What to do when a person is needed'),
+    until: textOption('Go on until this command passes'),
+    tries: numberOption('tries', 'Most answers to hold to --until or --schema (5)', { whole: true }),
+    schema: textOption('Answer with JSON that fits the JSON Schema in this file'),
+    instructions: textOption('Add this to the system prompt'),
     allow: listOption('Allow commands that begin so'),
     'allow-host': listOption('Allow connections to HOST[:PORT]'),
     'add-dir': listOption('A further directory to read and write'),
@@ -78,13 +83,19 @@ interface RunArguments {
   allow?: string[];
   allowHost?: string[];
   addDir?: string[];
+  until?: string;
+  tries?: number;
+  schema?: string;
+  instructions?: string;
 }
 
 export function readRunOptions(args: RunArguments): RunOptions {
-  const { model, effort, mode, budget, timeout, term, allow } = args;
+  const { model, effort, mode, budget, timeout, term, allow, until, tries, instructions } = args;
+  if (until?.trim() === '') throw new UsageError('--until is empty. Give a command, or leave it out.');
   return {
     ...{ model, effort, mode, budget, max_steps: args.maxSteps, timeout, on_request: args.onRequest, term },
     ...{ allow, allow_host: args.allowHost, add_dir: args.addDir },
+    ...{ until, tries, instructions, schema: args.schema === undefined ? undefined : readSchema(args.schema) },
   };
 }
 

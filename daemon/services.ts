@@ -58,7 +58,7 @@ export function createServices(paths: Paths, write: Log) {
       jobsOf: (conversation) => terminals.jobsOf(conversation),
       closeShells: (conversation) => terminals.retire(conversation).then(() => sandbox.release(conversation)),
     }),
-    mcp: new McpServers(core, signIns),
+    mcp: new McpServers(core, signIns, sandbox),
     exchanges: new Exchanges(core),
     tools: [...terminalTools(core, terminals), ...fileTools(core), webFetchTool(hosts), ...utilityTools(core)],
   };

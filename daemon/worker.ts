@@ -18,6 +18,8 @@ const jobs = {
   searchEntries,
   // Loaded on first use, since their libraries are slow to start.
   evaluate: async (expression: string) => (await import('./tools/utility/evaluate.ts')).evaluate(expression),
+  misfit: async (schema: Record<string, unknown>, json?: string) =>
+    (await import('./runs/schema-check.ts')).misfit(schema, json),
   pageText: async (bytes: Uint8Array, type: string, url: string) =>
     (await import('./tools/web/markdown.ts')).pageText(bytes, type, url),
 };

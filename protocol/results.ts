@@ -3,7 +3,10 @@ import type { EntryOf } from './shapes/entry.ts';
 type Result = EntryOf<'tool_result'>;
 
 /** Parts the output from the status line, which is the last line of every result that has an outcome. */
-export function resultParts({ text, outcome }: Result): { output: string; statusLine?: string } {
+export function resultParts({ text, outcome }: Pick<Result, 'text' | 'outcome'>): {
+  output: string;
+  statusLine?: string;
+} {
   if (!outcome) return { output: text };
   const at = text.lastIndexOf('\n');
   return { output: text.slice(0, Math.max(0, at)), statusLine: text.slice(at + 1) };

@@ -31,6 +31,8 @@ const external = [
   '@modelcontextprotocol/server',
   '@pydantic/genai-prices',
   'unpdf',
+  'ajv',
+  'ajv-formats',
   'linkedom',
   'node-html-markdown',
   '@mozilla/readability',

@@ -28,6 +28,8 @@ export interface Conversation {
   term: string | null;
   /** JSON: the rules, hosts and directories that it was given. Null for none. */
   permissions: string | null;
+  /** What joins its system prompt. */
+  instructions: string | null;
   /** Where its files really are. */
   workspace: string;
   /** If the workspace is a copy, the directory that it stands in for. */

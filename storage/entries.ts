@@ -1,6 +1,6 @@
 import { wellFormed } from '../base/well-formed.ts';
 import type { Entry } from '../protocol/shapes/entry.ts';
-import { indexIfDue } from './search-index.ts';
+import { indexIfDue, reindex } from './search-index.ts';
 import type { Sql } from './sql.ts';
 
 /** An entry with the part that only the model that wrote it gets back. */
@@ -31,7 +31,7 @@ interface Stretch {
 const toEntry = ({ fields, ...row }: Row): StoredEntry => ({ ...row, ...JSON.parse(fields) });
 
 /**
- * Entries never change, and each points to the one before it, so transcripts form a tree that forks share.
+ * Entries never change once they are acted on, and each points to the one before it, so transcripts form a tree that forks share.
  * A conversation owns one unbroken stretch that ends at its head, so a transcript is a few ranges of an index.
  */
 export class EntryTable {
@@ -48,6 +48,20 @@ export class EntryTable {
     );
     indexIfDue(this.sql);
     return { id, at, ...entry, text };
+  }
+
+  /** Rewrites a message or a call that nothing has acted on yet. */
+  amend({ id, at: _at, type: _type, text, ...fields }: StoredEntry): void {
+    this.sql.refuseIfFrozen();
+    this.sql.transaction(() => {
+      this.sql.run(
+        'UPDATE entries SET text = ?, fields = ? WHERE id = ?',
+        wellFormed(text),
+        JSON.stringify(fields),
+        id,
+      );
+      reindex(this.sql, id);
+    });
   }
 
   get(id: number): StoredEntry | undefined {

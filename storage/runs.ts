@@ -16,6 +16,8 @@ export interface Terms {
   on_request: NonNullable<RunOptions['on_request']>;
   steps_left: number | null;
   timeout: number | null;
+  /** JSON: what its answer must pass. */
+  goal: string | null;
 }
 
 /** The agent's work on one message. Resuming carries on the same row. */
@@ -28,6 +30,8 @@ export interface Run extends Terms {
   reason: string | null;
   limit: Ending['limit'];
   pause: Ending['pause'];
+  /** How many of its calls and hosts, and its delegates', were refused. */
+  denied: number;
   started: number;
   ended: number | null;
 }
@@ -38,8 +42,8 @@ export class RunTable {
   begin(conversation: string, message: number | null, terms: Terms): void {
     this.sql.refuseIfFrozen();
     this.sql.run(
-      `INSERT INTO runs (conversation, message, status, on_request, steps_left, timeout, started)
-       VALUES (@conversation, @message, 'running', @on_request, @steps_left, @timeout, @now)`,
+      `INSERT INTO runs (conversation, message, status, on_request, steps_left, timeout, goal, started)
+       VALUES (@conversation, @message, 'running', @on_request, @steps_left, @timeout, @goal, @now)`,
       { ...terms, conversation, message, now: Date.now() },
     );
   }
@@ -55,13 +59,18 @@ export class RunTable {
 
   setTerms(id: number, terms: Terms): void {
     const query =
-      'UPDATE runs SET on_request = @on_request, steps_left = @steps_left, timeout = @timeout WHERE id = @id';
+      'UPDATE runs SET on_request = @on_request, steps_left = @steps_left, timeout = @timeout, goal = @goal WHERE id = @id';
     this.sql.run(query, { ...terms, id });
   }
 
   countStep(conversation: string): void {
     const query =
       "UPDATE runs SET steps_left = steps_left - 1 WHERE conversation = ? AND status = 'running' AND steps_left > 0";
+    this.sql.run(query, conversation);
+  }
+
+  countDenial(conversation: string): void {
+    const query = 'UPDATE runs SET denied = denied + 1 WHERE id = (SELECT max(id) FROM runs WHERE conversation = ?)';
     this.sql.run(query, conversation);
   }
 

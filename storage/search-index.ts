@@ -27,6 +27,12 @@ export function indexIfDue(sql: Sql): void {
   });
 }
 
+export function reindex(sql: Sql, id: number): void {
+  sql.run('DELETE FROM entry_text WHERE rowid = ?', id);
+  const isDue = `id <= (SELECT entry FROM indexed) AND octet_length(text) <= ${MAX_INDEXED_BYTES}`;
+  sql.run(`INSERT INTO entry_text (rowid, text) SELECT id, fold(text) FROM entries WHERE id = ? AND ${isDue}`, id);
+}
+
 /** Deleted text stays in the index until its segments are merged. */
 export async function tidyIndex(sql: Sql): Promise<void> {
   const changes = () => sql.get<{ total: number }>('SELECT total_changes() AS total')?.total ?? 0;

@@ -14,6 +14,7 @@ import { shrink } from './shrink.ts';
 import { Sql } from './sql.ts';
 import { sweep } from './sweep.ts';
 import { TerminalTable } from './terminals.ts';
+import { TrustTable } from './trust.ts';
 import { WorkspaceTable } from './workspaces.ts';
 
 export type Store = ReturnType<typeof openStore>;
@@ -32,6 +33,7 @@ export function openStore(path: string) {
     recalls: new RecallTable(sql),
     rewinds: new RewindTable(sql),
     seenFiles: new SeenFileTable(sql),
+    trust: new TrustTable(sql),
     prompts: (conversation: string, directory: string) => recentPrompts(sql, conversation, directory),
     isAttached: (attachment: string) => isAttached(sql, attachment),
     transaction: <T>(work: () => T) => sql.transaction(work),

@@ -29,7 +29,7 @@ export async function follow(daemon: Daemon, start: () => Promise<ConversationIn
   }
   const underWay = how.before && !how.json ? await openCalls(daemon, how.before) : [];
   const { starting, restoreSignals } = stopOnSignals(start, ({ id }) => id);
-  const narrator = how.json ? jsonNarrator : new TextNarrator(how.message);
+  const narrator = how.json ? jsonNarrator() : new TextNarrator(how.message);
   const prompter = new RequestPrompter(() => narrator.pause());
   try {
     const { id } = await starting;

@@ -1,5 +1,7 @@
 import { fstatSync } from 'node:fs';
+import { attempt } from '../../base/errors.ts';
 import { visible, visibleLine } from '../../base/visible.ts';
+import { jsonIn } from '../../protocol/messages.ts';
 import type { Events } from '../../protocol/methods/index.ts';
 import { describeEnding } from '../../protocol/results.ts';
 import type { ConversationInfo } from '../../protocol/shapes/conversation.ts';
@@ -20,14 +22,22 @@ export interface Narrator {
   end(info: ConversationInfo): void;
 }
 
-export const jsonNarrator: Narrator = {
-  entry: printJson,
-  draft() {},
-  changed() {},
-  pause: () => () => {},
-  end: ({ id, status, reason, limit, usage }) =>
-    printJson({ type: 'end', conversation: id, status, reason, limit, usage }),
-};
+export function jsonNarrator(): Narrator {
+  let last = '';
+  return {
+    entry(entry) {
+      if (entry.type === 'assistant') last = entry.text;
+      printJson(entry);
+    },
+    draft() {},
+    changed() {},
+    pause: () => () => {},
+    end({ id, status, reason, limit, usage, denied, structured }) {
+      const answer = structured && status === 'done' ? attempt(() => JSON.parse(jsonIn(last))) : undefined;
+      printJson({ type: 'end', conversation: id, status, reason, limit, usage, denied, answer });
+    },
+  };
+}
 
 /** Progress on stderr, and the answer on stdout. */
 export class TextNarrator implements Narrator {
@@ -96,7 +106,9 @@ export class TextNarrator implements Narrator {
   end(info: ConversationInfo): void {
     this.#endLine();
     this.#spinner.hide();
-    if (info.status === 'done' && !this.#merged && this.#answer.trim()) print(visible(this.#answer).trim());
+    if (info.status === 'done' && !this.#merged && this.#answer.trim()) {
+      print(visible(info.structured ? jsonIn(this.#answer).replaceAll('\r', '') : this.#answer).trim());
+    }
     // An interruption, or a full disk, leaves no notice in the transcript.
     if (info.reason && !this.#toldOfEnding) say(err.red(`Run ${visibleLine(describeEnding(info))}`));
     const facts = [duration(Date.now() - this.#began), usageLine(info.usage), handle(info)];

@@ -15,7 +15,9 @@ const WAIT_MINUTES = 10;
 
 /** Signs in to an outside server. The browser comes back to a port of this machine, or the person pastes its address. */
 export async function signIn(daemon: Daemon, server: string): Promise<void> {
-  const port = (await daemon.call('mcp.servers', {})).find((each) => each.server === server)?.callback_port;
+  const port = (await daemon.call('mcp.servers', { cwd: caller().cwd })).find(
+    (each) => each.server === server,
+  )?.callback_port;
   const listener = await listen(port ?? 0);
   const redirect_uri = `http://127.0.0.1:${(listener.address() as AddressInfo).port}/callback`;
   const ended = new AbortController();

@@ -32,9 +32,15 @@ export function renderEntry(entry: Entry, style: Style, { brief = false } = {}):
         brief ? 'The earlier conversation was summarised to fit the model.' : `Summary:\n${hang('  ', text)}`,
       );
     case 'notice':
-      return { info: style.dim, warning: style.yellow, error: style.red }[entry.level](text);
+      return { info: style.dim, warning: style.yellow, error: style.red }[entry.level](
+        brief ? briefly(entry, text, style) : text,
+      );
   }
 }
+
+/** Instructions are for the model, and a person needs only their name. */
+const briefly = ({ kind }: EntryOf<'notice'>, text: string, style: Style): string =>
+  kind === 'instructions' ? text.replace(/:\n.*/s, '') : shorten(text, style);
 
 function renderCall({ name, effect, text, input }: EntryOf<'tool_call'>, style: Style): string {
   const where =

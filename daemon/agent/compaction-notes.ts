@@ -1,4 +1,5 @@
 import { attachmentsOf, describeAttachment } from '../../protocol/attachments.ts';
+import { textForModel } from '../../protocol/messages.ts';
 import type { Usage } from '../../protocol/shapes/entry.ts';
 import type { StoredEntry } from '../../storage/entries.ts';
 import { type Listener, type Model, ModelError, type ModelRequest } from '../models/model.ts';
@@ -106,7 +107,10 @@ export function render(entry: StoredEntry, toolTokens = Infinity): string {
 }
 
 export const withAttachmentNames = (entry: StoredEntry): string =>
-  [entry.text, ...attachmentsOf(entry).map((each) => `[was attached: ${describeAttachment(each)}]`)].join('\n');
+  [
+    entry.type === 'user' && entry.prepared?.skill ? entry.text : textForModel(entry),
+    ...attachmentsOf(entry).map((each) => `[was attached: ${describeAttachment(each)}]`),
+  ].join('\n');
 
 function headOf(text: string, tokens: number): string {
   let head = text;

@@ -1,5 +1,6 @@
 import { clipMiddle } from '../../base/clip.ts';
 import { attachmentsOf } from '../../protocol/attachments.ts';
+import { textForModel } from '../../protocol/messages.ts';
 import type { StoredEntry } from '../../storage/entries.ts';
 import { loadOf, tokensOf } from '../models/attachments/plan.ts';
 import type { Model, ModelRequest } from '../models/model.ts';
@@ -18,7 +19,9 @@ function remembered(subject: object, measure: () => number): number {
 }
 
 export const reachesModel = (entry: StoredEntry): boolean =>
-  entry.type === 'notice' ? entry.for_model === true : entry.type !== 'approval';
+  entry.type === 'notice'
+    ? entry.for_model === true
+    : entry.type !== 'approval' && !(entry.type === 'user' && entry.prepared?.blocked);
 
 /** With every attachment whole, which is the most that any model is sent. */
 export function sizeOf(entries: readonly StoredEntry[]): number {
@@ -29,7 +32,7 @@ export function sizeOf(entries: readonly StoredEntry[]): number {
 
 function textSizeOf(entries: readonly StoredEntry[]): number {
   const measure = (entry: StoredEntry) =>
-    TOKENS_PER_ENTRY + tokensIn(entry.type === 'tool_call' ? JSON.stringify(entry.input) : entry.text);
+    TOKENS_PER_ENTRY + tokensIn(entry.type === 'tool_call' ? JSON.stringify(entry.input) : textForModel(entry));
   return entries.reduce((sum, entry) => sum + (reachesModel(entry) ? remembered(entry, () => measure(entry)) : 0), 0);
 }
 

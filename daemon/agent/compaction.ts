@@ -12,6 +12,7 @@ const parts = {
   messages: [0.25, 20_000],
   notes: [0.15, 4000],
   terminals: [0.05, 1000],
+  skills: [0.15, 20_000],
 } as const;
 /** Below this a part says nothing, so it gets this much even in a window that has no room. */
 const MIN_PART_TOKENS = 100;
@@ -30,6 +31,8 @@ export interface Compaction {
   messages: StoredEntry[];
   /** The live terminals, in words. */
   terminals: string;
+  /** The skills that these entries loaded, each with its text. */
+  skillsIn(entries: StoredEntry[]): { name: string; text: string }[];
 }
 
 export function isNearlyFull(request: ModelRequest, model: Model): boolean {
@@ -58,16 +61,25 @@ export async function summarise(compaction: Compaction): Promise<Extract<NewEntr
   const keep = kept[0]?.id ?? null;
   const writer = { model, listener, window, length: allowance('notes') };
   const { notes, usage } = await writeNotes(older, compaction.overflowed ? undefined : request, writer);
-  const said = messages.filter(({ id }) => keep === null || id < keep).map(withAttachmentNames);
+  const said = messages
+    .filter((entry) => reachesModel(entry) && (keep === null || entry.id < keep))
+    .map(withAttachmentNames);
   const unseen = kept.some(isResponse) ? [] : lastCallsOf(older);
+  const skills = compaction.skillsIn(older);
   const sections = [
     'The earlier part of this conversation was summarised to fit the context window. Go on from here.',
     said.length > 0 && `## The person's messages, oldest first\n\n${quote(said, allowance('messages'))}`,
     `## The work so far\n\n${notes}`,
+    skills.length > 0 &&
+      `## Skills that you have loaded\n\n${quote(
+        skills.map(({ text }) => text),
+        allowance('skills'),
+      )}`,
     terminals && `## Live terminals\n\n${clip(terminals, allowance('terminals'))}`,
     unseen.length > 0 && `## Your latest calls, shortened to fit\n\n${quote(unseen, allowance('latestSteps'))}`,
   ];
-  return { type: 'summary', text: sections.filter(Boolean).join('\n\n'), keep, usage };
+  const names = skills.length > 0 ? skills.map(({ name }) => name) : undefined;
+  return { type: 'summary', text: sections.filter(Boolean).join('\n\n'), keep, usage, skills: names };
 }
 
 const isResponse = ({ type }: StoredEntry) => type === 'assistant';

@@ -18,7 +18,9 @@ export interface Agent {
   /** Commits one result for each call, whatever happens to it. */
   answer(calls: EntryOf<'tool_call'>[]): Promise<void>;
   /** Moves queued input into the transcript: a person's messages, and the late answers of delegates. */
-  takeInput(): void;
+  takeInput(): Promise<void>;
+  /** Holds an answer to its checks and hooks. True if one has sent the model back to work. */
+  review(): Promise<boolean>;
   /** Waits for more input, or a stop. False, at once, if none is owed. */
   awaitInput(): Promise<boolean>;
   /** Throws a `Halt` if the run may make no further request. */
@@ -47,9 +49,9 @@ export async function work(agent: Agent): Promise<void> {
   for (;;) {
     await agent.answer(transcript.openCalls);
     listener.signal.throwIfAborted();
-    agent.takeInput();
+    await agent.takeInput();
     if (transcript.isAnswered) {
-      if (await agent.awaitInput()) continue;
+      if ((await agent.awaitInput()) || (await agent.review())) continue;
       return;
     }
 
@@ -70,7 +72,7 @@ async function step(agent: Agent): Promise<NonAnswer | undefined> {
   let overflows = 0;
   let overflow: ModelError | undefined;
   for (;;) {
-    agent.takeInput();
+    await agent.takeInput();
     agent.checkLimits();
     const { model, listener } = agent;
     try {

@@ -25,6 +25,7 @@ const LAST_STRETCH = 0.25;
 /** What goes without saying, unless something else was said before. */
 const USUAL: Situation = {
   time: 'This run has no time limit.',
+  goal: 'This run has no check to pass, and its answer is free text.',
   branch: 'There is no git branch.',
   directories: 'You may work only in the workspace.',
 };

@@ -7,10 +7,14 @@ import { explainStorageError } from '../../storage/database.ts';
 import type { Core } from '../core/core.ts';
 import { wasInterrupted } from '../core/halt.ts';
 import type { ToolCall, ToolOutput } from '../core/tool-call.ts';
+import type { Transcript } from '../core/transcript.ts';
+import { CallHooks } from '../hooks/call-hooks.ts';
+import type { Hooks } from '../hooks/hooks.ts';
 import type { Policy } from '../policy/policy.ts';
 import { shownWorkspace } from '../sandbox/locate.ts';
 import type { Toolbox } from '../tools/toolbox.ts';
 import type { Workspaces } from '../workspaces/workspaces.ts';
+import { runPreHooks } from './pre-hooks.ts';
 
 type CallEntry = EntryOf<'tool_call'>;
 
@@ -19,6 +23,9 @@ export interface CallContext extends Pick<ToolCall, 'scope' | 'stopped' | 'steer
   toolbox: Toolbox;
   /** Resolves once the workspace may be changed. */
   workspaceReady: Promise<void>;
+  transcript: Transcript;
+  /** An outside agent runs its own. */
+  hooks?: Hooks;
 }
 
 /** Tools bound their own results, and say how to get the rest. This is the last guard. */
@@ -66,9 +73,10 @@ export async function answerCall(entry: CallEntry, context: CallContext): Promis
 
 async function attempt(entry: CallEntry, context: CallContext): Promise<ToolOutput & { error: boolean }> {
   try {
-    const given = await perform(entry, context);
-    const output = typeof given === 'string' ? { text: given } : given;
-    return { ...output, text: withNote(output.text, entry.note), error: false };
+    const hooks = context.hooks && new CallHooks(context.hooks, entry);
+    const output = await perform(entry, hooks, context);
+    const notes = [entry.note, ...(hooks?.notes ?? []).map((note) => `A hook says: ${note}`)];
+    return { ...output, text: notes.reduce(withNote, output.text), error: false };
   } catch (error) {
     if (explainStorageError(error) || wasInterrupted(context.stopped)) throw error;
     const stopped =
@@ -86,28 +94,62 @@ function withNote(text: string, note: string | undefined): string {
   return note ? `${text.slice(0, lastLine)}[${note}]\n${text.slice(lastLine)}` : text;
 }
 
-async function perform(entry: CallEntry, context: CallContext): Promise<string | ToolOutput> {
+const asOutput = (given: string | ToolOutput): ToolOutput => (typeof given === 'string' ? { text: given } : given);
+
+async function perform(entry: CallEntry, hooks: CallHooks | undefined, context: CallContext): Promise<ToolOutput> {
   if (entry.problem) throw new Error(entry.problem);
-  const { services, toolbox, workspaceReady, ...ofRun } = context;
+  const { services, scope, stopped, workspaceReady } = context;
   const { store, conversations, policy } = services;
   const { recorder } = services.workspaces;
-  const { tool, input } = toolbox.read(entry, shownWorkspace(context.scope.conversation));
-  const call: ToolCall = { id: entry.id, name: entry.name, effect: tool.effect, input: entry.input, ...ofRun };
-  const { id } = call.scope.conversation;
+  const { id } = scope.conversation;
+  let { tool, input, call } = readCall(entry, hooks, context);
 
-  if (store.runs.hasStarted(id, call.id)) {
+  if (store.runs.hasStarted(id, entry.id)) {
     if (!tool.recover) throw new Error(UNKNOWN_OUTCOME);
     const recovered = await recorder.during(call, undefined, async () => tool.recover?.(input, call));
-    if (recovered !== undefined) return recovered;
+    if (recovered !== undefined) return asOutput(recovered);
   }
-  await waitUnlessAborted(workspaceReady, call.stopped);
-  call.stopped.throwIfAborted();
+  await waitUnlessAborted(workspaceReady, stopped);
+  stopped.throwIfAborted();
+  if (hooks) {
+    const rewritten = await runPreHooks(entry, hooks, async () => tool.needs?.(input, call), context);
+    if (rewritten) ({ tool, input, call } = readCall(rewritten, hooks, context));
+  }
   const permit = await policy.authorize(call, async () => tool.needs?.(input, call));
-  return recorder.during(call, permit?.action, async () => {
-    call.stopped.throwIfAborted();
+  const given = await recorder.during(call, permit?.action, async () => {
+    stopped.throwIfAborted();
     conversations.append(id, permit?.entry ? [permit.entry] : [], () => store.runs.markStarted(id, call.id));
     return tool.run(input, call, permit);
   });
+  const output = asOutput(given);
+  if (stopped.aborted || !hooks?.has('PostToolUse')) return output;
+  // What a formatter changes is part of the agent's work. The call has happened, so its result stands if the run stops.
+  await recorder
+    .during({ ...call, effect: 'external' }, undefined, () => hooks.after(output))
+    .catch((error) => {
+      if (!stopped.aborted) throw error;
+    });
+  return output;
+}
+
+function readCall(
+  entry: CallEntry,
+  hooks: CallHooks | undefined,
+  { toolbox, scope, stopped, steered, resumable }: CallContext,
+) {
+  const { tool, input } = toolbox.read(entry, shownWorkspace(scope.conversation));
+  const call: ToolCall = {
+    id: entry.id,
+    name: entry.name,
+    effect: tool.effect,
+    input: entry.input,
+    scope,
+    stopped,
+    steered,
+    resumable,
+    hooks,
+  };
+  return { tool, input, call };
 }
 
 function batches(calls: CallEntry[], toolbox: Toolbox): CallEntry[][] {

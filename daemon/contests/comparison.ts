@@ -5,13 +5,13 @@ import type { Caller, ConversationInfo } from '../../protocol/shapes/conversatio
 import type { Usage } from '../../protocol/shapes/entry.ts';
 import type { Conversation } from '../../storage/conversations.ts';
 import type { Check } from '../../storage/workspaces.ts';
+import { type Checking, runCheck } from '../runs/check.ts';
 import { requirePerson } from '../runs/guard.ts';
 import type { Overview } from '../runs/overview.ts';
 import type { Runs } from '../runs/runs.ts';
 import type { RunServices } from '../runs/services.ts';
 import { scopeOf } from '../runs/setup.ts';
 import type { Progress } from '../workspaces/copies/copies.ts';
-import { type Checking, runCheck } from './check.ts';
 import { contestantsOf, ownerOf } from './family.ts';
 
 interface Judging extends Omit<Checking, 'command'> {

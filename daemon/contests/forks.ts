@@ -7,8 +7,9 @@ import type { Conversation } from '../../storage/conversations.ts';
 import type { StoredEntry } from '../../storage/entries.ts';
 import { newId } from '../core/conversations.ts';
 import { Halt } from '../core/halt.ts';
+import { serverNames } from '../mcp/definitions.ts';
 import { realDirectory } from '../runs/creation.ts';
-import { requireMode, requirePermissions } from '../runs/guard.ts';
+import { requireCheck, requireMode, requirePermissions } from '../runs/guard.ts';
 import { removeConversations } from '../runs/removal.ts';
 import type { Runs } from '../runs/runs.ts';
 import type { RunServices } from '../runs/services.ts';
@@ -82,7 +83,7 @@ export class Forks {
     if (name !== undefined) conversations.checkName(name);
     const setups = await this.#setUp(models, caller, options);
     const [{ settings, config }] = setups as [Setup];
-    if (tools) checkToolNames(tools, this.services.tools, Object.keys(config.mcp));
+    if (tools) checkToolNames(tools, this.services.tools, serverNames(this.services, config, caller.env, directory));
     const parent = {
       id: newId(ID_LENGTH),
       workspace: directory,
@@ -124,6 +125,7 @@ export class Forks {
   /** Every model is checked before anything is copied. */
   async #setUp(models: string[], caller: Caller, options: RunOptions = {}, current?: Partial<Settings>) {
     if (options.term) throw new UsageError("A contestant works in its own copy, so it cannot use a person's terminal.");
+    await requireCheck(this.services, caller, options);
     const setups: Setup[] = [];
     for (const model of models) {
       const setup = await this.runs.setUp(caller, { ...options, model }, current);

@@ -36,6 +36,8 @@ export type Action =
     }
   | { kind: 'leave-sandbox'; cwd: string }
   | { kind: 'fork'; model: string }
+  // A call that needs no leave, unless a hook says so.
+  | { kind: 'other' }
   | { kind: 'mcp'; server: string; tool: string };
 
 export type ActionOf<Kind extends Action['kind']> = Extract<Action, { kind: Kind }>;

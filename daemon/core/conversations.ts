@@ -39,7 +39,7 @@ export class Conversations {
     const now = Date.now();
     const links = { name: null, parent: null, parent_call: null, head: null, origin: null };
     const settings = { effort: null, budget: null, tools: null, term: null, permissions: null };
-    const context = { context_size: null, situation: null };
+    const context = { instructions: null, context_size: null, situation: null };
     const counts = { input_tokens: 0, cached_tokens: 0, output_tokens: 0, cost: 0, unpriced_steps: 0, context_used: 0 };
     const conversation: Conversation = {
       ...{ id: newId(8), kind: 'conversation', driver: 'model', title: '', created: now, updated: now },
@@ -96,6 +96,11 @@ export class Conversations {
     return modes.reduce((strictest, mode) => (isLooser(strictest, mode) ? mode : strictest));
   }
 
+  /** Whether its files can have been changed unasked, by itself or by an agent that it works for, in a sandbox. */
+  worksInAuto(id: string): boolean {
+    return this.delegationChain(id).some(({ mode }) => mode === 'auto');
+  }
+
   update(id: string, changes: Partial<Conversation>): Conversation {
     this.store.conversations.update(id, changes);
     this.changed(id);
@@ -109,6 +114,8 @@ export class Conversations {
       const saved = entries.map((entry) => {
         const stored = this.store.entries.insert(id, head, entry);
         head = stored.id;
+        const isDenial = entry.type === 'approval' && entry.decision === 'deny';
+        for (const each of isDenial ? this.delegationChain(id) : []) this.store.runs.countDenial(each.id);
         return stored;
       });
       this.store.conversations.update(id, { head });

@@ -16,6 +16,19 @@ export interface ToolCall {
   steered: AbortSignal;
   /** Whether a later daemon can carry the call on, so that its approval may outlive this one. */
   resumable: boolean;
+  hooks?: {
+    /** What the hooks said before the call was judged. */
+    said?: HookRuling;
+    /** Asks the hooks that may answer in a person's place: about the call, or about a host that it needs. */
+    consult(host?: { host: string; port: number }): Promise<HookRuling | undefined>;
+  };
+}
+
+export interface HookRuling {
+  decision?: 'allow' | 'ask' | 'deny';
+  reason?: string;
+  /** Whether the hook is the person's own, and not the project's. */
+  personal: boolean;
 }
 
 export interface ToolOutput {

@@ -35,6 +35,12 @@ export class Transcript {
     return this.#entries;
   }
 
+  /** Stores an entry of the last step anew. */
+  amend(entry: StoredEntry): void {
+    this.store.entries.amend(entry);
+    this.#entries = this.#entries.map((each) => (each.id === entry.id ? entry : each));
+  }
+
   /** The latest response and everything after it. */
   get lastStep(): readonly StoredEntry[] {
     // Starting a run or a fork asks for this, and must not pay for reading a long transcript.
@@ -63,4 +69,6 @@ export class Transcript {
 }
 
 const needsNoResponse = (entry: StoredEntry) =>
-  entry.type === 'notice' && entry.kind !== 'late-answer' && entry.kind !== 'unanswered';
+  entry.type === 'approval' ||
+  (entry.type === 'user' && entry.prepared?.blocked) ||
+  (entry.type === 'notice' && !['late-answer', 'unanswered', 'rework'].includes(entry.kind));

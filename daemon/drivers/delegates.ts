@@ -1,3 +1,5 @@
+import { isLooser } from '../../protocol/modes.ts';
+import type { RunOptions } from '../../protocol/shapes/conversation.ts';
 import type { Conversation } from '../../storage/conversations.ts';
 import type { Forks } from '../contests/forks.ts';
 import { Halt, wasInterrupted } from '../core/halt.ts';
@@ -6,6 +8,7 @@ import type { Runs } from '../runs/runs.ts';
 import type { RunServices } from '../runs/services.ts';
 import type { Setup } from '../runs/setup.ts';
 import type { Assignment, Delegator } from '../tools/delegate.ts';
+import { roleOf } from './definitions.ts';
 import { answerOf, untilAnyEnds } from './late-answers.ts';
 
 /** Each level multiplies the cost, and a model that delegates its whole task would never stop. */
@@ -23,16 +26,19 @@ export class Delegates implements Delegator {
     private readonly forks: Forks,
   ) {}
 
-  async start({ task, model, fork }: Assignment, call: ToolCall): Promise<string> {
+  async start({ task, model, fork, agent, id }: Assignment, call: ToolCall): Promise<string> {
     const { conversations, store } = this.services;
     const parent = call.scope.conversation;
+    if (fork && (agent ?? id)) throw new Error('A fork is you again. Leave out agent and id, or fork.');
+    const earlier = id === undefined ? undefined : this.#earlier(id, parent);
+    const role = roleOf(this.services, call.scope, earlier ? undefined : agent);
     const starters = this.#starters(parent.id);
     if (starters.length > MAX_DEPTH)
       throw new Error(`Delegates nest at most ${MAX_DEPTH} deep. Do this task yourself.`);
     const release = this.#takePlace(starters.at(-1)?.id ?? parent.id);
     let child: Conversation;
     try {
-      const setup = await this.#setUp(call, model ?? parent.model, fork);
+      const setup = await this.#setUp(call, { ...role.options, model: model ?? role.options.model }, earlier, fork);
       call.stopped.throwIfAborted();
       if (fork) {
         child = await this.forks.forkNow(
@@ -43,16 +49,11 @@ export class Delegates implements Delegator {
         store.conversations.update(child.id, { parent_call: call.id });
         return startedFork(child);
       }
-      const { workspace, origin, tools } = parent;
-      child = conversations.create({
-        ...setup.settings,
-        kind: 'delegate',
-        parent: parent.id,
-        parent_call: call.id,
-        workspace,
-        origin,
-        tools,
-      });
+      const { workspace, origin } = parent;
+      const links = { kind: 'delegate', parent: parent.id, parent_call: call.id } as const;
+      child = earlier
+        ? conversations.update(this.#earlier(earlier.id, parent).id, links)
+        : conversations.create({ ...setup.settings, ...links, workspace, origin, tools: role.tools });
       this.runs.send(child.id, task, setup);
     } finally {
       release();
@@ -67,8 +68,21 @@ export class Delegates implements Delegator {
     const run = child && this.runs.latest(child.id);
     if (!child || !run) return undefined;
     if (child.kind === 'fork') return startedFork(child);
-    if (run.status === 'interrupted') this.runs.resume(child.id, await this.#setUp(call, child.model));
+    if (run.status === 'interrupted') this.runs.resume(child.id, await this.#setUp(call, {}, child));
     return this.#answerOf(child, call);
+  }
+
+  /** A delegate of this parent's that has answered. */
+  #earlier(id: string, parent: Conversation): Conversation {
+    const { conversations, runs } = this.services.store;
+    const child = conversations.get(id);
+    if (child?.kind !== 'delegate' || child.parent !== parent.id) {
+      throw new Error(`You have no delegate "${id}". Use the id that its answer ends with, or leave id out.`);
+    }
+    if (this.runs.active(id) || runs.owedTo(parent.id).some(({ delegate }) => delegate === id)) {
+      throw new Error(`The delegate ${id} has not answered yet. Wait for its answer first.`);
+    }
+    return child;
   }
 
   /** The conversation, then each one whose model started the one before. */
@@ -91,8 +105,9 @@ export class Delegates implements Delegator {
     return () => (starting() > 1 ? this.#starting.set(root, starting() - 1) : this.#starting.delete(root));
   }
 
-  async #setUp({ scope }: ToolCall, model: string, fork = false): Promise<Setup> {
-    const { id, mode, effort, permissions } = scope.conversation;
+  async #setUp({ scope }: ToolCall, options: RunOptions, earlier?: Conversation, fork = false): Promise<Setup> {
+    const { id, mode, permissions } = scope.conversation;
+    const { model, effort, instructions } = earlier ?? scope.conversation;
     const caller = this.runs.active(id)?.setup.caller;
     if (!caller) throw new Error('Only a running agent can delegate. Do this task yourself.');
     const left = this.services.conversations
@@ -100,8 +115,15 @@ export class Delegates implements Delegator {
       .flatMap(({ budget, cost }) => (budget === null ? [] : budget - cost));
     // Passing a budget also refuses a model without a price, whose cost could not be counted.
     const budget = left.length > 0 ? Math.min(...left) : null;
-    const inherited = { mode, effort, budget, permissions };
-    const setup = await this.runs.setUp(caller, { model, on_request: scope.onRequest }, inherited);
+    const inherited = {
+      ...{ model, effort, budget, permissions, instructions: earlier || fork ? instructions : null },
+      mode: earlier && isLooser(mode, earlier.mode) ? earlier.mode : mode,
+    };
+    const setup = await this.runs.setUp(
+      caller,
+      { ...options, on_request: options.on_request ?? scope.onRequest },
+      inherited,
+    );
     return fork ? setup : { ...setup, settings: { ...setup.settings, budget: null } };
   }
 
@@ -118,7 +140,7 @@ export class Delegates implements Delegator {
       await (wasInterrupted(stopped) ? this.runs.ended(id) : this.runs.stop(id, new Halt('its parent was stopped')));
     // A crash may have come between that mark and the result.
     runs.clearStarted(id, call.id);
-    return answerOf(this.services, this.runs, id);
+    return `${answerOf(this.services, this.runs, id)}\n[delegate ${id}]`;
   }
 
   /** Why the call returns without the answer, which `LateAnswers` then brings, so that the work is not lost. */

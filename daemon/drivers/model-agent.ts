@@ -1,30 +1,41 @@
 import { waitUnlessAborted } from '../../base/abort.ts';
 import type { Phase } from '../../protocol/shapes/conversation.ts';
 import type { EntryOf, Usage } from '../../protocol/shapes/entry.ts';
-import type { NewEntry } from '../../storage/entries.ts';
+import type { NewEntry, StoredEntry } from '../../storage/entries.ts';
 import { summarise } from '../agent/compaction.ts';
 import { requestSize } from '../agent/compaction-size.ts';
+import { warningsOf } from '../agent/inventory.ts';
 import type { Agent } from '../agent/loop.ts';
 import { branchOf, filesOf, noticesOfChanges, presentSituation, type Situation } from '../agent/situation.ts';
 import { type SystemPrompt, systemPrompt } from '../agent/system-prompt.ts';
+import { loadedSkills, nestedInstructions, quoteSkill } from '../agent/touches.ts';
 import { answerCalls } from '../calls/pipeline.ts';
 import type { Transcript } from '../core/transcript.ts';
+import { Hooks } from '../hooks/hooks.ts';
 import type { Listener, Model, ModelRequest } from '../models/model.ts';
+import { resourcesOf } from '../resources/resources.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
+import { goalOf } from '../runs/goal.ts';
 import type { RunServices } from '../runs/services.ts';
 import { shownWorkspace } from '../sandbox/locate.ts';
 import { Toolbox } from '../tools/toolbox.ts';
 import type { LateAnswers } from './late-answers.ts';
+import { Prompts } from './prompts.ts';
+import { describeGoal, Review } from './review.ts';
 
 /** Joins the agent loop to one active run, its tools and its prompt. */
 export class ModelAgent implements Agent {
   readonly transcript: Transcript;
   #toolbox = new Toolbox([]);
   #outsideTools: string[] = [];
+  #warnings: string[] = [];
   #system: SystemPrompt = () => '';
   /** As the system prompt states it. */
   #situation: Situation = {};
   #branch: Situation = {};
+  readonly #hooks: Hooks;
+  readonly #prompts: Prompts;
+  readonly #review: Review;
 
   constructor(
     private readonly services: RunServices,
@@ -32,6 +43,9 @@ export class ModelAgent implements Agent {
     private readonly lateAnswers: LateAnswers,
   ) {
     this.transcript = run.transcript;
+    this.#hooks = new Hooks(services, run);
+    this.#prompts = new Prompts(services, run, this.#hooks);
+    this.#review = new Review(services, run, this.#hooks);
     run.phase = 'thinking';
   }
 
@@ -48,12 +62,15 @@ export class ModelAgent implements Agent {
     const { scope, stopped } = this.run;
     const { workspace, situation } = scope.conversation;
     const { workspaces, mcp, log } = this.services;
-    // A fork asks its model while its files are being copied. Only its MCP servers, which start among them, must wait.
+    // A fork asks its model while its files are being copied. Only servers and hooks, which run among them, must wait.
     const copy = workspaces.unfinishedCopyOf(scope.conversation);
-    if (copy && Object.keys(scope.config.mcp).length > 0) await waitUnlessAborted(copy.done, stopped);
-    const reading = this.#readWorkspace(copy?.source ?? workspace);
+    const early = copy && resourcesOf(this.services, scope, copy.source);
+    const mustWait =
+      early && Object.keys(scope.config.mcp).length + early.hooks().items.length + early.servers().items.length > 0;
+    if (mustWait) await waitUnlessAborted(copy.done, stopped);
+    const reading = this.#readWorkspace(mustWait ? workspace : (copy?.source ?? workspace));
     void Promise.all([copy?.done, reading])
-      .then(() => copy && this.#readWorkspace(workspace))
+      .then(() => (copy && !mustWait ? this.#readWorkspace(workspace) : undefined))
       .catch(log);
     const [outside, files] = await Promise.all([
       mcp.tools(scope, stopped),
@@ -70,10 +87,30 @@ export class ModelAgent implements Agent {
 
   async #readWorkspace(directory: string): Promise<void> {
     const { scope } = this.run;
-    const shownAs = shownWorkspace(scope.conversation);
-    const [system, branch] = await Promise.all([systemPrompt(scope, directory, shownAs), branchOf(directory)]);
-    this.#system = system;
-    this.#branch = this.#redacted(branch);
+    const resources = resourcesOf(this.services, scope, directory);
+    // Read now, so that nothing which the run itself writes counts before the next one.
+    this.#warnings = warningsOf(resources, shownWorkspace(scope.conversation));
+    this.#system = systemPrompt(scope, resources, scope.conversation.tools?.split(',').includes('delegate') ?? true);
+    this.#branch = this.#redacted(await branchOf(directory));
+  }
+
+  /** Says what is skipped, and runs the SessionStart hooks if `source` is given. */
+  async begin(source: 'startup' | 'resume' | undefined): Promise<void> {
+    const { id, scope } = this.run;
+    if (scope.conversation.kind === 'delegate') return;
+    for (const text of this.#warnings.map((each) => scope.redact(each))) {
+      const isTold = this.transcript.entries.some((entry) => entry.type === 'notice' && entry.text === text);
+      if (!isTold) this.services.conversations.noteForPerson(id, 'setup', text, 'warning');
+    }
+    if (source) await this.#startSession(source);
+  }
+
+  async #startSession(source: string): Promise<void> {
+    const subject = { names: [source] };
+    if (this.run.scope.conversation.kind === 'delegate' || this.#hooks.matching('SessionStart', subject).length === 0)
+      return;
+    await waitUnlessAborted(this.run.workspaceReady, this.run.stopped);
+    this.#prompts.tell(await this.#hooks.fire('SessionStart', { source, model: this.model.id }, subject));
   }
 
   /** Lets go of what `prepare` took up. */
@@ -95,13 +132,22 @@ export class ModelAgent implements Agent {
 
   async answer(calls: EntryOf<'tool_call'>[]): Promise<void> {
     if (calls.length === 0) return;
-    await answerCalls(calls, this.run.callContext(this.#toolbox));
-    this.services.conversations.changed(this.run.id);
+    const { conversations } = this.services;
+    const { id, scope } = this.run;
+    await answerCalls(calls, { ...this.run.callContext(this.#toolbox), hooks: this.#hooks });
+    const notices = nestedInstructions(scope, resourcesOf(this.services, scope), calls, () => this.transcript.entries);
+    if (notices.length > 0) conversations.append(id, notices);
+    conversations.changed(id);
   }
 
-  takeInput(): void {
+  takeInput(): Promise<void> {
     this.lateAnswers.take();
     this.run.takeMessages();
+    return this.#prompts.prepare();
+  }
+
+  review(): Promise<boolean> {
+    return this.#review.sendsBack();
   }
 
   async awaitInput(): Promise<boolean> {
@@ -124,6 +170,8 @@ export class ModelAgent implements Agent {
     const { store, conversations, terminals } = this.services;
     const { run } = this;
     return this.#during('summarising', async () => {
+      const trigger = run.row ? 'auto' : 'manual';
+      await this.#hooks.fire('PreCompact', { trigger, custom_instructions: '' }, { names: [trigger] });
       const { head } = run.scope.conversation;
       const summary = await summarise({
         model: this.model,
@@ -132,11 +180,13 @@ export class ModelAgent implements Agent {
         overflowed,
         messages: store.entries.messages(head),
         terminals: run.scope.redact(await terminals.describe(run.id)),
+        skillsIn: (entries) => this.#skillsIn(entries),
       });
       if (!summary) return false;
       // Notices that were appended while the summary was being written are not in it.
       summary.keep ??= this.transcript.entries.find(({ id }) => id > (head ?? 0))?.id ?? null;
       conversations.append(run.id, [summary], () => summary.usage && run.charge(summary.usage));
+      await this.#startSession('compact');
       conversations.update(run.id, { context_used: requestSize(this.request(), this.model) });
       return true;
     });
@@ -155,8 +205,19 @@ export class ModelAgent implements Agent {
     this.services.conversations.tellModel(this.run.id, 'repeats', text);
   }
 
+  #skillsIn(entries: StoredEntry[]): { name: string; text: string }[] {
+    const { scope } = this.run;
+    const resources = resourcesOf(this.services, scope);
+    return loadedSkills(scope, resources, entries).map((skill) => {
+      const folder = resources.pathIn(shownWorkspace(scope.conversation), skill.folder);
+      return { name: skill.name, text: scope.redact(quoteSkill(skill, folder)) };
+    });
+  }
+
   get #present(): Situation {
-    return { ...presentSituation(this.run.scope, this.run.deadline), ...this.#branch };
+    const { scope, deadline, id } = this.run;
+    const goal = describeGoal(goalOf(this.services.store.runs.latest(id)));
+    return { ...presentSituation(scope, deadline), ...this.#branch, ...(goal && { goal: scope.redact(goal) }) };
   }
 
   #redacted(situation: Situation): Situation {

@@ -10,10 +10,14 @@ import type { RunServices } from '../runs/services.ts';
 import { LateAnswers } from './late-answers.ts';
 import { ModelAgent } from './model-agent.ts';
 
+const MAX_SESSIONS = 10_000;
+
 /** Works a run with agt's own loop and a provider's model. */
 export class ModelDriver implements Driver<Model> {
   readonly name = 'model';
   readonly can = { send: true, resume: true, fork: true };
+  /** The conversations that have run under this daemon. */
+  readonly #sessions = new Set<string>();
 
   constructor(
     private readonly services: RunServices,
@@ -27,8 +31,10 @@ export class ModelDriver implements Driver<Model> {
   async work(run: ActiveRun<Model>): Promise<void> {
     const lateAnswers = new LateAnswers(this.services, this.runs, run);
     const agent = new ModelAgent(this.services, run, lateAnswers);
+    const source = this.#sessionSource(run);
     try {
       await Promise.all([run.enterWorkspace(), agent.prepare()]);
+      await agent.begin(source);
       await lateAnswers.resumeDelegates();
       await work(agent);
     } catch (error) {
@@ -48,5 +54,13 @@ export class ModelDriver implements Driver<Model> {
     } finally {
       agent.release();
     }
+  }
+
+  /** To hooks, a session starts with a conversation's first run, and is resumed by its first under each later daemon. */
+  #sessionSource({ id, scope }: ActiveRun): 'startup' | 'resume' | undefined {
+    if (this.#sessions.has(id)) return undefined;
+    if (this.#sessions.size === MAX_SESSIONS) this.#sessions.clear();
+    this.#sessions.add(id);
+    return scope.conversation.situation === null ? 'startup' : 'resume';
   }
 }

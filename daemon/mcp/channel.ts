@@ -15,3 +15,6 @@ export const TOO_LARGE = `it sent a message of over ${MAX_MESSAGE_BYTES / 1024 /
 
 /** How long a server gets to tidy up, at each step of ending it. */
 export const GRACE_MS = 1000;
+
+/** Does what takes time, such as starting a sandbox, and gives a function that opens the channel at once. */
+export type ChannelOpener = () => Promise<() => Channel>;

@@ -1,6 +1,7 @@
 import type { Scope } from '../core/scope.ts';
 import { secretsIn } from '../models/credentials.ts';
-import type { Channel } from './channel.ts';
+import type { Sandbox } from '../sandbox/sandbox.ts';
+import type { ChannelOpener } from './channel.ts';
 import { httpChannel } from './http.ts';
 import { Bearer } from './oauth/bearer.ts';
 import type { SignIns } from './oauth/sign-ins.ts';
@@ -11,15 +12,23 @@ import { stdioChannel } from './stdio.ts';
 export function channelOpener(
   name: string,
   settings: Settings,
-  { env, redact }: Scope,
+  scope: Scope,
   signIns: SignIns,
-): () => Channel {
+  sandbox: Sandbox,
+): ChannelOpener {
+  const { env, redact } = scope;
   if ('command' in settings) {
     redact.learn(settings.env);
-    return () => stdioChannel(settings, env);
+    const { command, cwd, confined } = settings;
+    return async () => {
+      const plain = { argv: command, cwd, env: { ...env, PWD: cwd, ...settings.env } };
+      const launch = confined ? await sandbox.confine(scope, plain, confined) : plain;
+      return () => stdioChannel(command[0] ?? '', launch);
+    };
   }
   const hide = (secret: string) => redact.learn({ TOKEN: secret });
   for (const secret of secretsIn(settings.headers)) hide(secret);
   const hasOwnToken = Object.keys(settings.headers).some((header) => header.toLowerCase() === 'authorization');
-  return () => httpChannel(settings, env, hasOwnToken ? undefined : new Bearer(name, settings.url, signIns, env, hide));
+  return async () => () =>
+    httpChannel(settings, env, hasOwnToken ? undefined : new Bearer(name, settings.url, signIns, env, hide));
 }

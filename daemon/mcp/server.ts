@@ -2,7 +2,7 @@ import { type CallToolResult, Client, ProtocolError, SdkError, SdkHttpError } fr
 import { messageOf } from '../../base/errors.ts';
 import { delayOf, MAX_TIMER_MS } from '../../base/timers.ts';
 import { version } from '../../protocol/version.ts';
-import type { Channel } from './channel.ts';
+import type { Channel, ChannelOpener } from './channel.ts';
 import { type Listed, type Listing, listTools, setToolsAside } from './listing.ts';
 import { SignInNeeded } from './oauth/sign-ins.ts';
 import type { Settings } from './settings.ts';
@@ -36,7 +36,7 @@ export class McpServer {
   constructor(
     readonly name: string,
     readonly settings: Settings,
-    public openChannel: () => Channel,
+    public openChannel: ChannelOpener,
   ) {}
 
   async list(stopped: AbortSignal): Promise<Listing> {
@@ -76,7 +76,7 @@ export class McpServer {
   /** Connects if need be, and makes a request, all within `seconds`. */
   async #request<T>(seconds: number, stopped: AbortSignal, request: Request<T>): Promise<T> {
     stopped.throwIfAborted();
-    const link = this.#link ?? this.#open();
+    const link: Link = this.#link ?? (await this.openChannel().then((open): Link => this.#link ?? this.#open(open())));
     const giveUp = new AbortController();
     const abort = () => giveUp.abort();
     const timer = setTimeout(abort, delayOf(seconds));
@@ -105,8 +105,7 @@ export class McpServer {
     return this.#request(seconds, stopped, request);
   }
 
-  #open(): Link {
-    const channel = this.openChannel();
+  #open(channel: Channel): Link {
     const mode = this.#refusesHandshake ? 'auto' : 'legacy';
     // Without a logger, the SDK would write what servers say to the daemon's log, unredacted.
     const client = new Client({ name: 'agt', version }, { versionNegotiation: { mode }, logger: {} });

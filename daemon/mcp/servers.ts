@@ -1,11 +1,14 @@
 import { messageOf } from '../../base/errors.ts';
 import type { Core } from '../core/core.ts';
 import type { Scope } from '../core/scope.ts';
+import { resourcesOf } from '../resources/resources.ts';
+import { shownWorkspace } from '../sandbox/locate.ts';
+import { type Sandbox, sandboxTerms } from '../sandbox/sandbox.ts';
 import type { Tool } from '../tools/tool.ts';
 import { type Definition, definitionsIn } from './definitions.ts';
 import { needsSignIn, type SignIns } from './oauth/sign-ins.ts';
 import type { McpServer } from './server.ts';
-import { settingsOf } from './settings.ts';
+import { type Settings, settingsOf } from './settings.ts';
 import { type Offer, toolsOf } from './tools.ts';
 
 /** How long an idle server is kept: time to read an answer and reply, so that a browser, say, keeps its state. */
@@ -13,6 +16,7 @@ const IDLE_MS = 10 * 60_000;
 /** How many idle conversations keep their servers. A server can take 100 MB. */
 const MAX_IDLE = 4;
 const MAX_NOTICE = 600;
+const IN_SANDBOX = ' In the sandbox it reaches only the hosts that are listed or already allowed.';
 
 /** The outside servers that are in use. Each conversation has its own, since a server may keep state. */
 export class McpServers {
@@ -25,6 +29,7 @@ export class McpServers {
   constructor(
     private readonly core: Core,
     private readonly signIns: SignIns,
+    private readonly sandbox: Sandbox,
   ) {
     core.bus.listen(({ event, payload }) => {
       if (event === 'conversation.removed') void this.#end(payload.conversation);
@@ -35,7 +40,7 @@ export class McpServers {
   async tools(scope: Scope, stopped: AbortSignal): Promise<Tool[]> {
     const { id, tools } = scope.conversation;
     const wanted = (server: string) => tools?.split(',').some((name) => `${name}__`.startsWith(`${server}__`)) ?? true;
-    const definitions = definitionsIn(scope.config, this.core.paths).filter(({ name }) => wanted(name));
+    const definitions = definitionsIn(scope.config, resourcesOf(this.core, scope)).filter(({ name }) => wanted(name));
     this.#keep(id);
     for (const [name, server] of this.#servers.get(id) ?? []) {
       if (!definitions.some((definition) => definition.name === name)) void server.close();
@@ -75,7 +80,9 @@ export class McpServers {
       return tools.map((listed) => ({ server, listed, warn }));
     } catch (error) {
       stopped.throwIfAborted();
-      const advice = needsSignIn(error) ? '' : ` Check ${definition.origin}.`;
+      const advice = needsSignIn(error)
+        ? ''
+        : ` Check ${definition.origin}.${definition.directory && this.core.conversations.worksInAuto(scope.conversation.id) ? IN_SANDBOX : ''}`;
       warn(`is unavailable: ${shown(messageOf(error))}. The run goes on without its tools.${advice}`);
       return [];
     }
@@ -85,11 +92,13 @@ export class McpServers {
   async #server(definition: Definition, scope: Scope): Promise<McpServer> {
     const { name } = definition;
     const { id, workspace } = scope.conversation;
-    const settings = settingsOf(definition, scope.env, workspace);
+    const settings = definition.directory
+      ? this.#shipped(definition, definition.directory, scope)
+      : settingsOf(definition, scope.env, workspace);
     const servers = this.#servers.get(id) ?? new Map<string, McpServer>();
     this.#servers.set(id, servers);
     const [{ McpServer }, { channelOpener }] = await Promise.all([import('./server.ts'), import('./open.ts')]);
-    const openChannel = channelOpener(name, settings, scope, this.signIns);
+    const openChannel = channelOpener(name, settings, scope, this.signIns, this.sandbox);
     const known = servers.get(name);
     if (known && JSON.stringify(known.settings) === JSON.stringify(settings)) {
       // If it has to connect again, it does so with this caller's environment and proxy.
@@ -100,6 +109,18 @@ export class McpServers {
     servers.set(name, server);
     await known?.close();
     return server;
+  }
+
+  /** A project's server has the conversation's confinement, since the agent can edit its scripts. */
+  #shipped(definition: Definition, directory: string, scope: Scope): Settings {
+    const { conversation, config, env } = scope;
+    const cwd = resourcesOf(this.core, scope).pathIn(shownWorkspace(conversation), directory);
+    const settings = settingsOf(definition, { ...env, CLAUDE_PROJECT_DIR: cwd }, cwd);
+    const sandboxed = this.core.conversations.worksInAuto(conversation.id);
+    if ('command' in settings)
+      return { ...settings, confined: { sandboxed, terms: sandboxed ? sandboxTerms(scope) : '' } };
+    if (sandboxed && config.sandbox.network === false) throw new Error('the config has network = false');
+    return settings;
   }
 
   #keep(conversation: string): void {

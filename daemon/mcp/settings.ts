@@ -5,6 +5,8 @@ export interface StdioSettings {
   command: string[];
   cwd: string;
   env: Environment;
+  /** For a project's server. It is started afresh when this changes. */
+  confined?: { sandboxed: boolean; terms: string };
 }
 
 export interface HttpSettings {

@@ -2,11 +2,10 @@ import { spawn } from 'node:child_process';
 import type { Readable, Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ReadBuffer, serializeMessage, type Transport } from '@modelcontextprotocol/client';
-import type { Environment } from '../../base/environment.ts';
 import { attempt } from '../../base/errors.ts';
 import { visibleLine } from '../../base/visible.ts';
+import type { Launch } from '../sandbox/sandbox.ts';
 import { type Channel, GRACE_MS, MAX_MESSAGE_BYTES, TOO_LARGE } from './channel.ts';
-import type { StdioSettings } from './settings.ts';
 
 /** Enough of stderr to say why a server ended. */
 const KEPT_STDERR = 400;
@@ -19,10 +18,10 @@ exec "$@" 3<&-`;
  * Starts a server in a process group of its own. The SDK's client transport would signal only its direct child,
  * and so leave behind what `npx` or `uvx` started.
  */
-export function stdioChannel({ command, cwd, env }: StdioSettings, inherited: Environment): Channel {
-  const child = spawn('/bin/sh', ['-c', WITH_WATCHDOG, 'sh', ...command], {
+export function stdioChannel(program: string, { argv, cwd, env }: Launch): Channel {
+  const child = spawn('/bin/sh', ['-c', WITH_WATCHDOG, 'sh', ...argv], {
     cwd,
-    env: { ...inherited, PWD: cwd, ...env },
+    env,
     detached: true,
     stdio: ['pipe', 'pipe', 'pipe', 'pipe'],
   });
@@ -56,7 +55,7 @@ export function stdioChannel({ command, cwd, env }: StdioSettings, inherited: En
     exited = true;
     await closedOrLate();
     const ending = signal ? `was killed by ${signal}` : `exited with code ${code}`;
-    failure ??= `\`${command[0]}\` ${ending}${stderr.trim() && ` (${visibleLine(stderr)})`}`;
+    failure ??= `\`${program}\` ${ending}${stderr.trim() && ` (${visibleLine(stderr)})`}`;
     for (const stream of child.stdio) stream?.destroy();
     await transport.close();
   });

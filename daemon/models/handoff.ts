@@ -1,3 +1,4 @@
+import { textForModel } from '../../protocol/messages.ts';
 import type { Media, ShownEntry } from './attachments/media.ts';
 
 const NO_RESULT = 'Error: this call was interrupted, and its outcome is unknown.';
@@ -90,7 +91,7 @@ export function handOff(transcript: readonly ShownEntry[], recipient: Recipient)
       const { text, error, media } = entry;
       if (call) call.result = { text: text.trim() ? text : NO_OUTPUT, error, media };
     } else if (entry.type === 'user' || entry.type === 'summary') {
-      turns.push({ role: 'user', text: entry.text, media: entry.media });
+      turns.push({ role: 'user', text: textForModel(entry), media: entry.media });
     } else if (entry.type === 'notice' && entry.for_model) {
       turns.push({ role: 'user', text: `[agt] ${entry.text}` });
     }

@@ -1,5 +1,6 @@
 import { basename, join, relative } from 'node:path';
 import { isWithin } from '../../system/paths.ts';
+import { isSecretFile } from '../core/secret-files.ts';
 import {
   below,
   isSandboxed,
@@ -10,7 +11,6 @@ import {
   viewMounts,
 } from '../sandbox/locate.ts';
 import type { Mount } from '../sandbox/mounts.ts';
-import { isSecretFile } from './secret-files.ts';
 import type { PolicyContext } from './verdict.ts';
 
 /** Decides which files a conversation may read without asking. */
@@ -51,7 +51,7 @@ export class FileAccess {
     if (path === '/dev/null') return undefined;
     const file = this.locate(path, cwd);
     if (this.#isSavedOutput(file)) return undefined;
-    if (this.belowOwn(file.shown) === undefined) {
+    if (this.belowOwn(file.shown) === undefined && below(this.context.skillFolders(), file.shown) === undefined) {
       return `${path === file.shown ? path : `${path} (${file.shown})`} is outside the workspace`;
     }
     // A link's own name counts too: `.env` may point to `config/development`.

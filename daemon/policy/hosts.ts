@@ -11,6 +11,7 @@ import type { Scope } from '../core/scope.ts';
 import type { ToolCall } from '../core/tool-call.ts';
 import { type Locality, localityOfAddress, localityOfName, withoutBrackets } from '../sandbox/addresses.ts';
 import type { HostRoute } from '../sandbox/proxy.ts';
+import { nameOfHook } from './hook-rulings.ts';
 import { type Requests, UNATTENDED } from './requests.ts';
 import { approvalEntry } from './verdict.ts';
 
@@ -117,6 +118,14 @@ export class Hosts {
       const entry = approvalEntry(call.id, { decision: 'deny', by, why: scope.redact(`${subject}: ${why}`) });
       conversations.append(scope.conversation.id, [entry]);
     };
+    const ruling = await this.#ruling(destination, asker);
+    if (ruling?.decision === 'deny') return giveUp(nameOfHook(ruling), ruling.reason ?? 'a hook refuses it');
+    if (ruling?.decision === 'allow' && ruling.personal) {
+      conversations.append(scope.conversation.id, [
+        approvalEntry(call.id, { decision: 'allow', by: nameOfHook(ruling), why: scope.redact(subject) }),
+      ]);
+      return this.#remember(scope, allowing(subject));
+    }
     if (scope.onRequest === 'deny') return giveUp(UNATTENDED, 'it needs approval, and nobody is there to give it');
     if (this.requests.list(scope.conversation.id).length >= MAX_OPEN_REQUESTS) {
       throw new HostRefused(destination, `${MAX_OPEN_REQUESTS} requests are waiting already`);
@@ -128,10 +137,24 @@ export class Hosts {
     this.requests.withdraw(request);
     const { outcome, remark } = store.requests.get(request) ?? {};
     if (outcome !== 'approved' && outcome !== 'denied') return;
-    // A delegate's answer is its parent's too, so that it never has more.
-    const { id } = conversations.delegationChain(scope.conversation.id).at(-1) ?? scope.conversation;
-    store.requests.accept(id, { subject: (outcome === 'approved' ? allowing : denying)(subject) });
+    this.#remember(scope, (outcome === 'approved' ? allowing : denying)(subject));
     if (remark) throw new HostRefused(destination, `the person denied it, and said: ${remark}`);
+  }
+
+  /** A hook that has allowed a `web_fetch` has allowed the host in its URL. */
+  async #ruling({ host, port, locality }: Destination, { call: { hooks, input } }: Asker) {
+    const isNamed =
+      typeof input.url === 'string' &&
+      URL.canParse(input.url) &&
+      nameOf(endpointOf(new URL(input.url))) === nameOf({ host, port });
+    const said = isNamed && locality === localityOfName(host) && hooks?.said;
+    return said && said.decision === 'allow' && said.personal ? said : hooks?.consult({ host, port });
+  }
+
+  /** A delegate's answer is its parent's too, so that it never has more. */
+  #remember({ conversation }: Scope, subject: string): void {
+    const { id } = this.core.conversations.delegationChain(conversation.id).at(-1) ?? conversation;
+    this.core.store.requests.accept(id, { subject });
   }
 
   #open(destination: Destination, { call, what, cwd }: Asker): string {

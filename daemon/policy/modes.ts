@@ -36,6 +36,8 @@ async function judgeAction(action: Action, context: PolicyContext): Promise<Verd
     // Only `auto` has a sandbox to leave.
     case 'leave-sandbox':
       return mode === 'auto' ? ask('it opens a terminal outside the sandbox') : allow(context);
+    case 'other':
+      return allow(context);
     case 'fork':
       return mode === 'yolo' ? allow(context) : ask(`it starts a fork on ${action.model}`);
     case 'mcp':
@@ -60,7 +62,11 @@ async function objectTo(text: string, context: PolicyContext): Promise<Verdict |
 async function judgeCommand(action: ActionOf<'command'>, context: PolicyContext): Promise<Verdict> {
   const objection = await objectTo(action.command, context);
   if (action.leavesSandbox && objection?.decision !== 'deny') {
-    return ask(`it runs outside the sandbox. The model says: ${action.leavesSandbox.reason}`);
+    return {
+      decision: 'ask',
+      why: `it runs outside the sandbox. The model says: ${action.leavesSandbox.reason}`,
+      personOnly: true,
+    };
   }
   if (objection) return objection;
   if (runsUnasked(context, action.sandboxed)) return allow(context);

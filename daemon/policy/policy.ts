@@ -6,6 +6,8 @@ import type { Core } from '../core/core.ts';
 import { wasInterrupted } from '../core/halt.ts';
 import type { ToolCall } from '../core/tool-call.ts';
 import { locate, shownWorkspace } from '../sandbox/locate.ts';
+import { skillFoldersOf } from '../sandbox/skill-mounts.ts';
+import { withRuling } from './hook-rulings.ts';
 import { judge } from './modes.ts';
 import { type Requests, UNATTENDED } from './requests.ts';
 import { approvalEntry, type PolicyContext, type VerdictOf } from './verdict.ts';
@@ -49,10 +51,14 @@ export class Policy {
       for (;;) {
         const answered = latest();
         if (answered?.outcome === 'denied') throw denial(answered);
-        const action = await needs();
+        const action = (await needs()) ?? (call.hooks?.said ? { kind: 'other' } : undefined);
         if (!action) return undefined;
         const terms = this.#terms(call);
-        const verdict = await judge(action, this.#context(call));
+        const context = this.#context(call);
+        let verdict = withRuling(await judge(action, context), call.hooks?.said, action, context.mode);
+        if (verdict.decision === 'ask' && !answered) {
+          verdict = withRuling(verdict, await call.hooks?.consult(), action, context.mode);
+        }
         call.stopped.throwIfAborted();
         // If an answer arrived meanwhile, start over, so that it is checked against the state after it.
         const request = latest();
@@ -79,10 +85,21 @@ export class Policy {
     }
   }
 
-  #context({ scope: { conversation, config, env } }: ToolCall): PolicyContext {
+  #context({ scope }: ToolCall): PolicyContext {
+    const { conversation, config, env } = scope;
     const { paths, store, conversations } = this.core;
     const lineage = conversations.lineage(conversation.id).map(({ id }) => id);
-    return { paths, store, conversation, config, env, lineage, mode: conversations.strictestMode(conversation.id) };
+    const skillFolders = () => skillFoldersOf(this.core, scope);
+    return {
+      paths,
+      store,
+      conversation,
+      config,
+      env,
+      lineage,
+      skillFolders,
+      mode: conversations.strictestMode(conversation.id),
+    };
   }
 
   /** The settings that a person can change while a request is open, as a string to compare. */

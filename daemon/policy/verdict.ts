@@ -12,12 +12,15 @@ export interface PolicyContext extends Pick<Core, 'paths' | 'store'>, Pick<Scope
   mode: Mode;
   /** The conversation and its ancestors, whose saved output it may read. */
   lineage: string[];
+  /** As its shells see them. They may be read unasked. */
+  skillFolders(): string[];
 }
 
 /** `by` names the rule or mode behind a decision. `why` is a few words for a person. */
 export type Verdict =
   | { decision: 'allow'; by: string; why?: string; script?: string }
-  | { decision: 'ask'; why: string; always?: { text?: string; offer: Offer } }
+  // `personOnly`: no hook may answer it.
+  | { decision: 'ask'; why: string; personOnly?: boolean; always?: { text?: string; offer: Offer } }
   | { decision: 'deny'; by: string; why: string; instead: string };
 
 export type VerdictOf<Decision extends Verdict['decision']> = Extract<Verdict, { decision: Decision }>;

@@ -13,6 +13,7 @@ import { mcpLoginHandlers } from './mcp-logins.ts';
 import { modelHandlers } from './models.ts';
 import { portHandlers } from './ports.ts';
 import { requestHandlers } from './requests.ts';
+import { setupHandlers } from './setup.ts';
 import { terminalHandlers } from './terminals.ts';
 import { Watchers } from './watchers.ts';
 import { workspaceHandlers } from './workspaces.ts';
@@ -28,6 +29,7 @@ export function createRpcServer(services: Services, exit: () => void): Server {
     ...workspaceHandlers(services),
     ...modelHandlers(services),
     ...portHandlers(services),
+    ...setupHandlers(services),
     ...mcpHandlers(services),
     ...mcpLoginHandlers(services),
     ...doctorHandlers(services),

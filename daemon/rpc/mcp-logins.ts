@@ -3,23 +3,25 @@ import type { DaemonApi } from '../../protocol/methods/index.ts';
 import type { mcpLoginMethods } from '../../protocol/methods/mcp.ts';
 import type { Connection } from '../../system/rpc-server.ts';
 import { loadConfig } from '../config/load.ts';
-import { definitionsIn } from '../mcp/definitions.ts';
+import { definitionsAt } from '../mcp/definitions.ts';
 import type { Login } from '../mcp/oauth/login.ts';
+import { realOf } from '../resources/places.ts';
 import type { Services } from '../services.ts';
 import type { HandlersOf } from './handlers.ts';
 
-export function mcpLoginHandlers({ paths, models, signIns }: Services): HandlersOf<typeof mcpLoginMethods> {
+export function mcpLoginHandlers(services: Services): HandlersOf<typeof mcpLoginMethods> {
+  const { paths, models, signIns } = services;
   const logins = new WeakMap<Connection<DaemonApi>, Login>();
 
   return {
-    'mcp.servers': () =>
-      definitionsIn(loadConfig(paths), paths)
+    'mcp.servers': ({ cwd = '/' }) =>
+      definitionsAt(services, loadConfig(paths), {}, realOf(cwd))
         .filter(({ written }) => written.url)
         .map(({ name, written }) => ({ server: name, callback_port: written.oauth?.callback_port ?? null })),
 
     async 'mcp.login'({ server, redirect_uri, caller }, connection) {
       const config = loadConfig(paths);
-      const definitions = definitionsIn(config, paths);
+      const definitions = definitionsAt(services, config, caller.env, realOf(caller.cwd));
       const definition = definitions.find(({ name }) => name === server);
       if (!definition) {
         const known = definitions.map(({ name }) => name).join(', ');

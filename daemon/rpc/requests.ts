@@ -68,7 +68,16 @@ export function requestHandlers(services: Services): HandlersOf<typeof requestMe
       const conversation = { id: '', workspace, origin: null, mode: 'ask', term: null, permissions: null } as const;
       const verdict = await judge(
         { kind: 'command', command, cwd: workspace, sandboxed: false, path: env.PATH ?? '' },
-        { paths, store, env, conversation, config: loadConfig(paths), mode: 'ask', lineage: [] },
+        {
+          paths,
+          store,
+          env,
+          conversation,
+          config: loadConfig(paths),
+          mode: 'ask',
+          lineage: [],
+          skillFolders: () => [],
+        },
       );
       const reason = verdict.decision === 'ask' ? [verdict.why] : [verdict.why, `by ${verdict.by}`];
       return { verdict: verdict.decision, reason: reason.filter(Boolean).join(', ') };

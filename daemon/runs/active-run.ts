@@ -108,10 +108,14 @@ export class ActiveRun<M extends ModelFacts = ModelFacts> {
     return this.#workspace.terminals;
   }
 
+  /** Resolves once the workspace may be changed. */
+  get workspaceReady(): Promise<void> {
+    return this.#workspace?.snapshot ?? Promise.resolve();
+  }
+
   callContext(toolbox: Toolbox): CallContext {
-    const { services, scope, stopped, steered } = this;
-    const workspaceReady = this.#workspace?.snapshot ?? Promise.resolve();
-    return { services, toolbox, workspaceReady, scope, stopped, steered, resumable: this.setup.resumable };
+    const { services, scope, stopped, steered, transcript, workspaceReady } = this;
+    return { services, toolbox, workspaceReady, transcript, scope, stopped, steered, resumable: this.setup.resumable };
   }
 
   stop(halt: Halt): void {

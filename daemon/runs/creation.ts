@@ -4,6 +4,7 @@ import { UsageError } from '../../base/errors.ts';
 import type { Params } from '../../protocol/methods/index.ts';
 import type { Attachment } from '../../protocol/shapes/attachment.ts';
 import type { Conversation } from '../../storage/conversations.ts';
+import { serverNames } from '../mcp/definitions.ts';
 import { checkToolNames } from '../tools/toolbox.ts';
 import { setUpFor } from './guard.ts';
 import { removeConversations } from './removal.ts';
@@ -22,7 +23,7 @@ export async function openConversation(
   if (copy && options?.term)
     throw new UsageError("--copy and --term do not go together: the person's terminal is not in the copy.");
   const setup = await setUpFor(services, runs, caller, options);
-  if (tools) checkToolNames(tools, services.tools, Object.keys(setup.config.mcp));
+  if (tools) checkToolNames(tools, services.tools, serverNames(services, setup.config, caller.env, directory));
   const conversation = services.conversations.create({
     ...setup.settings,
     name: name ?? null,

@@ -37,6 +37,13 @@ export async function requirePermissions(
   if (kind) await requirePerson(services, caller, `A run with more --${kind.replace('_', '-')} than the agent has`);
 }
 
+/** `--until` runs a command that no policy judges. */
+export async function requireCheck(services: RunServices, caller: Caller, { until }: RunOptions = {}): Promise<void> {
+  const driver = until && (await services.terminals.driverOf(caller));
+  if (driver && services.store.conversations.get(driver)?.mode !== 'yolo')
+    await requirePerson(services, caller, '--until');
+}
+
 /** `Runs.setUp` for a client's call. The mode is checked first, so that an agent is not sent looking for a key. */
 export async function setUpFor(
   services: RunServices,
@@ -52,6 +59,7 @@ export async function setUpFor(
     mode = config.mode;
   }
   await requireMode(services, caller, mode);
+  await requireCheck(services, caller, options);
   await requirePermissions(services, caller, mergePermissions(options ?? {}, caller, current));
   return runs.setUp(caller, options, current, config);
 }

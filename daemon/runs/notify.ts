@@ -12,18 +12,35 @@ import type { Scope } from '../core/scope.ts';
 const TIMEOUT_MS = 30_000;
 const MAX_TEXT = 300;
 
-/** Runs the config's `notify` command with one more argument. No shell reads it, and it never starts with a dash. */
+/** Runs the config's `notify` command with JSON on its stdin, and one more argument. No shell reads it, and it never starts with a dash. */
 export function notify({ log }: Core, scope: Scope, about: RequestInfo | Ending): void {
   const [program, ...args] = scope.config.notify ?? [];
   if (!program) return;
   const { name, id } = scope.conversation;
   const text = visibleLine(scope.redact(`${name ?? id} ${describe(about)}`)).slice(0, MAX_TEXT);
-  const options = { env: scope.env, stdio: 'ignore', timeout: TIMEOUT_MS, killSignal: 'SIGKILL' } as const;
-  spawn(program, [...args, text], options).on('error', (error) => log(`notify failed: ${messageOf(error)}`));
+  const ending = 'status' in about ? about : undefined;
+  const facts = {
+    event: ending ? 'end' : 'request',
+    conversation: id,
+    name,
+    status: ending?.status ?? 'waiting',
+    text,
+    request: ending ? null : about,
+  };
+  const json = JSON.stringify(facts, (_, value) => (typeof value === 'string' ? scope.redact(value) : value));
+  const child = spawn(program, [...args, text], {
+    env: scope.env,
+    stdio: ['pipe', 'ignore', 'ignore'],
+    timeout: TIMEOUT_MS,
+    killSignal: 'SIGKILL',
+  });
+  child.on('error', (error) => log(`notify failed: ${messageOf(error)}`));
+  child.stdin.on('error', () => {}).end(`${json}\n`);
 }
 
 function describe(about: RequestInfo | Ending): string {
   if ('status' in about) return describeEnding(about);
   if (about.kind === 'secret') return `waits for a secret (agt answer ${about.id}): ${about.reason}`;
+  if (about.effect === 'network') return `waits for approval (agt approve ${about.id}): ${about.reason}`;
   return `waits for approval (agt approve ${about.id}): ${about.tool} ${headline(about.input)}`;
 }

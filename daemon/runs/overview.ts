@@ -5,6 +5,7 @@ import type { RequestInfo } from '../../protocol/shapes/request.ts';
 import type { Conversation } from '../../storage/conversations.ts';
 import { headline } from '../core/headline.ts';
 import type { ActiveRun } from './active-run.ts';
+import { goalOf } from './goal.ts';
 import type { Runs } from './runs.ts';
 import type { RunServices } from './services.ts';
 
@@ -19,6 +20,7 @@ const phases: Record<Phase, string> = {
   summarising: 'summarising',
   retrying: 'waiting to retry',
   delegating: 'waiting for a delegate',
+  checking: 'running its check',
 };
 
 const byUrgency: Status[] = ['waiting', 'interrupted', 'running'];
@@ -64,6 +66,8 @@ export class Overview {
       ),
       phase,
       context: { used: conversation.context_used, size: conversation.context_size },
+      denied: run && 'denied' in run ? run.denied : 0,
+      structured: (run && 'goal' in run && goalOf(run).schema && true) || undefined,
       head: conversation.head ?? 0,
       started: run?.started ?? null,
       ended: run?.ended ?? null,

@@ -3,17 +3,19 @@ import { UsageError } from '../../base/errors.ts';
 import type { Caller, RunOptions } from '../../protocol/shapes/conversation.ts';
 import type { Conversation, DriverName } from '../../storage/conversations.ts';
 import type { Terms } from '../../storage/runs.ts';
+import { runJob } from '../../system/jobs.ts';
 import { loadConfig } from '../config/load.ts';
 import type { Config } from '../config/schema.ts';
 import { redactor } from '../core/redact.ts';
 import type { Scope } from '../core/scope.ts';
 import type { Model } from '../models/model.ts';
+import { mergeGoal } from './goal.ts';
 import { mergePermissions } from './permissions.ts';
 import type { RunServices } from './services.ts';
 
 export type Settings = Pick<
   Conversation,
-  'driver' | 'model' | 'effort' | 'mode' | 'budget' | 'term' | 'permissions' | 'context_size'
+  'driver' | 'model' | 'effort' | 'mode' | 'budget' | 'term' | 'permissions' | 'instructions' | 'context_size'
 >;
 
 /** What the lifecycle knows of a driver's model. */
@@ -57,6 +59,7 @@ export async function setUp(
     mode: options.mode ?? current?.mode ?? config.mode,
     budget: options.budget ?? current?.budget ?? null,
     term: options.term ?? current?.term ?? null,
+    instructions: (options.instructions ?? current?.instructions) || null,
     permissions: mergePermissions(options, caller, current),
   };
   if (settings.budget !== null && !model.priced) {
@@ -64,16 +67,19 @@ export async function setUp(
       `A budget needs a price, and none is known for ${model.id}. Set input_price and output_price under [models."${model.id}"] in ${services.paths.config}.`,
     );
   }
+  if (options.schema) await runJob('misfit', [options.schema]);
   if (options.term) await services.terminals.checkPersonal(options.term);
   if (settings.mode === 'auto') await services.sandbox.check();
   return { caller, config, model, options, settings, resumable: driver.can.resume };
 }
 
-export function termsOf({ on_request, max_steps, timeout }: RunOptions, earlier?: Terms): Terms {
+export function termsOf(options: RunOptions, earlier?: Terms): Terms {
+  const { on_request, max_steps, timeout } = options;
   return {
     on_request: on_request ?? earlier?.on_request ?? 'wait',
     steps_left: max_steps ?? earlier?.steps_left ?? null,
     timeout: timeout ?? earlier?.timeout ?? null,
+    goal: mergeGoal(options, earlier),
   };
 }
 

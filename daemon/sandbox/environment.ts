@@ -1,6 +1,6 @@
 import type { Environment } from '../../base/environment.ts';
 import { isWithin } from '../../system/paths.ts';
-import { serviceVariables } from './credentials.ts';
+import { serviceVariables } from '../core/credential-paths.ts';
 import { follow } from './mounts.ts';
 
 /**

@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
 import { isWithin } from '../../system/paths.ts';
+import { usualCredentials } from '../core/credential-paths.ts';
 import type { Scope } from '../core/scope.ts';
-import { usualCredentials } from './credentials.ts';
 import { below, type FileView, isSandboxed, ownDirectories, shownWorkspace, viewMounts } from './locate.ts';
 import { realPath, tryLstat } from './mounts.ts';
 

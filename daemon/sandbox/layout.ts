@@ -1,10 +1,12 @@
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { findPaths, isWithin, type Paths } from '../../system/paths.ts';
+import type { Core } from '../core/core.ts';
+import { usualCredentials } from '../core/credential-paths.ts';
 import type { Scope } from '../core/scope.ts';
-import { usualCredentials } from './credentials.ts';
 import { locateAmong, rootMount, shownWorkspace, viewMounts } from './locate.ts';
 import { follow, inPlace, type Mount } from './mounts.ts';
+import { skillMounts } from './skill-mounts.ts';
 
 /** Directories that the sandbox gets its own version of, hiding the machine's. */
 export const replaced = ['/dev', '/proc', '/run'];
@@ -17,7 +19,8 @@ export const savedOutput = (paths: Paths, conversation: string): string =>
   join(follow([], paths.terminals), conversation);
 
 /** What a sandboxed conversation may see and write. Both bubblewrap and the file tools go by it. */
-export function sandboxLayout(paths: Paths, scope: Scope): Mount[] {
+export function sandboxLayout(core: Pick<Core, 'paths' | 'store'>, scope: Scope): Mount[] {
+  const { paths } = core;
   const { conversation, config, env } = scope;
   const outside = viewMounts(conversation, false);
   const find = (path: string) => {
@@ -47,11 +50,12 @@ export function sandboxLayout(paths: Paths, scope: Scope): Mount[] {
     each.keys,
   ]);
   const hidden = [...credentials, ...session, ...own, ...config.sandbox.hidden].flatMap(find);
-  return [
+  const layout = [
     ...replaced.map((path) => inPlace(path, 'hidden')),
     ...viewMounts(conversation, true),
     ...writable.map((path) => inPlace(path, 'write')),
     ...hidden.map((path) => inPlace(path, 'hidden')),
     inPlace(savedOutput(paths, conversation.id), 'read'),
   ];
+  return [...layout, ...skillMounts(core, scope, layout)];
 }

@@ -132,7 +132,7 @@ export class Sandbox {
     const { paths } = this.core;
     const { conversation } = scope;
     const mounts = [
-      ...sandboxLayout(paths, scope),
+      ...sandboxLayout(this.core, scope),
       ...readable.map((path) => inPlace(follow([], path), 'read')),
       ...writable.map((path) => inPlace(follow([], path), 'write')),
     ];

@@ -6,6 +6,8 @@ const input = z.object({
   task: z.string().min(1),
   model: z.string().optional().describe('PROVIDER/MODEL; default yours'),
   fork: z.boolean().optional(),
+  agent: z.string().optional(),
+  id: z.string().optional().describe('an earlier delegate to go on with'),
 });
 export type Assignment = z.infer<typeof input>;
 
@@ -20,7 +22,7 @@ export const delegateTool = (delegator: Delegator): Tool =>
   defineTool({
     name: 'delegate',
     effect: 'delegate',
-    aliases: { tool: ['task', 'agent'], arguments: { task: ['prompt'] } },
+    aliases: { tool: ['task', 'agent'], arguments: { task: ['prompt'], agent: ['subagent_type'], id: ['resume'] } },
     description:
       'Give a self-contained task to a fresh agent; only its answer returns. Several calls run at once. With fork, start a rival instead, with your history and its own copy of the files.',
     input,

@@ -6,6 +6,7 @@ import { mcpLoginMethods, mcpMethods } from './mcp.ts';
 import { modelMethods } from './models.ts';
 import { portMethods } from './ports.ts';
 import { requestEvents, requestMethods } from './requests.ts';
+import { setupMethods } from './setup.ts';
 import { terminalEvents, terminalMethods } from './terminals.ts';
 import { workspaceMethods } from './workspaces.ts';
 
@@ -17,6 +18,7 @@ export const methods = {
   ...workspaceMethods,
   ...modelMethods,
   ...portMethods,
+  ...setupMethods,
   ...mcpMethods,
   ...mcpLoginMethods,
   ...daemonMethods,

@@ -39,7 +39,7 @@ const server = z.string().describe('the NAME of `[mcp.NAME]`');
 export const mcpLoginMethods = {
   'mcp.servers': method(
     'The outside servers that have a URL, and so may have a sign-in.',
-    {},
+    { cwd: z.string().optional().describe("takes in that project's trusted ones") },
     z.array(
       z.object({ server, callback_port: z.int().nullable().describe('the port that its `redirect_uri` must have') }),
     ),

@@ -6,7 +6,7 @@ import { Usage } from './entry.ts';
 export const Status = z.enum(['running', 'waiting', 'done', 'stopped', 'failed', 'interrupted']);
 export type Status = z.infer<typeof Status>;
 
-const Phase = z.enum(['thinking', 'summarising', 'retrying', 'delegating']);
+const Phase = z.enum(['thinking', 'summarising', 'retrying', 'delegating', 'checking']);
 export type Phase = z.infer<typeof Phase>;
 
 export const ConversationInfo = z
@@ -32,6 +32,8 @@ export const ConversationInfo = z
     activity: z.string().describe('what it is doing now, or the start of its last answer'),
     phase: Phase.nullable().describe('what a run is doing while no tool call is open'),
     context: z.object({ used: z.number(), size: z.number().nullable() }).describe('tokens'),
+    denied: z.number().describe("how many calls and hosts were refused in the latest run, its delegates' included"),
+    structured: z.boolean().optional().describe('the latest run was given a `schema`'),
     head: z.number().describe('the id of its latest entry, or 0'),
     started: z.number().nullable().describe('when the latest run began'),
     ended: z.number().nullable().describe('when the latest run ended'),
@@ -63,6 +65,10 @@ export const RunOptions = z
     term: z.string().min(1),
     allow: permissions.describe('allow rules; like the next two, it replaces what the conversation had'),
     allow_host: permissions.describe('hosts, as in `sandbox.hosts`'),
+    until: z.string().min(1).max(100_000).describe('a command that must pass before the run is done'),
+    schema: z.record(z.string(), z.unknown()).describe('a JSON Schema that the answer must fit'),
+    tries: z.int().min(1).max(1000).describe('how many answers may be held to `until` or `schema`; 5 by default'),
+    instructions: z.string().max(100_000).describe('joins the system prompt from here on'),
     add_dir: permissions.describe("further directories to read and write, from the caller's"),
   })
   .partial()

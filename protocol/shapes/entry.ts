@@ -46,6 +46,11 @@ const NoticeKind = z
     'mcp',
     'attachment',
     'situation',
+    'setup',
+    'instructions',
+    'hook',
+    'check',
+    'rework',
     'other',
   ])
   .describe('what it is about; more kinds may come');
@@ -66,7 +71,17 @@ const call = z.number().describe('the id of the `tool_call` entry');
 
 export const Entry = z
   .discriminatedUnion('type', [
-    entry('user', { attachments }),
+    entry('user', {
+      attachments,
+      prepared: z
+        .object({
+          text: z.string().optional().describe('what the model gets in place of a `/NAME`'),
+          skill: z.string().optional().describe('the skill that this loads'),
+          blocked: z.boolean().optional().describe('a hook has kept it from the model'),
+        })
+        .optional()
+        .describe('added once commands and hooks have had their turn, which is after its `entry` event'),
+    }),
     // One for every response, even without text. The response's `tool_call` entries follow it directly.
     entry('assistant', { model: z.string(), reasoning: z.string().optional(), usage: Usage.optional() }),
     entry('tool_call', {
@@ -77,6 +92,7 @@ export const Entry = z
         .object({ name: z.string(), input: z.record(z.string(), z.unknown()) })
         .optional()
         .describe("the call as the model wrote it, if that was in another harness's terms"),
+      rewritten: z.boolean().optional().describe('a hook has changed `input`, since its `entry` event'),
       note: z.string().optional().describe('what its result says of how the arguments were read'),
       problem: z.string().optional().describe('why it cannot run: its arguments were broken, unknown or cut off'),
       provider_id: z.string().optional().describe("the provider's own id for the call"),
@@ -98,12 +114,16 @@ export const Entry = z
     }),
     entry('summary', {
       keep: z.number().nullable().describe('the model sees this summary, then the entries from this id on'),
+      skills: z.array(z.string()).optional().describe('the loaded skills that it repeats'),
       usage: Usage.optional(),
     }),
     entry('notice', {
       kind: NoticeKind,
       level: z.enum(['info', 'warning', 'error']),
-      topic: z.string().optional().describe('of a `situation`: what has changed, such as `mode` or `date`'),
+      topic: z
+        .string()
+        .optional()
+        .describe('of a `situation`, what has changed; of `instructions`, the file; of `rework`, what asks for it'),
       for_model: z.boolean().optional().describe('the model is told too'),
     }),
   ])

@@ -11,6 +11,21 @@ ALTER TABLE conversations ADD COLUMN situation TEXT;
 ALTER TABLE conversations ADD COLUMN permissions TEXT;
 ALTER TABLE saved_rules ADD COLUMN kind TEXT NOT NULL DEFAULT 'command';
 
+-- What `--instructions`, or a delegate's definition, adds to the system prompt.
+ALTER TABLE conversations ADD COLUMN instructions TEXT;
+-- `--until`, `--schema` and `--tries`, as JSON.
+ALTER TABLE runs ADD COLUMN goal TEXT;
+ALTER TABLE runs ADD COLUMN denied INTEGER NOT NULL DEFAULT 0;
+
+-- A person's answer about one of a project's hooks or servers.
+CREATE TABLE trust (
+  project TEXT NOT NULL,
+  digest TEXT NOT NULL,
+  file TEXT NOT NULL,
+  trusted INTEGER NOT NULL,
+  PRIMARY KEY (project, digest)
+) STRICT, WITHOUT ROWID;
+
 ALTER TABLE runs ADD COLUMN pause TEXT;
 UPDATE runs SET pause = 'budget' WHERE "limit" = 'budget';
 UPDATE runs SET pause = 'parent' WHERE reason = 'its parent''s run ended. It goes on when its parent does';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { isSecretFile } from '../../daemon/policy/secret-files.ts';
+import { isSecretFile } from '../../daemon/core/secret-files.ts';
 
 test.each([
   '.env~',

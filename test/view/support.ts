@@ -42,12 +42,12 @@ export function open(agt, args, options) {
 let serial = 0;
 
 /** Bare `agt`, with the model set to give these replies. */
-export async function fresh(agt, replies, { flags = [], ...options } = {}) {
+export async function fresh(agt, replies, { flags = [], until = 'What should the agent do?', ...options } = {}) {
   agt.model.script = steps(...replies);
   agt.model.requests.length = 0;
   const name = `talk${++serial}`;
   const view = open(agt, ['-n', name, ...flags], options);
-  await view.until('What should the agent do?');
+  await view.until(until);
   return Object.assign(view, { name });
 }
 

@@ -2,7 +2,7 @@ import { joinFitting, shorten, widthOf } from '../text.ts';
 import { dim, type Style } from '../theme.ts';
 import { type Area, type Canvas, inset } from '../tty/canvas.ts';
 
-interface Box {
+export interface Box {
   border?: Style;
   /** In the top edge, left and right. */
   title?: string;

@@ -167,6 +167,8 @@ export class ConversationPanes {
     const busy = (text: string) => shorten(`${accent(spinner(canvas))} ${dim(visibleLine(text))}`, width);
     const delegates = [...this.family.delegates.values()].filter(({ parent }) => parent === id);
     if (delegates.length > 0) return ['', ...delegates.map((each) => busy(`delegate ${each.id}: ${each.activity}`))];
-    return !draft.text && (info.phase === 'thinking' || info.phase === 'summarising') ? ['', busy(info.activity)] : [];
+    return !draft.text && ['thinking', 'summarising', 'checking'].includes(info.phase ?? '')
+      ? ['', busy(info.activity)]
+      : [];
   }
 }

@@ -12,6 +12,7 @@ import type { View } from '../view.ts';
 import { Composer } from './composer.ts';
 import { PlanCard, planOf } from './plan.ts';
 import { RequestCard } from './request.ts';
+import type { TrustCard } from './trust.ts';
 
 /** Rows of the transcript that even the longest request leaves in view. */
 const KEPT_ABOVE = 2;
@@ -21,10 +22,13 @@ const SECRET_PAUSE_MS = 2000;
 /** A letter that was begun this soon after one request replaced another was meant for the first. */
 const REPLACED_MS = 500;
 
-function invitation({ info, live }: Session, card: RequestCard | undefined, plan: PlanCard | undefined): string {
-  if (card) return 'A letter and Enter answers. Anything else denies it, and says why';
+type Asking = RequestCard | TrustCard | PlanCard;
+
+function invitation({ info, live }: Session, asking: Asking | undefined): string {
+  if (asking instanceof RequestCard) return 'A letter and Enter answers. Anything else denies it, and says why';
   if (info.kind === 'mcp') return 'An outside agent works here, over MCP. Talk to it in its own window';
-  if (plan) return 'A letter and Enter chooses. Anything else plans further';
+  if (asking instanceof PlanCard) return 'A letter and Enter chooses. Anything else plans further';
+  if (asking) return 'A letter and Enter answers. Until then, runs go without them';
   return live ? 'Type to steer' : 'What should the agent do?';
 }
 
@@ -40,10 +44,11 @@ export class InputArea {
   readonly composer: Composer;
   #card?: RequestCard;
   #plan?: PlanCard;
+  trust?: TrustCard;
   /** The request is another contestant's than the one that the input goes to. */
   #isRivals = false;
   /** What the person could have meant to answer when they began what is in the input. */
-  #begunUnder?: RequestCard | PlanCard | 'a change';
+  #begunUnder?: Asking | 'a change';
   #drawnFor?: Session;
   #replacedAt = Number.NEGATIVE_INFINITY;
   #droppingSecret = false;
@@ -68,10 +73,16 @@ export class InputArea {
     return this.#card;
   }
 
+  /** What a letter would answer. */
+  get #asking(): Asking | undefined {
+    return this.#card ?? (this.trust?.isAnswered ? undefined : this.trust) ?? this.#plan;
+  }
+
   /** Input that the request or the completions take before anything else may. */
   intercept(input: Input): boolean {
     const card = this.#card;
-    if (card?.scroll(input)) return true;
+    const asking = this.#asking;
+    if (asking && 'box' in asking && asking.box.scroll(input)) return true;
     if (this.view.readOnly || input.type === 'mouse') return false;
     if (this.#droppingSecret && input.type === 'key' && input.quiet < SECRET_PAUSE_MS) {
       this.#droppingSecret = !pressed(input, 'enter', 'escape', 'ctrl+c');
@@ -83,13 +94,13 @@ export class InputArea {
       return true;
     }
     if (this.composer.text) return false;
-    this.#begunUnder = performance.now() - this.#replacedAt < REPLACED_MS ? 'a change' : (card ?? this.#plan);
+    this.#begunUnder = performance.now() - this.#replacedAt < REPLACED_MS ? 'a change' : asking;
     return card?.typeSecret(input) ?? false;
   }
 
   async #submit(text: string): Promise<void> {
     const [card, plan] = [this.#card, this.#plan];
-    const asking = card ?? plan;
+    const asking = this.#asking;
     if (/^[yaen]$/i.test(text) && (asking || this.#begunUnder)) return this.#choose(text.toLowerCase());
     this.composer.remember(text);
     if (await this.recipient.command(text)) return;
@@ -98,7 +109,7 @@ export class InputArea {
   }
 
   async #choose(letter: string): Promise<void> {
-    const asking = this.#card ?? this.#plan;
+    const asking = this.#asking;
     if (!asking) return this.view.say('That no longer waits for an answer.');
     if (asking !== this.#begunUnder) return this.view.say('This has only just come. Read it, and answer again.', warn);
     const choice = asking.choices.find((each) => each.letter === letter);
@@ -108,44 +119,43 @@ export class InputArea {
 
   /** Draws at the foot of `area`, and returns the rows that it took. */
   draw(canvas: Canvas, area: Area, family: Family, session: Session, hints: string[]): number {
-    const card = this.#cardFor(family, session);
-    const plan = this.#planFor(session);
+    this.#updateCard(family, session);
+    this.#updatePlan(session);
     let used = this.view.readOnly ? 0 : this.#drawInput(canvas, area, session, hints);
 
     const note = this.view.noteLines(area.width - 4);
     used += note.length;
     canvas.put(inset({ ...area, y: area.y + area.height - used, height: note.length }, 2), note);
     const room = { ...area, y: area.y + KEPT_ABOVE, height: area.height - used - KEPT_ABOVE };
-    if (!card) return used + (plan?.draw(canvas, room) ?? 0);
+    const asking = this.#asking;
+    if (!(asking instanceof RequestCard)) return used + (asking?.draw(canvas, room) ?? 0);
 
-    const { conversation, name } = card.request;
+    const { conversation, name } = asking.request;
     const who = `${family.session(conversation)?.info.model ?? 'delegate'} ${name ?? conversation}`;
     const unclear = conversation !== session.id || family.contestants.length > 1;
     const waiting = family.requests.length - 1;
     const asker = [unclear && who, waiting > 0 && plural(waiting, 'more request')].filter(Boolean).join(' · ');
     this.#isRivals = conversation !== session.id && family.contestants.length > 1;
-    return used + card.draw(canvas, room, { asker, writing: this.composer.text !== '' });
+    return used + asking.draw(canvas, room, { asker, writing: this.composer.text !== '' });
   }
 
-  #planFor(session: Session): PlanCard | undefined {
+  #updatePlan(session: Session): void {
     const plan = this.view.readOnly ? undefined : planOf(session);
     if (plan?.id !== this.#plan?.plan.id)
       this.#plan = plan && new PlanCard(this.view, session.id, plan, this.recipient.limits);
-    return this.#plan;
   }
 
   /** The request on show stays until it closes, or until the person turns to a contestant that has its own. */
-  #cardFor({ requests }: Family, session: Session): RequestCard | undefined {
+  #updateCard({ requests }: Family, session: Session): void {
     const shown = requests.find(({ id }) => id === this.#card?.request.id);
     const turned = this.#drawnFor !== session;
     this.#drawnFor = session;
     const own = requests.find(({ conversation }) => conversation === session.id);
     const request = (turned ? (own ?? shown) : (shown ?? own)) ?? requests[0];
-    if (request?.id === this.#card?.request.id) return this.#card;
+    if (request?.id === this.#card?.request.id) return;
     if (this.#card) this.#replacedAt = performance.now();
     if (this.#card?.secret.value) this.#droppingSecret = true;
     this.#card = request && new RequestCard(this.view, request);
-    return this.#card;
   }
 
   #drawInput(canvas: Canvas, area: Area, session: Session, hints: string[]): number {
@@ -161,6 +171,6 @@ export class InputArea {
       canvas.cursor = { x: inside.x + 2 + widthOf(shown), y: inside.y };
       return box.height;
     }
-    return this.composer.draw(canvas, area, { placeholder: invitation(session, card, this.#plan), hints });
+    return this.composer.draw(canvas, area, { placeholder: invitation(session, this.#asking), hints });
   }
 }

@@ -1,9 +1,11 @@
+import type { Resource } from '../../../protocol/methods/setup.ts';
 import type { ConversationInfo, RunOptions } from '../../../protocol/shapes/conversation.ts';
 import { caller } from '../../client/connect.ts';
 import { runState, statusLine } from '../draw/status.ts';
 import { ConversationPanes } from '../panes/conversation.ts';
 import { InputArea } from '../panes/input-area.ts';
 import type { RequestCard } from '../panes/request.ts';
+import { TrustCard } from '../panes/trust.ts';
 import { completions, runSlashCommand } from '../slash/index.ts';
 import { type Creation, Family } from '../state/family.ts';
 import type { Session } from '../state/session.ts';
@@ -22,6 +24,8 @@ const MIN_CONTESTANT_WIDTH = 38;
 export class ConversationScene implements Scene {
   family: Family;
   sideBySide = false;
+  /** The person's set-up, as last looked at. */
+  resources: Resource[] = [];
   readonly #inputArea: InputArea;
   readonly #panes = new WeakMap<Session, ConversationPanes>();
   #focus?: Session;
@@ -42,7 +46,7 @@ export class ConversationScene implements Scene {
       send: (text) => this.send(text),
       limits: () => this.limits,
     });
-    this.#inputArea.composer.completeWith(completions(view, () => this.session.info.workspace));
+    this.#inputArea.composer.completeWith(completions(this));
   }
 
   /** Fetches what the first draw needs. */
@@ -55,6 +59,18 @@ export class ConversationScene implements Scene {
     this.sideBySide = root.info.kind === 'race' || forks.some((fork) => fork.live);
     for (const text of prompts.toReversed()) this.#inputArea.composer.remember(text);
     this.#changed();
+    this.view.attempt(this.#askForTrust());
+  }
+
+  readonly lookAtSetup = async (): Promise<Resource[]> => {
+    this.resources = await this.view.link.call('setup.list', { conversation: this.session.id, caller: caller() });
+    return this.resources;
+  };
+
+  async #askForTrust(): Promise<void> {
+    const untrusted = (await this.lookAtSetup()).filter(({ status }) => status === 'untrusted');
+    if (this.view.readOnly || untrusted.every(({ declined }) => declined)) return;
+    this.#inputArea.trust = new TrustCard(this.view, this.session.id, untrusted);
   }
 
   /** Call on each reconnection. An unused conversation may have been removed when the last connection closed. */
@@ -74,8 +90,8 @@ export class ConversationScene implements Scene {
 
   /** The run limits to send with each message, since they last for only one run. */
   get limits(): RunOptions {
-    const { max_steps, timeout, on_request } = this.family.creation?.options ?? {};
-    return { max_steps, timeout, on_request };
+    const { max_steps, timeout, on_request, until, tries, schema } = this.family.creation?.options ?? {};
+    return { max_steps, timeout, on_request, until, tries, schema };
   }
 
   get card(): RequestCard | undefined {

@@ -1,3 +1,4 @@
+import type { Resource } from '../../../protocol/methods/setup.ts';
 import type { RunOptions } from '../../../protocol/shapes/conversation.ts';
 import { caller } from '../../client/connect.ts';
 import type { RequestCard } from '../panes/request.ts';
@@ -14,6 +15,9 @@ export interface Context {
   sideBySide: boolean;
   /** The request on show. */
   card: RequestCard | undefined;
+  resources: Resource[];
+  /** Brings `resources` up to date. */
+  lookAtSetup(): Promise<Resource[]>;
   send(text: string): Promise<void>;
   /** Puts text into the input, unless the person has typed something there meanwhile. */
   fillInput(text: string): void;

@@ -1,10 +1,14 @@
 import { type AutocompleteProvider, CombinedAutocompleteProvider, fuzzyFilter } from '@earendil-works/pi-tui';
 import { UsageError } from '../../../base/errors.ts';
 import { nearest } from '../../../base/nearest.ts';
+import { visibleLine } from '../../../base/visible.ts';
+import { describeResources } from '../../print/resources.ts';
+import { out } from '../../print/style.ts';
+import { documentOf } from '../draw/document.ts';
 import { helpDocument } from '../draw/help.ts';
 import { keyLabel } from '../draw/status.ts';
 import { Pager } from '../pager.ts';
-import type { View } from '../view.ts';
+import { wrap } from '../text.ts';
 import type { Context, SlashCommand } from './command.ts';
 import { conversationCommands } from './conversation.ts';
 import { leaveCommands } from './leave.ts';
@@ -19,6 +23,19 @@ const commands: Record<string, SlashCommand> = {
         summary,
       ]);
       view.stage.push(new Pager(view, 'Help', helpDocument(keyLabel(view.terminalKey), rows)));
+    },
+  },
+  context: {
+    summary: 'The instructions, skills, commands, hooks and servers that are loaded',
+    async run({ view, lookAtSetup }) {
+      const lines = describeResources(await lookAtSetup(), out, view.stage.tty.size.width - 4).split('\n');
+      view.stage.push(
+        new Pager(
+          view,
+          'Context',
+          documentOf(lines, (line, width) => wrap(line, width)),
+        ),
+      );
     },
   },
   ...conversationCommands,
@@ -44,7 +61,12 @@ export async function runSlashCommand(text: string, context: Context): Promise<b
     if (note !== undefined) context.view.say(note);
     return true;
   }
-  const meant = nearest(name, Object.keys(commands));
+  // The daemon expands the person's own, and says so if one is broken.
+  const own = (await context.lookAtSetup())
+    .filter(({ kind }) => kind === 'command' || kind === 'skill')
+    .map((each) => each.name);
+  if (own.some((each) => `:${each}`.endsWith(`:${typed}`))) return false;
+  const meant = nearest(name, [...Object.keys(commands), ...own]);
   if (argument && !meant) return false;
   throw new UsageError(`There is no /${name}. ${meant ? `Did you mean /${meant}?` : '/help lists the commands.'}`);
 }
@@ -53,7 +75,8 @@ export async function runSlashCommand(text: string, context: Context): Promise<b
 const withoutMentions = (line: string) => line.replace(/(?<=^|\s)@/g, ' ');
 
 /** Completes slash commands, their arguments, and paths in the workspace of the moment. */
-export function completions(view: View, workspace: () => string): AutocompleteProvider {
+export function completions(context: Context): AutocompleteProvider {
+  const { view } = context;
   const complete = async ({ choices }: SlashCommand, typed: string) => {
     const before = typed.slice(0, typed.lastIndexOf(' ') + 1);
     const word = typed.slice(before.length);
@@ -67,7 +90,14 @@ export function completions(view: View, workspace: () => string): AutocompletePr
     description: command.summary,
     getArgumentCompletions: (typed: string) => complete(command, typed),
   }));
-  const here = () => new CombinedAutocompleteProvider(listed, workspace());
+  const own = () =>
+    context.resources
+      .filter(({ hint, name }) => hint !== undefined && !Object.hasOwn(commands, name))
+      .map(({ name, hint, detail }) => ({
+        name: visibleLine(name),
+        description: visibleLine(`${hint} ${detail}`.trim()),
+      }));
+  const here = () => new CombinedAutocompleteProvider([...listed, ...own()], context.session.info.workspace);
   return {
     getSuggestions: (lines, line, column, options) =>
       here().getSuggestions(options.force ? lines.map(withoutMentions) : lines, line, column, options),

@@ -19,7 +19,8 @@ export async function objectionByRule(text: string, { config, mode }: PolicyCont
   if (rules.length === 0) return undefined;
   const match = await (text.length > MAX_PARSED_INLINE ? runJob('firstMatch', [text, rules]) : firstMatch(text, rules));
   if (!match) return undefined;
-  if (!deny.includes(match.rule)) return { decision: 'ask', why: `it matches the ask rule "${match.rule}"` };
+  if (!deny.includes(match.rule))
+    return { decision: 'ask', why: `it matches the ask rule "${match.rule}"`, personOnly: true };
   const instead = 'Do not try it another way. Go on without it, or ask the person to run it.';
   return { decision: 'deny', by: `the deny rule "${match.rule}"`, why: `it runs \`${match.command}\``, instead };
 }

@@ -21,21 +21,17 @@ export interface Target extends Located {
 }
 
 /** Finds what the model means by `given`, and throws if no approval could let a file tool open it. */
-export function findTarget(
-  { paths, conversations }: Core,
-  scope: Scope,
-  given: string,
-  access: 'read' | 'write',
-): Target {
+export function findTarget(core: Core, scope: Scope, given: string, access: 'read' | 'write'): Target {
   if (given.includes('\0')) throw new Error('A path cannot hold a NUL character. Correct it.');
+  const { paths, conversations } = core;
   const { conversation } = scope;
   if (!existsSync(conversation.workspace)) {
     throw new Error(`The workspace ${shownWorkspace(conversation)} is gone: it was moved or deleted. Tell the person.`);
   }
   const path = given.startsWith('file:///') ? fileURLToPath(given) : expandHome(given, scope);
   // What is hidden stays hidden from a delegate, and with --term, whose terminal is not sandboxed.
-  const auto = conversations.delegationChain(conversation.id).some(({ mode }) => mode === 'auto');
-  const layout = auto ? sandboxLayout(paths, scope) : undefined;
+  const auto = conversations.worksInAuto(conversation.id);
+  const layout = auto ? sandboxLayout(core, scope) : undefined;
   const view = layout && isSandboxed(conversation) ? layout : viewMounts(conversation, false);
   const located = locateAmong(view, conversation, path);
   const name = located.inside === undefined ? located.shown : located.inside || '.';
@@ -43,7 +39,7 @@ export function findTarget(
   if (layout && mountOver(layout, located.shown).access === 'hidden') {
     throw new Error(`${name} is hidden in auto mode. Go on without it, or ask the person for what you need from it.`);
   }
-  if (access === 'read' && isInMachineTmp(conversation, located.shown)) {
+  if (access === 'read' && located.real !== located.shown && isInMachineTmp(conversation, located.shown)) {
     throw new Error(
       `${name} is in the machine's /tmp, and the sandbox has its own. To reach it, use bash with sandbox: false, which asks the person.`,
     );

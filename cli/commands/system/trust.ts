@@ -1,0 +1,49 @@
+import { AgtError, UsageError } from '../../../base/errors.ts';
+import { caller, connect } from '../../client/connect.ts';
+import { defineCommand } from '../../command.ts';
+import { canAsk, readKey } from '../../print/input.ts';
+import { print, printJson, say } from '../../print/output.ts';
+import { describeRunnables } from '../../print/resources.ts';
+import { err, out } from '../../print/style.ts';
+
+export const trust = defineCommand({
+  usage: 'trust [dir]',
+  summary: "Let a project's hooks and MCP servers run, as they now are",
+  examples: [
+    ['agt trust', 'show them, and ask'],
+    ['agt trust --revoke', 'stop trusting this project'],
+  ],
+  options: (yargs) =>
+    yargs.positional('dir', { type: 'string', describe: 'The project; default: here' }).options({
+      yes: { alias: 'y', type: 'boolean', describe: 'Do not ask' },
+      revoke: { type: 'boolean', describe: 'Forget all trust in it' },
+    }),
+  async run({ dir, yes, revoke, json }) {
+    const daemon = await connect();
+    const where = { directory: dir, caller: caller() };
+    if (revoke) {
+      const revoked = await daemon.call('setup.revoke', where);
+      if (json) printJson({ revoked });
+      else say(revoked > 0 ? 'Its hooks and servers are skipped from the next run on.' : 'Nothing there was trusted.');
+      return 0;
+    }
+    const found = await daemon.call('setup.list', where);
+    const shipped = found.filter(({ digest }) => digest);
+    if (!json && shipped.length > 0) print(describeRunnables(shipped, out).join('\n'));
+    if (!yes && shipped.some(({ status }) => status === 'untrusted')) {
+      if (!canAsk()) throw new UsageError('Nothing was trusted. Read what would run, then add --yes.');
+      if ((await readKey(`${err.bold('Let these run?')} [y]es, [n]o: `, 'yn')) !== 'y') return 1;
+    }
+    const digests = shipped.flatMap(({ digest }) => digest ?? []);
+    const after = await daemon.call('setup.trust', { ...where, digests, trust: true });
+    if (after.some(({ status }) => status !== 'loaded'))
+      throw new AgtError('They changed meanwhile. Run `agt trust` again.');
+    const skipped = found.some(({ kind, status }) => status === 'error' && (kind === 'hook' || kind === 'mcp'));
+    if (json) printJson(after);
+    else {
+      const done = after.length > 0 ? 'Trusted, until they change.' : 'The project has no hooks or servers to trust.';
+      say(skipped ? `${done} \`agt context\` names some that cannot be used.` : done);
+    }
+    return 0;
+  },
+});

@@ -1,0 +1,57 @@
+import { resolve } from 'node:path';
+import type { Params } from '../../protocol/methods/index.ts';
+import type { setupMethods } from '../../protocol/methods/setup.ts';
+import { inventory } from '../agent/inventory.ts';
+import { loadConfig } from '../config/load.ts';
+import { redactor } from '../core/redact.ts';
+import { Resources } from '../resources/resources.ts';
+import { realDirectory } from '../runs/creation.ts';
+import { requirePerson } from '../runs/guard.ts';
+import type { Services } from '../services.ts';
+import type { HandlersOf } from './handlers.ts';
+
+export function setupHandlers(services: Services): HandlersOf<typeof setupMethods> {
+  const { conversations, models, paths, store } = services;
+
+  function look({ conversation: reference, directory = '.', caller }: Params<'setup.list'>) {
+    const config = loadConfig(paths);
+    const { env, keys } = models.separateKeys(config, caller.env);
+    const conversation =
+      reference === undefined
+        ? { workspace: realDirectory(resolve(caller.cwd, directory)), origin: null, context_size: null }
+        : conversations.resolve({ conversation: reference });
+    const resources = new Resources(services, { conversation, config, env });
+    const shown = conversation.origin ?? conversation.workspace;
+    return {
+      resources,
+      list: () => inventory(resources, { config, redact: redactor(keys, env) }, shown, conversation.context_size),
+    };
+  }
+
+  return {
+    'setup.list': (where) => look(where).list(),
+
+    async 'setup.trust'({ digests, trust, ...where }) {
+      await requirePerson(services, where.caller, 'Trusting a project');
+      const { resources } = look(where);
+      const rows = resources.shipped.flatMap((item) => {
+        const identity = resources.identify(item);
+        const answer =
+          resources.isTrusted(item) || (digests.includes(identity.digest) ? trust : resources.isTrusted(item));
+        return answer === undefined ? [] : { ...identity, trusted: answer ? (1 as const) : (0 as const) };
+      });
+      store.trust.replace(resources.project, rows);
+      return look(where)
+        .list()
+        .filter(({ digest }) => digest);
+    },
+
+    async 'setup.revoke'(where) {
+      await requirePerson(services, where.caller, 'Revoking trust');
+      const { project } = look(where).resources;
+      const { length } = store.trust.of(project).filter(({ trusted }) => trusted);
+      store.trust.forget(project);
+      return length;
+    },
+  };
+}
