@@ -16,7 +16,12 @@ export interface Checking {
 
 /** Runs a command in a conversation's workspace. It runs code that a model wrote, so it is confined as that model was. */
 export const runCheck = (sandbox: Sandbox, scope: Scope, { command, seconds = DEFAULT_SECONDS, abandoned }: Checking) =>
-  runForOutput(sandbox, scope, {
-    ...{ text: command, seconds, keep: KEPT_CHARACTERS, signal: abandoned },
-    sandboxed: scope.conversation.mode === 'auto',
-  });
+  runForOutput(
+    sandbox,
+    scope,
+    {
+      ...{ text: command, seconds, keep: KEPT_CHARACTERS, signal: abandoned },
+      sandboxed: scope.conversation.mode === 'auto',
+    },
+    'check',
+  );

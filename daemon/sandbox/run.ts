@@ -95,12 +95,13 @@ export async function runForOutput(
   sandbox: Sandbox,
   scope: Scope,
   script: Script,
+  what = 'command',
 ): Promise<{ code: number; output: string }> {
   const { text, keep, seconds } = script;
   const merged = { ...script, text: `exec 2>&1\n${text}`, keep: keep + REDACTION_MARGIN };
   const { code, timedOut, stdout, stderr } = await runScript(sandbox, scope, merged);
   const output = scope.redact(stripVTControlCharacters(stdout + stderr)).slice(-keep);
   return timedOut
-    ? { code: TIMED_OUT, output: `${output}\nThe command was ended after ${seconds} s.`.trim() }
+    ? { code: TIMED_OUT, output: `${output}\nThe ${what} was ended after ${seconds} s.`.trim() }
     : { code, output };
 }

@@ -202,7 +202,14 @@ test('whatever the transcript, the requests and the result fit, and no call is p
       const request = { system: 'Be brief.', transcript, tools: [] };
       fc.pre(isNearlyFull(request, model));
       const messages = transcript.filter(({ type }) => type === 'user');
-      const summary = await summarise({ model, request, messages, terminals: 'main', overflowed: false });
+      const summary = await summarise({
+        model,
+        request,
+        messages,
+        terminals: 'main',
+        overflowed: false,
+        skillsIn: () => [],
+      });
 
       const kept = transcript.filter(({ id }) => id >= (summary.keep ?? Infinity));
       expect(isNearlyFull({ ...request, transcript: [summary, ...kept] }, model)).toBe(false);

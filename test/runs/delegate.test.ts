@@ -28,7 +28,7 @@ test('delegates work at once, in fresh contexts, and only their answers enter th
   const answer = agt.ok(['run', '--mode', 'yolo', '-n', 'boss', 'go']);
   await agt.model.requested(() => agt.model.requests.length === 3);
   both.open();
-  expect(await answer).toBe('x on a|y on b');
+  expect(await answer).toMatch(/^x on a\n\[delegate \w+]\|y on b\n\[delegate \w+]$/);
   expect(agt.model.requests.at(-1).raw).not.toContain('noise');
 
   const [parent, ...children] = await agt.json(['ls']);
@@ -47,9 +47,9 @@ test('answers that come out of order are each shown under their own task', async
   const run = agt.start(['run', 'go']);
   await run.until('of y');
   slow.open();
-  const shown = 'delegate y\n  of y\ndelegate x\n  of x\n';
-  expect((await run.done).stderr).toContain(shown);
-  expect(await agt.ok(['log'])).toContain(shown);
+  const shown = /delegate y\n {2}of y\n.*\ndelegate x\n {2}of x\n/;
+  expect((await run.done).stderr).toMatch(shown);
+  expect(await agt.ok(['log'])).toMatch(shown);
 });
 
 test("a delegate's request reaches whoever follows the parent, and stopping the parent stops it", async () => {
@@ -63,7 +63,7 @@ test("a delegate's request reaches whoever follows the parent, and stopping the 
 });
 
 test.each([
-  [['--mode', 'yolo'], /^\[exit code 0]$/],
+  [['--mode', 'yolo'], /^\[exit code 0]\n\[delegate \w+]$/],
   [['--on-request', 'deny'], /^Error: .*--on-request deny/],
 ])("%j for the parent settles its delegate's request too", async (flags, result) => {
   const agt = await useAgt({
@@ -134,7 +134,10 @@ test('delegates nest 3 deep', async () => {
 test('at most 8 work at once', async () => {
   const agt = await useAgt({ script: byTask({ go: steps(delegations([...'123456789']), relay), '*': () => 'ok' }) });
   const results = (await agt.ok(['run', 'go'])).split('|');
-  expect(results).toEqual([...Array(8).fill('ok'), expect.stringMatching(/^Error: At most 8/)]);
+  expect(results).toEqual([
+    ...Array(8).fill(expect.stringMatching(/^ok\n\[delegate \w+]$/)),
+    expect.stringMatching(/^Error: At most 8/),
+  ]);
 });
 
 test('those that a restart carried on still count', async () => {
@@ -180,6 +183,6 @@ test('a restart carries a delegate on, and does not start another', async () => 
   await agt.model.requested(({ users }) => users[0] === 'x');
   await agt.ok(['daemon', 'restart']);
   restarted.open();
-  expect(await run.done).toMatchObject({ code: 0, stdout: 'child\n' });
+  expect(await run.done).toMatchObject({ code: 0, stdout: expect.stringMatching(/^child\n\[delegate \w+]\n$/) });
   expect(await agt.json(['ls'])).toHaveLength(2);
 });
