@@ -2,6 +2,7 @@ import { JSONRPCErrorCode } from 'json-rpc-2.0';
 import { AgtError, errorCodes, messageOf, systemCode } from '../base/errors.ts';
 import { visible } from '../base/visible.ts';
 import { commands } from './commands/index.ts';
+import { showHome } from './commands/view/home.ts';
 import { dispatch, takeHosts } from './parse.ts';
 import { flushed, say } from './print/output.ts';
 import { err } from './print/style.ts';
@@ -9,7 +10,9 @@ import { err } from './print/style.ts';
 async function main(args: string[]): Promise<number> {
   if (args[0] === '__complete') return (await import('./completion/index.ts')).complete(commands, args.slice(1));
   const { hosts, rest } = takeHosts(args);
-  if (hosts.length > 0) return (await import('./remote/index.ts')).runRemotely(hosts, rest);
+  const remote = hosts.length > 0 && (await import('./remote/index.ts'));
+  if (remote && rest.join() === 'home' && remote.hostsIn(hosts).length > 1) return showHome(remote.hostsIn(hosts));
+  if (remote) return remote.runRemotely(hosts, rest);
   return dispatch(commands, rest);
 }
 

@@ -1,6 +1,6 @@
 // What the daemon and the pty host say to each other. A new daemon will meet an old host, so this only ever grows.
 import type { Environment } from '../base/environment.ts';
-import type { Frame, StyledLine, TerminalInfo } from './shapes/terminal.ts';
+import type { Colours, Frame, ProgramStatus, StyledLine, TerminalInfo } from './shapes/terminal.ts';
 
 export interface Size {
   cols: number;
@@ -68,6 +68,7 @@ export interface HostTerminal extends Size {
   waiter?: string;
   /** The TCP ports that the foreground job listens on, if any. */
   ports?: number[];
+  status?: ProgramStatus;
   /** The agent's command, while it runs. */
   command: string | null;
   exitCode: number | null;
@@ -180,7 +181,8 @@ export interface HostApi {
     cut: Method<{ call: number; interrupt: boolean }>;
     secret: Method<Key & { secret: string; question: number }>;
     /** A person's keys. */
-    input: Method<Key & { data: string; binary?: boolean; size?: Size }>;
+    input: Method<Key & { data: string; binary?: boolean; size?: Size; colours?: Colours }>;
+    clipboard: Method<Key, string>;
     text: Method<Key & { lines?: number }, string>;
     frame: Method<Key & { since?: number }, Frame>;
     scrollback: Method<Key & { skip: number; count: number }, StyledLine[]>;

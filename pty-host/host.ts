@@ -72,8 +72,9 @@ export class Host {
       return null;
     },
 
-    input: ({ key, data, binary, size }) => {
+    input: ({ key, data, binary, size, colours }) => {
       const { terminal, upkeep } = this.#find(key);
+      if (colours) terminal.screen.emulator.signals.colours = colours;
       const { cols, rows } = terminal.screen.size;
       const resized = size && (size.cols !== cols || size.rows !== rows);
       if (resized) terminal.resize(size);
@@ -82,6 +83,7 @@ export class Host {
       return null;
     },
     text: ({ key, lines }) => this.#find(key).terminal.reader.text(lines),
+    clipboard: ({ key }) => this.#find(key).terminal.screen.emulator.signals.clipboard,
     frame: ({ key, since }) => this.#find(key).terminal.frames.next(since),
     scrollback: ({ key, skip, count }) => {
       const { history, size } = this.#find(key).terminal.screen;

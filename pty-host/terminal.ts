@@ -201,6 +201,7 @@ export class Terminal extends EventEmitter<{ activity: []; phase: [] }> {
       foreground,
       waiter: running && this.wants ? this.seen.waiter?.name : undefined,
       ports: running && this.seen.workload.ports.length > 0 ? this.seen.workload.ports : undefined,
+      status: this.#screen.emulator.signals.status,
       command: this.staged?.command.slice(0, MAX_SHOWN) ?? null,
       exitCode: this.exitCode,
       endUnread: this.ended !== undefined,
@@ -261,12 +262,14 @@ export class Terminal extends EventEmitter<{ activity: []; phase: [] }> {
     if (this.#lastKey === '\r') this.dirty = false;
     if (nonce || !staged) this.reader.markRead();
     screen.beginCommand();
+    screen.emulator.signals.status = undefined;
     this.#enter('running');
     if (nonce && this.#interruptOnStart) this.write(Buffer.from('\x03'), 'agent');
   }
 
   #finish(code: number): void {
     const { staged, screen } = this;
+    screen.emulator.signals.endProgram();
     if (staged || !this.spec.personal) {
       screen.restore();
       this.pty.resize(screen.size);

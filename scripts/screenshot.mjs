@@ -1,25 +1,28 @@
-// Makes docs/attach.svg: `agt attach` on a real `agt demo`, at the moment when the demo asks for its approval.
-// Usage, after `npm run build`: node scripts/screenshot.mjs [FILE] [COLSxROWS] [dark|light]
+// Makes docs/attach.svg and docs/home.svg from a real `agt demo`, at the moment when it asks for its approval.
+// Usage, after `npm run build`: node scripts/screenshot.mjs [COLSxROWS] [dark|light]
+
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import xterm from '@xterm/headless';
 import { spawn } from 'node-pty';
 import { screenToSvg, themes } from './screenshot/svg.mjs';
 
 const inCheckout = (path) => fileURLToPath(new URL(`../${path}`, import.meta.url));
-const [file = inCheckout('docs/attach.svg'), size = '132x38', theme = 'dark'] = process.argv.slice(2);
+const [size = '110x36', theme = 'dark'] = process.argv.slice(2);
 const [cols, rows] = size.split('x').map(Number);
 
 const PATIENCE_MS = 60_000;
-/** Long enough for the last frame of the terminal pane to arrive. */
-const SETTLE_MS = 500;
+/** Long enough for the last colours and counts to arrive. */
+const SETTLE_MS = 1000;
 
-function agt(args, env) {
+function agt(args, env, cwd) {
   const terminal = new xterm.Terminal({ cols, rows, allowProposedApi: true });
   const pty = spawn(process.execPath, [inCheckout('dist/agt.js'), ...args], {
     cols,
     rows,
+    cwd,
     name: 'xterm-256color',
     env: { PATH: process.env.PATH, HOME: process.env.HOME, LANG: 'C.UTF-8', ...env },
   });
@@ -32,6 +35,7 @@ function agt(args, env) {
   const exited = new Promise((resolve) => pty.onExit(resolve));
   return {
     terminal,
+    exited,
     async until(pattern) {
       const signal = AbortSignal.timeout(PATIENCE_MS);
       while (!pattern.test(output)) await once(events, 'drawn', { signal });
@@ -44,16 +48,26 @@ function agt(args, env) {
   };
 }
 
+async function shoot(name, view, pattern) {
+  try {
+    await view.until(pattern);
+    await new Promise((resolve) => setTimeout(resolve, SETTLE_MS));
+    writeFileSync(inCheckout(`docs/${name}.svg`), screenToSvg(view.terminal, themes[theme]));
+  } finally {
+    await view.end();
+  }
+}
+
 const demo = agt(['demo', '--wait']);
-let view;
 try {
-  const [, home] = await demo.until(/AGT_HOME=(\S+) /);
+  const [, state] = await demo.until(/AGT_HOME=(\S+) /);
+  const inDemo = (...args) => agt(args, { AGT_HOME: state, HOME: dirname(state) }, join(dirname(state), 'shop'));
   await demo.until(/Allow\?/);
-  view = agt(['attach', 'demo'], { AGT_HOME: home });
-  await view.until(/take over/);
-  await new Promise((resolve) => setTimeout(resolve, SETTLE_MS));
-  writeFileSync(file, screenToSvg(view.terminal, themes[theme]));
+  await shoot('attach', inDemo('attach', 'demo'), /approve/);
+  const contestants = ['-m', 'scripted/careful', '-m', 'scripted/hasty'];
+  await inDemo('race', '-n', 'race', ...contestants, '--mode', 'yolo', 'Make the failing test pass').exited;
+  await inDemo('term', 'new', 'shell').exited;
+  await shoot('home', inDemo('home'), /approve/);
 } finally {
-  await view?.end();
   await demo.end();
 }

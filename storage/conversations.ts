@@ -44,6 +44,8 @@ export interface Conversation {
   context_size: number | null;
   /** JSON: what its system prompt says of the situation. Null until its first request. */
   situation: string | null;
+  /** Whether its latest answer has been shown to nobody. */
+  unread: 0 | 1;
   created: number;
   updated: number;
 }
@@ -69,8 +71,9 @@ export class ConversationTable {
     this.sql.run(`INSERT INTO conversations (${columns}) VALUES (${values})`, tidy(conversation));
   }
 
+  /** To keep its place among the latest, pass its `updated` as it is. */
   update(id: string, changes: Partial<Conversation>): void {
-    const row = { ...tidy(changes), updated: Date.now() };
+    const row = { updated: Date.now(), ...tidy(changes) };
     const assignments = Object.keys(row).map((column) => `${column} = @${column}`);
     this.sql.run(`UPDATE conversations SET ${assignments} WHERE id = @id`, { ...row, id });
     const known = this.#rows.get(id);
@@ -136,6 +139,10 @@ export class ConversationTable {
   withDelegates(id: string): string[] {
     const delegates = this.children(id).filter(({ kind }) => kind === 'delegate');
     return [...delegates.flatMap((delegate) => this.withDelegates(delegate.id)), id];
+  }
+
+  unread(): string[] {
+    return this.sql.all<{ id: string }>('SELECT id FROM conversations WHERE unread').map(({ id }) => id);
   }
 
   /** The ids of those without a parent, newest first. */

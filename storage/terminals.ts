@@ -14,6 +14,8 @@ export interface TerminalRow {
   left_sandbox: (typeof LEFT)[keyof typeof LEFT];
   /** The command that the agent left running in it. */
   running: string | null;
+  /** JSON: the `argv` and `cwd` that a person made it with, if they gave a command. */
+  command: string | null;
   cols: number;
   rows: number;
 }
@@ -52,7 +54,7 @@ export class TerminalTable {
 
   save(row: TerminalRow): void {
     this.sql.run(
-      `INSERT INTO terminals VALUES (@key, @conversation, @name, @host, @left_sandbox, @running, @cols, @rows)
+      `INSERT INTO terminals VALUES (@key, @conversation, @name, @host, @left_sandbox, @running, @cols, @rows, @command)
        ON CONFLICT DO UPDATE SET host = @host, left_sandbox = @left_sandbox, running = @running`,
       row,
     );

@@ -1,5 +1,5 @@
 import { EventEmitter } from 'node:events';
-import type { Socket } from 'node:net';
+import type { Duplex } from 'node:stream';
 import { JSONRPCClient, JSONRPCErrorException } from 'json-rpc-2.0';
 import { AgtError, type Diagnosis } from '../base/errors.ts';
 import { LineSplitter, MAX_MESSAGE_BYTES } from './framing.ts';
@@ -31,7 +31,7 @@ export class Client<A extends Api> {
 
   /** `lost` is the error for calls that are still open when the connection closes. */
   constructor(
-    private readonly socket: Socket,
+    private readonly socket: Duplex,
     private readonly lost: string | Diagnosis,
   ) {
     const lines = new LineSplitter(

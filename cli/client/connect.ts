@@ -20,8 +20,8 @@ const LOST = {
 
 const clientOn = (socket: Socket): Daemon => new Client<DaemonApi>(socket, LOST);
 
-/** Connects to the daemon, starting it if need be. */
-export async function connect(paths = findPaths()): Promise<Daemon> {
+/** Connects to the daemon, starting it if need be. Unless `quiet`, says if it is another version. */
+export async function connect(paths = findPaths(), { quiet = false } = {}): Promise<Daemon> {
   const greet = async () => {
     const daemon = clientOn(await dialOrLaunch(paths.daemon, paths));
     return { daemon, running: await daemon.call('daemon.version', {}) };
@@ -30,7 +30,7 @@ export async function connect(paths = findPaths()): Promise<Daemon> {
   const { daemon, running } = await greet().catch((error) =>
     error instanceof Disconnected ? greet() : Promise.reject(error),
   );
-  if (running !== version) {
+  if (running !== version && !quiet) {
     say(
       err.yellow(
         `This is agt ${version}, but the daemon is ${visibleLine(running)}. \`agt daemon restart\` switches over and keeps runs and terminals.`,

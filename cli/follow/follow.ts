@@ -1,6 +1,7 @@
 import type { ConversationInfo } from '../../protocol/shapes/conversation.ts';
 import type { Entry } from '../../protocol/shapes/entry.ts';
 import type { Daemon } from '../client/connect.ts';
+import { markRead } from '../client/read.ts';
 import { stopOnSignals } from '../client/signals.ts';
 import { exitCodeOf, watchUntilEnded } from '../client/watch.ts';
 import { print, printJson } from '../print/output.ts';
@@ -46,6 +47,7 @@ export async function follow(daemon: Daemon, start: () => Promise<ConversationIn
       how.before?.head ?? 0,
     ).finally(() => prompter.close());
     for (const info of ended) narrator.end(info);
+    await markRead(daemon, ended);
     return Math.max(...ended.map(exitCodeOf));
   } finally {
     narrator.pause();

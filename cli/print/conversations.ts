@@ -23,7 +23,7 @@ export function conversationTable<Row extends ConversationInfo>(rows: Row[], lea
     ...leading,
     { title: 'ID', cell: (row) => branch(row) + row.id },
     { title: 'NAME', cell: label, shrinksTo: 14 },
-    { title: 'STATUS', cell: ({ status }) => paintStatus(status, out) },
+    { title: 'STATUS', cell: ({ status, unread }) => paintStatus(status, out) + (unread ? out.bold(' •') : '') },
     { title: 'WHEN', cell: ({ updated }) => ago(updated), optional: true },
     { title: 'MODEL', cell: ({ model }) => visibleLine(model), shrinksTo: 14, optional: true },
     { title: 'COST', cell: ({ usage }) => cost(usage.cost), optional: true },

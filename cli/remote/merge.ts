@@ -8,13 +8,8 @@ import { print, printJson, say } from '../print/output.ts';
 import { err, out } from '../print/style.ts';
 import { howToAnswer, showRequest } from '../requests/show.ts';
 import { agtScript, GREETING } from './script.ts';
-import { exitCodeOf, explain, ssh } from './ssh.ts';
+import { exitCodeOf, explain, ssh, UNATTENDED } from './ssh.ts';
 
-/**
- * ssh options for several hosts at once: their password prompts could not be told apart, and one that is down must not
- * hold up the rest.
- */
-const UNATTENDED = ['-T', '-o', 'BatchMode=yes', '-o', 'ConnectTimeout=10'];
 /** How long to wait for a host that connects but stays silent. Its daemon may have to start first. */
 const ANSWER_SECONDS = 60;
 /** Enough for `ls --all` of some 50,000 conversations. */
@@ -32,7 +27,7 @@ export function merge(hosts: string[], args: string[]): Promise<number> {
   if (command === 'pending' && rest.length === 0) {
     return gather(hosts, [command], json ? printJson : printRequests, oldestFirst);
   }
-  throw new UsageError('Only `ls`, `ls --all` and `pending` take several hosts. Give this command one --host.');
+  throw new UsageError('Only `home`, `ls`, `ls --all` and `pending` take several hosts. Give this command one --host.');
 }
 
 async function gather<Row>(

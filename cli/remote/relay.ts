@@ -56,7 +56,7 @@ function onPipes(host: string, args: string[]) {
 }
 
 /** Copies a stream byte for byte, less the greeting. */
-function passOn(from: Readable | null, to: Writable, onGreeting: (pid: string) => void): void {
+export function passOn(from: Readable | null, to: Writable, onGreeting: (pid: string) => void): void {
   const greeting = new RegExp(`${GREETING}(\\d+)\r?\n`);
   let held = '';
   const watch = (chunk: Buffer) => {

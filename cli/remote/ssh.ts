@@ -8,6 +8,11 @@ export const SSH_FAILED = 255;
 /** Linux takes 128 kB in one argument, and the whole remote command is one. */
 const MAX_COMMAND_BYTES = 120_000;
 const NO_SSH = 254;
+/**
+ * ssh options for several hosts at once: their password prompts could not be told apart, and one that is down must not
+ * hold up the rest.
+ */
+export const UNATTENDED = ['-T', '-o', 'BatchMode=yes', '-o', 'ConnectTimeout=10'];
 
 /** Ctrl+C reaches the whole process group. ssh must survive it, to deliver the remote agt's last output. */
 const SHIELDED = `trap '' INT TERM; command -v ssh >/dev/null || exit ${NO_SSH}; exec ssh "$@"`;

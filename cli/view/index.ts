@@ -1,74 +1,77 @@
 import { AgtError, UsageError } from '../../base/errors.ts';
-import { visibleLine } from '../../base/visible.ts';
 import type { ConversationInfo } from '../../protocol/shapes/conversation.ts';
 import type { TerminalInfo } from '../../protocol/shapes/terminal.ts';
-import { caller, type Daemon } from '../client/connect.ts';
+import { caller } from '../client/connect.ts';
 import { handle } from '../print/format.ts';
 import { loadGrammars } from './draw/highlight.ts';
-import { ConversationScene } from './scenes/conversation.ts';
-import { TerminalScene } from './scenes/terminal.ts';
+import { Tile } from './panes/tile.ts';
+import { HomeScene } from './scenes/home.ts';
+import { MAX_TILES, TerminalScene } from './scenes/terminal.ts';
 import { type Start, Welcome } from './scenes/welcome.ts';
 import type { Creation } from './state/family.ts';
-import { Link } from './state/link.ts';
-import { Screen } from './state/screen.ts';
-import { View } from './view.ts';
+import type { Scene } from './tty/stage.ts';
+import type { View } from './view.ts';
 
-const DEFAULT_TERMINAL_KEY = 'ctrl+]';
+export { openRemoteViews, openView } from './machines.ts';
 
-export async function openView(daemon: Daemon, readOnly = false): Promise<View> {
-  const configured = daemon.call('config.keys', {}).then(({ terminal }) => usableKey(terminal));
-  // A mistake in the config must not keep a person from their terminals.
-  const view = new View(new Link(daemon), await configured.catch(() => DEFAULT_TERMINAL_KEY), readOnly);
-  view.attempt(configured);
-  return view;
+// Each `view…` function goes on until the person leaves, wherever they have gone meanwhile. It returns a parting line,
+// if there is anything to come back to.
+
+export async function viewHome(views: [View, ...View[]]): Promise<string | undefined> {
+  const home = new HomeScene(views);
+  await Promise.all(views.map(({ board }) => board.watch()));
+  home.enter();
+  return run(views[0], home, home);
 }
 
-/** With a key that no terminal sends, there would be no way out of a terminal. */
-function usableKey(written: string): string {
-  const key = written.toLowerCase();
-  if (/^(ctrl\+([a-hkln-z\]\\_]|space)|alt\+[a-z]|f([1-9]|1[0-2]))$/.test(key)) return key;
-  throw new UsageError(
-    `keys.terminal cannot be "${written}". Use one like ctrl+b, alt+t or f12; for now it is Ctrl+].`,
-  );
+export async function viewTerminals(
+  view: View,
+  [first, ...rest]: [TerminalInfo, ...TerminalInfo[]],
+): Promise<string | undefined> {
+  if (rest.length >= MAX_TILES) throw new UsageError(`At most ${MAX_TILES} terminals fit side by side. Name fewer.`);
+  const tileOf = ({ address }: TerminalInfo) => new Tile(view, address, 'shared');
+  const home = new HomeScene([view]);
+  const scene = new TerminalScene(view, [tileOf(first), ...rest.map(tileOf)], 'detach');
+  view.stage.title = `${scene.focus.name} · agt`;
+  view.attempt(view.board.watch());
+  const parting = await run(view, home, scene);
+  const { name, gone } = scene.focus;
+  if (home.visited) return parting;
+  return gone ? `${name} has exited.` : `Detached. \`agt attach ${name}\` comes back.`;
 }
 
-/** Shows a terminal until the person detaches or its program ends. Returns a parting line. */
-export async function viewTerminal(view: View, { address }: TerminalInfo): Promise<string> {
-  const name = visibleLine(address);
-  const scene = new TerminalScene(view, new Screen(view.link, address, view.stage.redraw), 'alone');
-  view.stage.title = `${name} · agt`;
-  await view.stage.run(scene);
-  return scene.exited ? `${name} has exited.` : `Detached. \`agt attach ${name}\` comes back.`;
-}
-
-/**
- * Shows a conversation until the person leaves. Returns a parting line, if there is anything to come back to.
- * `creation` is how it was made, if this view made it.
- */
+/** `creation` is how the conversation was made, if this view made it. */
 export async function viewConversation(
   view: View,
   info: ConversationInfo,
   creation?: Creation,
 ): Promise<string | undefined> {
-  const { link, stage } = view;
-  const scene = new ConversationScene(view, info, creation);
-  link.onState(() => link.connected && view.attempt(scene.rejoin()));
-  link.on('progress', ({ text }) => view.say(text));
-  link.on('request.opened', () => stage.tty.bell());
-  link.on('conversation.removed', ({ conversation }) => {
-    const { root } = scene.family;
-    if (conversation === root.id) stage.fail(new AgtError(`${handle(root.info)} was deleted.`));
-  });
-  await scene.begin();
-  setImmediate(() => view.attempt(loadGrammars()));
-  await stage.run(scene);
+  const home = new HomeScene([view]);
+  const scene = home.turnTo(view, info, creation);
+  view.attempt(view.board.watch());
+  await scene.family.watch();
+  await scene.open();
+  return run(view, home, scene);
+}
 
-  const { root, contestants, disposable } = scene.family;
-  if (disposable) {
-    // Remove it explicitly: the daemon would keep a conversation that has only a notice, such as a mode change.
-    await link.call('conversation.remove', { conversations: [root.id] }).catch(() => {});
-    return undefined;
+async function run(view: View, home: HomeScene, first: Scene): Promise<string | undefined> {
+  const { stage, desk } = view;
+  for (const { link } of desk.boards) {
+    link.on('conversation.removed', ({ conversation }) => {
+      const { isOpen, family } = home.conversation ?? {};
+      if (!isOpen || conversation !== family?.root.id) return;
+      const news = `${handle(family.root.info)} was deleted.`;
+      if (!home.visited) return stage.fail(new AgtError(news));
+      desk.goHome();
+      view.say(news);
+    });
   }
+  setImmediate(() => view.attempt(loadGrammars()));
+  await stage.run(first);
+
+  await home.conversation?.dispose();
+  if (!home.conversation?.isOpen || home.conversation.family.disposable) return undefined;
+  const { root, contestants } = home.conversation.family;
   const goesOn = contestants.some(({ live }) => live) ? ' The run goes on.' : '';
   return `Detached.${goesOn} \`agt attach ${handle(root.info)}\` comes back.`;
 }

@@ -1,12 +1,12 @@
 import { visibleWidth, wrapTextWithAnsi } from '@earendil-works/pi-tui';
 import { visible, visibleLine } from '../../base/visible.ts';
-import { isNarrow, measuredBy, piecesOf } from '../print/cells.ts';
-import { dim, type Style } from './theme.ts';
+import { isNarrow, measuredBy, piecesOf, STYLE, unstyled } from '../print/cells.ts';
+import { dim, inverse, type Style } from './theme.ts';
 
 /** The view counts cells as pi-tui does, or rows that pi-tui wrapped would be cut short. */
 const { widthOf, shorten, pad, graphemes } = measuredBy(visibleWidth);
 
-export { pad, shorten, widthOf };
+export { graphemes, pad, shorten, widthOf };
 
 export const clamp = (value: number, least: number, most: number): number => Math.max(least, Math.min(value, most));
 
@@ -91,4 +91,27 @@ export function styleRange(rows: string[], [from, to]: [number, number], inside:
     offset += row.length;
     return outside(row.slice(0, start)) + inside(row.slice(start, end)) + outside(row.slice(end));
   });
+}
+
+/** Finds a text as it is, whatever its case. */
+export const patternOf = (text: string): RegExp => new RegExp(text.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&'), 'giu');
+
+/** Shows where `pattern` matches a styled line. */
+export function markMatches(line: string, pattern: RegExp, style: Style = inverse): string {
+  const marked = new Set(
+    [...unstyled(line).matchAll(pattern)].flatMap(({ index, 0: { length } }) =>
+      Array.from({ length }, (_, at) => index + at),
+    ),
+  );
+  let offset = 0;
+  const mark = (character: string) => {
+    offset += character.length;
+    return marked.has(offset - 1) ? style(character) : character;
+  };
+  return marked.size === 0
+    ? line
+    : line
+        .split(STYLE)
+        .map((part, at) => (at % 2 ? part : [...part].map(mark).join('')))
+        .join('');
 }

@@ -1,13 +1,11 @@
 // The few facts that spare a model its first steps. The system prompt states them once, and notices bring changes.
 import { opendir } from 'node:fs/promises';
-import { join } from 'node:path';
 import { visibleLine } from '../../base/visible.ts';
 import type { NewEntry, StoredEntry } from '../../storage/entries.ts';
 import { permissionsOf } from '../core/permissions.ts';
 import type { Scope } from '../core/scope.ts';
 import { isSandboxed } from '../sandbox/locate.ts';
-import { enclosingRepository } from '../sandbox/repositories.ts';
-import { readText, repositoryAt } from '../workspaces/plumbing/repository.ts';
+import { currentBranch } from '../sandbox/repositories.ts';
 
 /** A sentence or two for each topic. */
 export type Situation = Record<string, string>;
@@ -73,14 +71,9 @@ function describeDeadline({ seconds, at }: Deadline, now: number): string {
 }
 
 /** Asked as a run starts. A model that switches branches during it knows that it has. */
-export async function branchOf(workspace: string): Promise<Situation> {
-  const { tree = workspace } = enclosingRepository(workspace);
-  const repository = await repositoryAt(tree);
-  const head = repository && (await readText(join(repository.own, 'HEAD')));
-  if (!head) return {};
-  const branch = head.match(/^ref: refs\/heads\/(.{1,250})/)?.[1];
-  // A repository with a reftable keeps its real HEAD elsewhere.
-  if (branch === '.invalid') return {};
+export function branchOf(workspace: string): Situation {
+  const branch = currentBranch(workspace);
+  if (branch === undefined) return {};
   return { branch: branch ? `Git branch: ${visibleLine(branch)}` : 'The git HEAD is detached.' };
 }
 

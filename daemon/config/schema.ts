@@ -83,7 +83,7 @@ export const Config = z.strictObject({
       init: z.array(z.string().regex(/^~?\//, 'must begin with / or ~/')).default([]),
     })
     .prefault({}),
-  keys: z.strictObject({ terminal: z.string().default('ctrl+]') }).prefault({}),
+  keys: z.strictObject({ terminal: z.string().default('ctrl+]'), menu: z.string().default('ctrl+q') }).prefault({}),
   mcp: z
     .record(
       z.string(),

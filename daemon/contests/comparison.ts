@@ -1,4 +1,5 @@
 import { AgtError, messageOf, UsageError } from '../../base/errors.ts';
+import { KeyedMutex } from '../../base/mutex.ts';
 import type { Params } from '../../protocol/methods/index.ts';
 import type { Standing } from '../../protocol/methods/workspaces.ts';
 import type { Caller, ConversationInfo } from '../../protocol/shapes/conversation.ts';
@@ -22,6 +23,9 @@ interface Judging extends Omit<Checking, 'command'> {
 
 /** Sets a conversation and its forks side by side, and runs their checks. */
 export class Comparison {
+  /** A view and `agt race` both ask for the same check, and the second gets the first's result. */
+  readonly #checking = new KeyedMutex();
+
   constructor(
     private readonly services: RunServices,
     private readonly runs: Runs,
@@ -39,7 +43,8 @@ export class Comparison {
     const standings: Standing[] = [];
     // One at a time, so that checks compete for neither ports nor cores.
     for (const { id } of contestantsOf(this.services, ownerOf(this.services, target))) {
-      const result = await this.#check(id, { command: check, seconds: check_timeout, caller, abandoned, progress });
+      const judge = () => this.#check(id, { command: check, seconds: check_timeout, caller, abandoned, progress });
+      const result = await (caller ? this.#checking.run(id, judge) : judge());
       standings.push(await this.#standing(this.services.conversations.get(id), result));
     }
     return standings;

@@ -1,6 +1,9 @@
 import type { Events } from '../../protocol/methods/index.ts';
 
-type ConversationEvents = Omit<Events, 'progress' | 'daemon.stopping' | 'conversation.changed'>;
+type ConversationEvents = Omit<
+  Events,
+  'progress' | 'own-terminals.changed' | 'daemon.stopping' | 'conversation.changed'
+>;
 export type Published = {
   [E in keyof ConversationEvents]: { event: E; payload: ConversationEvents[E] };
 }[keyof ConversationEvents];

@@ -42,7 +42,7 @@ export class Conversations {
     const context = { instructions: null, context_size: null, situation: null };
     const counts = { input_tokens: 0, cached_tokens: 0, output_tokens: 0, cost: 0, unpriced_steps: 0, context_used: 0 };
     const conversation: Conversation = {
-      ...{ id: newId(8), kind: 'conversation', driver: 'model', title: '', created: now, updated: now },
+      ...{ id: newId(8), kind: 'conversation', driver: 'model', title: '', unread: 0, created: now, updated: now },
       ...{ ...links, ...settings, ...context, ...counts },
       ...given,
     };
@@ -105,6 +105,14 @@ export class Conversations {
     this.store.conversations.update(id, changes);
     this.changed(id);
     return this.get(id);
+  }
+
+  /** Says that a person has seen its latest answer, or a race's answers. */
+  markRead(id: string): void {
+    const conversation = this.get(id);
+    const all = conversation.kind === 'race' ? this.store.conversations.children(id) : [conversation];
+    for (const { id, unread, updated } of all)
+      if (unread) this.store.unsynced(() => this.update(id, { unread: 0, updated }));
   }
 
   /** Adds entries to a transcript. `alongside` runs in the same transaction. */

@@ -68,14 +68,11 @@ export class ModelAgent implements Agent {
     const mustWait =
       early && Object.keys(scope.config.mcp).length + early.hooks().items.length + early.servers().items.length > 0;
     if (mustWait) await waitUnlessAborted(copy.done, stopped);
-    const reading = this.#readWorkspace(mustWait ? workspace : (copy?.source ?? workspace));
-    void Promise.all([copy?.done, reading])
-      .then(() => (copy && !mustWait ? this.#readWorkspace(workspace) : undefined))
-      .catch(log);
+    this.#readWorkspace(mustWait ? workspace : (copy?.source ?? workspace));
+    if (!mustWait) copy?.done.then(() => this.#readWorkspace(workspace)).catch(log);
     const [outside, files] = await Promise.all([
       mcp.tools(scope, stopped),
       situation ? {} : filesOf(copy?.source ?? workspace),
-      reading,
       this.transcript.load(),
     ]);
     this.#situation = situation ? JSON.parse(situation) : { ...this.#present, ...this.#redacted(files) };
@@ -85,13 +82,13 @@ export class ModelAgent implements Agent {
     this.#toolbox = Toolbox.of([...this.services.tools, ...outside], scope.conversation.tools);
   }
 
-  async #readWorkspace(directory: string): Promise<void> {
+  #readWorkspace(directory: string): void {
     const { scope } = this.run;
     const resources = resourcesOf(this.services, scope, directory);
     // Read now, so that nothing which the run itself writes counts before the next one.
     this.#warnings = warningsOf(resources, shownWorkspace(scope.conversation));
     this.#system = systemPrompt(scope, resources, scope.conversation.tools?.split(',').includes('delegate') ?? true);
-    this.#branch = this.#redacted(await branchOf(directory));
+    this.#branch = this.#redacted(branchOf(directory));
   }
 
   /** Says what is skipped, and runs the SessionStart hooks if `source` is given. */

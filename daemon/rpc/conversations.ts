@@ -1,3 +1,4 @@
+import { yieldIfDue } from '../../base/yield.ts';
 import type { conversationMethods } from '../../protocol/methods/conversations.ts';
 import type { Conversation } from '../../storage/conversations.ts';
 import { runJob } from '../../system/jobs.ts';
@@ -11,6 +12,9 @@ import type { Watchers } from './watchers.ts';
 
 const PAGE = 200;
 const SEARCH_RESULTS = 50;
+const MAX_FOUND = 1000;
+/** More than a row of any window. */
+const LINE = 300;
 
 export function conversationHandlers(services: Services, watchers: Watchers): HandlersOf<typeof conversationMethods> {
   const { conversations, overview, runs, control, store, exchanges, paths } = services;
@@ -54,6 +58,42 @@ export function conversationHandlers(services: Services, watchers: Watchers): Ha
         references.map((conversation) => conversations.resolve({ conversation })),
         force,
       ),
+
+    'conversation.rename'({ name, ...target }) {
+      const { id, name: old, updated } = conversations.resolve(target);
+      if (name !== old) conversations.checkName(name);
+      return overview.describe(conversations.update(id, { name, updated }));
+    },
+
+    'conversation.read'(target) {
+      conversations.markRead(conversations.resolve(target).id);
+      return null;
+    },
+
+    'conversation.messages': (target) =>
+      store.entries
+        .messages(conversations.resolve(target).head)
+        .slice(-PAGE)
+        .reverse()
+        .map(({ id, at, text }) => ({ entry: id, at, text: text.slice(0, LINE) })),
+
+    async 'conversation.find'({ text, ...target }) {
+      const wanted = text.toLowerCase();
+      const found = new Set<number>();
+      for (const entry of store.entries.backwards(conversations.resolve(target).head)) {
+        const isShown = entry.type !== 'approval';
+        const texts = [
+          entry.text,
+          entry.type === 'tool_result' && entry.diff,
+          entry.type === 'assistant' && entry.reasoning,
+        ];
+        if (isShown && texts.some((each) => typeof each === 'string' && each.toLowerCase().includes(wanted)))
+          found.add(entry.type === 'tool_result' ? entry.call : entry.id);
+        if (found.size === MAX_FOUND) break;
+        await yieldIfDue();
+      }
+      return [...found].sort((a, b) => b - a);
+    },
 
     'conversation.get': (target) => overview.describe(conversations.resolve(target)),
 

@@ -1,6 +1,7 @@
 import { AgtError } from '../../base/errors.ts';
 import type { terminalMethods } from '../../protocol/methods/terminals.ts';
 import type { Caller } from '../../protocol/shapes/conversation.ts';
+import { redactor } from '../core/redact.ts';
 import { requirePerson } from '../runs/guard.ts';
 import { scopeOf } from '../runs/setup.ts';
 import type { Services } from '../services.ts';
@@ -18,9 +19,9 @@ export function terminalHandlers(services: Services): HandlersOf<typeof terminal
     if (driver && store.conversations.get(driver)?.mode !== 'yolo') await requirePerson(services, caller, what);
   }
 
-  async function attach(address: string, caller: Caller, what: string) {
+  async function attach(address: string, caller: Caller, what: string, rerun?: boolean) {
     await guard(caller, what);
-    return person.attach(address, caller, (conversation) => scopeOf(services, conversation, caller));
+    return person.attach(address, caller, (conversation) => scopeOf(services, conversation, caller), rerun);
   }
 
   return {
@@ -32,8 +33,18 @@ export function terminalHandlers(services: Services): HandlersOf<typeof terminal
 
     async 'terminal.create'({ name, command, size, caller }) {
       await guard(caller, "Opening a person's terminal");
-      return person.create(name, caller, command, size);
+      return person.create(name, caller, redactor([], caller.env), command, size);
     },
+
+    'terminal.clipboard': ({ terminal }) => person.clipboard(terminal),
+
+    async 'shell.start'({ conversation, command, size, caller }, { closed }) {
+      await requirePerson(services, caller, 'Running a command as the person');
+      const scope = scopeOf(services, services.conversations.resolve({ conversation }).id, caller);
+      return person.get(await terminals.oneOffs.start(scope, command, size, caller, closed));
+    },
+
+    'shell.finish': ({ terminal, hidden = false }) => terminals.oneOffs.finish(terminal, hidden),
 
     async 'terminal.close'({ terminal, caller }) {
       await guard(caller, 'Closing a terminal as a person');
@@ -54,8 +65,8 @@ export function terminalHandlers(services: Services): HandlersOf<typeof terminal
       return null;
     },
 
-    async 'terminal.attach'({ terminal, caller }) {
-      const info = await attach(terminal, caller, 'Attaching to a terminal');
+    async 'terminal.attach'({ terminal, caller, rerun }) {
+      const info = await attach(terminal, caller, 'Attaching to a terminal', rerun);
       person.followSshAgent(info, caller);
       return info;
     },

@@ -21,6 +21,9 @@ export class Watchers {
       for (const watcher of this.#watchers.values()) watcher.forward(published);
     });
     services.requests.audiences.add((id) => [...this.#watchers.values()].some((watcher) => watcher.attends(id)));
+    services.terminals.onOwnChange(() => {
+      for (const watcher of this.#watchers.values()) watcher.ownTerminalsChanged();
+    });
     services.conversations.onChange((id) => {
       if (this.#watchers.size === 0) return;
       if (this.#changed.size === 0) setTimeout(() => this.#announceChanges(), GATHER_MS);
@@ -93,6 +96,9 @@ class Watcher {
   unwatch(id: string | undefined): void {
     if (id === undefined) this.#everything = false;
     else this.#cursors.delete(id);
+    // A later watch must tell of these again.
+    for (const [request, conversation] of this.#requests)
+      if (!this.#covers(conversation)) this.#requests.delete(request);
   }
 
   forward({ event, payload }: Published): void {
@@ -112,6 +118,10 @@ class Watcher {
 
   attends(id: string): boolean {
     return !this.unattended && this.#covers(id);
+  }
+
+  ownTerminalsChanged(): void {
+    if (this.#everything && !this.#isBehind()) this.connection.notify('own-terminals.changed', {}, GATHER_MS);
   }
 
   changed(id: string): void {

@@ -6,7 +6,9 @@ import { Comparison } from '../contests/comparison.ts';
 import { Contests } from '../contests/contests.ts';
 import { Rewinds } from '../contests/rewinds.ts';
 import { withAttachments } from '../runs/attach.ts';
+import { enclosingRepository } from '../sandbox/repositories.ts';
 import type { Services } from '../services.ts';
+import { filesAmong, listFiles } from '../workspaces/plumbing/list-files.ts';
 import type { HandlersOf } from './handlers.ts';
 
 const progressTo = (connection: Connection<DaemonApi>) => (text: string) => connection.notify('progress', { text });
@@ -36,6 +38,12 @@ export function workspaceHandlers(services: Services): HandlersOf<typeof workspa
     },
     'workspace.compare': (params, connection) => comparison.compare(params, connection.closed, progressTo(connection)),
     'workspace.diff': (params) => contests.diff(params),
+    'workspace.files'({ among, ...target }) {
+      const { workspace } = services.conversations.resolve(target);
+      return among
+        ? filesAmong(workspace, among)
+        : listFiles(enclosingRepository(workspace).tree ?? workspace, workspace);
+    },
     'workspace.pick': (params) => contests.pick(params),
     'workspace.undo': (params) => contests.undo(params),
     'workspace.redo': (params) => rewinds.redo(params),

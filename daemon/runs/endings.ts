@@ -11,6 +11,10 @@ import type { RunServices } from './services.ts';
 
 export const DONE: Ending = { status: 'done', reason: null, limit: null, pause: null };
 
+/** A person waits for the answer to a message. A delegate's goes to its parent. */
+export const isAwaited = ({ store }: Core, { message, conversation }: Run): boolean =>
+  message !== null && store.conversations.get(conversation)?.kind !== 'delegate';
+
 /** Stores how runs end, and remembers the endings that a full disk kept from being stored. */
 export class Endings {
   readonly #unsaved = new Map<number, Ending>();
@@ -44,9 +48,11 @@ export class Endings {
       if (status !== 'interrupted') requests.lapse(id, { keepSecrets: true });
       // A message may not come between a call and its result.
       if (new Transcript(store, id).openCalls.length === 0) takeQueue(this.services, id);
-      conversations.append(id, reason && status !== 'interrupted' ? [notice] : [], () =>
-        store.runs.end(run.id, ending),
-      );
+      conversations.append(id, reason && status !== 'interrupted' ? [notice] : [], () => {
+        store.runs.end(run.id, ending);
+        const isNews = status === 'done' || status === 'failed' || ending.limit !== null;
+        if (isNews && isAwaited(this.services, run)) store.conversations.update(id, { unread: 1 });
+      });
     } catch (error) {
       log(error);
       this.#unsaved.set(run.id, ending);

@@ -4,12 +4,13 @@ import type { EntryOf, Usage } from '../../protocol/shapes/entry.ts';
 import type { RequestInfo } from '../../protocol/shapes/request.ts';
 import type { Conversation } from '../../storage/conversations.ts';
 import { headline } from '../core/headline.ts';
+import { currentBranch } from '../sandbox/repositories.ts';
 import type { ActiveRun } from './active-run.ts';
 import { goalOf } from './goal.ts';
 import type { Runs } from './runs.ts';
 import type { RunServices } from './services.ts';
 
-/** About a screenful. Those that are unfinished are listed besides. */
+/** About a screenful. Those that are unfinished or unread are listed besides. */
 const RECENT = 20;
 const ACTIVITY_LENGTH = 200;
 /** Notices and approvals may follow the entry that says what a conversation last did. */
@@ -33,8 +34,12 @@ export class Overview {
     private readonly runs: Runs,
   ) {}
 
-  /** `open` saves looking up the requests again for each row of a list. */
-  describe(conversation: Conversation, open = this.#requestsByConversation()): ConversationInfo {
+  /** `open` and `branches` save looking up the same again for each row of a list. */
+  describe(
+    conversation: Conversation,
+    open = this.#requestsByConversation(),
+    branches = new Map<string, string | null>(),
+  ): ConversationInfo {
     const { id, name, model, effort, mode, workspace, origin, parent, kind, title, updated } = conversation;
     const active = this.runs.active(id);
     const run = active && !active.row ? compacting(active) : this.runs.latest(id);
@@ -43,7 +48,9 @@ export class Overview {
     const doing = call ? labelled(call) : phase && phases[phase];
     const request = open.get(id);
     const status = this.#statusOf(conversation, run?.status, open);
-    const usage = usageOf(kind === 'race' ? this.services.store.conversations.children(id) : [conversation]);
+    const members = kind === 'race' ? this.services.store.conversations.children(id) : [conversation];
+    const usage = usageOf(members);
+    if (!branches.has(workspace)) branches.set(workspace, currentBranch(workspace) ?? null);
     return {
       id,
       name,
@@ -66,6 +73,9 @@ export class Overview {
       ),
       phase,
       context: { used: conversation.context_used, size: conversation.context_size },
+      unread: members.some(({ unread }) => unread),
+      branch: branches.get(workspace) ?? null,
+      machine: null,
       denied: run && 'denied' in run ? run.denied : 0,
       structured: (run && 'goal' in run && goalOf(run).schema && true) || undefined,
       head: conversation.head ?? 0,
@@ -84,12 +94,13 @@ export class Overview {
     const { store, conversations } = this.services;
     const open = this.#requestsByConversation();
     const listed = store.conversations.recentRoots(all ? undefined : RECENT);
-    const unfinished = [...store.runs.unfinished(), ...open.keys()].flatMap((id) =>
+    const unfinished = [...store.runs.unfinished(), ...open.keys(), ...store.conversations.unread()].flatMap((id) =>
       conversations.lineage(id).slice(-1),
     );
+    const branches = new Map<string, string | null>();
     const roots = new Set([...listed, ...unfinished.map(({ id }) => id)]);
     const family = (conversation: Conversation): ConversationInfo[] => [
-      this.describe(conversation, open),
+      this.describe(conversation, open, branches),
       ...store.conversations.children(conversation.id).flatMap(family),
     ];
     const rank = (members: ConversationInfo[]) => Math.min(...members.map(({ status }) => urgency(status)));
@@ -152,5 +163,6 @@ const labelled = ({ name, effect, text }: Pick<EntryOf<'tool_call'>, 'name' | 'e
 
 function asking({ kind, id, tool: name, effect, input, reason }: RequestInfo): string {
   if (kind === 'secret') return `answer ${id}: ${reason}`;
+  if (effect === 'network') return `approve ${id}: ${reason}`;
   return `approve ${id}: ${labelled({ name, effect, text: headline(input) })}`;
 }

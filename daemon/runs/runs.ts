@@ -8,7 +8,7 @@ import { Halt, Interruption } from '../core/halt.ts';
 import { Transcript } from '../core/transcript.ts';
 import { ActiveRun } from './active-run.ts';
 import type { Ability, Driver } from './driver.ts';
-import { closeCalls, DONE, Endings } from './endings.ts';
+import { closeCalls, DONE, Endings, isAwaited } from './endings.ts';
 import { notify } from './notify.ts';
 import { enqueue, takeQueue } from './queue.ts';
 import type { RunServices } from './services.ts';
@@ -140,7 +140,7 @@ export class Runs {
     const { store, conversations } = this.services;
     const { settings, options } = setup;
     const before = conversations.get(id);
-    conversations.update(id, settings);
+    conversations.update(id, { ...settings, unread: 0 });
     for (const name of ['model', 'mode'] as const) {
       if (settings[name] === before[name]) continue;
       conversations.noteForPerson(id, 'settings', `The ${name} is now ${settings[name]}.`);
@@ -224,9 +224,7 @@ export class Runs {
     if (store.isFrozen()) return ending;
     if (run.row) this.#endings.record(run.row, ending);
     else conversations.changed(run.id);
-    // A person waits for the answer to a message. A delegate's goes to its parent.
-    const isAwaited = run.row?.message != null && store.conversations.get(run.id)?.kind !== 'delegate';
-    if (isAwaited) notify(this.services, run.scope, ending);
+    if (run.row && isAwaited(this.services, run.row)) notify(this.services, run.scope, ending);
     return ending;
   }
 

@@ -1,9 +1,11 @@
 // git runs what a repository's hooks and config name, so whoever can write to one can run code as the person.
+
 import { execFile } from 'node:child_process';
 import { mkdirSync, readFileSync, rmdirSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
+import { attempt } from '../../base/errors.ts';
 import { isWithin } from '../../system/paths.ts';
 import { follow, tryLstat } from './mounts.ts';
 
@@ -60,11 +62,27 @@ export function gitDirectories(entry: string): string[] {
   return [own, pointer(join(own, 'commondir')) ?? own].filter((path) => tryLstat(join(path, 'HEAD')));
 }
 
-function pointer(file: string): string | undefined {
+/** The branch that a directory's repository is on: null for a detached HEAD, and undefined if that is not known. */
+export function currentBranch(directory: string): string | null | undefined {
+  for (let tree = directory; tree !== '/' && tree !== '/tmp'; tree = dirname(tree)) {
+    const entry = join(tree, '.git');
+    const head = smallText(join(pointer(entry) ?? entry, 'HEAD'));
+    if (head === undefined) continue;
+    const branch = head.match(/^ref: refs\/heads\/(.{1,250})/)?.[1] ?? null;
+    // A repository with a reftable keeps its real HEAD elsewhere.
+    return branch === '.invalid' ? undefined : branch;
+  }
+  return undefined;
+}
+
+function smallText(file: string): string | undefined {
   const found = tryLstat(file);
-  if (!found?.isFile() || found.size > MAX_POINTER_BYTES) return undefined;
-  const target = readFileSync(file, 'utf8').replace(/^gitdir:/, '');
-  return follow([], resolve(dirname(file), target.trim()));
+  return found?.isFile() && found.size <= MAX_POINTER_BYTES ? attempt(() => readFileSync(file, 'utf8')) : undefined;
+}
+
+function pointer(file: string): string | undefined {
+  const target = smallText(file)?.replace(/^gitdir:/, '');
+  return target === undefined ? undefined : follow([], resolve(dirname(file), target.trim()));
 }
 
 async function submodules(root: string): Promise<string[]> {

@@ -10,6 +10,9 @@ import type { Core } from '../core/core.ts';
 export const MAIN = 'main';
 export const DEFAULT_SIZE: Size = { cols: 120, rows: 40 };
 
+/** The terminal of a person's `!` command. No name that a person can give begins so, and no list shows it. */
+export const UNLISTED = '!';
+
 export const keyOf = (conversation: string, name: string): string => `${conversation}:${name}`;
 
 /** The conversation that owns a terminal, or undefined for a person's own terminal. */
@@ -21,7 +24,7 @@ export const directoryOf = (paths: Paths, key: string): string =>
 
 export function newRow(conversation: string | null, name: string, size = DEFAULT_SIZE): TerminalRow {
   const key = conversation ? keyOf(conversation, name) : name;
-  return { key, conversation, name, host: null, left_sandbox: 0, running: null, ...size };
+  return { key, conversation, name, host: null, left_sandbox: 0, running: null, command: null, ...size };
 }
 
 /** A conversation's terminals, `main` first. `main` always exists, and may be a person's terminal. */
@@ -53,7 +56,9 @@ export function resolveAddress(core: Core, address: string): TerminalRow {
   const [reference = '', ...name] = address.split(':');
   const { conversations } = core.store;
   if (name.length === 0 && !conversations.named(reference) && conversations.withPrefix(reference).length === 0) {
-    const own = core.store.terminals.all().flatMap((row) => (row.conversation ? [] : row.name));
+    const own = core.store.terminals
+      .all()
+      .flatMap((row) => (row.conversation || row.key.startsWith(UNLISTED) ? [] : row.name));
     const choices = own.length > 0 ? `Yours are ${own.join(', ')}; ` : '';
     throw new UsageError(`No terminal or conversation "${address}". ${choices}\`agt term ls\` lists them all.`);
   }

@@ -7,8 +7,9 @@ import type { Frame, StyledLine, TerminalInfo } from '../../protocol/shapes/term
 import type { TerminalRow } from '../../storage/terminals.ts';
 import { findOnPath, isProgram } from '../../system/programs.ts';
 import type { Core } from '../core/core.ts';
+import type { Redactor } from '../core/redact.ts';
 import type { Scope } from '../core/scope.ts';
-import { directoryOf, newRow, resolveAddress, rowsOf } from './addresses.ts';
+import { directoryOf, newRow, resolveAddress, rowsOf, UNLISTED } from './addresses.ts';
 import type { HostLink } from './host-link.ts';
 import type { Keyboards } from './keyboards.ts';
 import type { Shells } from './shells.ts';
@@ -33,7 +34,8 @@ export class PersonSide {
 
   async list(reference: string | undefined): Promise<TerminalInfo[]> {
     const { conversations, store } = this.core;
-    if (reference === undefined) return this.#describe(store.terminals.all());
+    if (reference === undefined)
+      return this.#describe(store.terminals.all().filter(({ key }) => !key.startsWith(UNLISTED)));
     const rows = rowsOf(this.core, conversations.resolve({ conversation: reference }));
     return this.#describe(rows.filter(({ key }) => store.terminals.get(key)));
   }
@@ -44,7 +46,8 @@ export class PersonSide {
     return this.#info(row);
   }
 
-  async create(name: string, caller: Caller, command?: string[], size?: Size): Promise<TerminalInfo> {
+  /** The command is stored for after a reboot, unless `redact` finds a secret in it. */
+  async create(name: string, caller: Caller, redact: Redactor, command?: string[], size?: Size): Promise<TerminalInfo> {
     this.core.conversations.checkName(name);
     const program = command?.[0] ?? caller.env.SHELL;
     if (program !== undefined && !canRun(program, caller)) {
@@ -52,7 +55,11 @@ export class PersonSide {
         `"${program}" is not a program that can be run. Check ${command?.length ? 'its name and PATH' : 'SHELL'}.`,
       );
     }
-    const row = newRow(null, name, size);
+    const isKept = command?.length && command.every((word) => redact(word) === word);
+    const row = {
+      ...newRow(null, name, size),
+      command: isKept ? JSON.stringify({ argv: command, cwd: caller.cwd }) : null,
+    };
     this.core.store.terminals.save(row);
     await this.shells.forPerson(row, caller, command).catch(async (error) => {
       await this.shells.close(row, true);
@@ -79,12 +86,20 @@ export class PersonSide {
   }
 
   /** Starts a shell if the terminal has none. `scopeOf` gives the scope for a conversation's new shell. */
-  async attach(address: string, caller: Caller, scopeOf: (conversation: string) => Scope): Promise<TerminalInfo> {
+  async attach(
+    address: string,
+    caller: Caller,
+    scopeOf: (conversation: string) => Scope,
+    rerun = false,
+  ): Promise<TerminalInfo> {
     const row = resolveAddress(this.core, address);
     await this.link.ifRunning();
     // A person's exited terminal is not restarted, so that its last output stays visible.
     if (row.conversation && !this.shells.live(row.key)) await this.shells.forAgent(scopeOf(row.conversation), row);
-    else if (!this.link.terminals.has(row.key)) await this.shells.forPerson(row, caller);
+    else if (!this.link.terminals.has(row.key) && !row.key.startsWith(UNLISTED)) {
+      const made = rerun ? commandOf(row) : undefined;
+      await this.shells.forPerson(row, { ...caller, cwd: made?.cwd ?? caller.cwd }, made?.argv);
+    }
     return this.#info(row);
   }
 
@@ -127,6 +142,11 @@ export class PersonSide {
     }
   }
 
+  async clipboard(address: string): Promise<string> {
+    const { key } = resolveAddress(this.core, address);
+    return (await this.#clientFor(key))?.call('clipboard', { key }) ?? '';
+  }
+
   async scrollback(address: string, skip: number, count: number): Promise<StyledLine[]> {
     const { key } = resolveAddress(this.core, address);
     return (await this.#clientFor(key))?.call('scrollback', { key, skip, count }) ?? [];
@@ -161,12 +181,17 @@ export class PersonSide {
         store.conversations.get(conversation ?? '')?.workspace ??
         '',
       ports: terminal?.ports,
+      status: terminal?.status,
+      rerun: terminal ? undefined : commandOf(row)?.argv,
       foreground: (terminal && programOf(terminal)) ?? (terminal?.state === 'idle' ? terminal.notes.dialect : null),
       cols,
       rows,
     };
   }
 }
+
+const commandOf = ({ command }: TerminalRow): { argv: string[]; cwd: string } | undefined =>
+  command ? JSON.parse(command) : undefined;
 
 function canRun(program: string, { cwd, env }: Caller): boolean {
   const runs = (file: string) => isProgram(resolve(cwd, file));

@@ -118,7 +118,7 @@ export class Shells {
   forPerson(row: TerminalRow, caller: Caller, command?: string[]): Promise<HostTerminal> {
     return this.#changing.run(row.key, async () => {
       await this.link.start();
-      const last = this.core.store.terminals.state(row.key);
+      const last = command ? undefined : this.core.store.terminals.state(row.key);
       const cwd = firstDirectory(last?.cwd ?? caller.cwd, caller.cwd);
       const launch = async (dir: string) => {
         const env: Environment = { ...caller.env, ...followSshAgent(dir, caller.env), PWD: cwd };

@@ -16,6 +16,7 @@ import { runsInTerminal } from './ancestry.ts';
 import { Connections } from './connections.ts';
 import { HostLink } from './host-link.ts';
 import { Keyboards } from './keyboards.ts';
+import { OneOffs } from './one-offs.ts';
 import { PersonSide } from './person-side.ts';
 import { outputDirectory } from './saved-output.ts';
 import { SecretPrompts } from './secret-prompts.ts';
@@ -32,6 +33,8 @@ export class Terminals {
   readonly agent: AgentSide;
   readonly person: PersonSide;
   readonly keyboards = new Keyboards((key, redact) => this.#handBack(key, redact).catch(this.core.log));
+  readonly oneOffs: OneOffs;
+  #ownChanged = () => {};
   readonly #link: HostLink;
   readonly #shells: Shells;
   readonly #secrets: SecretPrompts;
@@ -55,13 +58,20 @@ export class Terminals {
     this.#shells = shells;
     this.agent = new AgentSide(core, link, shells, waits, this.keyboards);
     this.person = new PersonSide(core, link, shells, this.keyboards);
+    this.oneOffs = new OneOffs(core, link, shells);
     link.on('changed', (key, now, before) => {
       if (shown(now) === shown(before)) return;
       // Publish after any close has finished, so that clients do not list a closed terminal's row.
       void shells.settled(key).then(() => {
+        if (!ownerOf(key)) this.#ownChanged();
         for (const conversation of this.#usersOf(key)) core.bus.publish('terminals.changed', { conversation });
       });
     });
+  }
+
+  /** `listener` hears when one of a person's own terminals opens, closes or changes state. */
+  onOwnChange(listener: () => void): void {
+    this.#ownChanged = listener;
   }
 
   /** `listener` hears when the host has ended, before any call that was waiting on it fails. */
@@ -244,4 +254,5 @@ const shown = (terminal: HostTerminal | undefined) =>
     terminal.cols,
     terminal.rows,
     terminal.ports,
+    terminal.status,
   ]);

@@ -48,6 +48,22 @@ export const conversationMethods = {
     { conversations: z.array(reference), force: z.boolean().optional() },
     z.array(z.string()),
   ),
+  'conversation.rename': method('Names it.', { conversation: reference, name: z.string() }, ConversationInfo),
+  'conversation.read': method(
+    'Says that a person has been shown its latest answer.',
+    { conversation: reference },
+    nothing,
+  ),
+  'conversation.messages': method(
+    "The person's latest messages, newest first, each cut to a line.",
+    { conversation: reference },
+    z.array(z.object({ entry: z.number(), at: z.number(), text: z.string() })),
+  ),
+  'conversation.find': method(
+    'The entries of one transcript that hold a text, whatever its case, newest first. For a result, its call.',
+    { conversation: reference, text: z.string().min(1) },
+    z.array(z.number()),
+  ),
   'conversation.get': method('Looks one up.', target, ConversationInfo),
   'conversation.list': method(
     'Conversations, those that need a person first, with forks and delegates after their parent.',

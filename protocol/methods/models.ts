@@ -44,5 +44,9 @@ export const modelMethods = {
     { provider: z.string() },
     z.boolean(),
   ),
-  'config.keys': method('The `[keys]` table, defaults included.', {}, z.object({ terminal: z.string() })),
+  'config.keys': method(
+    'The `[keys]` table, defaults included.',
+    {},
+    z.object({ terminal: z.string(), menu: z.string() }),
+  ),
 };

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { Caller, reference } from '../shapes/conversation.ts';
-import { Frame, StyledLine, TerminalInfo } from '../shapes/terminal.ts';
+import { Colours, Frame, StyledLine, TerminalInfo } from '../shapes/terminal.ts';
 import { event, method, nothing } from './define.ts';
 
 const terminal = z.string().describe("`ID`, `ID:NAME`, or the name of a person's own terminal");
@@ -31,7 +31,11 @@ export const terminalMethods = {
   ),
   'terminal.attach': method(
     'A person has come to this terminal: ssh-agent forwarding follows their login, and a shell that is gone starts again. It neither resizes nor holds up the agent.',
-    { terminal, caller: Caller },
+    {
+      terminal,
+      caller: Caller,
+      rerun: z.boolean().optional().describe('start its `rerun` command in place of a shell'),
+    },
     TerminalInfo,
   ),
   'terminal.frame': method(
@@ -50,9 +54,25 @@ export const terminalMethods = {
       terminal,
       data: z.string(),
       binary: z.boolean().optional().describe('`data` is Latin-1 bytes'),
+      colours: Colours.optional(),
       size: size.optional(),
     },
     nothing,
+  ),
+  'terminal.clipboard': method(
+    'What a program there last wrote to the clipboard, in base64.',
+    { terminal },
+    z.string(),
+  ),
+  'shell.start': method(
+    "Runs a command as the person, in a conversation's directory, in a terminal that no list shows. It ends when this connection closes.",
+    { conversation: reference, command: z.string().min(1).max(100_000), size, caller: Caller },
+    TerminalInfo,
+  ),
+  'shell.finish': method(
+    'Waits for that command, and closes its terminal. Unless it is `hidden`, the model is told the result.',
+    { terminal, hidden: z.boolean().optional() },
+    z.object({ output: z.string().describe('redacted'), exit_code: z.number().nullable() }),
   ),
   'terminal.take': method(
     "Takes the keyboard, and starts the shell if there is none. The agent's input waits until `terminal.release`, or until this connection closes. Call it again to resize.",
@@ -63,6 +83,7 @@ export const terminalMethods = {
 };
 
 export const terminalEvents = {
+  'own-terminals.changed': event("One of a person's own terminals did. It reaches those who watch everything.", {}),
   'terminals.changed': event("One of a conversation's terminals opened, closed or changed state.", {
     conversation: z.string(),
   }),

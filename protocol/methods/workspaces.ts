@@ -141,6 +141,18 @@ export const workspaceMethods = {
       whole: z.boolean().describe('false if some of its runs have no snapshots'),
     }),
   ),
+  'workspace.files': method(
+    "The paths of a conversation's files that are not ignored, up to 50,000.",
+    {
+      conversation: reference,
+      among: z
+        .array(z.string())
+        .max(1000)
+        .optional()
+        .describe('instead, those of these that are files in its directory'),
+    },
+    z.array(z.string()),
+  ),
   'workspace.pick': method(
     "Stops a contestant's rivals, and puts its changes in the person's directory in place of theirs. With `branch`, only makes that.",
     { conversation: reference, force, branch, caller: Caller.optional() },

@@ -50,6 +50,7 @@ const NoticeKind = z
     'instructions',
     'hook',
     'check',
+    'shell',
     'rework',
     'other',
   ])

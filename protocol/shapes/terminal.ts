@@ -1,5 +1,20 @@
 import * as z from 'zod';
 
+const ProgramStatus = z
+  .object({
+    state: z.enum(['idle', 'working', 'blocked', 'done', 'error']),
+    app: z.string().optional(),
+    kind: z.string().optional().describe('what blocks it: `permission`, `question` or `auth`'),
+    message: z.string().optional(),
+  })
+  .meta({ id: 'ProgramStatus', description: 'what a program has last said of itself, by OSC 7501' });
+export type ProgramStatus = z.infer<typeof ProgramStatus>;
+
+export const Colours = z
+  .record(z.string().regex(/^(1[012]|4;\d{1,3})$/), z.string().regex(/^rgba?:[\da-fA-F/]{5,19}$/))
+  .describe("the person's terminal's answers to OSC 10, 11, 12 and `4;N`");
+export type Colours = z.infer<typeof Colours>;
+
 export const TerminalInfo = z
   .object({
     name: z.string(),
@@ -10,6 +25,8 @@ export const TerminalInfo = z
     cwd: z.string(),
     foreground: z.string().nullable(),
     ports: z.array(z.number()).optional().describe('the TCP ports that the foreground program listens on, if any'),
+    status: ProgramStatus.optional(),
+    rerun: z.array(z.string()).optional().describe('the command that it was made with, if a reboot has ended that'),
     cols: z.number(),
     rows: z.number(),
   })
@@ -34,6 +51,7 @@ export const Frame = z
       shape: z.number().optional().describe('as in DECSCUSR; 0 is the default'),
     }),
     bells: z.number().optional().describe('how often the bell has rung'),
+    copies: z.number().optional().describe('how often a program has written to the clipboard'),
     modes: z.object({
       alternate: z.boolean(),
       application_cursor: z.boolean(),

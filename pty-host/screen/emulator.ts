@@ -1,9 +1,11 @@
 // The one file that reaches past the public API of @xterm/headless. That API parses only after a timer, reads a cell
 // through a dozen calls, and hides the scroll region, the parser's state and the mouse encoding. The package and its
 // Unicode addon are therefore pinned: see test/system/private-apis.test.ts.
+
 import { Unicode11Addon } from '@xterm/addon-unicode11';
 import xterm from '@xterm/headless';
 import type { Size } from '../../protocol/host.ts';
+import { Signals } from './signals.ts';
 
 /** Three words a cell: content, foreground, background. */
 export interface Row {
@@ -39,11 +41,8 @@ interface Core {
   };
 }
 
-/** Programs ask, to choose a theme, and some wait for the answer. */
-const colours = { 10: 'rgb:ffff/ffff/ffff', 11: 'rgb:0000/0000/0000' };
-
-/** Titles, the palette and links are not drawn, and xterm would keep or slowly parse megabytes of each. */
-const ignoredOsc = [0, 1, 2, 4, 8, 12, 104];
+/** Titles and links are not drawn, and xterm would keep or slowly parse megabytes of each. */
+const ignoredOsc = [0, 1, 2, 8, 104];
 /** More combining characters than any script or emoji puts in one cell. Further ones get cells of their own. */
 const MAX_COMBINING = 16;
 /** Programs repeat a character to fill part of a row, so even on a huge screen this is ample. */
@@ -68,6 +67,7 @@ let unicode: xterm.IUnicodeVersionProvider | undefined;
 
 export class Emulator {
   readonly api: xterm.Terminal;
+  readonly signals: Signals;
   bells = 0;
   /** As in DECSCUSR. */
   cursorShape = 0;
@@ -91,12 +91,7 @@ export class Emulator {
       this.cursorShape = Number(shape) <= 6 ? Number(shape) : 0;
       return true;
     });
-    for (const [code, colour] of Object.entries(colours)) {
-      this.api.parser.registerOscHandler(Number(code), (query) => {
-        if (query === '?') reply(`\x1b]${code};${colour}\x1b\\`);
-        return true;
-      });
-    }
+    this.signals = new Signals(this.api.parser, reply);
     for (const code of ignoredOsc) this.api.parser.registerOscHandler(code, () => true);
     // xterm repeats these as often as they say, which can be two billion times: scrolls, line edits, tabs, characters.
     this.#clampCounts('STLM', () => this.api.rows);

@@ -87,6 +87,7 @@ export class Frames {
       ...size,
       cursor: { x: cursor.column - 1, y: cursor.row - 1, visible: !emulator.cursorHidden, shape: emulator.cursorShape },
       bells: emulator.bells,
+      copies: emulator.signals.copies,
       modes: {
         alternate: emulator.alternate,
         application_cursor: modes.applicationCursorKeysMode,

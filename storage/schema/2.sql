@@ -26,6 +26,12 @@ CREATE TABLE trust (
   PRIMARY KEY (project, digest)
 ) STRICT, WITHOUT ROWID;
 
+-- Whether its latest answer has been shown to nobody.
+ALTER TABLE conversations ADD COLUMN unread INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX unread_conversations ON conversations (id) WHERE unread;
+-- For a person's terminal that was made with a command: its words and directory, as JSON.
+ALTER TABLE terminals ADD COLUMN command TEXT;
+
 ALTER TABLE runs ADD COLUMN pause TEXT;
 UPDATE runs SET pause = 'budget' WHERE "limit" = 'budget';
 UPDATE runs SET pause = 'parent' WHERE reason = 'its parent''s run ended. It goes on when its parent does';

@@ -1,4 +1,6 @@
 import { test } from 'vitest';
+import { openStore } from '../../storage/store.ts';
+import { useAgt } from '../support/agt.ts';
 import { keys, open, WIDE, withTranscript } from '../view/support.ts';
 import { cpuMilliseconds, median, megabytes, repeat, report, timed } from './measure.ts';
 
@@ -33,4 +35,34 @@ test('the view on a long transcript', async () => {
   report('A page up', 'ms', results.page);
   report(`CPU to open and turn ${PAGES} pages`, 'ms', results.cpu);
   report('Memory of the view', 'MB', results.memory);
+});
+
+test('home with many conversations', async () => {
+  const results = { first: {}, all: {} };
+  for (const count of [10, 1000, 10_000]) {
+    const agt = await useAgt();
+    const { id } = await agt.perform(['An answer']);
+    await agt.ok(['daemon', 'stop']);
+    const store = openStore(agt.paths.database);
+    const original = store.conversations.get(id);
+    store.transaction(() => {
+      for (let at = 1; at < count; at++)
+        store.conversations.insert({ ...original, id: `c${at}`, updated: original.updated - at });
+    });
+    store.close();
+    await agt.ok(['daemon', 'start']);
+    const rounds = await repeat(7, async () => {
+      const view = open(agt, ['home'], WIDE);
+      const [first, all] = await Promise.all([
+        timed(() => view.until('An answer')),
+        timed(() => view.until(`${count - 3} older`)),
+      ]);
+      view.type(keys.ctrl('d'));
+      await view.exited;
+      return { first, all };
+    });
+    for (const name in results) results[name][`${count} conversations:`] = median(rounds.map((round) => round[name]));
+  }
+  report('`agt home` to the first picture', 'ms', results.first);
+  report('and to the whole list', 'ms', results.all);
 });

@@ -105,6 +105,26 @@ describe.skipIf(!hasSshd || !which('ssh'))('through a real sshd', () => {
     expect(await statusOf('typed')).toBe('stopped');
   });
 
+  test('`home` shows several hosts, names one that is down, and replies there with their keys', async () => {
+    const { here, one, two } = machines;
+    for (const [name, machine] of Object.entries({ uno: one, due: two })) {
+      machine.model.script = ({ users }) => `Heard ${users.at(-1)}`;
+      await machine.ok(['run', '-n', name, 'hello']);
+    }
+    const view = here.tty(['home', '--host', 'one,two', '--host', 'down'], { env: { TEST_KEY: 'only-for-here' } });
+    await view.until(/two:\/.*due.*one:\/.*Cannot reach down/s);
+    view.type('\x06due\r');
+    await view.until(/❯ . due.*ask · due/s);
+    view.type('again\r');
+    await view.until('Heard again');
+    expect(two.model.requests.at(-1).headers.authorization).toContain(two.env.TEST_KEY);
+    await two.ok(['daemon', 'restart']);
+    await two.ok(['send', 'due', 'later']);
+    await view.until('Heard later');
+    view.type('\x04');
+    expect(await view.exited).toBe(0);
+  });
+
   test('SIGTERM stops the remote run on a tty too', async () => {
     holdAnswer();
     const pty = machines.here.tty(runOnOne('-n', 'ended', 'go'));

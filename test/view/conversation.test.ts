@@ -52,7 +52,8 @@ test('an edit is a diff, and a failed call is red', async () => {
     /✓ edit_file app\.py +\+1 -1\n.*def main.*\n +2 - +return 1\n +2 \+ +return 2/,
   );
   expect(find(view, 'return 1').cell.getFgColor()).toBe(colours.red);
-  expect(find(view, 'return 2').cell.getFgColor()).toBe(colours.green);
+  expect(find(view, 'return 2').cell.getFgColor()).toBe(colours.magenta);
+  expect(find(view, '+   return 2').cell.getFgColor()).toBe(colours.green);
   expect(view.screen()).toContain('✓ clock timezone: UTC');
   expect(find(view, '✗ read_file').cell.getFgColor()).toBe(colours.red);
 });
@@ -79,7 +80,9 @@ test('Esc stops the run', async () => {
 
 test('Ctrl+C clears the input, then stops the run, then leaves', async () => {
   const view = await fresh(agt, [{ text: 'Working', hold: gate().opened }]);
-  view.type('start\rhalf a thought');
+  view.type('start\r');
+  await view.until('Working');
+  view.type('half a thought');
   await view.until(/Working.*half a thought.*running/s);
   view.type(keys.ctrl('c'));
   expect(await gone(view, 'half a thought')).toContain('running');

@@ -83,7 +83,9 @@ test.each(['detaching', 'being killed'])('an empty conversation leaves nothing b
 
 test('a key redraws one row, and a view that waits neither writes nor wakes', async () => {
   const view = await fresh(agt, [{ text: 'Some words', ...call('write_file', { path: 'x', content: 'x' }) }]);
-  view.type('go\ra');
+  view.type('go\r');
+  await view.until('Some words');
+  view.type('a');
   await view.until(/Some words.*y approve.*❯ a.*waiting/s);
   const idle = async () => {
     const before = [view.raw.length, wakeUps(view.pid)];
@@ -132,8 +134,9 @@ test('it survives any window size', async () => {
 
 test('a daemon restart is a brief "reconnecting", and the request and the draft are still there', async () => {
   const view = await fresh(agt, [call('write_file', { path: 'after.txt', content: 'x' }), 'Carried on']);
-  view.type('go\rdraft');
+  view.type('go\r');
   await view.until('Allow this change?');
+  view.type('draft');
   await agt.ok(['daemon', 'restart']);
   await view.until((screen) => view.raw.includes('reconnecting') && /Allow this.*❯ draft.*waiting/s.test(screen));
   view.type(keys.ctrl('u'));

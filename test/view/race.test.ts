@@ -51,7 +51,7 @@ test('/diff, /undo, /redo and /fork act as the commands do', async () => {
   view.type('go\r');
   await view.until('✓ done');
   view.type('/diff\r');
-  await view.until(/Changes \+1 -0.*signed\.txt.*1 \+ by a/s);
+  await view.until(/signed\.txt \+1 -0.*1 \+ by a/s);
   view.type('q/undo\r');
   await view.until(/Took back.*signed\.txt/);
   expect(() => agt.read('signed.txt')).toThrow('ENOENT');

@@ -19,6 +19,12 @@ async function ran(replies, options) {
   return view;
 }
 
+async function withPane(replies, options) {
+  const view = await ran(replies, options);
+  view.type('/terminal\r');
+  return view;
+}
+
 async function sizeOf(terminal) {
   const { cols, rows } = await (await agt.connect()).call('terminal.get', { terminal });
   return `${cols}x${rows}`;
@@ -26,7 +32,7 @@ async function sizeOf(terminal) {
 
 describe('the terminal pane', () => {
   test('is beside the transcript when wide and under it when narrow, in colour, and never resizes', async () => {
-    const view = await ran([bash(`${RED_WORD}; false`)], WIDE);
+    const view = await withPane([bash(`${RED_WORD}; false`)], WIDE);
     await view.until(/│ 42crimson +│/);
     expect(find(view, 'main').x).toBeGreaterThan(70);
     expect(find(view, '42crimson').cell.getFgColor()).toBe(colours.red);
@@ -35,6 +41,26 @@ describe('the terminal pane', () => {
     view.resize(80, 24);
     await view.until(/exit 1.*\n╭─ . main.*42crimson/s);
     expect(await sizeOf(view.name)).toBe('120x40');
+  });
+
+  test('appears for a command that lasts, goes when the run has ended, and obeys /terminal', async () => {
+    const quick = gate();
+    const replies = [
+      bash('echo quick'),
+      { text: 'Next', hold: quick.opened, ...bash('until [ -e go-on ]; do sleep 0.1; done') },
+    ];
+    const view = await fresh(agt, replies, { ...yolo, ...WIDE });
+    view.type('go\r');
+    await view.until('Next');
+    expect(view.raw).not.toContain('take over');
+    quick.open();
+    await view.until(/main.*running/);
+    view.type('/terminal\r');
+    await gone(view, 'take over');
+    const other = open(agt, ['attach', view.name], WIDE);
+    await other.until('take over');
+    agt.write('go-on', '');
+    await other.until((screen) => screen.includes('✓ done') && !screen.includes('take over'));
   });
 
   test("a smaller viewer sees the cursor's region", async () => {
@@ -57,9 +83,12 @@ describe('the terminal pane', () => {
 
   test('follows the agent from one terminal to another, unless `show` has chosen one in this run', async () => {
     const inLogs = bash('echo in-$((2))', { terminal: 'logs' });
-    const view = await ran([bash('true'), call('new_terminal', { name: 'logs' }), inLogs], WIDE);
+    const view = await withPane([bash('true'), call('new_terminal', { name: 'logs' }), inLogs], WIDE);
     await view.until(/│ in-2 +│$/m);
-    await open(agt, ['attach', view.name], WIDE).until(/│ in-2 +│$/m);
+    const later = open(agt, ['attach', view.name], WIDE);
+    await later.until('✓ done');
+    later.type('/terminal\r');
+    await later.until(/│ in-2 +│$/m);
 
     agt.model.script = steps(call('show', { terminal: 'logs' }), bash('echo in-$((1))'), 'Shown');
     view.type('again\r');
@@ -70,12 +99,12 @@ describe('the terminal pane', () => {
   });
 
   test('marks a row as cut only if text is lost', async () => {
-    const view = await ran([bash(String.raw`printf '%-100s\n%0100d\n' short$((1)) 0`)]);
+    const view = await withPane([bash(String.raw`printf '%-100s\n%0100d\n' short$((1)) 0`)]);
     await view.until(/│ short1 +│\n│ 0+… │/);
   });
 
   test('NO_COLOR leaves no colour anywhere', async () => {
-    const view = await ran([bash(RED_WORD), '```js\nconst x = 1\n```'], { ...WIDE, env: { NO_COLOR: '1' } });
+    const view = await withPane([bash(RED_WORD), '```js\nconst x = 1\n```'], { ...WIDE, env: { NO_COLOR: '1' } });
     await view.until(/│ 42crimson +│\n/);
     expect(view.raw).not.toMatch(/\x1b\[(\d+;)*([349][0-8]|10[0-7])(;\d+)*m/);
   });
@@ -118,7 +147,7 @@ describe('taking over', () => {
     await view.until('What should the agent do?');
     agt.model.script = ({ results }) => (results.at(-1).includes('anew2') ? 'All well' : bash('echo anew$((2))'));
     view.type('again\r');
-    await view.until(/All well.*│ anew2 +│/s);
+    await view.until(/anew2.*All well/s);
   });
 
   test('a stopped view holds up neither the run nor another view, and then catches up', async () => {
@@ -131,7 +160,7 @@ describe('taking over', () => {
     other.type('flood\r');
     await other.until('The end');
     view.kill('SIGCONT');
-    await view.until(/The end.*9000.*✓ done/s);
+    await view.until(/9000.*The end.*✓ done/s);
   });
 
   test('a view that dies hands the keyboard back', async () => {

@@ -1,6 +1,7 @@
 import { UsageError } from '../../../base/errors.ts';
 import type { Entry } from '../../../protocol/shapes/entry.ts';
 import { connect, target } from '../../client/connect.ts';
+import { markRead } from '../../client/read.ts';
 import { watchUntilEnded } from '../../client/watch.ts';
 import { defineCommand } from '../../command.ts';
 import { RequestPrompter } from '../../follow/request-prompter.ts';
@@ -51,5 +52,6 @@ export const log = defineCommand({
       await watchUntilEnded(daemon, [info.id], { ...listeners, entry: ({ entry }) => take(entry) }, after);
     }
     order.rest().forEach(show);
+    await markRead(daemon, [{ ...info, unread: info.unread || Boolean(follow) }]);
   },
 });

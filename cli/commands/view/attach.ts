@@ -5,11 +5,12 @@ import { err } from '../../print/style.ts';
 import { requireTty } from './tty.ts';
 
 export const attach = defineCommand({
-  usage: 'attach [id]',
+  usage: 'attach [id] [beside..]',
   summary: 'Watch, steer or take over a conversation, a race or a terminal',
   examples: [
     ['agt attach', 'The latest conversation in this directory'],
     ['agt attach fix:server', 'One of its terminals, alone'],
+    ['agt attach build fix:server', 'Two terminals side by side'],
   ],
   options: (yargs) =>
     yargs
@@ -17,16 +18,21 @@ export const attach = defineCommand({
         type: 'string',
         describe: 'A conversation, ID:NAME, or a terminal of yours; default: the latest here',
       })
+      .positional('beside', { type: 'string', array: true, describe: 'Up to three more terminals' })
       .option('read-only', { type: 'boolean', describe: 'Only watch' }),
-  async run({ id, readOnly }) {
+  async run({ id, beside = [], readOnly }) {
     requireTty('agt attach', 'Without one, use `agt log -f`, or `agt term read` for a terminal.');
-    const [daemon, { openView, viewConversation, viewTerminal }] = await Promise.all([
+    const [daemon, { openView, viewConversation, viewTerminals }] = await Promise.all([
       connect(),
       import('../../view/index.ts'),
     ]);
-    const found = await find(daemon, id);
+    const terminal = (address = '') => daemon.call('terminal.get', { terminal: address });
+    const found = await (beside.length > 0 ? terminal(id) : find(daemon, id));
+    const others = await Promise.all(beside.map((address) => terminal(address)));
     const view = await openView(daemon, readOnly);
-    const parting = await ('address' in found ? viewTerminal(view, found) : viewConversation(view, found));
+    const parting = await ('address' in found
+      ? viewTerminals(view, [found, ...others])
+      : viewConversation(view, found));
     if (parting) say(err.dim(parting));
   },
 });

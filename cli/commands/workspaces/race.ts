@@ -2,6 +2,7 @@ import { UsageError } from '../../../base/errors.ts';
 import { visibleLine } from '../../../base/visible.ts';
 import { caller, connect } from '../../client/connect.ts';
 import { withProgress } from '../../client/progress.ts';
+import { markRead } from '../../client/read.ts';
 import { stopOnSignals } from '../../client/signals.ts';
 import { defineCommand } from '../../command.ts';
 import { fileOption, readFiles } from '../../files.ts';
@@ -58,6 +59,7 @@ export const race = defineCommand({
     });
     const standings = await withProgress(judge, comparing);
     showStandings(standings, json);
+    await markRead(judge, [{ id: race.id, unread: true }]);
     return standings.some((each) => hasPassed(each) && (check === undefined || each.check === 0)) ? 0 : 1;
   },
 });

@@ -1,11 +1,11 @@
 import { chop, clean, hang, styleRange, wrap } from '../text.ts';
 import { blue, dim, good, warn } from '../theme.ts';
 import { type Document, documentOf } from './document.ts';
-import { highlight } from './highlight.ts';
+import { highlight, languageOf } from './highlight.ts';
 
 /** A file, highlighted by its extension, with line numbers. */
 export function fileDocument(path: string, text: string): Document {
-  const lines = highlight(clean(text.replace(/\n$/, '')), path.split(/[./]/).at(-1) ?? '').split('\n');
+  const lines = highlight(clean(text.replace(/\n$/, '')), languageOf(path)).split('\n');
   const digits = String(lines.length).length;
   return documentOf(lines, (line, width, at) =>
     hang(`${dim(String(at + 1).padStart(digits))} `, wrap(line, width - digits - 1)),

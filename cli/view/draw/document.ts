@@ -1,3 +1,5 @@
+import { canHighlight } from './highlight.ts';
+
 /** Blocks of text that are laid out one at a time, so that a long document costs only what is seen of it. */
 export interface Document {
   length: number;
@@ -20,8 +22,9 @@ export function documentOf<T>(items: T[], layOut: (item: T, width: number, index
     block(index, width) {
       const item = items[index];
       if (kept.size > KEPT_BLOCKS) kept.clear();
-      const lines = kept.get(`${index} ${width}`) ?? (item === undefined ? [] : layOut(item, width, index));
-      kept.set(`${index} ${width}`, lines);
+      const key = `${index} ${width} ${canHighlight()}`;
+      const lines = kept.get(key) ?? (item === undefined ? [] : layOut(item, width, index));
+      kept.set(key, lines);
       return lines;
     },
   };

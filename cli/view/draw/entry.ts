@@ -2,13 +2,13 @@ import { visibleLine } from '../../../base/visible.ts';
 import { attachmentsOf, describeAttachment } from '../../../protocol/attachments.ts';
 import type { Entry } from '../../../protocol/shapes/entry.ts';
 import { hang, shorten, spread, styleEach, wrap } from '../text.ts';
-import { accent, bad, bold, dim, italic, type Style, warn } from '../theme.ts';
+import { accent, bad, bold, dim, italic, magenta, plain, type Style, warn } from '../theme.ts';
 import { type CallResult, callLines } from './call.ts';
 import { fold, type Look } from './fold.ts';
 import { Markdown } from './markdown.ts';
 
 /** How many rows show while an entry is folded. */
-const FOLDED = { message: 12, notice: 2, problem: 12 };
+const FOLDED = { message: 12, notice: 2, problem: 12, shell: 20 };
 /** More than a row of any window. */
 const PREVIEW = 1000;
 
@@ -34,6 +34,7 @@ export function entryLines(entry: Entry, outcome: CallResult, look: Look): strin
     case 'summary':
       return aside('The earlier conversation was summarised', entry.text, look);
     case 'notice':
+      if (entry.kind === 'shell') return prose(magenta('!'), plain, FOLDED.shell);
       if (entry.level === 'info') return prose(dim('·'), dim, FOLDED.notice);
       return entry.level === 'error' ? prose(bad('✗'), bad, FOLDED.problem) : prose(warn('!'), warn, FOLDED.problem);
     case 'approval':

@@ -37,19 +37,24 @@ export async function loadGrammars(): Promise<void> {
 /** Whether the grammars have loaded. Lines laid out earlier need laying out again. */
 export const canHighlight = (): boolean => lowlight !== undefined;
 
-/** `language` is a name or a file's extension. Code in an unknown one stays plain. */
-export function highlight(code: string, language: string): string {
-  if (!lowlight?.registered(language) || code.length > MAX_HIGHLIGHTED) return code;
-  return styled(lowlight.highlight(language, code).children, plain);
+/** Code as runs of one style. `language` is a name or a file's extension; for an unknown one there are none. */
+export function runsOf(code: string, language: string, base = plain): [string, Style][] | undefined {
+  if (!lowlight?.registered(language) || code.length > MAX_HIGHLIGHTED) return undefined;
+  return runs(lowlight.highlight(language, code).children, base);
 }
 
-function styled(nodes: Node[], style: Style): string {
-  return nodes
-    .map((node) => {
-      if (node.type === 'text') return style(node.value);
-      if (node.type !== 'element') return '';
-      const scope = /hljs-([\w-]+)/.exec(String(node.properties.className))?.[1] ?? '';
-      return styled(node.children, styles[scope] ?? style);
-    })
-    .join('');
+export const highlight = (code: string, language: string): string =>
+  runsOf(code, language)
+    ?.map(([text, style]) => style(text))
+    .join('') ?? code;
+
+export const languageOf = (path: string): string => path.split(/[./]/).at(-1) ?? '';
+
+function runs(nodes: Node[], style: Style): [string, Style][] {
+  return nodes.flatMap((node): [string, Style][] => {
+    if (node.type === 'text') return [[node.value, style]];
+    if (node.type !== 'element') return [];
+    const scope = /hljs-([\w-]+)/.exec(String(node.properties.className))?.[1] ?? '';
+    return runs(node.children, styles[scope] ?? style);
+  });
 }

@@ -38,6 +38,7 @@ export function drawCentred(
 export function drawSplash(canvas: Canvas, area: Area, info: ConversationInfo, terminalKey: string): void {
   const keys = {
     [terminalKey]: 'use its terminal yourself',
+    '←': 'home: all conversations and terminals',
     'Ctrl+D': 'detach; the run goes on',
     '/help': 'all keys and commands',
   };

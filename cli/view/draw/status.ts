@@ -1,13 +1,15 @@
 import { visibleLine } from '../../../base/visible.ts';
 import type { ConversationInfo, Status } from '../../../protocol/shapes/conversation.ts';
-import type { TerminalInfo } from '../../../protocol/shapes/terminal.ts';
+import type { RequestInfo } from '../../../protocol/shapes/request.ts';
+import type { ProgramStatus, TerminalInfo } from '../../../protocol/shapes/terminal.ts';
 import { cost, duration, handle, shortPath, tokens } from '../../print/format.ts';
-import { joinFitting, shorten, spread, widthOf } from '../text.ts';
+import { clamp, joinFitting, shorten, spread, widthOf } from '../text.ts';
 import { accent, bad, bold, dim, good, magenta, type Style, warn } from '../theme.ts';
 import type { Canvas } from '../tty/canvas.ts';
 
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 const SPINNER_MS = 100;
+const MAX_BRANCH = 24;
 /** The share of the context from which compaction is near. */
 const CONTEXT_NEARLY_FULL = 0.75;
 
@@ -25,6 +27,17 @@ const marks: Record<Status, [string, Style]> = {
   failed: ['✗', bad],
   interrupted: ['!', warn],
 };
+
+/** The state of the latest run, in one cell. */
+export function runMark(canvas: Canvas, { kind, status, started }: ConversationInfo): string {
+  if (kind === 'mcp' && status === 'running') return accent('⇄');
+  if (started === null && status === 'done' && kind !== 'race') return dim('○');
+  const [mark, style] = marks[status];
+  return style(mark || spinner(canvas));
+}
+
+export const changeTotals = ({ added, removed }: { added: number; removed: number }): string =>
+  `${good(`+${added}`)} ${bad(`-${removed}`)}`;
 
 /** The state of the latest run, and how long it took or has taken. */
 export function runState(canvas: Canvas, { kind, status, started, ended, updated }: ConversationInfo): string {
@@ -53,7 +66,9 @@ export function usageParts({ usage, context, cache_share }: ConversationInfo): s
 }
 
 export function statusLine(state: string, info: ConversationInfo, width: number): string {
-  const right = joinFitting(usageParts(info), width / 2);
+  const branch = info.branch ? magenta(shorten(visibleLine(info.branch), MAX_BRANCH)) : '';
+  const wanted = widthOf([state, info.model, info.mode, handle(info), branch].filter(Boolean).join(' · ')) + 3;
+  const right = joinFitting(usageParts(info), clamp(width - wanted, width / 4, width / 2));
   const room = width - widthOf(right) - widthOf(state) - 4;
   const mode = info.mode === 'yolo' ? bad(info.mode) : info.mode;
   const model = shorten(
@@ -61,7 +76,16 @@ export function statusLine(state: string, info: ConversationInfo, width: number)
     room - info.mode.length - 3,
   );
   const place = visibleLine(shortPath(info.origin ?? info.workspace)) + (info.origin ? ' (copy)' : '');
-  return spread(`${state}  ${joinFitting([model, mode, dim(handle(info)), dim(place)], room)}`, right, width);
+  return spread(`${state}  ${joinFitting([model, mode, dim(handle(info)), branch, dim(place)], room)}`, right, width);
+}
+
+/** What the view tells the terminal that it runs in. */
+export function ownStatus({ status, started, reason }: ConversationInfo, request?: RequestInfo): ProgramStatus {
+  if (request)
+    return { state: 'blocked', kind: request.kind === 'secret' ? 'auth' : 'permission', message: request.reason };
+  if (status === 'running' || status === 'waiting') return { state: 'working' };
+  if (status === 'failed') return { state: 'error', message: reason ?? undefined };
+  return { state: status === 'done' && started !== null ? 'done' : 'idle' };
 }
 
 export function terminalState({ state, foreground }: TerminalInfo): string {

@@ -37,6 +37,8 @@ class EditorHost extends TUI {
  */
 export class Composer {
   readonly #editor: Editor;
+  /** The text that the completions on show were found for. They arrive a moment after the keys. */
+  #completed = '';
 
   constructor(submit: (text: string) => void, redraw: () => void) {
     const host = new EditorHost(redraw);
@@ -56,7 +58,16 @@ export class Composer {
   }
 
   fill(text: string): void {
-    if (!this.text) this.#editor.setText(text);
+    if (!this.text) this.#set(text);
+  }
+
+  /** Has `change` rewrite the whole text, with what its markers stand for. */
+  async rewrite(change: (text: string) => Promise<string>): Promise<void> {
+    this.#set(await change(this.#editor.getExpandedText().replaceAll(TAB, '\t')));
+  }
+
+  #set(text: string): void {
+    this.#editor.setText(clean(text.replaceAll('\t', TAB)));
   }
 
   clear(): void {
@@ -73,7 +84,15 @@ export class Composer {
   }
 
   completeWith(provider: AutocompleteProvider): void {
-    this.#editor.setAutocompleteProvider(provider);
+    this.#editor.setAutocompleteProvider({
+      ...provider,
+      getSuggestions: async (lines, ...rest) => {
+        const text = lines.join('\n');
+        const suggestions = await provider.getSuggestions(lines, ...rest);
+        this.#completed = text;
+        return suggestions;
+      },
+    });
   }
 
   remember(text: string): void {
@@ -89,8 +108,11 @@ export class Composer {
   handle(input: Input): void {
     if (input.type === 'paste') this.paste(input.text);
     if (input.type !== 'key') return;
-    // Completions arrive a moment after the keys, so those on show may be for an earlier word.
-    if (this.completing && pressed(input, 'enter') && !input.alone) this.#editor.handleInput(ESCAPE);
+    const isStale = pressed(input, 'enter', 'tab') && this.#completed !== this.text;
+    // The editor looks for completions anew only after a character is typed or erased.
+    const keepsThem =
+      !/^[\x00-\x1f]/.test(input.data) || pressed(input, 'up', 'down', 'ctrl+p', 'ctrl+n', 'enter', 'tab', 'escape');
+    if (this.completing && (isStale || !keepsThem)) this.#editor.handleInput(ESCAPE);
     this.#editor.handleInput(pressed(input, 'ctrl+p') ? UP : pressed(input, 'ctrl+n') ? DOWN : input.data);
   }
 
@@ -101,6 +123,7 @@ export class Composer {
     const end = rendered.indexOf('');
     const [lines, completions] = [rendered.slice(0, end), rendered.slice(end + 1)];
 
+    canvas.keyboard = 'message';
     const height = lines.length + 2;
     const box = { ...area, y: area.y + area.height - height, height };
     const inside = drawBox(canvas, box, { border, hints });

@@ -28,12 +28,19 @@ const MAX_TEXT_WIDTH = 124;
 const MIN_STACKED_ROWS = 12;
 const STACKED_SHARE = { terminal: 0.42, file: 0.7 };
 
+/** Most commands are over sooner, and the transcript has all that they printed. */
+const BUSY_MS = 400;
+
 /** One conversation's transcript and terminals. */
 export class ConversationPanes {
   readonly transcript: TranscriptPane;
   #terminal?: TerminalPane;
   #file?: { of: Session['file']; reader: Reader };
   #frontArea?: Area;
+  /** What the person has said with `/terminal`. */
+  #wanted?: boolean;
+  /** Since when there has been something to see in a terminal. */
+  #busySince?: number;
 
   constructor(
     private readonly view: View,
@@ -64,12 +71,36 @@ export class ConversationPanes {
     else if (isClick(input) && contains(this.transcript.area, input)) this.transcript.toggleAt(input.y);
   }
 
+  toggleTerminal(): void {
+    this.#wanted = !this.#frontArea;
+    this.session.file = undefined;
+  }
+
   draw(canvas: Canvas, area: Area): void {
-    if (area.width >= WIDE && (this.session.terminal || this.session.file)) {
+    if (!this.session.file && !this.#showsTerminal(canvas)) this.#drawTranscript(canvas, area);
+    else if (area.width >= WIDE) {
       const width = Math.max(Math.round(area.width * TRANSCRIPT_SHARE), area.width - MAX_SIDE_PANE);
       this.#drawTranscript(canvas, { ...area, width });
-      this.#drawFront(canvas, { ...area, x: width, width: area.width - width });
+      this.#drawFront(canvas, { ...area, x: area.x + width, width: area.width - width });
     } else this.#drawStacked(canvas, area);
+  }
+
+  /** Once it has appeared it stays until the run ends, or the transcript would be laid out anew for every command. */
+  #showsTerminal(canvas: Canvas): boolean {
+    const { terminal, terminals, pinned, live } = this.session;
+    if (!terminal || this.#wanted !== undefined) return Boolean(terminal && this.#wanted);
+    const now = performance.now();
+    const isBusy = terminals.some(({ state }) => state !== 'idle' && state !== 'exited');
+    const wait = (this.#busySince ?? now) + BUSY_MS - now;
+    if (isBusy) this.#busySince ??= now;
+    else if (!live || wait > 0) this.#busySince = undefined;
+    if (isBusy && wait > 0) canvas.redrawIn(wait);
+    return (
+      pinned ||
+      terminal.state === 'input' ||
+      terminal.state === 'secret' ||
+      (this.#busySince !== undefined && wait <= 0)
+    );
   }
 
   /** The transcript, with the terminal or file under it if there is room. */
@@ -85,7 +116,7 @@ export class ConversationPanes {
   #drawTranscript(canvas: Canvas, area: Area): void {
     this.#frontArea = undefined;
     const inside = inset({ ...area, width: Math.min(area.width, MAX_TEXT_WIDTH) }, 2);
-    if (this.session.history.head === 0)
+    if (this.session.history.head === 0 && this.session.info.head === 0)
       drawSplash(canvas, inset(area, 2), this.session.info, keyLabel(this.view.terminalKey));
     else
       this.transcript.draw(canvas, inside, [...this.#activity(canvas, inside.width), ...this.#ports(inside.width), '']);
@@ -119,14 +150,14 @@ export class ConversationPanes {
   }
 
   /** As one of several, side by side. */
-  drawContestant(canvas: Canvas, area: Area, focused: boolean): void {
+  drawContestant(canvas: Canvas, area: Area, focused: boolean, standing: string): void {
     const { info } = this.session;
     const state = runState(canvas, info);
     this.#frontArea = undefined;
     const inside = drawBox(canvas, area, {
       border: focused ? accent : dim,
       title: (focused ? bold : dim)(`${focused ? '▸ ' : ''}${visibleLine(info.model)}`),
-      footer: joinFitting([state, ...usageParts(info)], area.width - 6),
+      footer: joinFitting([state, standing, ...usageParts(info)], area.width - 6),
       note: dim(info.kind === 'fork' ? info.id : 'original'),
     });
     this.transcript.draw(canvas, inside, this.#activity(canvas, inside.width));

@@ -1,14 +1,16 @@
 import { UsageError } from '../../../base/errors.ts';
 import type { RunOptions } from '../../../protocol/shapes/conversation.ts';
 import { plural } from '../../print/format.ts';
-import { drawBox } from '../draw/box.ts';
 import type { Family } from '../state/family.ts';
 import type { Session } from '../state/session.ts';
-import { hint, widthOf } from '../text.ts';
-import { dim, warn } from '../theme.ts';
+import { hint } from '../text.ts';
+import { dim, magenta, warn } from '../theme.ts';
 import { type Area, type Canvas, inset } from '../tty/canvas.ts';
+import { readClipboard } from '../tty/clipboard.ts';
+import { editText } from '../tty/editor.ts';
 import { type Input, pressed } from '../tty/input.ts';
 import type { View } from '../view.ts';
+import { Attachments } from './attachments.ts';
 import { Composer } from './composer.ts';
 import { PlanCard, planOf } from './plan.ts';
 import { RequestCard } from './request.ts';
@@ -32,6 +34,12 @@ function invitation({ info, live }: Session, asking: Asking | undefined): string
   return live ? 'Type to steer' : 'What should the agent do?';
 }
 
+/** `![` begins an image in Markdown. */
+export function shellCommandIn(text: string): { command: string; hidden: boolean } | undefined {
+  const [, marks, command = ''] = /^(!!?)(?!\[)(.*)$/s.exec(text) ?? [];
+  return marks ? { command: command.trim(), hidden: marks === '!!' } : undefined;
+}
+
 export interface Recipient {
   /** Runs the text if it is a command, and says whether it was. */
   command(text: string): Promise<boolean>;
@@ -42,9 +50,12 @@ export interface Recipient {
 /** The foot of the window, where the person writes and answers: a request or a plan, a note and the input. */
 export class InputArea {
   readonly composer: Composer;
+  readonly attachments = new Attachments();
   #card?: RequestCard;
   #plan?: PlanCard;
   trust?: TrustCard;
+  /** Settles once the last message has been dealt with. */
+  submitted?: Promise<void>;
   /** The request is another contestant's than the one that the input goes to. */
   #isRivals = false;
   /** What the person could have meant to answer when they began what is in the input. */
@@ -64,13 +75,20 @@ export class InputArea {
           this.composer.paste(this.composer.text ? `\n${text}` : text);
         throw error;
       };
-      view.attempt(this.#submit(text).catch(restore));
+      const submitting = this.#submit(text).catch(restore);
+      this.submitted = submitting.catch(() => {});
+      view.attempt(submitting);
     }, view.stage.redraw);
   }
 
   /** The request on show. */
   get card(): RequestCard | undefined {
     return this.#card;
+  }
+
+  /** Whether a message or a secret has been begun, or the rest of a secret is awaited. */
+  get isWriting(): boolean {
+    return Boolean(this.composer.text || this.#card?.secret.value || this.#droppingSecret);
   }
 
   /** What a letter would answer. */
@@ -98,6 +116,27 @@ export class InputArea {
     return card?.typeSecret(input) ?? false;
   }
 
+  /** The input that writes the message. */
+  write(input: Input): void {
+    const { composer, view } = this;
+    if (input.type === 'paste') this.#paste(input.text);
+    else if (pressed(input, 'ctrl+v')) view.attempt(this.#pasteClipboard());
+    else if (pressed(input, 'ctrl+g'))
+      view.attempt(composer.rewrite(async (text) => (await editText(view.stage.tty, text)).trimEnd()));
+    else composer.handle(input);
+  }
+
+  #paste(text: string): void {
+    const mayAttach = !shellCommandIn(this.composer.text);
+    this.composer.paste((mayAttach && this.attachments.addFileAt(text)) || text);
+  }
+
+  async #pasteClipboard(): Promise<void> {
+    const content = await readClipboard();
+    if ('text' in content) this.#paste(content.text);
+    else this.composer.paste(this.attachments.add('clipboard.png', content.image));
+  }
+
   async #submit(text: string): Promise<void> {
     const [card, plan] = [this.#card, this.#plan];
     const asking = this.#asking;
@@ -122,6 +161,8 @@ export class InputArea {
     this.#updateCard(family, session);
     this.#updatePlan(session);
     let used = this.view.readOnly ? 0 : this.#drawInput(canvas, area, session, hints);
+    // The rest of a secret, its Enter and what follows must not pass for a paste.
+    if (this.#droppingSecret) canvas.keyboard = undefined;
 
     const note = this.view.noteLines(area.width - 4);
     used += note.length;
@@ -161,15 +202,21 @@ export class InputArea {
   #drawInput(canvas: Canvas, area: Area, session: Session, hints: string[]): number {
     const card = this.#card;
     if (card?.request.kind === 'secret' && !this.composer.text) {
-      const { shown } = card.secret;
-      const box = { ...area, y: area.y + area.height - 3, height: 3 };
-      const inside = drawBox(canvas, box, {
+      return card.secret.draw(canvas, area, {
         border: warn,
-        hints: [hint('Enter', shown ? 'send to the program' : 'refuse')],
+        prompt: warn('◆'),
+        placeholder: 'Type it here. It stays hidden, from the model too',
+        hints: [hint('Enter', card.secret.value ? 'send to the program' : 'refuse')],
       });
-      canvas.put(inside, [`${warn('◆')} ${shown || dim('Type it here. It stays hidden, from the model too')}`]);
-      canvas.cursor = { x: inside.x + 2 + widthOf(shown), y: inside.y };
-      return box.height;
+    }
+    const shell = shellCommandIn(this.composer.text);
+    if (shell) {
+      const shown = shell.hidden ? 'The model does not see it' : 'The model sees the result';
+      return this.composer.draw(canvas, area, {
+        placeholder: '',
+        border: magenta,
+        hints: [hint('Enter', 'run it as you'), dim(shown)],
+      });
     }
     return this.composer.draw(canvas, area, { placeholder: invitation(session, this.#asking), hints });
   }

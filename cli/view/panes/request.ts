@@ -9,7 +9,7 @@ import { type Input, pressed } from '../tty/input.ts';
 import type { View } from '../view.ts';
 import { Card } from './card.ts';
 import { type Choice, choiceHints } from './choices.ts';
-import { SecretField } from './secret.ts';
+import { SecretField } from './field.ts';
 
 /** One open request, and the person's answer to it. */
 export class RequestCard {

@@ -1,11 +1,12 @@
 import type { Entry } from '../../../protocol/shapes/entry.ts';
+import { unstyled } from '../../print/cells.ts';
 import { type CallResult, resultsOf } from '../draw/call.ts';
 import { type Document, lastPage, move, type Position, read } from '../draw/document.ts';
 import { entryLines, queuedLines, responseLines } from '../draw/entry.ts';
 import { canHighlight } from '../draw/highlight.ts';
 import { Markdown } from '../draw/markdown.ts';
 import type { Session } from '../state/session.ts';
-import { hint, spread } from '../text.ts';
+import { hint, markMatches, spread } from '../text.ts';
 import { accent } from '../theme.ts';
 import type { Area, Canvas } from '../tty/canvas.ts';
 
@@ -15,6 +16,10 @@ const TAIL = Number.POSITIVE_INFINITY;
 /** A conversation's transcript, as a document of one block an entry. */
 export class TranscriptPane implements Document {
   area: Area = { x: 0, y: 0, width: 1, height: 1 };
+  /** What is being looked for. */
+  #sought?: RegExp;
+  /** The entry that a search has come to, which shows unfolded, and the row of it. */
+  #found?: { id: number; line: number };
   #unfoldAll = false;
   /** Entries whose folding the person has toggled from the default. */
   readonly #toggled = new WeakSet<Entry>();
@@ -43,13 +48,36 @@ export class TranscriptPane implements Document {
     this.#owed = undefined;
   }
 
+  /** Scrolls to the next row of an entry that has what is sought, going up or down. False if it has no more. */
+  reveal(id: number, direction: -1 | 1): boolean {
+    const index = this.#entries.findIndex((entry) => entry.id === id);
+    const from = this.#found?.id === id ? this.#found.line : undefined;
+    this.#found = { id, line: from ?? 0 };
+    const rows = this.block(index, this.area.width).flatMap((text, row) =>
+      this.#sought && unstyled(text).search(this.#sought) >= 0 ? row : [],
+    );
+    const ahead = rows.filter((row) => from === undefined || (row - from) * direction > 0);
+    // A match that wraps is in no row, but its entry is still the one.
+    const line = ahead.at(direction < 0 ? -1 : 0) ?? (from === undefined ? 0 : undefined);
+    if (line === undefined) return false;
+    this.#found = { id, line };
+    this.#anchorAt(move(this, this.area.width, { index, line }, -(this.area.height >> 1)));
+    return true;
+  }
+
+  seek(pattern: RegExp | undefined): void {
+    this.#sought = pattern;
+    if (pattern) this.#found = undefined;
+  }
+
   toggleAll(): void {
     this.#unfoldAll = !this.#unfoldAll;
   }
 
   toggleAt(y: number): void {
     const entry = this.#rows[y - this.area.y];
-    if (entry && !this.#toggled.delete(entry)) this.#toggled.add(entry);
+    if (entry && entry.id === this.#found?.id) this.#found = undefined;
+    else if (entry && !this.#toggled.delete(entry)) this.#toggled.add(entry);
   }
 
   scroll(lines: number): void {
@@ -69,7 +97,8 @@ export class TranscriptPane implements Document {
     if (this.#owed && this.#owed.atHand !== this.#entries) this.scroll(this.#owed.lines);
     const top = this.#top();
     const seen = read(this, area.width, top, area.height);
-    const lines = seen.map(([text]) => text);
+    const sought = this.#sought;
+    const lines = seen.map(([text]) => (sought ? markMatches(text, sought) : text));
     this.#rows = seen.map(([, index]) => this.#entries[index]);
     if (this.#anchor) lines[area.height - 1] = spread('', `${accent('↓')} ${hint('End', 'latest')}`, area.width);
     canvas.put(area, lines);
@@ -81,7 +110,7 @@ export class TranscriptPane implements Document {
     if (!entry) return this.#tail(width);
     if (this.#outcomes?.of !== this.#entries) this.#outcomes = { of: this.#entries, byCall: resultsOf(this.#entries) };
     const outcome = this.#outcomes.byCall.get(entry.id) ?? {};
-    const look = { width, unfolded: this.#unfoldAll !== this.#toggled.has(entry) };
+    const look = { width, unfolded: entry.id === this.#found?.id || this.#unfoldAll !== this.#toggled.has(entry) };
     const state = [width, look.unfolded, outcome.result?.id, outcome.approval?.id];
     return this.#remembered(entry, state, () => entryLines(entry, outcome, look));
   }

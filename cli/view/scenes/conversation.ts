@@ -1,36 +1,50 @@
 import type { Resource } from '../../../protocol/methods/setup.ts';
 import type { ConversationInfo, RunOptions } from '../../../protocol/shapes/conversation.ts';
 import { caller } from '../../client/connect.ts';
-import { runState, statusLine } from '../draw/status.ts';
+import { ownStatus, runState, statusLine } from '../draw/status.ts';
+import { Contestants } from '../panes/contestants.ts';
 import { ConversationPanes } from '../panes/conversation.ts';
-import { InputArea } from '../panes/input-area.ts';
+import { Finder } from '../panes/finder.ts';
+import { InputArea, shellCommandIn } from '../panes/input-area.ts';
 import type { RequestCard } from '../panes/request.ts';
+import { Tile } from '../panes/tile.ts';
 import { TrustCard } from '../panes/trust.ts';
-import { completions, runSlashCommand } from '../slash/index.ts';
+import { completions } from '../slash/completions.ts';
+import { runSlashCommand } from '../slash/index.ts';
+import { pickAndRewind } from '../slash/workspace.ts';
+import { labelOf } from '../state/board.ts';
 import { type Creation, Family } from '../state/family.ts';
 import type { Session } from '../state/session.ts';
-import { clamp, hint } from '../text.ts';
+import { hint } from '../text.ts';
 import { dim } from '../theme.ts';
 import { type Area, type Canvas, inset } from '../tty/canvas.ts';
 import { type Input, isClick, pressed, scrollOf } from '../tty/input.ts';
 import type { Scene } from '../tty/stage.ts';
 import type { View } from '../view.ts';
 import { Inspector } from './inspector.ts';
+import { runShell } from './shell.ts';
 import { TerminalScene } from './terminal.ts';
 
-const MIN_CONTESTANT_WIDTH = 38;
+/** The second Esc of Esc Esc comes within this long. */
+const DOUBLE_MS = 700;
 
-/** A conversation, or contestants side by side, with the input and the status line. */
+/** A conversation, or contestants side by side, with the input. It fills the window, or is the preview at home. */
 export class ConversationScene implements Scene {
   family: Family;
-  sideBySide = false;
+  sideBySide: boolean;
   /** The person's set-up, as last looked at. */
   resources: Resource[] = [];
+  /** Whether it has the window, though a pager or a terminal may cover it. */
+  isOpen = false;
   readonly #inputArea: InputArea;
+  readonly #contestants: Contestants;
   readonly #panes = new WeakMap<Session, ConversationPanes>();
+  readonly #stopListening: () => void;
+  #finder?: Finder;
   #focus?: Session;
-  /** The contestants of the last draw, each with its first column. */
-  #columns: [number, Session][] = [];
+  #isPrepared = false;
+  /** When an Esc last did nothing. */
+  #escapedAt = Number.NEGATIVE_INFINITY;
 
   constructor(
     readonly view: View,
@@ -38,28 +52,49 @@ export class ConversationScene implements Scene {
     creation?: Creation,
   ) {
     this.family = new Family(view.link, info, this.#changed, creation);
+    this.sideBySide = info.kind === 'race';
+    this.#contestants = new Contestants(view, (session) => this.#panesOf(session));
     this.#inputArea = new InputArea(view, {
       command: async (text) => {
+        const shell = shellCommandIn(text);
         this.#panesOf(this.session).follow();
-        return !text || runSlashCommand(text, this);
+        if (shell) await runShell(view, this.session.id, shell);
+        return !text || shell !== undefined || runSlashCommand(text, this);
       },
-      send: (text) => this.send(text),
+      send: this.send,
       limits: () => this.limits,
     });
     this.#inputArea.composer.completeWith(completions(this));
+    this.#stopListening = view.link.onState(() => view.link.connected && view.attempt(this.#rejoin()));
   }
 
-  /** Fetches what the first draw needs. */
-  async begin(): Promise<void> {
-    const [prompts] = await Promise.all([
-      this.view.link.call('conversation.prompts', { conversation: this.family.root.id }),
-      this.family.watch(),
-    ]);
-    const { root, forks } = this.family;
-    this.sideBySide = root.info.kind === 'race' || forks.some((fork) => fork.live);
-    for (const text of prompts.toReversed()) this.#inputArea.composer.remember(text);
+  /** Call it when it gets the window. */
+  async open(): Promise<void> {
+    this.isOpen = true;
+    this.sideBySide ||= this.family.forks.some((fork) => fork.live);
     this.#changed();
-    this.view.attempt(this.#askForTrust());
+    await this.prepare();
+  }
+
+  /** Fetches what a preview does without. */
+  async prepare(): Promise<void> {
+    const { family, view } = this;
+    if (this.#isPrepared) return;
+    this.#isPrepared = true;
+    this.#contestants.runsChecks = !view.readOnly;
+    view.attempt(this.#askForTrust());
+    const prompts = await view.link.call('conversation.prompts', { conversation: family.root.id });
+    for (const text of prompts.toReversed()) this.#inputArea.composer.remember(text);
+  }
+
+  /** A conversation that this view made, and that was never used, is deleted. */
+  async dispose(): Promise<void> {
+    this.#stopListening();
+    this.family.close();
+    if (this.family.disposable) await this.#inputArea.submitted;
+    const { root, disposable } = this.family;
+    // The daemon would keep one that has only a notice, such as a mode change.
+    if (disposable) await this.view.link.call('conversation.remove', { conversations: [root.id] }).catch(() => {});
   }
 
   readonly lookAtSetup = async (): Promise<Resource[]> => {
@@ -73,8 +108,8 @@ export class ConversationScene implements Scene {
     this.#inputArea.trust = new TrustCard(this.view, this.session.id, untrusted);
   }
 
-  /** Call on each reconnection. An unused conversation may have been removed when the last connection closed. */
-  async rejoin(): Promise<void> {
+  /** An unused conversation may have been removed when the last connection closed. */
+  async #rejoin(): Promise<void> {
     const { root, creation, disposable } = this.family;
     const lookUp = () => this.view.link.call('conversation.get', { conversation: root.id }).catch(() => undefined);
     if (creation && disposable && !(await lookUp())) await this.create(creation);
@@ -83,7 +118,8 @@ export class ConversationScene implements Scene {
 
   async create(creation: Creation): Promise<void> {
     const info = await this.view.link.call('conversation.create', creation);
-    await this.family.close();
+    this.view.board.set(info.id, info);
+    this.family.close();
     this.family = new Family(this.view.link, info, this.#changed, creation);
     await this.family.watch();
   }
@@ -104,16 +140,19 @@ export class ConversationScene implements Scene {
     return contestants.find((each) => each === this.#focus) ?? contestants[0] ?? root;
   }
 
+  /** Whether the person is in the middle of a message, a secret or a search. */
+  get isWriting(): boolean {
+    return this.#finder !== undefined || this.#inputArea.isWriting;
+  }
+
   draw(canvas: Canvas): void {
     const { session, view } = this;
     const body = { ...canvas.area, height: canvas.height - 1 };
-    const inputRows = this.#inputArea.draw(canvas, body, this.family, session, this.#hints());
-    const above = { ...body, height: Math.max(0, body.height - inputRows) };
-    if (this.#racing) this.#drawContestants(canvas, above);
-    else this.#panesOf(session).draw(canvas, above);
-
+    this.drawIn(canvas, body, this.#hints());
+    this.markRead();
     const state = [
       view.linkAlert || runState(canvas, session.info),
+      view.needyAlert(),
       view.mouseAlert,
       view.readOnly && dim('watching; q leaves'),
     ];
@@ -121,43 +160,77 @@ export class ConversationScene implements Scene {
     canvas.put(bar, [statusLine(state.filter(Boolean).join('  '), session.info, bar.width)]);
   }
 
+  drawIn(canvas: Canvas, area: Area, hints: string[]): void {
+    const { session, family } = this;
+    const inputRows = this.#finder?.draw(canvas, area) ?? this.#inputArea.draw(canvas, area, family, session, hints);
+    const above = { ...area, height: Math.max(0, area.height - inputRows) };
+    if (this.#racing) this.#contestants.draw(canvas, above, family.contestants, session);
+    else this.#panesOf(session).draw(canvas, above);
+  }
+
+  /** For the answers that are on the screen, unless the terminal says that the person looks elsewhere. */
+  markRead(): void {
+    if (this.view.readOnly || this.view.stage.tty.focused === false) return;
+    for (const session of this.#racing ? this.family.contestants : [this.session]) {
+      if (this.#panesOf(session).transcript.following) session.markRead();
+    }
+  }
+
   readonly fillInput = (text: string): void => this.#inputArea.composer.fill(text);
+
+  toggleTerminal(): void {
+    this.#panesOf(this.session).toggleTerminal();
+  }
 
   handle(input: Input): undefined {
     const { view, session } = this;
     const { composer } = this.#inputArea;
     const panes = this.#panesOf(session);
+    const isPointing = input.type === 'mouse' || scrollOf(input, 0) !== 0;
     if (input.type !== 'mouse') view.say('');
-    if (this.#inputArea.intercept(input)) return;
+    if (this.#finder && !isPointing) {
+      if (!this.#finder.handle(input)) this.#finder = undefined;
+      return;
+    }
+    if (this.#inputArea.intercept(input) || (!this.isWriting && this.#handleOnEmpty(input))) return;
 
-    if (input.type === 'mouse' || scrollOf(input, 0)) this.#point(input);
+    if (isPointing) this.#point(input);
     else if (pressed(input, view.terminalKey) && !view.readOnly) this.#takeOver();
     else if (pressed(input, 'ctrl+o')) view.stage.push(new Inspector(view, session.id));
     else if (pressed(input, 'ctrl+r')) panes.transcript.toggleAll();
     else if (pressed(input, 'shift+tab')) this.#next();
     else if (pressed(input, 'end') && panes.scrolled) panes.follow();
-    else if (pressed(input, 'enter') && !composer.text && this.#mayZoom()) this.sideBySide = !this.sideBySide;
     else if (view.readOnly) this.#watch(input);
     else if (pressed(input, 'ctrl+c') && composer.text) composer.clear();
-    else if (pressed(input, 'ctrl+c', 'escape') && session.live && view.link.connected) this.#stop();
+    else if (pressed(input, 'ctrl+c', 'escape') && session.live && view.link.connected && this.isOpen) this.#stop();
     else if (pressed(input, 'ctrl+c')) view.stage.leave();
-    else if (composer.deletes(input) || !view.handleCommon(input)) composer.handle(input);
+    else if (composer.deletes(input) || !view.handleCommon(input)) this.#inputArea.write(input);
+  }
+
+  /** The keys that are the editor's once there is text. False for any other. */
+  #handleOnEmpty(input: Input): boolean {
+    const { view, session } = this;
+    if (pressed(input, 'left')) view.desk.goHome();
+    else if (pressed(input, 'ctrl+f')) this.#finder = new Finder(view, session, this.#panesOf(session).transcript);
+    else if (pressed(input, 'enter') && this.family.contestants.length > 1) this.sideBySide = !this.sideBySide;
+    else if (!pressed(input, 'escape') || session.live || view.readOnly) return false;
+    else if (performance.now() - this.#escapedAt < DOUBLE_MS) view.attempt(pickAndRewind(this));
+    else this.#escapedAt = performance.now();
+    return true;
   }
 
   readonly #changed = (): void => {
     const { view, family } = this;
-    const { name, title, id } = family.root.info;
-    view.needsPerson = family.requests.length > 0;
-    view.stage.title = `${view.needsPerson ? '◆ waiting for you · ' : ''}${name ?? (title || id)} · agt`;
     view.stage.redraw();
+    if (!this.isOpen) return;
+    view.needsPerson = family.requests.length > 0;
+    view.desk.inSight = [family.root, ...family.forks].map(({ id }) => id);
+    view.stage.title = `${view.needsPerson ? '◆ waiting for you · ' : ''}${labelOf(family.root.info)} · agt`;
+    view.stage.status = ownStatus(family.root.info, family.requests[0]);
   };
 
   get #racing(): boolean {
     return this.sideBySide && this.family.contestants.length > 1;
-  }
-
-  #mayZoom(): boolean {
-    return this.family.contestants.length > 1;
   }
 
   #watch(input: Input): void {
@@ -166,8 +239,7 @@ export class ConversationScene implements Scene {
   }
 
   #point(input: Input): void {
-    const under =
-      input.type === 'mouse' && this.#racing ? this.#columns.findLast(([x]) => x <= input.x)?.[1] : undefined;
+    const under = input.type === 'mouse' && this.#racing ? this.#contestants.at(input.x) : undefined;
     if (under && under !== this.session && isClick(input)) this.#focus = under;
     else this.#panesOf(under ?? this.session).point(input);
   }
@@ -181,9 +253,10 @@ export class ConversationScene implements Scene {
 
   #takeOver(): void {
     const { session, view } = this;
-    view.stage.push(
-      new TerminalScene(view, session.screenOf(session.terminal?.address ?? `${session.id}:main`), 'taken'),
-    );
+    session.front = session.terminal?.name ?? session.front;
+    session.pinned = true;
+    const tile = new Tile(view, session.terminal?.address ?? `${session.id}:main`, 'taken');
+    view.stage.push(new TerminalScene(view, [tile], 'hand back'));
   }
 
   #stop(): void {
@@ -193,19 +266,10 @@ export class ConversationScene implements Scene {
   readonly send = async (text: string): Promise<void> => {
     const { session, view } = this;
     const options = session.live ? undefined : this.limits;
-    await view.link.call('conversation.send', { conversation: session.id, text, options, caller: caller() });
+    const files = await this.#inputArea.attachments.of(text, view.link, session.info);
+    await view.link.call('conversation.send', { conversation: session.id, text, files, options, caller: caller() });
+    session.hasBeenSentTo = true;
   };
-
-  #drawContestants(canvas: Canvas, area: Area): void {
-    const { contestants } = this.family;
-    const fit = clamp(Math.floor(area.width / MIN_CONTESTANT_WIDTH), 1, contestants.length);
-    const first = clamp(contestants.indexOf(this.session) - (fit >> 1), 0, contestants.length - fit);
-    const edge = (at: number) => Math.round((area.width * at) / fit);
-    this.#columns = contestants.slice(first, first + fit).map((session, at) => [edge(at), session]);
-    for (const [at, [x, session]] of this.#columns.entries()) {
-      this.#panesOf(session).drawContestant(canvas, { ...area, x, width: edge(at + 1) - x }, session === this.session);
-    }
-  }
 
   #hints(): string[] {
     const { contestants } = this.family;
@@ -215,7 +279,7 @@ export class ConversationScene implements Scene {
       : [hint('Enter', 'side by side')];
     return [
       ...(this.session.live ? [hint('Esc', 'stop')] : []),
-      ...(contestants.length > 1 && !this.#inputArea.composer.text ? racing : []),
+      ...(this.isWriting ? [] : [...(contestants.length > 1 ? racing : []), hint('←', 'home')]),
       hint('Ctrl+D', 'detach'),
       dim('/help'),
     ];

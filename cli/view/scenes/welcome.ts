@@ -1,6 +1,6 @@
 import { visibleLine } from '../../../base/visible.ts';
 import { drawCentred, logo } from '../draw/splash.ts';
-import { SecretField } from '../panes/secret.ts';
+import { SecretField } from '../panes/field.ts';
 import { clamp, hint, widthOf } from '../text.ts';
 import { accent, bold, dim } from '../theme.ts';
 import type { Canvas } from '../tty/canvas.ts';

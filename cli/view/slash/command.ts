@@ -21,6 +21,8 @@ export interface Context {
   send(text: string): Promise<void>;
   /** Puts text into the input, unless the person has typed something there meanwhile. */
   fillInput(text: string): void;
+  /** Hides or shows the terminal's pane. */
+  toggleTerminal(): void;
   /** Switches the view to a new conversation with these settings. */
   create(creation: Creation): Promise<void>;
 }

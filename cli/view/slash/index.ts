@@ -1,7 +1,5 @@
-import { type AutocompleteProvider, CombinedAutocompleteProvider, fuzzyFilter } from '@earendil-works/pi-tui';
 import { UsageError } from '../../../base/errors.ts';
 import { nearest } from '../../../base/nearest.ts';
-import { visibleLine } from '../../../base/visible.ts';
 import { describeResources } from '../../print/resources.ts';
 import { out } from '../../print/style.ts';
 import { documentOf } from '../draw/document.ts';
@@ -14,7 +12,7 @@ import { conversationCommands } from './conversation.ts';
 import { leaveCommands } from './leave.ts';
 import { workspaceCommands } from './workspace.ts';
 
-const commands: Record<string, SlashCommand> = {
+export const commands: Record<string, SlashCommand> = {
   help: {
     summary: 'Keys and commands',
     run({ view }) {
@@ -22,20 +20,14 @@ const commands: Record<string, SlashCommand> = {
         `/${name} ${argument}`,
         summary,
       ]);
-      view.stage.push(new Pager(view, 'Help', helpDocument(keyLabel(view.terminalKey), rows)));
+      view.stage.push(new Pager(view, [{ title: 'Help', document: helpDocument(keyLabel(view.terminalKey), rows) }]));
     },
   },
   context: {
     summary: 'The instructions, skills, commands, hooks and servers that are loaded',
     async run({ view, lookAtSetup }) {
       const lines = describeResources(await lookAtSetup(), out, view.stage.tty.size.width - 4).split('\n');
-      view.stage.push(
-        new Pager(
-          view,
-          'Context',
-          documentOf(lines, (line, width) => wrap(line, width)),
-        ),
-      );
+      view.stage.push(new Pager(view, [{ title: 'Context', document: documentOf(lines, wrap) }]));
     },
   },
   ...conversationCommands,
@@ -69,39 +61,4 @@ export async function runSlashCommand(text: string, context: Context): Promise<b
   const meant = nearest(name, [...Object.keys(commands), ...own]);
   if (argument && !meant) return false;
   throw new UsageError(`There is no /${name}. ${meant ? `Did you mean /${meant}?` : '/help lists the commands.'}`);
-}
-
-/** Other agents have taught people to write @path, which pi-tui would complete only through `fd`. */
-const withoutMentions = (line: string) => line.replace(/(?<=^|\s)@/g, ' ');
-
-/** Completes slash commands, their arguments, and paths in the workspace of the moment. */
-export function completions(context: Context): AutocompleteProvider {
-  const { view } = context;
-  const complete = async ({ choices }: SlashCommand, typed: string) => {
-    const before = typed.slice(0, typed.lastIndexOf(' ') + 1);
-    const word = typed.slice(before.length);
-    const all = await Promise.resolve(choices?.(view) ?? []).catch((): string[] => []);
-    // With the word complete, Enter should run the command rather than pick from a list.
-    if (all.includes(word)) return null;
-    return fuzzyFilter([...all], word, String).map((choice) => ({ value: before + choice, label: choice }));
-  };
-  const listed = Object.entries(commands).map(([name, command]) => ({
-    name,
-    description: command.summary,
-    getArgumentCompletions: (typed: string) => complete(command, typed),
-  }));
-  const own = () =>
-    context.resources
-      .filter(({ hint, name }) => hint !== undefined && !Object.hasOwn(commands, name))
-      .map(({ name, hint, detail }) => ({
-        name: visibleLine(name),
-        description: visibleLine(`${hint} ${detail}`.trim()),
-      }));
-  const here = () => new CombinedAutocompleteProvider([...listed, ...own()], context.session.info.workspace);
-  return {
-    getSuggestions: (lines, line, column, options) =>
-      here().getSuggestions(options.force ? lines.map(withoutMentions) : lines, line, column, options),
-    applyCompletion: (...args) => here().applyCompletion(...args),
-    shouldTriggerFileCompletion: (...args) => here().shouldTriggerFileCompletion(...args),
-  };
 }

@@ -1,14 +1,16 @@
 import { UsageError } from '../../../base/errors.ts';
+import { visibleLine } from '../../../base/visible.ts';
 import type { Revised } from '../../../protocol/methods/workspaces.ts';
 import { caller } from '../../client/connect.ts';
-import { plural } from '../../print/format.ts';
+import { ago, plural } from '../../print/format.ts';
 import { standingsText } from '../../print/standings.ts';
-import { diffDocument, diffStat, parseDiff } from '../draw/diff.ts';
+import { diffDocument, diffStat, filesOf, parseDiff } from '../draw/diff.ts';
 import { documentOf, joinDocuments } from '../draw/document.ts';
 import { Pager } from '../pager.ts';
+import { pick } from '../picker.ts';
 import { clean, styleEach, wrap } from '../text.ts';
 import { warn } from '../theme.ts';
-import { knownModels, type SlashCommand } from './command.ts';
+import { type Context, knownModels, type SlashCommand } from './command.ts';
 
 /** A note has room for about this many. */
 const MAX_NAMED = 8;
@@ -32,6 +34,30 @@ function report(headline: string, { files, skipped, recall }: Pick<Revised, 'fil
     .join('\n');
 }
 
+async function rewind(
+  { view, session, fillInput }: Context,
+  how: { to?: number; only?: (typeof PARTS)[number] },
+): Promise<string> {
+  const rewound = await view.link.call('conversation.rewind', { conversation: session.id, ...how, caller: caller() });
+  if (how.only !== 'files') fillInput(rewound.message ?? '');
+  return report('Rewound; /redo returns', rewound);
+}
+
+/** Asks which message to go back to, and what to take back. */
+export async function pickAndRewind(context: Context): Promise<void> {
+  const { view, session } = context;
+  const messages = await view.stage.holdInput(view.link.call('conversation.messages', { conversation: session.id }));
+  if (messages.length === 0) return view.say('There is no message to rewind to.');
+  const items = messages.map(({ entry, at, text }) => ({ label: text, detail: ago(at), value: entry }));
+  const to = await pick(view, { title: 'Rewind to before which message?', items });
+  const parts = [
+    { label: 'The conversation and the files', value: {} },
+    ...PARTS.toReversed().map((only) => ({ label: `Only the ${only}`, value: { only } })),
+  ];
+  const how = to && (await pick(view, { title: 'Take back what?', items: parts }));
+  if (how) view.say(await rewind(context, { to, ...how }));
+}
+
 export const workspaceCommands: Record<string, SlashCommand> = {
   diff: {
     summary: 'Show what this conversation changed',
@@ -46,7 +72,12 @@ export const workspaceCommands: Record<string, SlashCommand> = {
       ].filter((gap) => gap !== false);
       if (lines.length === 0) return gaps.join('\n') || 'No file has changed.';
       const warnings = documentOf(gaps, (gap, width) => [...styleEach(warn, wrap(clean(gap), width)), '']);
-      view.stage.push(new Pager(view, `Changes ${diffStat(lines)}`, joinDocuments(warnings, diffDocument(lines))));
+      const pages = filesOf(lines).map(([path, own], at) => ({
+        title: visibleLine(path),
+        figures: diffStat(own),
+        document: at === 0 ? joinDocuments(warnings, diffDocument(own)) : diffDocument(own),
+      }));
+      view.stage.push(new Pager(view, pages, `Changes ${diffStat(lines)}`));
       return '';
     },
   },
@@ -61,12 +92,10 @@ export const workspaceCommands: Record<string, SlashCommand> = {
     argument: '[files|conversation]',
     summary: 'Go back to before your latest message, and edit it',
     choices: () => PARTS,
-    async run({ view, session, fillInput }, argument) {
+    async run(context, argument) {
       const only = PARTS.find((part) => part === argument);
       if (argument && !only) throw new UsageError('/rewind takes `files` or `conversation`, or nothing for both.');
-      const rewound = await view.link.call('conversation.rewind', { conversation: session.id, only, caller: caller() });
-      if (only !== 'files') fillInput(rewound.message ?? '');
-      return report('Rewound; /redo returns', rewound);
+      return rewind(context, { only });
     },
   },
   redo: {
@@ -96,7 +125,7 @@ export const workspaceCommands: Record<string, SlashCommand> = {
     async run({ view, session }, check) {
       const params = { conversation: session.id, check: check || undefined, caller: caller() };
       const text = standingsText(await view.link.call('workspace.compare', params));
-      view.stage.push(new Pager(view, 'Contestants', documentOf(text.split('\n'), wrap)));
+      view.stage.push(new Pager(view, [{ title: 'Contestants', document: documentOf(text.split('\n'), wrap) }]));
       return '';
     },
   },
@@ -104,8 +133,17 @@ export const workspaceCommands: Record<string, SlashCommand> = {
     summary: "Merge this contestant's changes, and stop its rivals",
     async run({ view, session }) {
       const picked = await view.link.call('workspace.pick', { conversation: session.id, caller: caller() });
-      const commits = `\nIts ${plural(picked.commits ?? 0, 'commit')} stayed behind: \`agt pick ${session.id} --branch NAME\`.`;
+      const commits = `\nIts ${plural(picked.commits ?? 0, 'commit')} stayed behind: /branch NAME keeps them.`;
       return report(`Picked ${session.info.model}`, picked) + (picked.commits ? commits : '');
+    },
+  },
+  branch: {
+    argument: 'NAME',
+    summary: "Put this conversation's work on a new branch, and touch no file",
+    async run({ view, session }, branch) {
+      if (!branch) throw new UsageError('Give the name, as in /branch fix-login.');
+      const made = await view.link.call('workspace.pick', { conversation: session.id, branch, caller: caller() });
+      return `Made the branch ${made.branch}, with ${plural(made.commits ?? 0, 'commit')}.`;
     },
   },
 };

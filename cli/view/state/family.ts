@@ -15,6 +15,7 @@ export class Family {
   requests: RequestInfo[] = [];
   /** Delegates that are at work. */
   readonly delegates = new Map<string, ConversationInfo>();
+  #closed = false;
   readonly #unsubscribe: (() => void)[] = [];
 
   constructor(
@@ -62,18 +63,19 @@ export class Family {
 
   /** Subscribes to the family. Call on each connection to the daemon. */
   async watch(): Promise<void> {
+    const descendants = await this.#below(this.root.id);
+    if (this.#closed) return;
     this.requests = [];
     this.delegates.clear();
-    const descendants = await this.#below(this.root.id);
     this.forks = this.forks.filter((fork) => descendants.some(({ id }) => id === fork.id));
     for (const each of descendants) this.#learn(each);
     await Promise.all([this.root, ...this.forks].map((session) => session.watch()));
   }
 
-  async close(): Promise<void> {
+  close(): void {
+    this.#closed = true;
     for (const unsubscribe of this.#unsubscribe) unsubscribe();
-    const unwatch = ({ id }: Session) => this.link.call('conversation.unwatch', { conversation: id });
-    await Promise.allSettled([this.root, ...this.forks].map(unwatch));
+    for (const session of [this.root, ...this.forks]) session.close();
   }
 
   /** The children of a conversation, and those of its forks, each after its parent. */
@@ -95,7 +97,7 @@ export class Family {
     return undefined;
   }
 
-  #on<E extends Exclude<keyof Events, 'progress' | 'daemon.stopping'>>(
+  #on<E extends Exclude<keyof Events, 'progress' | 'own-terminals.changed' | 'daemon.stopping'>>(
     event: E,
     apply: (payload: Events[E], session: Session | undefined) => void,
   ): void {

@@ -34,6 +34,14 @@ export class History {
     this.hasOlder = this.entries.length > 0;
   }
 
+  /** Moves the window to an entry that it does not have. */
+  async loadAround(id: number): Promise<void> {
+    if (this.entries.some((entry) => entry.id === id)) return;
+    const pages = await Promise.all([this.#page({ before: id + 1 }), this.#page({ after: id })]);
+    this.entries = pages.flat();
+    this.hasOlder = true;
+  }
+
   append(entry: Entry): void {
     if (entry.id <= this.head) return;
     const wouldDropWhatIsRead = this.entries.length >= MAX_KEPT && this.#readingIndex() < MARGIN;
@@ -66,7 +74,9 @@ export class History {
   }
 
   async #loadNewer(): Promise<void> {
-    const page = await this.#page({ after: this.entries.at(-1)?.id ?? 0 });
+    const after = this.entries.at(-1)?.id ?? 0;
+    const page = await this.#page({ after });
+    if ((this.entries.at(-1)?.id ?? 0) !== after) return;
     if (page.length > 0) this.#extend(page);
     else this.head = this.entries.at(-1)?.id ?? 0;
   }

@@ -14,6 +14,15 @@ const RETRY_MS = { reconnecting: 100, stopped: 1000 };
 /** How long to leave a restart to systemd or a person before starting the daemon ourselves. */
 const LAUNCH_AFTER_MS = 3000;
 
+/** Each try is a login. */
+const REMOTE_RETRY_MS = 3000;
+
+/** Another machine's daemon. `start` starts it if need be. */
+export interface Remote {
+  host: string;
+  dial(start: boolean): Promise<Daemon>;
+}
+
 /** A connection to the daemon that outlives the daemon, and lasts until the process ends. */
 export class Link {
   state: LinkState = 'connected';
@@ -21,7 +30,10 @@ export class Link {
   readonly #relayed = new Set<keyof Events>();
   #daemon: Daemon;
 
-  constructor(daemon: Daemon) {
+  constructor(
+    daemon: Daemon,
+    readonly remote?: Remote,
+  ) {
     this.#daemon = daemon;
     this.#adopt(daemon);
   }
@@ -31,7 +43,11 @@ export class Link {
   }
 
   async call<M extends Method>(method: M, params: Params<M>): Promise<Result<M>> {
-    if (this.connected) return this.#daemon.call(method, params as never) as Promise<Result<M>>;
+    // This machine's keys stay here. The other puts its own login in place of the caller.
+    const sent =
+      this.remote && 'caller' in params && params.caller ? { ...params, caller: { cwd: '/', env: {} } } : params;
+    if (this.connected) return this.#daemon.call(method, sent as never) as Promise<Result<M>>;
+    if (this.remote) throw new Disconnected(`${this.remote.host} cannot be reached. The view keeps trying.`);
     const advice = this.state === 'stopped' ? '`agt daemon start` brings it back.' : 'Try again in a moment.';
     throw new Disconnected(`The daemon is not running. ${advice}`);
   }
@@ -52,7 +68,9 @@ export class Link {
   #adopt(daemon: Daemon): void {
     this.#daemon = daemon;
     for (const event of this.#relayed) this.#relay(event);
-    void departureOf(daemon).then((departure) => this.#reconnect(departure));
+    void departureOf(daemon).then((departure) =>
+      this.remote ? this.#redial(this.remote, departure) : this.#reconnect(departure),
+    );
   }
 
   #relay(event: keyof Events): void {
@@ -80,6 +98,13 @@ export class Link {
     };
     await pause();
     this.#adopt(await redial(pause, () => connectIfRunning().catch(() => undefined)));
+    this.#become('connected');
+  }
+
+  async #redial(remote: Remote, departure: Departure): Promise<void> {
+    this.#become(departure === 'stopped' ? 'stopped' : 'reconnecting');
+    const dial = () => remote.dial(departure === 'crashed').catch(() => undefined);
+    this.#adopt(await redial(() => sleep(REMOTE_RETRY_MS), dial));
     this.#become('connected');
   }
 

@@ -21,7 +21,10 @@ export class Session {
   /** A file that the agent has put in front of the terminals. */
   file?: { path: string; text: string };
   /** Whether `show` or the person chose what is in front. It then stops following the agent until the next message. */
-  #pinned = false;
+  pinned = false;
+  /** Known before the daemon tells of the run. */
+  hasBeenSentTo = false;
+  #closed = false;
   #portsTimer?: NodeJS.Timeout;
   readonly #screens = new Map<string, Screen>();
 
@@ -43,11 +46,18 @@ export class Session {
 
   /** Whether the conversation has had neither a run nor a terminal of its own. */
   get unused(): boolean {
-    return this.info.started === null && !this.terminals.some(({ conversation }) => conversation === this.id);
+    return (
+      this.info.started === null &&
+      !this.hasBeenSentTo &&
+      !this.terminals.some(({ conversation }) => conversation === this.id)
+    );
   }
 
   get terminal(): TerminalInfo | undefined {
-    return this.terminals.find(({ name }) => name === this.front) ?? this.terminals[0];
+    const front = this.terminals.find(({ name }) => name === this.front) ?? this.terminals[0];
+    // After a run, a server that it left going says more than the prompt at which it ended.
+    const isDull = front?.state === 'idle' && !this.pinned && !this.live;
+    return (isDull && this.terminals.find(({ state }) => state !== 'idle' && state !== 'exited')) || front;
   }
 
   /** The ports that a server in the sandbox listens on, and that the person cannot reach. */
@@ -62,13 +72,26 @@ export class Session {
       await this.history.loadLatest();
       for (const entry of this.history.entries) this.#followAgent(entry);
     }
-    await this.link.call('conversation.watch', { conversation: this.id, after: this.history.head });
+    if (!this.#closed) await this.link.call('conversation.watch', { conversation: this.id, after: this.history.head });
+  }
+
+  close(): void {
+    this.#closed = true;
+    clearTimeout(this.#portsTimer);
+    this.link.call('conversation.unwatch', { conversation: this.id }).catch(() => {});
+  }
+
+  /** Says that its answer has been shown. */
+  markRead(): void {
+    if (!this.info.unread) return;
+    this.info = { ...this.info, unread: false };
+    this.link.call('conversation.read', { conversation: this.id }).catch(() => {});
   }
 
   add(entry: Entry): void {
     this.history.append(entry);
     if (entry.type === 'assistant') this.stream('reset', '');
-    if (entry.type === 'user') this.#pinned = false;
+    if (entry.type === 'user') this.pinned = false;
     if (entry.type === 'tool_result') this.#lookForPorts();
     this.#followAgent(entry);
   }
@@ -86,20 +109,20 @@ export class Session {
 
   show({ terminal, path, text = '' }: Events['show']): void {
     this.front = terminal ?? this.front;
-    this.#pinned ||= terminal !== undefined;
+    this.pinned ||= terminal !== undefined;
     this.file = path === undefined ? undefined : { path, text };
   }
 
   /** Puts away the file if one is shown, and else turns to the next terminal. */
   next(): void {
     const at = this.terminals.findIndex(({ name }) => name === this.terminal?.name);
-    this.#pinned ||= !this.file;
+    this.pinned ||= !this.file;
     if (this.file) this.file = undefined;
     else this.front = this.terminals[(at + 1) % this.terminals.length]?.name ?? this.front;
   }
 
   #followAgent(entry: Entry): void {
-    if (this.#pinned || entry.type !== 'tool_call' || (entry.effect !== 'command' && entry.effect !== 'keys')) return;
+    if (this.pinned || entry.type !== 'tool_call' || (entry.effect !== 'command' && entry.effect !== 'keys')) return;
     this.front = typeof entry.input.terminal === 'string' ? entry.input.terminal : 'main';
   }
 

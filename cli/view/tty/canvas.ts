@@ -1,4 +1,4 @@
-import type { Frame } from '../../../protocol/shapes/terminal.ts';
+import type { Frame, ProgramStatus } from '../../../protocol/shapes/terminal.ts';
 
 export interface Point {
   x: number;
@@ -37,6 +37,9 @@ export class Canvas {
   /** As in DECSCUSR. 0 is the person's own. */
   cursorShape = 0;
   title = 'agt';
+  status?: ProgramStatus;
+  /** Who has the keyboard. Only a `message` has several lines, and only a `program` needs the keys as they are. */
+  keyboard?: 'message' | 'program';
   modes: InputModes = { application_cursor: false, application_keypad: false, mouse: 'vt200' };
   /** Milliseconds until the window must be redrawn even if nothing happens. */
   lifetime = Number.POSITIVE_INFINITY;
@@ -59,6 +62,11 @@ export class Canvas {
     for (let row = 0; row < area.height; row++) {
       this.rows[area.y + row]?.push({ x: area.x, width, text: lines[row] ?? '' });
     }
+  }
+
+  /** Empties the rows from `y` down, for something to be put over them. */
+  clearFrom(y: number): void {
+    for (const row of this.rows.slice(y)) row.length = 0;
   }
 
   redrawIn(milliseconds: number): void {

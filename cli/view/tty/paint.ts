@@ -2,6 +2,8 @@ import { visible, visibleLine } from '../../../base/visible.ts';
 import { STYLE } from '../../print/cells.ts';
 import { shorten } from '../text.ts';
 import type { Canvas, InputModes, Patch } from './canvas.ts';
+import { extendKeys } from './keys.ts';
+import { statusReport } from './signals.ts';
 
 const inputModes = ['application_cursor', 'application_keypad', 'mouse'] as const;
 const mouseModes = { x10: 9, vt200: 1000, drag: 1002, any: 1003 };
@@ -17,6 +19,9 @@ export function paint(next: Canvas, previous: Canvas | undefined): string {
     output = `\x1b[?2026h\x1b[?25l${output}${cursor ? `${moveTo(cursor.x, cursor.y)}\x1b[?25h` : ''}\x1b[?2026l`;
   }
   if (next.title !== previous?.title) output += `\x1b]2;${visibleLine(next.title)}\x07`;
+  if (statusReport(next.status) !== statusReport(previous?.status)) output += statusReport(next.status);
+  const extended = next.keyboard !== 'program';
+  if (!previous || extended !== (previous.keyboard !== 'program')) output += extendKeys(extended);
   const sameModes = inputModes.every((mode) => next.modes[mode] === previous?.modes[mode]);
   return sameModes ? output : output + setModes(next.modes);
 }

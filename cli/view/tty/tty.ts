@@ -1,18 +1,29 @@
 import { constants } from 'node:os';
+import type { Colours } from '../../../protocol/shapes/terminal.ts';
 import type { Canvas } from './canvas.ts';
 import { type Input, InputParser } from './input.ts';
+import { extendKeys } from './keys.ts';
 import { paint, setModes } from './paint.ts';
+import { colourQueries, notification, statusReport } from './signals.ts';
 
-// Save the title, go to the alternate screen, stop wrapping, bracket pastes. Then the reverse, erasing first:
-// after a resize, tmux 3.3 spills what is left on the alternate screen into the main one.
-const ENTER = '\x1b[22;2t\x1b[?1049h\x1b[0m\x1b[?7l\x1b[?2004h';
-const plainModes = setModes({ application_cursor: false, application_keypad: false, mouse: 'none' });
-const LEAVE = `${plainModes}\x1b[?2004l\x1b[?7h\x1b[0m\x1b[H\x1b[J\x1b[?25h\x1b[?1049l\x1b]2;\x07\x1b[23;2t`;
+// Save the title, go to the alternate screen, stop wrapping, bracket pastes, report the focus, save the keys' encoding.
+// Then the reverse, erasing first: after a resize, tmux 3.3 spills what is left on the alternate screen into the main one.
+const ENTER = '\x1b[22;2t\x1b[?1049h\x1b[0m\x1b[?7l\x1b[?2004h\x1b[?1004h\x1b[>0u';
+const plainModes =
+  setModes({ application_cursor: false, application_keypad: false, mouse: 'none' }) + extendKeys(false);
+const LEAVE = `${plainModes}${statusReport(undefined)}\x1b[<u\x1b[?1004l\x1b[?2004l\x1b[?7h\x1b[0m\x1b[H\x1b[J\x1b[?25h\x1b[?1049l\x1b]2;\x07\x1b[23;2t`;
+/** Contestants often end together, and one notification does for all. */
+const NOTIFY_MS = 1000;
 
 const fatalSignals = ['SIGHUP', 'SIGINT', 'SIGQUIT', 'SIGTERM', 'SIGUSR2', 'SIGALRM'] as const;
 
 /** The person's terminal, from `open` until `close` or the end of the process, however that comes. */
 export class Tty {
+  /** Its answers to `askColours`. */
+  colours?: Colours;
+  /** Not every terminal says. */
+  focused?: boolean;
+  #notified = Number.NEGATIVE_INFINITY;
   #shown?: Canvas;
   #entered = false;
   #lent = false;
@@ -24,7 +35,11 @@ export class Tty {
     onInput: (input: Input) => void,
     private readonly onStale: () => void,
   ) {
-    this.#parser = new InputParser(onInput);
+    this.#parser = new InputParser(onInput, (report) => {
+      if ('focused' in report) this.focused = report.focused;
+      else this.colours = { ...this.colours, [report.colour]: report.value };
+      onStale();
+    });
   }
 
   open(): void {
@@ -65,6 +80,7 @@ export class Tty {
     if (!this.#entered) return;
     const output = paint(canvas, this.#shown) + this.#shapeCursor(canvas.cursorShape);
     this.#shown = canvas;
+    this.#parser.joinsLines = canvas.keyboard === 'message';
     if (output) process.stdout.write(output);
   }
 
@@ -76,6 +92,16 @@ export class Tty {
 
   bell(): void {
     process.stdout.write('\x07');
+  }
+
+  notify(text: string): void {
+    if (!this.#entered || performance.now() - this.#notified < NOTIFY_MS) return;
+    this.#notified = performance.now();
+    process.stdout.write(notification(text));
+  }
+
+  askColours(): void {
+    if (this.#entered) process.stdout.write(colourQueries);
   }
 
   /** Stops the job, as Ctrl+Z would. Where no shell could bring it back, the kernel ignores the signal. */
