@@ -9,7 +9,7 @@ const layers = {
     'rpc',
     'services.ts',
     'drivers',
-    'contests',
+    'acp contests',
     'runs',
     'calls agent',
     'hooks mcp',
@@ -25,7 +25,7 @@ const layers = {
   'cli/': [
     'main.ts',
     'commands',
-    'completion demo doctor follow mcp remote view',
+    'acp completion demo doctor follow mcp remote view',
     'options.ts parse.ts prompt.ts requests systemd',
     'client command.ts files.ts',
     'print',

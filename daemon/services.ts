@@ -1,3 +1,4 @@
+import { onlyReads } from '../protocol/modes.ts';
 import { Frozen } from '../storage/sql.ts';
 import { openStore } from '../storage/store.ts';
 import type { Log } from '../system/log.ts';
@@ -8,6 +9,7 @@ import { AttachmentFiles } from './core/attachments.ts';
 import { Bus } from './core/bus.ts';
 import { Conversations } from './core/conversations.ts';
 import { Secrets } from './core/secrets.ts';
+import { AcpDriver } from './drivers/acp.ts';
 import { Delegates } from './drivers/delegates.ts';
 import { McpDriver } from './drivers/mcp.ts';
 import { ModelDriver } from './drivers/model.ts';
@@ -47,15 +49,22 @@ export function createServices(paths: Paths, write: Log) {
   const hosts = new Hosts(core, requests);
   const terminals = new Terminals(core, sandbox, requests, hosts);
   const signIns = new SignIns(new KeyFile(paths.keys));
+  // An outside agent does not tell of all that it changes, and so counts as a job.
+  const hasOutsideAgent = (conversation: string): boolean =>
+    store.conversations.withDelegates(conversation).some((id) => {
+      const isOutside = store.conversations.get(id)?.driver === 'acp' && !onlyReads(conversations.strictestMode(id));
+      return isOutside && store.runs.latest(id)?.status === 'running';
+    });
   const services: RunServices = {
     ...core,
     requests,
+    hosts,
     sandbox,
     terminals,
     models: new Models(paths, attachments),
     policy: new Policy(core, requests),
     workspaces: new Workspaces(core, {
-      jobsOf: (conversation) => terminals.jobsOf(conversation),
+      jobsOf: async (conversation) => (hasOutsideAgent(conversation) ? 'some' : terminals.jobsOf(conversation)),
       closeShells: (conversation) => terminals.retire(conversation).then(() => sandbox.release(conversation)),
     }),
     mcp: new McpServers(core, signIns, sandbox),
@@ -66,7 +75,7 @@ export function createServices(paths: Paths, write: Log) {
   const forks = new Forks(services, runs);
   services.tools.push(delegateTool(new Delegates(services, runs, forks)));
   const mcpDriver = new McpDriver(services, runs);
-  for (const driver of [new ModelDriver(services, runs), mcpDriver]) runs.addDriver(driver);
+  for (const driver of [new ModelDriver(services, runs), new AcpDriver(services), mcpDriver]) runs.addDriver(driver);
   return {
     ...services,
     runs,

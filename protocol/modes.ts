@@ -10,3 +10,11 @@ export const isLooser = (mode: Mode, than: Mode): boolean =>
 
 export const efforts = ['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max'] as const;
 export type Effort = (typeof efforts)[number];
+
+export const modeMeanings: Record<Mode, string> = {
+  'read-only': 'It may look, but not change anything.',
+  plan: 'It may look, and answers with a plan.',
+  ask: 'It asks before it changes anything.',
+  auto: 'It works unasked, inside a sandbox.',
+  yolo: 'It does anything, unasked.',
+};

@@ -25,6 +25,7 @@ const external = [
   'node-pty',
   'sharp',
   'web-tree-sitter',
+  '@agentclientprotocol/sdk',
   '@anthropic-ai/sdk',
   '@google/genai',
   '@modelcontextprotocol/client',

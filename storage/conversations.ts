@@ -3,7 +3,7 @@ import type { Effort, Mode } from '../protocol/modes.ts';
 import type { Usage } from '../protocol/shapes/entry.ts';
 import type { Sql } from './sql.ts';
 
-export type DriverName = 'model' | 'mcp';
+export type DriverName = 'model' | 'mcp' | 'acp';
 
 export interface Conversation {
   id: string;

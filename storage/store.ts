@@ -1,3 +1,4 @@
+import { AgentSessionTable } from './agent-sessions.ts';
 import { isAttached } from './attachments.ts';
 import { ChangeSetTable } from './change-sets.ts';
 import { ConversationTable } from './conversations.ts';
@@ -31,6 +32,7 @@ export function openStore(path: string) {
     workspaces: new WorkspaceTable(sql),
     changeSets: new ChangeSetTable(sql),
     recalls: new RecallTable(sql),
+    agentSessions: new AgentSessionTable(sql),
     rewinds: new RewindTable(sql),
     seenFiles: new SeenFileTable(sql),
     trust: new TrustTable(sql),

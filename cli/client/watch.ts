@@ -21,10 +21,10 @@ export async function watchUntilEnded(
   ids: string[],
   listeners: Listeners = {},
   after?: number,
+  unattended = !process.stderr.isTTY && !process.stdout.isTTY,
 ): Promise<ConversationInfo[]> {
   const ended = new Map<string, ConversationInfo>();
   const cursors = new Map<string, number>();
-  const unattended = !process.stderr.isTTY && !process.stdout.isTTY;
   let resumesBy = 0;
 
   const watchOn = (daemon: Daemon) =>

@@ -10,6 +10,16 @@ const SHOWN_LINES = 8;
 
 export const hasPassed = ({ status, check }: Standing): boolean => status === 'done' && !check;
 
+/** By the judge's word, then those that change something, then the smallest change. */
+export const ranked = (standings: Standing[]): Standing[] =>
+  standings.toSorted(
+    (a, b) =>
+      (a.rank ?? standings.length) - (b.rank ?? standings.length) ||
+      Number(b.check === 0) - Number(a.check === 0) ||
+      Number(b.files > 0) - Number(a.files > 0) ||
+      a.added + a.removed - b.added - b.removed,
+  );
+
 export function showStandings(standings: Standing[], json = false): void {
   if (json) printJson(standings);
   else print(`${standingsText(standings)}\n\n${nextStep(standings)}`);
@@ -31,8 +41,14 @@ export function standingsText(standings: Standing[]): string {
     { title: 'TOKENS', cell: ({ usage }) => tokens(usage.input + usage.output), optional: true },
     { title: 'COST', cell: ({ usage }) => cost(usage.cost) },
     { title: 'CHANGES', cell: changes },
+    ...(standings.some(({ rank }) => rank)
+      ? [{ title: 'RANK', cell: ({ rank }: Standing) => String(rank ?? '-') }]
+      : []),
   ]);
-  return [rows, ...standings.flatMap(failuresOf)].join('\n\n');
+  const verdicts = ranked(standings).flatMap((each) =>
+    each.verdict ? `${each.rank}. ${out.bold(handle(each))} ${visibleLine(each.verdict)}` : [],
+  );
+  return [rows, ...(verdicts.length > 0 ? [verdicts.join('\n')] : []), ...standings.flatMap(failuresOf)].join('\n\n');
 }
 
 function failuresOf(standing: Standing): string[] {
@@ -54,10 +70,7 @@ function nextStep(standings: Standing[]): string {
   if (standings.every(({ role }) => role === 'original'))
     return `To try another model: ${out.bold('agt fork --model PROVIDER/MODEL')}`;
   const live = standings.filter(({ status }) => status === 'running' || status === 'waiting');
-  // Among those that pass, the smallest change is the first worth reading.
-  const [best] = standings
-    .filter((each) => hasPassed(each) && each.files > 0)
-    .sort((a, b) => Number(b.check === 0) - Number(a.check === 0) || a.added + a.removed - b.added - b.removed);
+  const [best] = ranked(standings.filter((each) => hasPassed(each) && each.files > 0));
   if (best)
     return `Next: ${out.bold(`agt diff ${handle(best)}`)} to read it, ${out.bold(`agt pick ${handle(best)}`)} to keep it.`;
   if (live.length > 0) return `Next: ${out.bold(`agt wait ${live.map(handle).join(' ')}`)}`;

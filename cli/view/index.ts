@@ -78,9 +78,9 @@ async function run(view: View, home: HomeScene, first: Scene): Promise<string | 
 
 /** Asks a person who has set up no model how they would like to start. Returns nothing if they leave. */
 export async function chooseStart(view: View): Promise<Start | undefined> {
-  const { model, providers } = await view.link.call('model.default', { caller: caller() });
+  const { model, providers, agents = [] } = await view.link.call('model.default', { caller: caller() });
   if (model) return 'conversation';
-  const scene = new Welcome(view, providers);
+  const scene = new Welcome(view, providers, agents);
   await view.stage.run(scene);
   return scene.start;
 }

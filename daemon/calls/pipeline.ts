@@ -97,6 +97,7 @@ function withNote(text: string, note: string | undefined): string {
 const asOutput = (given: string | ToolOutput): ToolOutput => (typeof given === 'string' ? { text: given } : given);
 
 async function perform(entry: CallEntry, hooks: CallHooks | undefined, context: CallContext): Promise<ToolOutput> {
+  if (entry.observed) throw new Error(UNKNOWN_OUTCOME);
   if (entry.problem) throw new Error(entry.problem);
   const { services, scope, stopped, workspaceReady } = context;
   const { store, conversations, policy } = services;

@@ -49,6 +49,35 @@ const ModelSettings = z
   );
 export type ModelSettings = z.infer<typeof ModelSettings>;
 
+const McpSettings = z.strictObject({
+  command: words.optional(),
+  url: z.string().optional(),
+  env: z.record(z.string(), z.string()).optional(),
+  headers: z.record(z.string(), z.string()).optional(),
+  timeout: z.number().positive().optional(),
+  oauth: z
+    .strictObject({
+      client_id: z.string(),
+      client_secret: z.string(),
+      callback_port: z.int().min(1).max(65535),
+      scope: z.string(),
+    })
+    .partial()
+    .optional(),
+});
+
+const AgentSettings = z.strictObject({
+  command: command.optional(),
+  env: z.record(z.string(), z.string()).optional(),
+  terminals: z.boolean().optional(),
+  stall_timeout: z.number().positive().max(86_400).optional(),
+});
+
+const ownName = z
+  .string()
+  .toLowerCase()
+  .regex(/^[\w.-]+$/);
+
 /** `Anthropic/Some-Model` is `anthropic/Some-Model`. The model's own name goes to the provider as it is. */
 const foldProvider = (id: string) => id.replace(/^[^/]*\/\s*/, (provider) => provider.replace(/\s/g, '').toLowerCase());
 
@@ -56,15 +85,7 @@ export const Config = z.strictObject({
   model: z.string().optional(),
   mode: z.enum(modes).default('ask'),
   notify: words.optional(),
-  providers: z
-    .record(
-      z
-        .string()
-        .toLowerCase()
-        .regex(/^[\w.-]+$/),
-      ProviderSettings,
-    )
-    .default({}),
+  providers: z.record(ownName, ProviderSettings).default({}),
   models: z.record(z.string().overwrite(foldProvider).includes('/'), ModelSettings).default({}),
   rules: z.strictObject({ allow: words.default([]), ask: words.default([]), deny: words.default([]) }).prefault({}),
   sandbox: z
@@ -84,26 +105,7 @@ export const Config = z.strictObject({
     })
     .prefault({}),
   keys: z.strictObject({ terminal: z.string().default('ctrl+]'), menu: z.string().default('ctrl+q') }).prefault({}),
-  mcp: z
-    .record(
-      z.string(),
-      z.strictObject({
-        command: words.optional(),
-        url: z.string().optional(),
-        env: z.record(z.string(), z.string()).optional(),
-        headers: z.record(z.string(), z.string()).optional(),
-        timeout: z.number().positive().optional(),
-        oauth: z
-          .strictObject({
-            client_id: z.string(),
-            client_secret: z.string(),
-            callback_port: z.int().min(1).max(65535),
-            scope: z.string(),
-          })
-          .partial()
-          .optional(),
-      }),
-    )
-    .default({}),
+  mcp: z.record(z.string(), McpSettings).default({}),
+  agents: z.record(ownName, AgentSettings).default({}),
 });
 export type Config = z.infer<typeof Config>;

@@ -30,12 +30,17 @@ export type Action =
   | {
       kind: 'write';
       path: string;
+      /** Further files that an outside agent changes in the same call. */
+      others?: string[];
       diff: string;
       /** A hash of the content that `diff` starts from, or null for a new file. */
       before: string | null;
     }
   | { kind: 'leave-sandbox'; cwd: string }
   | { kind: 'fork'; model: string }
+  | { kind: 'outside-agent'; model: string }
+  // A call of an outside agent's that agt cannot see into.
+  | { kind: 'unexamined'; what: string; sandboxed: boolean }
   // A call that needs no leave, unless a hook says so.
   | { kind: 'other' }
   | { kind: 'mcp'; server: string; tool: string };

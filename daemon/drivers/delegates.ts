@@ -26,6 +26,11 @@ export class Delegates implements Delegator {
     private readonly forks: Forks,
   ) {}
 
+  modelFor({ model, agent, id }: Assignment, { scope }: ToolCall): string {
+    const earlier = id === undefined ? undefined : this.#earlier(id, scope.conversation);
+    return model ?? earlier?.model ?? roleOf(this.services, scope, agent).options.model ?? scope.conversation.model;
+  }
+
   async start({ task, model, fork, agent, id }: Assignment, call: ToolCall): Promise<string> {
     const { conversations, store } = this.services;
     const parent = call.scope.conversation;

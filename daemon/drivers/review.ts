@@ -31,7 +31,8 @@ export class Review {
   constructor(
     private readonly services: RunServices,
     private readonly run: ActiveRun,
-    private readonly hooks: Hooks,
+    /** An outside agent runs its own. */
+    private readonly hooks?: Hooks,
   ) {}
 
   /** True if the model has been sent back to work. Throws if it has run out of tries. */
@@ -76,7 +77,7 @@ export class Review {
   async #askHooks(answer: string): Promise<boolean> {
     const { kind, id } = this.run.scope.conversation;
     const event = kind === 'delegate' ? 'SubagentStop' : 'Stop';
-    if (this.hooks.matching(event).length === 0) return false;
+    if (!this.hooks?.matching(event).length) return false;
     await waitUnlessAborted(this.run.workspaceReady, this.run.stopped);
     const blocks = this.#timesSentBack('hook');
     const agent_type = definitionOf(this.services, this.run.scope.conversation);

@@ -1,30 +1,21 @@
-import { spawn } from 'node:child_process';
 import type { Readable, Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ReadBuffer, serializeMessage, type Transport } from '@modelcontextprotocol/client';
 import { attempt } from '../../base/errors.ts';
 import { visibleLine } from '../../base/visible.ts';
+import { spawnTethered } from '../../system/tethered.ts';
 import type { Launch } from '../sandbox/sandbox.ts';
 import { type Channel, GRACE_MS, MAX_MESSAGE_BYTES, TOO_LARGE } from './channel.ts';
 
 /** Enough of stderr to say why a server ended. */
 const KEPT_STDERR = 400;
 
-/** Descriptor 3 closes when the daemon ends, even by SIGKILL. A watchdog then ends the server's process group. */
-const WITH_WATCHDOG = `( (trap '' TERM; read -r _ <&3; kill -TERM 0; sleep 1; kill -KILL 0) >/dev/null 2>&1 & )
-exec "$@" 3<&-`;
-
 /**
  * Starts a server in a process group of its own. The SDK's client transport would signal only its direct child,
  * and so leave behind what `npx` or `uvx` started.
  */
 export function stdioChannel(program: string, { argv, cwd, env }: Launch): Channel {
-  const child = spawn('/bin/sh', ['-c', WITH_WATCHDOG, 'sh', ...argv], {
-    cwd,
-    env,
-    detached: true,
-    stdio: ['pipe', 'pipe', 'pipe', 'pipe'],
-  });
+  const child = spawnTethered(argv, cwd, env);
   let stderr = '';
   let failure: string | undefined;
   let exited = false;

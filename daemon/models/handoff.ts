@@ -58,6 +58,7 @@ export interface NativeData {
 export function handOff(transcript: readonly ShownEntry[], recipient: Recipient): Turn[] {
   const turns: Turn[] = [];
   const calls = new Map<number, AnsweredCall>();
+  const observed = new Set<number>();
   const takenIds = new Set<string>();
   // A signature may cover all earlier messages, so those made before a summary replaced them are invalid.
   const staleUpTo = Math.max(recipient.refusedUpTo ?? 0, transcript[0]?.type === 'summary' ? transcript[0].id : 0);
@@ -71,6 +72,12 @@ export function handOff(transcript: readonly ShownEntry[], recipient: Recipient)
       const reasoning = native === undefined ? '' : (entry.reasoning ?? '');
       response = { role: 'assistant', text: entry.text.trim() && entry.text, calls: [], reasoning, native };
       turns.push(response);
+    } else if (entry.type === 'tool_call' && entry.observed) {
+      // A model that saw these as calls would try to make them.
+      observed.add(entry.id);
+      if (response) response.text += `\n[${entry.name}: ${entry.text}]`;
+    } else if (entry.type === 'tool_result' && observed.has(entry.call)) {
+      turns.push({ role: 'user', text: `[agt] The result of ${entry.name}:\n${entry.text.trim() || NO_OUTPUT}` });
     } else if (entry.type === 'tool_call') {
       const given = isOwn ? entry.provider_id : undefined;
       const keepsId = !!given && !takenIds.has(given) && (recipient.callId?.test(given) ?? true);

@@ -1,6 +1,7 @@
 import type { Environment } from '../../base/environment.ts';
 import { messageOf, UsageError } from '../../base/errors.ts';
 import type { Paths } from '../../system/paths.ts';
+import { namesAgent } from '../config/agents.ts';
 import { KeyFile } from '../config/keys.ts';
 import type { Config } from '../config/schema.ts';
 import type { AttachmentFiles } from '../core/attachments.ts';
@@ -41,6 +42,8 @@ export class Models {
 
   /** The default model if `name` is undefined. Throws a `UsageError` that says what is missing. */
   async open(name: string | undefined, config: Config, env: Environment): Promise<Model> {
+    if (namesAgent(name, config))
+      throw new UsageError(`${name} is an agent, and this needs a model. \`agt models\` lists them.`);
     const context = this.#context(config, env);
     const chosen = name === undefined ? await this.#default(context) : readModelName(name, context);
     if (!chosen) throw new UsageError(this.#howToSetUp(context));

@@ -96,7 +96,8 @@ export class Hosts {
     if (config.sandbox.network === false) return 'the config has network = false';
     const listed = [...config.sandbox.hosts, ...permissionsOf(conversation).allow_host];
     if (listed.some((pattern) => coversHost(pattern, destination))) return true;
-    if (onlyReads(mode)) return `${mode} mode reaches only the hosts that are listed`;
+    // An outside agent could not even reach its model.
+    if (onlyReads(mode) && conversation.driver !== 'acp') return `${mode} mode reaches only the hosts that are listed`;
     if (config.sandbox.network === true && !destination.locality) return true;
     const subject = subjectOf(destination);
     if (store.requests.rules(projectOf(conversation), 'host').some(({ rule }) => rule === subject)) return true;

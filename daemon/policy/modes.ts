@@ -32,7 +32,7 @@ async function judgeAction(action: Action, context: PolicyContext): Promise<Verd
     case 'read':
       return judgeRead(action, context);
     case 'write':
-      return judgeWrite(action, context);
+      return strictest([action.path, ...(action.others ?? [])].map((path) => judgeWrite({ ...action, path }, context)));
     // Only `auto` has a sandbox to leave.
     case 'leave-sandbox':
       return mode === 'auto' ? ask('it opens a terminal outside the sandbox') : allow(context);
@@ -40,6 +40,10 @@ async function judgeAction(action: Action, context: PolicyContext): Promise<Verd
       return allow(context);
     case 'fork':
       return mode === 'yolo' ? allow(context) : ask(`it starts a fork on ${action.model}`);
+    case 'outside-agent':
+      return mode === 'yolo' ? allow(context) : ask(`it gives a task to ${action.model}, which runs its own commands`);
+    case 'unexamined':
+      return runsUnasked(context, action.sandboxed) ? allow(context) : ask(`the agent asks about ${action.what}`);
     case 'mcp':
       return mode === 'yolo' ? allow(context) : ask(`it calls ${action.tool} of the MCP server ${action.server}`);
   }
@@ -47,6 +51,10 @@ async function judgeAction(action: Action, context: PolicyContext): Promise<Verd
 
 const allow = ({ mode }: PolicyContext, why?: string): Verdict => ({ decision: 'allow', by: `${mode} mode`, why });
 const ask = (why: string): Verdict => ({ decision: 'ask', why });
+
+const RANKS = ['allow', 'ask', 'deny'];
+const strictest = (verdicts: Verdict[]): Verdict =>
+  verdicts.reduce((worst, each) => (RANKS.indexOf(each.decision) > RANKS.indexOf(worst.decision) ? each : worst));
 
 /** Outside the sandbox, `auto` acts as `ask`. */
 const runsUnasked = ({ mode }: PolicyContext, sandboxed: boolean) => mode === 'yolo' || (mode === 'auto' && sandboxed);

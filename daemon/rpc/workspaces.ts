@@ -4,6 +4,7 @@ import { isWithin } from '../../system/paths.ts';
 import type { Connection } from '../../system/rpc-server.ts';
 import { Comparison } from '../contests/comparison.ts';
 import { Contests } from '../contests/contests.ts';
+import { judge } from '../contests/judge.ts';
 import { Rewinds } from '../contests/rewinds.ts';
 import { withAttachments } from '../runs/attach.ts';
 import { enclosingRepository } from '../sandbox/repositories.ts';
@@ -37,6 +38,7 @@ export function workspaceHandlers(services: Services): HandlersOf<typeof workspa
       };
     },
     'workspace.compare': (params, connection) => comparison.compare(params, connection.closed, progressTo(connection)),
+    'workspace.judge': (params, { closed }) => judge(services, params, closed),
     'workspace.diff': (params) => contests.diff(params),
     'workspace.files'({ among, ...target }) {
       const { workspace } = services.conversations.resolve(target);

@@ -37,11 +37,15 @@ export async function requirePermissions(
   if (kind) await requirePerson(services, caller, `A run with more --${kind.replace('_', '-')} than the agent has`);
 }
 
-/** `--until` runs a command that no policy judges. */
-export async function requireCheck(services: RunServices, caller: Caller, { until }: RunOptions = {}): Promise<void> {
-  const driver = until && (await services.terminals.driverOf(caller));
+/** `--until` and a server of the run's own are commands that no policy judges. */
+export async function requireCheck(
+  services: RunServices,
+  caller: Caller,
+  { until, mcp }: RunOptions = {},
+): Promise<void> {
+  const driver = (until || mcp) && (await services.terminals.driverOf(caller));
   if (driver && services.store.conversations.get(driver)?.mode !== 'yolo')
-    await requirePerson(services, caller, '--until');
+    await requirePerson(services, caller, until ? '--until' : 'Adding an MCP server');
 }
 
 /** `Runs.setUp` for a client's call. The mode is checked first, so that an agent is not sent looking for a key. */

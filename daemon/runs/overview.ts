@@ -48,7 +48,7 @@ export class Overview {
     const doing = call ? labelled(call) : phase && phases[phase];
     const request = open.get(id);
     const status = this.#statusOf(conversation, run?.status, open);
-    const members = kind === 'race' ? this.services.store.conversations.children(id) : [conversation];
+    const members = [conversation, ...(kind === 'race' ? this.services.store.conversations.children(id) : [])];
     const usage = usageOf(members);
     if (!branches.has(workspace)) branches.set(workspace, currentBranch(workspace) ?? null);
     return {

@@ -3,7 +3,7 @@ import type { Attachment } from '../../protocol/shapes/attachment.ts';
 import type { Caller, RunOptions } from '../../protocol/shapes/conversation.ts';
 import type { Conversation } from '../../storage/conversations.ts';
 import type { Ending, Run } from '../../storage/runs.ts';
-import type { Config } from '../config/schema.ts';
+import { loadConfig } from '../config/load.ts';
 import { Halt, Interruption } from '../core/halt.ts';
 import { Transcript } from '../core/transcript.ts';
 import { ActiveRun } from './active-run.ts';
@@ -50,8 +50,16 @@ export class Runs {
   }
 
   /** Lays `options` over `current`, and throws for anything that would keep a run from starting. It changes nothing. */
-  async setUp(caller: Caller, options?: RunOptions, current?: Partial<Settings>, config?: Config): Promise<Setup> {
-    return setUp(this.services, this.#driver(current?.driver ?? 'model'), caller, options, current, config);
+  async setUp(
+    caller: Caller,
+    options?: RunOptions,
+    current?: Partial<Settings>,
+    config = loadConfig(this.services.paths),
+  ): Promise<Setup> {
+    const model = options?.model ?? current?.model ?? config.model;
+    const claimant = [...this.#drivers.values()].find((driver) => driver.claims?.(model, config));
+    const driver = current?.driver === 'mcp' ? this.#driver('mcp') : (claimant ?? this.#driver('model'));
+    return setUp(this.services, driver, caller, options, current, config);
   }
 
   /** Whether the conversation's driver can do this. A race has no driver: it is no more than its contestants. */
@@ -140,6 +148,11 @@ export class Runs {
     const { store, conversations } = this.services;
     const { settings, options } = setup;
     const before = conversations.get(id);
+    if (this.active(id) && settings.driver !== before.driver) {
+      throw new UsageError(
+        `A run cannot go from ${before.model} to ${settings.model} while it is under way. \`agt stop ${id}\` first.`,
+      );
+    }
     conversations.update(id, { ...settings, unread: 0 });
     for (const name of ['model', 'mode'] as const) {
       if (settings[name] === before[name]) continue;

@@ -1,6 +1,7 @@
 import type { Core } from '../core/core.ts';
 import type { McpServers } from '../mcp/servers.ts';
 import type { Models } from '../models/models.ts';
+import type { Hosts } from '../policy/hosts.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { Requests } from '../policy/requests.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
@@ -14,6 +15,7 @@ export interface RunServices extends Core {
   models: Models;
   policy: Policy;
   requests: Requests;
+  hosts: Hosts;
   sandbox: Sandbox;
   terminals: Terminals;
   workspaces: Workspaces;

@@ -62,6 +62,11 @@ export async function setUp(
     instructions: (options.instructions ?? current?.instructions) || null,
     permissions: mergePermissions(options, caller, current),
   };
+  if (settings.budget !== null && driver.name === 'acp') {
+    throw new UsageError(
+      `${model.id} does its own spending, which a budget cannot limit. Use --timeout or --max-steps.`,
+    );
+  }
   if (settings.budget !== null && !model.priced) {
     throw new UsageError(
       `A budget needs a price, and none is known for ${model.id}. Set input_price and output_price under [models."${model.id}"] in ${services.paths.config}.`,
@@ -70,7 +75,14 @@ export async function setUp(
   if (options.schema) await runJob('misfit', [options.schema]);
   if (options.term) await services.terminals.checkPersonal(options.term);
   if (settings.mode === 'auto') await services.sandbox.check();
-  return { caller, config, model, options, settings, resumable: driver.can.resume };
+  return {
+    caller,
+    config: { ...config, mcp: { ...config.mcp, ...options.mcp } },
+    model,
+    options,
+    settings,
+    resumable: driver.can.resume,
+  };
 }
 
 export function termsOf(options: RunOptions, earlier?: Terms): Terms {

@@ -27,7 +27,7 @@ import { coveredSockets, makeMissing, mountOptions, neededFromRun } from './moun
 import { follow, inPlace, type Mount, mountOver, tryLstat } from './mounts.ts';
 import { HOLD_FD } from './namespace-holder.ts';
 import { NamespaceHolders } from './namespace-holders.ts';
-import { type Attempt, type HostRoute, proxyVariables } from './proxy.ts';
+import { type Attempt, type HostRoute, proxyAddress, proxyVariables } from './proxy.ts';
 
 export interface Launch {
   argv: string[];
@@ -43,6 +43,11 @@ export interface Confinement {
   /** Directories of agt's own that the program needs, although the rest of agt's state is hidden. */
   readable?: string[];
   writable?: string[];
+  /** Further mounts, and variables that outrank the sandbox's own. */
+  mounts?: Mount[];
+  env?: Environment;
+  /** Nothing of the person's can be written, the workspace included. */
+  readOnly?: boolean;
 }
 
 /** Differs between two scopes if a sandboxed shell that was started for one does not fit the other. */
@@ -54,10 +59,20 @@ export class Sandbox {
   readonly holders: NamespaceHolders;
   /** Decides each connection through a sandbox's proxy. The terminals set it, because they know whose it is. */
   admit: (attempt: Attempt) => Promise<HostRoute> = () => Promise.reject(new AgtError('agt is starting. Try again.'));
+  readonly #routes = new Map<string, (attempt: Attempt) => Promise<HostRoute>>();
   #probe: Promise<void> | undefined;
 
   constructor(private readonly core: Core) {
-    this.holders = new NamespaceHolders(core, (attempt) => this.admit(attempt));
+    this.holders = new NamespaceHolders(core, (attempt) =>
+      (this.#routes.get(`${attempt.conversation} ${attempt.address}`) ?? this.admit)(attempt),
+    );
+  }
+
+  /** Has `admit` decide for a program that is confined as `terminal`, and is in none. Returns a function that ends this. */
+  route(conversation: string, terminal: string, admit: (attempt: Attempt) => Promise<HostRoute>): () => void {
+    const key = `${conversation} ${proxyAddress(terminal)}`;
+    this.#routes.set(key, admit);
+    return () => this.#routes.delete(key);
   }
 
   /** Throws, with the install command, if `auto` mode cannot be enforced here. */
@@ -88,11 +103,21 @@ export class Sandbox {
       sharesNetwork: network === true,
     });
     const git = gitMounts(layout, root, holder.spec.git, join(dirname(caches), 'lfs'));
-    const mounts = [...layout, inPlace(caches, 'write'), ...git, ...neededFromRun()];
+    const isPersons = ({ at }: Mount) => at !== '/tmp' && !confinement.writable?.includes(at);
+    const limit = (mount: Mount): Mount =>
+      confinement.readOnly && mount.access === 'write' && isPersons(mount) ? { ...mount, access: 'read' } : mount;
+    const mounts = [
+      ...layout.map(limit),
+      inPlace(caches, 'write'),
+      ...git.map(limit),
+      ...neededFromRun(),
+      ...(confinement.mounts ?? []),
+    ];
     const own = privateCaches(scope, layout, caches);
     const { env, options } = sandboxEnvironment({
       ...launch.env,
       ...own.env,
+      ...confinement.env,
       ...(proxied && proxyVariables(confinement.terminal)),
     });
     const argv = [

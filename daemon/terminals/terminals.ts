@@ -34,6 +34,7 @@ export class Terminals {
   readonly person: PersonSide;
   readonly keyboards = new Keyboards((key, redact) => this.#handBack(key, redact).catch(this.core.log));
   readonly oneOffs: OneOffs;
+  readonly #outsiders = new Set<{ conversation: string; pid: number; marker: string }>();
   #ownChanged = () => {};
   readonly #link: HostLink;
   readonly #shells: Shells;
@@ -67,6 +68,13 @@ export class Terminals {
         for (const conversation of this.#usersOf(key)) core.bus.publish('terminals.changed', { conversation });
       });
     });
+  }
+
+  /** An outside agent's process counts as a terminal that an agent drives, until this is disposed of. */
+  addOutsider(conversation: string, pid: number, marker: string): Disposable {
+    const outsider = { conversation, pid, marker };
+    this.#outsiders.add(outsider);
+    return { [Symbol.dispose]: () => this.#outsiders.delete(outsider) };
   }
 
   /** `listener` hears when one of a person's own terminals opens, closes or changes state. */
@@ -123,8 +131,11 @@ export class Terminals {
 
   /** The conversation whose agent drives the terminal that `caller` runs in, if any. */
   async driverOf(caller: Caller): Promise<string | undefined> {
-    if (!(await this.#link.ifRunning()) || this.#link.terminals.size === 0) return undefined;
+    await this.#link.ifRunning();
+    if (this.#link.terminals.size + this.#outsiders.size === 0) return undefined;
     const runsIn = runsInTerminal(caller);
+    for (const { conversation, pid, marker } of this.#outsiders)
+      if (runsIn({ pid, tty: '' }, marker)) return conversation;
     for (const { key, pid, tty, state } of this.#link.terminals.values()) {
       // An exited shell's pid and tty may have been reused.
       const signs = state === 'exited' ? { pid: -1, tty: '' } : { pid, tty };

@@ -1,4 +1,6 @@
 import * as z from 'zod';
+import { namesAgent } from '../config/agents.ts';
+import type { ActionOf } from '../core/action.ts';
 import type { ToolCall } from '../core/tool-call.ts';
 import { defineTool, type Tool } from './tool.ts';
 
@@ -12,6 +14,8 @@ const input = z.object({
 export type Assignment = z.infer<typeof input>;
 
 export interface Delegator {
+  /** The model that the child would have. */
+  modelFor(assignment: Assignment, call: ToolCall): string;
   /** Starts the child and returns what the model should hear. */
   start(assignment: Assignment, call: ToolCall): Promise<string>;
   /** Like `start`, for a child that this call started before the daemon ended. Undefined if there is none. */
@@ -27,8 +31,11 @@ export const delegateTool = (delegator: Delegator): Tool =>
       'Give a self-contained task to a fresh agent; only its answer returns. Several calls run at once. With fork, start a rival instead, with your history and its own copy of the files.',
     input,
     concurrent: true,
-    needs: async ({ fork, model }, { scope }) =>
-      fork ? { kind: 'fork' as const, model: model ?? scope.conversation.model } : undefined,
+    async needs(assignment, call): Promise<ActionOf<'fork' | 'outside-agent'> | undefined> {
+      const model = delegator.modelFor(assignment, call);
+      if (namesAgent(model, call.scope.config)) return { kind: 'outside-agent', model };
+      return assignment.fork ? { kind: 'fork', model } : undefined;
+    },
     run: (assignment, call) => delegator.start(assignment, call),
     recover: (_, call) => delegator.rejoin(call),
   });

@@ -30,7 +30,16 @@ export const modelMethods = {
   'model.default': method(
     'The model that a new conversation would get, if any is set up, and the providers that take a key.',
     { caller: Caller, offline },
-    z.object({ model: z.string().nullable(), providers: z.array(z.string()) }),
+    z.object({
+      model: z.string().nullable(),
+      providers: z.array(z.string()),
+      agents: z.array(z.string()).describe('the outside agents that are installed'),
+    }),
+  ),
+  'model.check': method(
+    "Throws unless this is a provider's model that can be used. It asks the model nothing.",
+    { model: z.string().min(1), caller: Caller },
+    nothing,
   ),
   'key.list': method(
     'Every provider, and where its key would come from. It runs no command and asks no server.',

@@ -77,6 +77,8 @@ const Standing = z
     removed: z.number(),
     check: z.number().nullable().describe("the check's exit code"),
     check_output: z.string().nullable().describe('the end of what it printed'),
+    rank: z.number().nullable().optional().describe('with `--judge`: 1 for the best, and null unless it passes'),
+    verdict: z.string().nullable().optional(),
   })
   .meta({ id: 'Standing', description: "a contestant; the original's figures count from its latest fork" });
 export type Standing = z.infer<typeof Standing>;
@@ -123,6 +125,14 @@ export const workspaceMethods = {
       caller: Caller.optional(),
     },
     z.array(Standing),
+  ),
+  'workspace.judge': method(
+    "Has a model rank contestants by their diffs. Its cost is added to their race's, or their original's.",
+    { ...target, among: z.array(z.string()).max(26), model: z.string().min(1), caller: Caller },
+    z.object({
+      ranking: z.array(z.object({ id: z.string(), rank: z.number(), verdict: z.string() })),
+      usage: Usage.nullable().describe('null if there were fewer than two to rank'),
+    }),
   ),
   'workspace.diff': method(
     'What a conversation changed.',

@@ -23,7 +23,7 @@ export const ConversationInfo = z
     origin: z.string().nullable().describe('if the workspace is a copy, the directory that it stands in for'),
     parent: z.string().nullable(),
     kind: z.enum(['conversation', 'fork', 'delegate', 'race', 'mcp']),
-    usage: Usage.describe('its own and that of its delegates; for a race, that of its contestants'),
+    usage: Usage.describe('its own and that of its delegates; for a race, that of its contestants and its judge'),
     cache_share: z
       .number()
       .nullable()
@@ -56,6 +56,11 @@ export type Caller = z.infer<typeof Caller>;
 
 const permissions = z.array(z.string().min(1).max(4096)).max(100);
 
+const strings = z.record(z.string(), z.string());
+const McpServer = z
+  .strictObject({ command: z.array(z.string()), env: strings, url: z.string(), headers: strings })
+  .partial();
+
 export const RunOptions = z
   .strictObject({
     model: z.string().min(1),
@@ -72,6 +77,9 @@ export const RunOptions = z
     schema: z.record(z.string(), z.unknown()).describe('a JSON Schema that the answer must fit'),
     tries: z.int().min(1).max(1000).describe('how many answers may be held to `until` or `schema`; 5 by default'),
     instructions: z.string().max(100_000).describe('joins the system prompt from here on'),
+    mcp: z
+      .record(z.string().regex(/^[\w.-]+$/), McpServer)
+      .describe('further servers for this run, as under `[mcp]`; they are not stored'),
     add_dir: permissions.describe("further directories to read and write, from the caller's"),
   })
   .partial()

@@ -96,6 +96,7 @@ export const Entry = z
       rewritten: z.boolean().optional().describe('a hook has changed `input`, since its `entry` event'),
       note: z.string().optional().describe('what its result says of how the arguments were read'),
       problem: z.string().optional().describe('why it cannot run: its arguments were broken, unknown or cut off'),
+      observed: z.boolean().optional().describe('an outside agent has made it by itself, and agt never runs it'),
       provider_id: z.string().optional().describe("the provider's own id for the call"),
     }),
     entry('tool_result', {

@@ -107,3 +107,13 @@ CREATE INDEX rewinds_by_conversation ON rewinds (conversation);
 CREATE TRIGGER release_tail AFTER DELETE ON rewinds WHEN old.details ->> '$.tail.archive' IS NOT NULL BEGIN
   INSERT OR IGNORE INTO deleted_conversations VALUES (old.details ->> '$.tail.archive');
 END;
+
+-- The session that an outside agent keeps for a conversation. See storage/agent-sessions.ts.
+CREATE TABLE agent_sessions (
+  conversation TEXT PRIMARY KEY REFERENCES conversations ON DELETE CASCADE,
+  agent TEXT NOT NULL,
+  session TEXT NOT NULL,
+  told INTEGER NOT NULL,
+  last INTEGER NOT NULL,
+  cost REAL NOT NULL
+) STRICT, WITHOUT ROWID;

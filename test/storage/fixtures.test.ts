@@ -87,7 +87,7 @@ async function writeFixture(stem) {
   await agt.ok(['send', '-d', 'unfinished', 'a queued message']);
   await agt.ok(['daemon', 'stop', '--all']);
 
-  writeFileSync(`${stem}.json`, `${JSON.stringify(await contentsOf(agt), null, 2)}\n`);
-  await agt.ok(['daemon', 'stop']);
+  // Copied first, because showing an answer marks it as read.
   copyFileSync(agt.paths.database, `${stem}.db`);
+  writeFileSync(`${stem}.json`, `${JSON.stringify(await contentsOf(agt), null, 2)}\n`);
 }

@@ -5,7 +5,7 @@ import xterm from '@xterm/headless';
 import { spawn } from 'node-pty';
 
 /** Below the test timeout, so that a failure can show the screen. */
-const PATIENCE_MS = 60_000;
+const PATIENCE_MS = Number(process.env.PATIENCE_MS ?? 60_000);
 const PICTURE = { begin: '\x1b[?2026h', end: '\x1b[?2026l' };
 
 export function inPty([file, ...args], { cols = 100, rows = 30, ...options } = {}) {

@@ -53,7 +53,7 @@ test('an edit is a diff, and a failed call is red', async () => {
   );
   expect(find(view, 'return 1').cell.getFgColor()).toBe(colours.red);
   expect(find(view, 'return 2').cell.getFgColor()).toBe(colours.magenta);
-  expect(find(view, '+   return 2').cell.getFgColor()).toBe(colours.green);
+  expect(find(view, '2 + ').cell.getFgColor()).toBe(colours.green);
   expect(view.screen()).toContain('✓ clock timezone: UTC');
   expect(find(view, '✗ read_file').cell.getFgColor()).toBe(colours.red);
 });

@@ -33,7 +33,7 @@ async function sizeOf(terminal) {
 describe('the terminal pane', () => {
   test('is beside the transcript when wide and under it when narrow, in colour, and never resizes', async () => {
     const view = await withPane([bash(`${RED_WORD}; false`)], WIDE);
-    await view.until(/│ 42crimson +│/);
+    await view.until(/│ 42crimson +│$/m);
     expect(find(view, 'main').x).toBeGreaterThan(70);
     expect(find(view, '42crimson').cell.getFgColor()).toBe(colours.red);
     expect(find(view, 'exit 1').cell.getFgColor()).toBe(colours.red);
@@ -59,7 +59,7 @@ describe('the terminal pane', () => {
     await gone(view, 'take over');
     const other = open(agt, ['attach', view.name], WIDE);
     await other.until('take over');
-    agt.write('go-on', '');
+    agt.write({ 'go-on': '' });
     await other.until((screen) => screen.includes('✓ done') && !screen.includes('take over'));
   });
 

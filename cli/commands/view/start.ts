@@ -23,6 +23,7 @@ export const start = defineCommand({
     const choice = args.model ? 'conversation' : await chooseStart(view);
     if (!choice) return undefined;
     if (choice === 'demo') return (await import('../../demo/index.ts')).playDemo();
+    if (choice !== 'conversation') creation.options = { ...creation.options, ...choice };
 
     const info = await withProgress(daemon, view.link.call('conversation.create', creation));
     const parting = await viewConversation(view, info, creation);

@@ -26,3 +26,5 @@ export const exceptOption = {
   describe: 'Leave this file or directory as it is',
   coerce: (paths: string[]) => paths.map((path) => resolve(path)),
 } as const;
+
+export const judgeOption = textOption('A model to rank those that pass, from their diffs');

@@ -1,4 +1,5 @@
 import { visibleLine } from '../../../base/visible.ts';
+import { modeMeanings } from '../../../protocol/modes.ts';
 import type { ConversationInfo } from '../../../protocol/shapes/conversation.ts';
 import { shortPath } from '../../print/format.ts';
 import { hang, shorten, styleEach, widthOf } from '../text.ts';
@@ -6,14 +7,6 @@ import { accent, dim } from '../theme.ts';
 import type { Area, Canvas } from '../tty/canvas.ts';
 
 export const logo = styleEach(accent, ['▄▀▀█ ▄▀▀█ ▄█▄', '▀▄▄█ ▀▄▄█  █▄', '      ▄▄▀']);
-
-const modeMeanings = {
-  'read-only': 'It may look, but not change anything.',
-  plan: 'It may look, and answers with a plan.',
-  ask: 'It asks before it changes anything.',
-  auto: 'It works unasked, inside a sandbox.',
-  yolo: 'It does anything, unasked.',
-};
 
 /** Centres a block of lines in an area, and returns where. If it is too tall, its top is cut off. */
 export function drawCentred(

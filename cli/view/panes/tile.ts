@@ -189,6 +189,7 @@ export class Tile {
     try {
       if (this.hold === 'taken') {
         await link.call('terminal.take', { terminal, size: this.#keyboard.size, caller: caller() });
+        this.#seenAlive = true;
         this.fit();
       } else if (!readOnly)
         await link.call('terminal.attach', { terminal, rerun: await this.#askToRerun(), caller: caller() });

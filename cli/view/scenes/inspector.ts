@@ -66,7 +66,7 @@ export class Inspector implements Scene {
     );
 
     const keys = [hint('Esc', 'close'), hint('Tab', 'other side'), hint('←→', 'earlier, later')];
-    const which = this.view.alert || dim(this.#back === 0 ? 'latest' : `${this.#back} before the latest`);
+    const which = `${dim(this.#back === 0 ? 'latest' : `${this.#back} before the latest`)}  ${this.view.alert}`;
     const bar = inset({ x: 0, y: height, width, height: 1 }, 2);
     canvas.put(bar, [spread(`${bold('Inspector')}  ${which}`, joinFitting(keys, width - 36), bar.width)]);
   }

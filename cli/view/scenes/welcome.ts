@@ -8,7 +8,7 @@ import { type Input, pressed } from '../tty/input.ts';
 import type { Scene } from '../tty/stage.ts';
 import type { View } from '../view.ts';
 
-export type Start = 'conversation' | 'demo';
+export type Start = 'conversation' | 'demo' | { model: string };
 
 interface Choice {
   label: string;
@@ -37,6 +37,7 @@ export class Welcome implements Scene {
   constructor(
     private readonly view: View,
     providers: string[],
+    agents: string[],
   ) {
     const logins = providers
       .filter((provider) => !servers.includes(provider))
@@ -47,6 +48,11 @@ export class Welcome implements Scene {
         },
       }));
     this.#first = [
+      ...agents.map((model) => ({
+        label: model,
+        detail: 'is installed, and has its own login',
+        choose: () => this.#finish({ model }),
+      })),
       { label: 'Log in', detail: "with a provider's API key", choose: () => this.#open(logins) },
       {
         label: 'Watch the demo',

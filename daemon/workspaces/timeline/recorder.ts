@@ -86,6 +86,12 @@ export class Recorder {
     }
   }
 
+  /** For a delegate that may change files between its calls, which its parent's run began without. */
+  async noteJobs(conversation: string): Promise<void> {
+    const owner = this.#ownerOf(conversation);
+    if (owner !== conversation) await this.#teams.get(owner)?.recording?.noteJobs();
+  }
+
   /** Takes the checkpoint that a run ends with. Never rejects. */
   async end(conversation: string, stopped: AbortSignal): Promise<void> {
     const owner = this.#ownerOf(conversation);

@@ -60,6 +60,11 @@ export class Recording {
     if (this.#start && (await holds)) await this.#settle(await this.context.timelines.change(owner, () => {}));
   }
 
+  /** Looks anew at whether a job may be changing files. */
+  async noteJobs(): Promise<void> {
+    await this.#settle(await this.context.timelines.change(this.owner, () => void this.#claimJobs(this.owner.message)));
+  }
+
   /** `path` is the file that a file tool is about to change. */
   async beforeCall({ id, effect, stopped }: ToolCall, path: string | undefined): Promise<void> {
     const { timelines, store } = this.context;

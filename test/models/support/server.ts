@@ -4,7 +4,7 @@ import { setImmediate as tick } from 'node:timers/promises';
 import { onTestFinished } from 'vitest';
 
 /** An HTTP server on loopback. `handle(request, response)` gets the request with its `raw` text and parsed `body`. */
-export async function serve(handle, server = createServer({ noDelay: true })) {
+export async function serve(handle, server = createServer({ noDelay: true }), host = '127.0.0.1') {
   const requests = [];
   server.on('request', async (incoming, response) => {
     const raw = Buffer.concat(await incoming.toArray().catch(() => [])).toString();
@@ -13,18 +13,18 @@ export async function serve(handle, server = createServer({ noDelay: true })) {
     requests.push(request);
     await handle(request, response);
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  await once(server.listen(0, host), 'listening');
   const { port } = server.address();
   const close = () => {
     server.closeAllConnections();
     server.close();
   };
-  return { server, port, url: `http://127.0.0.1:${port}`, requests, close };
+  return { server, port, url: `http://${host}:${port}`, requests, close };
 }
 
 /** As `serve`, and closed when the test ends. */
-export async function useServer(handle, server) {
-  const served = await serve(handle, server);
+export async function useServer(handle, server, host) {
+  const served = await serve(handle, server, host);
   onTestFinished(served.close);
   return served;
 }

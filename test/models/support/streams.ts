@@ -39,7 +39,12 @@ function responses({ text, reasoning, calls, signature, length }) {
   const done = (item) => ({ type: 'response.output_item.done', item });
   const summary = [{ type: 'summary_text', text: reasoning }];
   const content = [{ type: 'output_text', text, annotations: [] }];
-  const usage = { input_tokens: 1000, input_tokens_details: { cached_tokens: 600 }, output_tokens: 50 };
+  const usage = {
+    input_tokens: 1000,
+    input_tokens_details: { cached_tokens: 600 },
+    output_tokens: 50,
+    total_tokens: 1050,
+  };
   const status = length ? 'incomplete' : 'completed';
   return [
     { type: 'response.created', response: { status: 'in_progress', error: null } },
@@ -47,12 +52,12 @@ function responses({ text, reasoning, calls, signature, length }) {
     reasoning && done({ type: 'reasoning', id: 'rs_1', summary, encrypted_content: signature }),
     ...halves(text).map((delta) => ({ type: 'response.output_text.delta', delta })),
     text && done({ type: 'message', id: 'msg_1', role: 'assistant', status, content }),
-    ...calls.map(({ id, name, args }) =>
-      done({ type: 'function_call', id: `fc_${id}`, call_id: id, name, arguments: JSON.stringify(args) }),
+    ...calls.map(({ id, name, namespace, args }) =>
+      done({ type: 'function_call', id: `fc_${id}`, call_id: id, name, namespace, arguments: JSON.stringify(args) }),
     ),
     {
       type: `response.${status}`,
-      response: { status, usage, incomplete_details: length ? { reason: 'max_output_tokens' } : null },
+      response: { id: 'resp_1', status, usage, incomplete_details: length ? { reason: 'max_output_tokens' } : null },
     },
   ]
     .filter(Boolean)
