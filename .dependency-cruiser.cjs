@@ -15,6 +15,7 @@ const layers = {
     'hooks mcp',
     'tools',
     'terminals',
+    'machines',
     'policy workspaces',
     'attachments sandbox models',
     'resources',
@@ -24,7 +25,7 @@ const layers = {
   'daemon/workspaces/': ['workspaces.ts', 'revisions', 'copies', 'timeline writing', 'snapshots', 'plumbing'],
   'cli/': [
     'main.ts',
-    'commands',
+    'commands help.ts',
     'acp completion demo doctor follow mcp remote view',
     'options.ts parse.ts prompt.ts requests systemd',
     'client command.ts files.ts',

@@ -13,5 +13,10 @@ export interface Command<Options = unknown> {
   subcommands?: Command[];
 }
 
+export interface CommandGroup {
+  title: string;
+  commands: Command[];
+}
+
 /** Infers the arguments of `run` from `options`. */
 export const defineCommand = <Options>(command: Command<Options>): Command => command;

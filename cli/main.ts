@@ -1,10 +1,11 @@
 import { JSONRPCErrorCode } from 'json-rpc-2.0';
 import { AgtError, errorCodes, messageOf, systemCode } from '../base/errors.ts';
 import { visible } from '../base/visible.ts';
-import { commands } from './commands/index.ts';
+import { commands, groups } from './commands/index.ts';
 import { showHome } from './commands/view/home.ts';
+import { overview } from './help.ts';
 import { dispatch, takeHosts } from './parse.ts';
-import { flushed, say } from './print/output.ts';
+import { flushed, print, say } from './print/output.ts';
 import { err } from './print/style.ts';
 
 async function main(args: string[]): Promise<number> {
@@ -13,7 +14,9 @@ async function main(args: string[]): Promise<number> {
   const remote = hosts.length > 0 && (await import('./remote/index.ts'));
   if (remote && rest.join() === 'home' && remote.hostsIn(hosts).length > 1) return showHome(remote.hostsIn(hosts));
   if (remote) return remote.runRemotely(hosts, rest);
-  return dispatch(commands, rest);
+  if (!/^(-h|--help|help)$/.test(rest.join(' '))) return dispatch(commands, rest);
+  print(overview(groups));
+  return 0;
 }
 
 function report(error: unknown): number {

@@ -38,6 +38,8 @@ export const idArgument = { type: 'string', describe: "A conversation's id, a pr
 export const optionalId = { type: 'string', describe: 'A conversation; default: the latest here' } as const;
 export const detachOption = { alias: 'd', type: 'boolean', describe: 'Return at once, printing only the id' } as const;
 
+export const onOption = textOption('Work in a container of this machine, from the config');
+
 /** The run options that `fork` and `race` take too. */
 export const commonRunOptions = <T>(yargs: Argv<T>) =>
   yargs.options({
@@ -69,6 +71,7 @@ export const creationOptions = <T>(yargs: Argv<T>) =>
     directory: { ...textOption('Work in this directory'), alias: 'C' },
     tools: textOption('Only these tools, such as bash,read_file'),
     copy: { type: 'boolean', describe: 'Work in a copy, to `agt pick` later' },
+    on: onOption,
   });
 
 interface RunArguments {
@@ -80,6 +83,7 @@ interface RunArguments {
   timeout?: number;
   onRequest?: 'wait' | 'deny';
   term?: string;
+  on?: string;
   allow?: string[];
   allowHost?: string[];
   addDir?: string[];
@@ -91,10 +95,12 @@ interface RunArguments {
 
 export function readRunOptions(args: RunArguments): RunOptions {
   const { model, effort, mode, budget, timeout, term, allow, until, tries, instructions } = args;
+  // An unset variable must not make a contestant run on this computer.
+  if (args.on === '') throw new UsageError('--on is empty. Name one from `agt machines`, or leave it out.');
   if (until?.trim() === '') throw new UsageError('--until is empty. Give a command, or leave it out.');
   return {
     ...{ model, effort, mode, budget, max_steps: args.maxSteps, timeout, on_request: args.onRequest, term },
-    ...{ allow, allow_host: args.allowHost, add_dir: args.addDir },
+    ...{ allow, allow_host: args.allowHost, add_dir: args.addDir, on: args.on },
     ...{ until, tries, instructions, schema: args.schema === undefined ? undefined : readSchema(args.schema) },
   };
 }

@@ -13,6 +13,7 @@ import { AcpDriver } from './drivers/acp.ts';
 import { Delegates } from './drivers/delegates.ts';
 import { McpDriver } from './drivers/mcp.ts';
 import { ModelDriver } from './drivers/model.ts';
+import { Machines } from './machines/machines.ts';
 import { SignIns } from './mcp/oauth/sign-ins.ts';
 import { McpServers } from './mcp/servers.ts';
 import { Models } from './models/models.ts';
@@ -47,7 +48,8 @@ export function createServices(paths: Paths, write: Log) {
   const requests = new Requests(core);
   const sandbox = new Sandbox(core);
   const hosts = new Hosts(core, requests);
-  const terminals = new Terminals(core, sandbox, requests, hosts);
+  const machines = new Machines(core, sandbox);
+  const terminals = new Terminals(core, machines, sandbox, requests, hosts);
   const signIns = new SignIns(new KeyFile(paths.keys));
   // An outside agent does not tell of all that it changes, and so counts as a job.
   const hasOutsideAgent = (conversation: string): boolean =>
@@ -60,16 +62,24 @@ export function createServices(paths: Paths, write: Log) {
     requests,
     hosts,
     sandbox,
+    machines,
     terminals,
     models: new Models(paths, attachments),
     policy: new Policy(core, requests),
     workspaces: new Workspaces(core, {
       jobsOf: async (conversation) => (hasOutsideAgent(conversation) ? 'some' : terminals.jobsOf(conversation)),
       closeShells: (conversation) => terminals.retire(conversation).then(() => sandbox.release(conversation)),
+      sync: (conversation, both) => machines.containerOf(conversation)?.sync(both),
+      catchUp: (conversation) => machines.containerOf(conversation)?.catchUp(),
     }),
     mcp: new McpServers(core, signIns, sandbox),
     exchanges: new Exchanges(core),
-    tools: [...terminalTools(core, terminals), ...fileTools(core), webFetchTool(hosts), ...utilityTools(core)],
+    tools: [
+      ...terminalTools(core, terminals),
+      ...fileTools({ ...core, machines }),
+      webFetchTool(hosts),
+      ...utilityTools({ ...core, machines }),
+    ],
   };
   const runs = new Runs(services);
   const forks = new Forks(services, runs);

@@ -1,7 +1,9 @@
 // What the daemon's worker threads run. `runJob` calls these by name, and copies their arguments and results.
+
 import { checkIntegrity } from '../storage/database.ts';
 import { searchEntries } from '../storage/search.ts';
 import { serveJobs } from '../system/jobs.ts';
+import { redactWith } from './core/redact-long.ts';
 import { firstMatch } from './policy/rules/match.ts';
 import { parseScript } from './policy/shell/script.ts';
 import { textOf } from './tools/files/content.ts';
@@ -9,6 +11,7 @@ import { planChange } from './tools/files/plan.ts';
 import { pageOf } from './tools/files/read-text.ts';
 
 const jobs = {
+  redactWith,
   planChange,
   pageOf,
   textOf,

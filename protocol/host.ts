@@ -14,6 +14,7 @@ export const TERMINAL_MARKER = '_AGT_TERMINAL';
 export const terminalFiles = (dir: string) => ({
   /** The shell may read this directory, and write `scratch`. */
   scripts: `${dir}/scripts`,
+  rc: `${dir}/scripts/rc`,
   staged: `${dir}/scripts/staged`,
   scratch: `${dir}/scratch`,
   /** The shell appends `export -p` and a NUL at every prompt. It is unlinked as soon as the shell has it open. */
@@ -41,6 +42,8 @@ export interface TerminalSpec {
   size: Size;
   /** For a shell that prints marks: the token in them, and the line that runs the staged file. */
   marks?: { token: string; trigger: string };
+  /** For a host in a container, which makes `dir` itself: the text of the shell's rc. */
+  rc?: string;
   /** A person's own: it is never ended for being idle, and what left its session is not hunted down. */
   personal: boolean;
   /** Kept for the daemon, which may be another by the time it asks. */

@@ -1,4 +1,4 @@
-import type { Process } from '../system/proc.ts';
+import type { Process } from '../system/processes/table.ts';
 import type { Workload } from './os/workload.ts';
 
 /** What has been observed of the running command, and which of it the agent has been told. */

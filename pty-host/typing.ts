@@ -1,7 +1,9 @@
 // The three things that are typed on the agent's behalf: a command, keys and a secret.
+
 import { closeSync, constants, ftruncateSync, openSync, writeFileSync } from 'node:fs';
 import { AgtError, messageOf } from '../base/errors.ts';
 import { type HostApi, inTheWay, terminalFiles, type WaitResult } from '../protocol/host.ts';
+import { isLinux } from '../system/platform.ts';
 import { isSecretPrompt, modesOf, observe } from './observe.ts';
 import { typePaced } from './pacing.ts';
 import type { Terminal } from './terminal.ts';
@@ -17,7 +19,7 @@ const START_UP_CHECK_MS = 100;
 /** A prompt that keeps redrawing itself is typed at anyway after this. */
 const MAX_SETTLING_MS = 1000;
 /** In canonical mode, the tty drops what a line has beyond this. */
-const MAX_LINE_BYTES = 4095;
+const MAX_LINE_BYTES = isLinux ? 4095 : 1023;
 
 /** Waits out a shell's start-up, or the moment between a command's end and its prompt. */
 async function awaitPrompt(terminal: Terminal, signal: AbortSignal, settled: boolean): Promise<void> {

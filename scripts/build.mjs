@@ -13,6 +13,7 @@ const programs = {
   agt: 'cli/main.ts',
   daemon: 'daemon/main.ts',
   'pty-host': 'pty-host/main.ts',
+  machine: 'pty-host/machine/main.ts',
   'port-relay': 'daemon/sandbox/port-relay.ts',
   'proxy-listener': 'daemon/sandbox/proxy-listener.ts',
   worker: 'daemon/worker.ts',

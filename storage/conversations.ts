@@ -34,6 +34,8 @@ export interface Conversation {
   workspace: string;
   /** If the workspace is a copy, the directory that it stands in for. */
   origin: string | null;
+  /** The machine that its copy is on. Null for this computer. */
+  machine: string | null;
   input_tokens: number;
   cached_tokens: number;
   output_tokens: number;

@@ -27,6 +27,8 @@ function open(path: string, steps: readonly string[]): Database.Database {
   if (version === 0) database.pragma('auto_vacuum = INCREMENTAL');
   database.pragma('journal_mode = WAL');
   database.pragma('synchronous = FULL');
+  // On a Mac, a plain fsync leaves the data in the drive's cache. Node's own syncs there are full ones already.
+  database.pragma('fullfsync = ON');
   database.pragma('foreign_keys = ON');
   database.pragma('journal_size_limit = 4194304');
   database.pragma('cache_size = -2000');

@@ -22,6 +22,9 @@ const MAX_PAGE_CHARACTERS = 4_000_000;
 
 const SELECT = 'SELECT id, at, type, text, fields FROM entries';
 
+/** Asking whether the index is due costs as much as an insert, so it is done after this much text, or 32 entries. */
+const INDEX_CHECK = 8192;
+
 /** The part of a transcript that one conversation owns. */
 interface Stretch {
   conversation: string;
@@ -35,6 +38,8 @@ const toEntry = ({ fields, ...row }: Row): StoredEntry => ({ ...row, ...JSON.par
  * A conversation owns one unbroken stretch that ends at its head, so a transcript is a few ranges of an index.
  */
 export class EntryTable {
+  #unindexed = 0;
+
   constructor(private readonly sql: Sql) {}
 
   insert(conversation: string, parent: number | null, entry: NewEntry): StoredEntry {
@@ -46,7 +51,11 @@ export class EntryTable {
       'INSERT INTO entries (conversation, parent, at, type, text, fields) VALUES (?, ?, ?, ?, ?, ?)',
       ...[conversation, parent, at, type, text, JSON.stringify(fields)],
     );
-    indexIfDue(this.sql);
+    this.#unindexed += text.length + INDEX_CHECK / 32;
+    if (this.#unindexed >= INDEX_CHECK) {
+      this.#unindexed = 0;
+      indexIfDue(this.sql);
+    }
     return { id, at, ...entry, text };
   }
 

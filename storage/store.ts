@@ -1,6 +1,7 @@
 import { AgentSessionTable } from './agent-sessions.ts';
 import { isAttached } from './attachments.ts';
 import { ChangeSetTable } from './change-sets.ts';
+import { ContainerTable } from './containers.ts';
 import { ConversationTable } from './conversations.ts';
 import { openDatabase } from './database.ts';
 import { EntryTable } from './entries.ts';
@@ -30,6 +31,7 @@ export function openStore(path: string) {
     requests: new RequestTable(sql),
     terminals: new TerminalTable(sql),
     workspaces: new WorkspaceTable(sql),
+    containers: new ContainerTable(sql),
     changeSets: new ChangeSetTable(sql),
     recalls: new RecallTable(sql),
     agentSessions: new AgentSessionTable(sql),

@@ -1,5 +1,6 @@
 import { chmodSync, mkdirSync } from 'node:fs';
 import type { Server } from 'node:net';
+import { setFlagsFromString } from 'node:v8';
 import { AgtError, diagnosisOf, messageOf } from '../base/errors.ts';
 import { version } from '../protocol/version.ts';
 import { ALREADY_RUNNING } from './launch.ts';
@@ -7,6 +8,11 @@ import { lockForLife } from './lock.ts';
 import { type Log, openLog } from './log.ts';
 import type { Paths, ServerPaths } from './paths.ts';
 import { listen } from './socket.ts';
+
+/** A server stays for weeks, so it collects garbage sooner than grow. That saves the two 45 MB, at no cost that shows. */
+const SMALL_HEAP = '--semi-space-growth-factor=1 --optimize-for-size';
+/** Flags that are set sooner would make V8 refuse the code that scripts/launcher.cjs caches. */
+const STARTED_MS = 150;
 
 /** The start of the daemon or the pty host: lock first, then `create` the server, listen, and tell the launcher. */
 export async function boot(own: ServerPaths, paths: Paths, create: (log: Log) => Server | Promise<Server>) {
@@ -28,6 +34,7 @@ export async function boot(own: ServerPaths, paths: Paths, create: (log: Log) =>
     await reportFailure(own, error);
     process.exit(1);
   }
+  setTimeout(() => setFlagsFromString(SMALL_HEAP), STARTED_MS).unref();
   // One conversation's bug must not end everyone's.
   process.on('uncaughtException', log).on('unhandledRejection', log);
   log(`${own.name} ${version} started as ${process.pid}`);

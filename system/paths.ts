@@ -39,7 +39,7 @@ function serverPaths(state: string, name: ServerName) {
   return { name, socket: `${base}.sock`, lock: `${base}.lock`, log: `${base}.log` };
 }
 
-type ProgramName = 'agt' | 'decoder' | 'port-relay' | 'proxy-listener' | 'worker' | ServerName;
+type ProgramName = 'agt' | 'decoder' | 'machine' | 'port-relay' | 'proxy-listener' | 'worker' | ServerName;
 
 /** The built file of one of agt's programs. */
 export function programPath(name: ProgramName, extension = 'js'): string {
@@ -49,3 +49,9 @@ export function programPath(name: ProgramName, extension = 'js'): string {
 /** Whether `path` is `directory` or lies below it. Both are absolute and normal. */
 export const isWithin = (directory: string, path: string): boolean =>
   path === directory || path.startsWith(directory === '/' ? '/' : `${directory}/`);
+
+/** As `isWithin`, for a guard: on a Mac's disk, another case or Unicode form names the same file. */
+export function mayBeWithin(directory: string, path: string): boolean {
+  const fold = (text: string) => text.normalize('NFD').toUpperCase().toLowerCase();
+  return isWithin(fold(directory), fold(path));
+}

@@ -1,25 +1,9 @@
+// What only Linux tells. Elsewhere, each of these finds nothing.
 import { closeSync, openSync, readdirSync, readFileSync, readlinkSync, readSync, statSync } from 'node:fs';
 import { attempt } from '../base/errors.ts';
-import { TERMINAL_MARKER } from '../protocol/host.ts';
+import { isLinux } from './platform.ts';
 
-/** `AGT_PROC` names another place for it. An empty directory makes agt act as on a system without one. */
-export const PROC = process.env.AGT_PROC ?? '/proc';
-
-export interface Process {
-  pid: number;
-  name: string;
-  state: string;
-  parent: number;
-  group: number;
-  session: number;
-  /** The device number of its terminal, or 0. */
-  tty: number;
-  /** The foreground group of its terminal. */
-  foreground: number;
-  started: string;
-  /** The CPU time that it and its ended children have used, in clock ticks. */
-  ticks: number;
-}
+export const PROC = isLinux ? '/proc' : '/nonexistent';
 
 /** Keeps inspecting a large server cheap. */
 const MAX_THREADS = 64;
@@ -36,25 +20,6 @@ export function readProc(path: string): string | undefined {
       closeSync(fd);
     }
   });
-}
-
-export function readProcess(pid: number): Process | undefined {
-  const stat = readProc(`${pid}/stat`);
-  if (!stat) return undefined;
-  const nameEnd = stat.lastIndexOf(')');
-  const fields = stat.slice(nameEnd + 2).split(' ');
-  return {
-    pid,
-    name: stat.slice(stat.indexOf('(') + 1, nameEnd),
-    state: fields[0] ?? '',
-    parent: Number(fields[1]),
-    group: Number(fields[2]),
-    session: Number(fields[3]),
-    tty: Number(fields[4]),
-    foreground: Number(fields[5]),
-    started: fields[19] ?? '',
-    ticks: fields.slice(11, 15).reduce((sum, field) => sum + Number(field), 0),
-  };
 }
 
 export const threadsOf = (pid: number): string[] =>
@@ -75,8 +40,9 @@ export function lockHolder(path: string): number | undefined {
 
 export const readProcLink = (path: string): string | undefined => attempt(() => readlinkSync(`${PROC}/${path}`));
 
-/** The terminal marker in the environment that a process was started with. */
-export function markerOf(pid: number): string | undefined {
-  const variables = attempt(() => readFileSync(`${PROC}/${pid}/environ`, 'utf8').split('\0'));
-  return variables?.find((variable) => variable.startsWith(`${TERMINAL_MARKER}=`))?.slice(TERMINAL_MARKER.length + 1);
+/** The TCP ports that have a listener in the network of a process. */
+export function listeningPortsOf(pid: number): number[] {
+  const tables = ['tcp', 'tcp6'].map((name) => attempt(() => readFileSync(`${PROC}/${pid}/net/${name}`, 'latin1')));
+  const ports = [...tables.join('\n').matchAll(/:(\w{4}) 0+:0000 0A /g)].map(([, port]) => Number(`0x${port}`));
+  return [...new Set(ports)].sort((a, b) => a - b);
 }

@@ -1,7 +1,7 @@
 import { EventEmitter } from 'node:events';
 import type { Duplex } from 'node:stream';
 import { JSONRPCClient, JSONRPCErrorException } from 'json-rpc-2.0';
-import { AgtError, type Diagnosis } from '../base/errors.ts';
+import { AgtError, attempt, type Diagnosis } from '../base/errors.ts';
 import { LineSplitter, MAX_MESSAGE_BYTES } from './framing.ts';
 
 /** What a server offers: each method's parameters and result, and each event's payload. */
@@ -87,7 +87,11 @@ export class Client<A extends Api> {
       this.#behindAnswer.push(line);
       return;
     }
-    const message = JSON.parse(line);
+    const message = attempt(() => JSON.parse(line));
+    if (!message) {
+      this.close();
+      return;
+    }
     if (message.method) {
       this.#events.emit(message.method, message.params);
       return;

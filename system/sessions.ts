@@ -1,38 +1,15 @@
-import { readdirSync, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { attempt } from '../base/errors.ts';
-import { markerOf, PROC, type Process, readProcess, readProcLink } from './proc.ts';
+import { PROC, readProcLink } from './proc.ts';
+import { processes } from './processes/index.ts';
+import type { Process } from './processes/table.ts';
 
-/** How long a pid's session is cached. A process never joins another's session, so only pid reuse makes it stale. */
-const REMEMBER_MS = 5000;
 /** Time for an editor to save its swap file and for a server to close its socket. */
 const GRACE_MS = 500;
 /** How long SIGKILL is repeated, to catch processes that are forked meanwhile. */
 const KILL_MS = 2000;
 const POLL_MS = 10;
-
-let sessions = new Map<number, number | undefined>();
-let forgetAt = 0;
-
-const allPids = () => (attempt(() => readdirSync(PROC)) ?? []).map(Number).filter(Boolean);
-const isAlive = (each: Process | undefined): each is Process => each !== undefined && each.state !== 'Z';
-
-/** The live processes of a session. Empty without /proc. */
-export function membersOf(session: number): Process[] {
-  if (performance.now() > forgetAt) {
-    sessions = new Map();
-    forgetAt = performance.now() + REMEMBER_MS;
-  }
-  const members: Process[] = [];
-  for (const pid of allPids()) {
-    // Always re-read the leader, which may have been cached before it called `setsid`.
-    if (pid !== session && sessions.has(pid) && sessions.get(pid) !== session) continue;
-    const found = readProcess(pid);
-    sessions.set(pid, found?.session);
-    if (isAlive(found) && found.session === session) members.push(found);
-  }
-  return members;
-}
 
 export interface KillTarget {
   /** The session's leader. Its pid is not reused while any member lives, but may be once all have gone. */
@@ -61,7 +38,8 @@ export async function endProcesses(target: KillTarget): Promise<void> {
 
 /** The pids to signal. `known` collects earlier matches, so that they are still found after their parent exits. */
 function find({ leader, marker, tty }: KillTarget, known: Set<string>): number[] {
-  const all = allPids().map(readProcess).filter(isAlive);
+  processes.refresh();
+  const all = processes.all();
   if (all.length === 0) return leader.alive() ? [-leader.pid] : [];
   const identity = ({ pid, started }: Process) => `${pid}:${started}`;
   const first = known.size === 0;
@@ -69,7 +47,7 @@ function find({ leader, marker, tty }: KillTarget, known: Set<string>): number[]
   const belongs = (each: Process) =>
     known.has(identity(each)) ||
     (!reused && (each.session === leader.pid || each.pid === leader.pid)) ||
-    (first && marker !== undefined && markerOf(each.pid) === marker) ||
+    (first && marker !== undefined && processes.markerOf(each.pid) === marker) ||
     (first && tty !== undefined && holds(each.pid, tty));
   const found = new Set(all.filter(belongs));
   for (const each of found) {

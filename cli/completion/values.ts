@@ -45,6 +45,8 @@ const requests: Source = async (daemon, { command }) =>
     .filter(({ kind }) => command === 'deny' || (kind === 'secret') === (command === 'answer'))
     .map(({ id, tool, input, reason }) => ({ value: id, about: `${tool}: ${input.command ?? input.path ?? reason}` }));
 
+const machines: Source = async (daemon) => (await daemon.call('machine.list', {})).map(({ name }) => ({ value: name }));
+
 const models: Source = async (daemon) =>
   (await daemon.call('model.list', { caller: caller(), offline: true })).models.map(({ id }) => ({ value: id }));
 
@@ -62,6 +64,7 @@ const sources: Record<string, Source[]> = {
   term: [terminals],
   request: [requests],
   model: [models],
+  on: [machines],
   provider: [providers],
   'login provider': [providers, mcpServers],
   'logout provider': [providers, mcpServers],

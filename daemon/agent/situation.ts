@@ -1,10 +1,13 @@
 // The few facts that spare a model its first steps. The system prompt states them once, and notices bring changes.
+
 import { opendir } from 'node:fs/promises';
 import { visibleLine } from '../../base/visible.ts';
+import { onlyReads } from '../../protocol/modes.ts';
 import type { NewEntry, StoredEntry } from '../../storage/entries.ts';
+import { isRemote } from '../core/copy-roots.ts';
 import { permissionsOf } from '../core/permissions.ts';
 import type { Scope } from '../core/scope.ts';
-import { isSandboxed } from '../sandbox/locate.ts';
+import { isSandboxed, shownWorkspace } from '../sandbox/locate.ts';
 import { currentBranch } from '../sandbox/repositories.ts';
 
 /** A sentence or two for each topic. */
@@ -25,6 +28,7 @@ const USUAL: Situation = {
   time: 'This run has no time limit.',
   goal: 'This run has no check to pass, and its answer is free text.',
   branch: 'There is no git branch.',
+  machine: "You work on the person's own computer.",
   directories: 'You may work only in the workspace.',
 };
 
@@ -34,6 +38,7 @@ export function presentSituation(scope: Scope, deadline: Deadline | undefined, n
   return {
     mode: describeMode(scope),
     ...describeDirectories(scope),
+    ...describeMachine(scope),
     people:
       scope.onRequest === 'deny'
         ? 'Nobody can answer you: what needs approval or a password is refused.'
@@ -45,6 +50,8 @@ export function presentSituation(scope: Scope, deadline: Deadline | undefined, n
 
 function describeMode({ conversation, config }: Scope): string {
   const { mode } = conversation;
+  if (isRemote(conversation) && !onlyReads(mode))
+    return `Mode: ${mode}. Commands ${mode === 'ask' ? 'need approval' : 'run unasked'}.`;
   if (mode === 'yolo') return 'Mode: yolo. Commands run unasked and unconfined.';
   if (mode === 'read-only') return 'Mode: read-only. Only what reads the workspace runs.';
   if (mode === 'plan') {
@@ -56,6 +63,15 @@ function describeMode({ conversation, config }: Scope): string {
     network === 'ask' ? 'that asks the person for each new host' : `${network ? 'with' : 'without'} network`;
   const git = conversation.origin === null ? ', but not .git: commit with bash sandbox:false' : '';
   return `Mode: auto. Commands run unasked in a sandbox ${reach}. It can write /tmp and the workspace${git}.`;
+}
+
+function describeMachine({ conversation, config }: Scope): Situation {
+  if (!isRemote(conversation)) return {};
+  const reach = config.machines[conversation.machine ?? '']?.network ? 'with' : 'without';
+  const reading = onlyReads(conversation.mode) ? ' No command runs there in this mode, so use read_file.' : '';
+  return {
+    machine: `You work in a container, ${reach} network and without root, in ${visibleLine(shownWorkspace(conversation))}. Ignored files were not copied there.${reading}`,
+  };
 }
 
 function describeDirectories({ conversation }: Scope): Situation {

@@ -1,4 +1,5 @@
 import { type } from 'node:os';
+import { isRemote } from '../core/copy-roots.ts';
 import type { Scope } from '../core/scope.ts';
 import type { Resources } from '../resources/resources.ts';
 import { shownWorkspace } from '../sandbox/locate.ts';
@@ -12,7 +13,7 @@ export function systemPrompt(scope: Scope, resources: Resources, canDelegate: bo
   const { conversation, redact } = scope;
   const workspace = shownWorkspace(conversation);
   const role = redact(
-    `You are agt, a coding agent in real terminals that a person may watch and share. Workspace: ${workspace} (${type()}). Use the tools to finish the task, check the result, then answer briefly.`,
+    `You are agt, a coding agent in real terminals that a person may watch and share. Workspace: ${workspace} (${isRemote(conversation) ? 'Linux' : type()}). Use the tools to finish the task, check the result, then answer briefly.`,
   );
   const delegated =
     conversation.kind === 'delegate' && 'Another agent gave you this task, and will see only your final answer.';

@@ -1,10 +1,11 @@
 import { createReadStream } from 'node:fs';
 import { realpath, stat } from 'node:fs/promises';
-import { dirname, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { messageOf, systemCode, UsageError } from '../../base/errors.ts';
 import { MAX_FILE_BYTES } from '../../protocol/limits.ts';
 import type { Paths } from '../../system/paths.ts';
+import { isAgtsOwn } from '../core/own-files.ts';
 import { SIGNATURE_BYTES } from './formats.ts';
 import { checkSize } from './prepare.ts';
 
@@ -15,8 +16,7 @@ export async function readNamedFile(paths: Paths, cwd: string, path: string): Pr
     const stats = await stat(real);
     if (stats.isDirectory()) throw new UsageError(`${path} is a directory. Attach the files in it one by one.`);
     if (!stats.isFile()) throw new UsageError(`${path} is not a regular file. Copy its content to one first.`);
-    // Keys are secret, and the daemon would lose its locks by merely opening and closing their files.
-    if (dirname(real) === (await realpath(paths.state)) && /\/(keys\.json|agt\.db[^/]*|[^/]*\.lock)$/.test(real))
+    if (isAgtsOwn(paths, real, 'read', cwd))
       throw new UsageError(`${path} is one of agt's own files, which are never attached.`);
     const read = (bytes: number) => buffer(createReadStream(real, { end: bytes - 1 }));
     checkSize(path, await read(SIGNATURE_BYTES), stats.size);

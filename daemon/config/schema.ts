@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { engines } from '../../protocol/methods/machines.ts';
 import { modes } from '../../protocol/modes.ts';
 import { HOST_FORMS, isHostPattern } from './hosts.ts';
 
@@ -73,6 +74,31 @@ const AgentSettings = z.strictObject({
   stall_timeout: z.number().positive().max(86_400).optional(),
 });
 
+/** The engine's program would take one that begins with a dash for an option. */
+const operand = z.string().regex(/^[^\s-]\S*$/, 'must be one word, which does not begin with a dash');
+
+const MachineSettings = z
+  .strictObject({
+    engine: z.enum(engines),
+    image: operand,
+    setup: z.string().optional(),
+    cpus: z.number().positive().optional(),
+    memory: z
+      .string()
+      .regex(/^\d+(\.\d+)? ?[MG]i?B?$/i, 'must be a size such as "512M" or "4G"')
+      .optional(),
+    network: z.boolean().default(false),
+    start_timeout: z.number().positive().max(86_400).default(300),
+    context: z.string().min(1).optional(),
+    namespace: operand.optional(),
+    pod: z.string().min(1).optional(),
+  })
+  .refine(
+    ({ engine, context, namespace, pod }) => engine === 'kubernetes' || !(context || namespace || pod),
+    'has context, namespace or pod, which are only for kubernetes',
+  );
+export type MachineSettings = z.infer<typeof MachineSettings>;
+
 const ownName = z
   .string()
   .toLowerCase()
@@ -107,5 +133,6 @@ export const Config = z.strictObject({
   keys: z.strictObject({ terminal: z.string().default('ctrl+]'), menu: z.string().default('ctrl+q') }).prefault({}),
   mcp: z.record(z.string(), McpSettings).default({}),
   agents: z.record(ownName, AgentSettings).default({}),
+  machines: z.record(ownName, MachineSettings).default({}),
 });
 export type Config = z.infer<typeof Config>;

@@ -13,7 +13,7 @@ import { requireCheck, requireMode, requirePermissions } from '../runs/guard.ts'
 import { removeConversations } from '../runs/removal.ts';
 import type { Runs } from '../runs/runs.ts';
 import type { RunServices } from '../runs/services.ts';
-import type { Settings, Setup } from '../runs/setup.ts';
+import type { Current, Setup } from '../runs/setup.ts';
 import { checkToolNames } from '../tools/toolbox.ts';
 import type { Branch } from '../workspaces/copies/branching.ts';
 import type { Progress } from '../workspaces/copies/copies.ts';
@@ -60,7 +60,11 @@ export class Forks {
         `${found.name ?? found.id} has no history of its own to fork. Name a conversation from \`agt ls\`.`,
       );
     }
-    const setups = await this.#setUp(models ?? [found.model], caller, options, { ...found, term: null });
+    const setups = await this.#setUp(models ?? [found.model], caller, options, {
+      ...found,
+      term: null,
+      origin: undefined,
+    });
     const parent = conversations.get(found.id);
     if (prompt !== undefined && at === undefined)
       return { ids: await this.#start({ parent, prompt, attachments: attached, setups, progress }), prompt };
@@ -123,7 +127,7 @@ export class Forks {
   }
 
   /** Every model is checked before anything is copied. */
-  async #setUp(models: string[], caller: Caller, options: RunOptions = {}, current?: Partial<Settings>) {
+  async #setUp(models: string[], caller: Caller, options: RunOptions = {}, current?: Current) {
     if (options.term) throw new UsageError("A contestant works in its own copy, so it cannot use a person's terminal.");
     await requireCheck(this.services, caller, options);
     const setups: Setup[] = [];
@@ -190,7 +194,8 @@ export class Forks {
       for (const id of ids) this.runs.active(id)?.stop(new Halt('its files could not be copied'));
     };
     try {
-      await workspaces.branch({ from: parent, ids, message, entry: head, progress, settle, start, abandon });
+      const lean = setups.some(({ settings }) => settings.machine !== null);
+      await workspaces.branch({ from: parent, ids, lean, message, entry: head, progress, settle, start, abandon });
     } catch (error) {
       const made = [...ids, ...(prepare ? [parent.id] : [])].flatMap((id) => store.conversations.get(id) ?? []);
       await removeConversations(this.services, this.runs, made, true).catch(log);

@@ -37,7 +37,7 @@ export class Conversations {
   create(given: NewConversation): Conversation {
     if (given.name != null) this.checkName(given.name);
     const now = Date.now();
-    const links = { name: null, parent: null, parent_call: null, head: null, origin: null };
+    const links = { name: null, parent: null, parent_call: null, head: null, origin: null, machine: null };
     const settings = { effort: null, budget: null, tools: null, term: null, permissions: null };
     const context = { instructions: null, context_size: null, situation: null };
     const counts = { input_tokens: 0, cached_tokens: 0, output_tokens: 0, cost: 0, unpriced_steps: 0, context_used: 0 };

@@ -15,6 +15,9 @@ export const usualCredentials = [
   ...['~/.cache/huggingface/token', '~/.codex', '~/.claude', '~/.claude.json', '~/.gemini', '~/.pi'],
   ...['~/.local/share/opencode', '~/.mozilla', '~/.thunderbird', '~/.config/google-chrome', '~/.config/chromium'],
   ...['~/.bash_history', '~/.zsh_history', '~/.local/share/fish/fish_history', '~/.Xauthority'],
+  ...['Keychains', 'Cookies', 'Application Support/Google/Chrome', 'Application Support/Firefox'].map(
+    (name) => `~/Library/${name}`,
+  ),
   // Root owns these files, so a sandbox run by root could read them even without capabilities.
   ...['/etc/shadow', '/etc/shadow-', '/etc/gshadow', '/etc/gshadow-', '/etc/ssl/private'],
   ...['rsa', 'ecdsa', 'ed25519'].map((kind) => `/etc/ssh/ssh_host_${kind}_key`),

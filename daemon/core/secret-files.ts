@@ -1,6 +1,6 @@
 /** Everything below a directory of one of these names is taken for a secret. */
 const directories =
-  /(^|\/)(\.ssh|\.gnupg|\.aws|\.azure|\.kube|\.password-store|\.secrets|\.config\/(gh|gcloud))(\/|$)/i;
+  /(^|\/)(\.ssh|\.gnupg|\.aws|\.azure|\.kube|\.password-store|\.secrets|\.config\/(gh|gcloud)|Library\/(Keychains|Cookies))(\/|$)/i;
 
 const names = [
   /^\.env([._-].*|rc)?$|\.env$|^\.dev\.vars$/,
@@ -53,6 +53,6 @@ function isSecretPath(path: string): boolean {
   return (
     (secretName.test(name) && !template.test(name) && !inPackage.test(path)) ||
     directories.test(path) ||
-    path.endsWith('.docker/config.json')
+    path.toLowerCase().endsWith('.docker/config.json')
   );
 }

@@ -111,7 +111,7 @@ export class Delegates implements Delegator {
   }
 
   async #setUp({ scope }: ToolCall, options: RunOptions, earlier?: Conversation, fork = false): Promise<Setup> {
-    const { id, mode, permissions } = scope.conversation;
+    const { id, mode, permissions, machine, origin } = scope.conversation;
     const { model, effort, instructions } = earlier ?? scope.conversation;
     const caller = this.runs.active(id)?.setup.caller;
     if (!caller) throw new Error('Only a running agent can delegate. Do this task yourself.');
@@ -122,6 +122,7 @@ export class Delegates implements Delegator {
     const budget = left.length > 0 ? Math.min(...left) : null;
     const inherited = {
       ...{ model, effort, budget, permissions, instructions: earlier || fork ? instructions : null },
+      ...{ machine, origin: fork ? undefined : origin },
       mode: earlier && isLooser(mode, earlier.mode) ? earlier.mode : mode,
     };
     const setup = await this.runs.setUp(

@@ -6,12 +6,12 @@ import type { ToolCall } from '../core/tool-call.ts';
 import { decisive, type HookAnswer } from '../hooks/answer.ts';
 import { CallHooks } from '../hooks/call-hooks.ts';
 import type { Hooks } from '../hooks/hooks.ts';
+import { runForOutput } from '../machines/output.ts';
 import { expand, invocationIn } from '../resources/expand.ts';
 import { resourcesOf } from '../resources/resources.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
 import type { RunServices } from '../runs/services.ts';
 import { shownWorkspace } from '../sandbox/locate.ts';
-import { runForOutput } from '../sandbox/run.ts';
 
 type Message = EntryOf<'user'>;
 
@@ -107,7 +107,7 @@ export class Prompts {
 
   /** The output of a command, which needs the same leave as one of the model's. A notice stands in for its call. */
   async #splice(name: string, command: string): Promise<string> {
-    const { conversations, policy, sandbox, workspaces } = this.services;
+    const { conversations, policy, machines, workspaces } = this.services;
     const { scope, stopped, steered, id } = this.run;
     await waitUnlessAborted(this.run.workspaceReady, stopped);
     const text = scope.redact(`/${name} runs \`${command}\``);
@@ -131,7 +131,7 @@ export class Prompts {
       const sandboxed = permit?.action.kind === 'command' && permit.action.sandboxed;
       const script = { ...SPLICE, text: permit?.script ?? command, sandboxed, signal: stopped };
       const { code, output } = await workspaces.recorder.during({ ...call, effect: 'external' }, undefined, () =>
-        runForOutput(sandbox, scope, script),
+        runForOutput(machines.of(scope.conversation), scope, script),
       );
       return code === 0 ? output.trimEnd() : `${output.trimEnd()}\n[exit code ${code}]`;
     } catch (error) {

@@ -52,10 +52,10 @@ export class Review {
 
   /** What the model is told, if the command fails. It runs outside any call, so what it writes is not the agent's. */
   async #check(command: string): Promise<string | undefined> {
-    const { workspaces, sandbox, conversations } = this.services;
+    const { workspaces, machines, conversations } = this.services;
     const { scope, stopped, id } = this.run;
     await waitUnlessAborted(this.run.workspaceReady, stopped);
-    const checking = () => runCheck(sandbox, scope, { command, abandoned: stopped });
+    const checking = () => runCheck(machines, scope, { command, abandoned: stopped });
     this.run.phase = 'checking';
     const { code, output } = await workspaces.withoutTrace(scope.conversation, checking);
     this.run.phase = 'thinking';

@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { clipMiddle } from '../../base/clip.ts';
 import { attempt } from '../../base/errors.ts';
+import type { Finished } from '../../protocol/machine.ts';
 import type { Hook } from '../resources/hooks.ts';
-import type { Finished } from '../sandbox/run.ts';
 
 /** Of each text that a hook gives, as in Claude Code. */
 const MAX_TEXT = 10_000;

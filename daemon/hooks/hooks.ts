@@ -1,14 +1,14 @@
 import { messageOf } from '../../base/errors.ts';
 import { visibleLine } from '../../base/visible.ts';
 import type { Mode } from '../../protocol/modes.ts';
+import { remoteOf } from '../core/copy-roots.ts';
 import type { Core } from '../core/core.ts';
 import { Halt } from '../core/halt.ts';
 import type { Scope } from '../core/scope.ts';
+import type { Machines } from '../machines/machines.ts';
 import type { Hook, HookEvent } from '../resources/hooks.ts';
 import { resourcesOf } from '../resources/resources.ts';
 import { shownWorkspace } from '../sandbox/locate.ts';
-import { runScript } from '../sandbox/run.ts';
-import type { Sandbox } from '../sandbox/sandbox.ts';
 import { type HookAnswer, readAnswer } from './answer.ts';
 import type { ClaudeCall } from './tool-names.ts';
 
@@ -44,7 +44,7 @@ export class Hooks {
   readonly #failures = new Set<string>();
 
   constructor(
-    private readonly services: Core & { sandbox: Sandbox },
+    private readonly services: Core & { machines: Machines },
     private readonly run: Run,
   ) {}
 
@@ -93,15 +93,21 @@ export class Hooks {
       .finally(() => this.#inBackground--);
   }
 
-  async #ask(hook: Hook, input: string): Promise<HookAnswer[]> {
+  async #ask(hook: Hook, told: string): Promise<HookAnswer[]> {
     const { scope, stopped } = this.run;
     const { conversation } = scope;
+    const { machines } = this.services;
     const seconds = Math.min(hook.timeout ?? DEFAULT_SECONDS, MAX_SECONDS);
-    const project = resourcesOf(this.services, scope).pathIn(shownWorkspace(conversation), hook.directory);
+    // A person's own hook stays on this computer, where a container's files are in its mirror.
+    const machine = hook.personal ? machines.local : machines.of(conversation);
+    const remote = hook.personal ? remoteOf(conversation) : undefined;
+    const input = remote ? told.replaceAll(inJson(remote.root), () => inJson(remote.mirror)) : told;
+    const workspace = remote ? conversation.workspace : shownWorkspace(conversation);
+    const project = resourcesOf(this.services, scope).pathIn(workspace, hook.directory);
     const argv =
       hook.args && [hook.command, ...hook.args].map((word) => word.replaceAll('${CLAUDE_PROJECT_DIR}', () => project));
     try {
-      const finished = await runScript(this.services.sandbox, scope, {
+      const finished = await machine.run(scope, {
         ...{ text: argv ? 'exec "$@"' : hook.command, args: argv, input, env: { CLAUDE_PROJECT_DIR: project } },
         ...{ seconds, keep: MAX_OUTPUT, signal: stopped, detaches: true },
         // The agent can edit a project's scripts.
@@ -125,6 +131,8 @@ export class Hooks {
     this.#failures.add(command);
   }
 }
+
+const inJson = (text: string) => JSON.stringify(text).slice(1, -1);
 
 /** Plain words are exact, alone or joined by `|`. Anything else is a regular expression. */
 function matches({ matcher, if: condition }: Hook, { names, input }: Subject): boolean {

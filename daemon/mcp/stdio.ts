@@ -3,8 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ReadBuffer, serializeMessage, type Transport } from '@modelcontextprotocol/client';
 import { attempt } from '../../base/errors.ts';
 import { visibleLine } from '../../base/visible.ts';
+import type { Launch } from '../../system/script.ts';
 import { spawnTethered } from '../../system/tethered.ts';
-import type { Launch } from '../sandbox/sandbox.ts';
 import { type Channel, GRACE_MS, MAX_MESSAGE_BYTES, TOO_LARGE } from './channel.ts';
 
 /** Enough of stderr to say why a server ended. */

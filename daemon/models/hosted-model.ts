@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { AgtError } from '../../base/errors.ts';
+import { yieldIfDue } from '../../base/yield.ts';
 import type { StoredEntry } from '../../storage/entries.ts';
 import { describe, failureOf, formatWait } from './advice.ts';
 import type { Attacher } from './attachments/attacher.ts';
@@ -59,6 +60,8 @@ export class HostedModel implements Model {
   async respond(request: ModelRequest, listener: Listener): Promise<Reply> {
     const { connection, name, attacher } = this;
     let mayRenewKey = connection.key?.source === 'api_key_cmd';
+    // Each stage reads the whole transcript, so other runs get a turn between them.
+    await yieldIfDue();
     this.#refusedFeatures.recall(request.transcript);
     await attacher.begin(request.transcript);
     for (let retry = 1; ; ) {
@@ -118,7 +121,10 @@ export class HostedModel implements Model {
       return diagnose(exchange.recording, thrown);
     };
     try {
-      await ask(this.#questionOf(request, changedAt), exchange, answer);
+      await yieldIfDue();
+      const question = this.#questionOf(request, changedAt);
+      await yieldIfDue();
+      await ask(question, exchange, answer);
       listener.signal.throwIfAborted();
     } catch (error) {
       listener.signal.throwIfAborted();

@@ -11,6 +11,7 @@ import { AllowRules, describeRules, ruleFor } from './rules/allow.ts';
 import { objectionByRule } from './rules/match.ts';
 import type { Wording } from './rules/prefix.ts';
 import { readScript } from './shell/script.ts';
+import { quote, wordsOf } from './shell/words.ts';
 import type { PolicyContext, Verdict, VerdictOf } from './verdict.ts';
 
 /** How many reasons a request lists. A person would not read more. */
@@ -19,14 +20,15 @@ const MAX_OFFERED_RULES = 5;
 
 /** Allows a command if each part of it is proved to only read or is covered by a rule. Anything else asks. */
 export async function judgeByProof(action: ActionOf<'command'>, context: PolicyContext): Promise<Verdict> {
-  const { config, conversation, store, env, mode } = context;
+  const { conversation, env, mode } = context;
   const project = projectOf(conversation);
   const files = new FileAccess(context, action.sandboxed);
   const reach = new Reach(files, files.locate(action.cwd).shown);
-  const saved = () => store.requests.rules(project, 'command');
-  const given = [...config.rules.allow, ...permissionsOf(conversation).allow];
-  const rules = onlyReads(mode) ? new AllowRules([], () => []) : new AllowRules(given, saved);
-  const simple = new SimpleCommands(new Launcher(action.path, env, reach), rules, action.pathChanged ?? false);
+  const simple = new SimpleCommands(
+    new Launcher(action.path, env, reach),
+    rulesOf(context),
+    action.pathChanged ?? false,
+  );
   const reasons = (...more: string[]) =>
     [...new Set([...simple.uncovered.map(({ why }) => why), ...more])].slice(0, MAX_REASONS).join('; ');
 
@@ -45,6 +47,23 @@ export async function judgeByProof(action: ActionOf<'command'>, context: PolicyC
     // Usually `Unproved`, but any error that stops a proof, such as a symlink loop, leaves the decision to a person.
     return { decision: 'ask', why: reasons(messageOf(error)) };
   }
+}
+
+/** For a container, whose programs and files no proof can see. Only a rule allows, and only a command of plain words. */
+export function judgeByRule({ command, cwd }: ActionOf<'command'>, context: PolicyContext): Verdict {
+  const why = `it runs on ${context.conversation.machine}`;
+  if (!/^[\w./][\w@%+=:,./ -]*$/.test(command)) return { decision: 'ask', why };
+  const wording = { words: wordsOf(command).map(quote), start: 0, redirects: [] };
+  const by = rulesOf(context).covering(wording, new Reach(new FileAccess(context), cwd));
+  return by
+    ? { decision: 'allow', by }
+    : { decision: 'ask', why, always: offer([wording], projectOf(context.conversation)) };
+}
+
+function rulesOf({ config, conversation, store, mode }: PolicyContext): AllowRules {
+  if (onlyReads(mode)) return new AllowRules([], () => []);
+  const saved = () => store.requests.rules(projectOf(conversation), 'command');
+  return new AllowRules([...config.rules.allow, ...permissionsOf(conversation).allow], saved);
 }
 
 /** Rules are offered only if, together, they would let the same command through next time. */

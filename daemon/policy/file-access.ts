@@ -1,6 +1,8 @@
 import { basename, join, relative } from 'node:path';
-import { isWithin } from '../../system/paths.ts';
+import { isWithin, mayBeWithin } from '../../system/paths.ts';
+import { isRemote } from '../core/copy-roots.ts';
 import { isSecretFile } from '../core/secret-files.ts';
+import { outputDirectory, remotePaths } from '../core/terminal-keys.ts';
 import {
   below,
   isSandboxed,
@@ -72,13 +74,13 @@ export class FileAccess {
     this.#guarded ??= [paths.configDir, paths.state, '/proc', '/dev', '/sys', ...config.sandbox.hidden]
       .map((path) => this.locate(path.replace(/^~(?=\/|$)/, () => this.home ?? '~')).shown)
       .filter((directory) => !isWithin(directory, this.workspace));
-    return this.#guarded.some((directory) => isWithin(directory, shown));
+    return this.#guarded.some((directory) => mayBeWithin(directory, shown));
   }
 
   /** The directory that a copy stands in for, if the copy could not be mounted over it. */
   get exposedOrigin(): string | undefined {
-    const { origin } = this.context.conversation;
-    return origin !== null && origin !== this.workspace ? origin : undefined;
+    const { origin, machine } = this.context.conversation;
+    return origin !== null && machine === null && origin !== this.workspace ? origin : undefined;
   }
 
   /** Whether shell text spells out the path of the exposed origin. */
@@ -99,7 +101,8 @@ export class FileAccess {
 
   #isSavedOutput({ shown }: Located): boolean {
     if (!shown.endsWith('.txt')) return false;
-    const { paths, lineage } = this.context;
-    return lineage.some((id) => isWithin(this.locate(join(paths.terminals, id)).shown, shown));
+    const { lineage, conversation } = this.context;
+    const paths = isRemote(conversation) ? remotePaths : this.context.paths;
+    return lineage.some((id) => isWithin(this.locate(outputDirectory(paths, id)).shown, shown));
   }
 }

@@ -1,6 +1,7 @@
 import { onlyReads } from '../../protocol/modes.ts';
 import { isWithin } from '../../system/paths.ts';
 import type { Action, ActionOf } from '../core/action.ts';
+import { isRemote } from '../core/copy-roots.ts';
 import { permissionsOf } from '../core/permissions.ts';
 import { isInMachineDirectory } from '../sandbox/explain.ts';
 import { FileAccess } from './file-access.ts';
@@ -78,8 +79,8 @@ async function judgeCommand(action: ActionOf<'command'>, context: PolicyContext)
   }
   if (objection) return objection;
   if (runsUnasked(context, action.sandboxed)) return allow(context);
-  const { judgeByProof } = await import('./commands.ts');
-  return judgeByProof(action, context);
+  const { judgeByProof, judgeByRule } = await import('./commands.ts');
+  return (isRemote(context.conversation) ? judgeByRule : judgeByProof)(action, context);
 }
 
 async function judgeKeys({ keys, program, sandboxed }: ActionOf<'keys'>, context: PolicyContext): Promise<Verdict> {

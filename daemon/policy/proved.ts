@@ -5,6 +5,7 @@ import { execFile } from 'node:child_process';
 import { dirname } from 'node:path';
 import type { Environment } from '../../base/environment.ts';
 import { findOnPath, isProgram } from '../../system/programs.ts';
+import { argvOf, runScript } from '../../system/script.ts';
 import type { Reach } from './proof/reach.ts';
 import { Unproved } from './shell/unproved.ts';
 import { quote } from './shell/words.ts';
@@ -93,11 +94,12 @@ export class Launcher {
    * paths the daemon resolves differently.
    */
   async output(script: string, reach: Reach): Promise<string | undefined> {
-    if (!reach.files.seesAsDaemon) return undefined;
-    // `timeout` ends a whole pipeline, and ripgrep would search its input if that were a pipe.
-    const limit = ['timeout', '-s', 'KILL', `${LOOK_TIMEOUT_MS / 1000 - 1}`];
-    const result = await this.look([...limit, 'bash', '--norc', '-c', `exec </dev/null; ${script}`], reach);
-    return result?.stderr === '' && !/[\0\ufffd]/.test(result.stdout) ? result.stdout : undefined;
+    if (!reach.files.seesAsDaemon || !reach.stat('.')?.isDirectory()) return undefined;
+    // ripgrep would search its input if that were a pipe.
+    const spec = { text: `exec </dev/null; ${script}`, seconds: LOOK_TIMEOUT_MS / 1000, keep: MAX_LOOK_BYTES };
+    const launch = { argv: await argvOf(spec), env: this.#envOf('bash'), cwd: reach.real('.') };
+    const { stdout, stderr, timedOut } = await runScript(launch, spec, new AbortController().signal);
+    return timedOut || stderr || stdout.length === MAX_LOOK_BYTES || /[\0\ufffd]/.test(stdout) ? undefined : stdout;
   }
 
   #envOf(name: string): Environment {

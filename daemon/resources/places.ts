@@ -2,7 +2,7 @@ import { existsSync, lstatSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
 import { attempt } from '../../base/errors.ts';
-import { isWithin, type Paths } from '../../system/paths.ts';
+import { isWithin, mayBeWithin, type Paths } from '../../system/paths.ts';
 import { usualCredentials } from '../core/credential-paths.ts';
 import type { Scope } from '../core/scope.ts';
 import { isSecretFile } from '../core/secret-files.ts';
@@ -33,7 +33,7 @@ export class Places {
     readonly workspace: string,
   ) {
     this.home = realOf(env.HOME || homedir());
-    this.root = rootOf(workspace, [realOf(paths.workspaces), this.home, '/tmp', '/']);
+    this.root = rootOf(workspace, [realOf(paths.workspaces), this.home, realOf('/tmp'), '/']);
     for (let directory = workspace; ; directory = dirname(directory)) {
       this.project.unshift({ directory, personal: directory === this.home });
       if (directory === this.root) break;
@@ -76,11 +76,12 @@ export class Places {
     const isInside = isWithin(this.root, real);
     if (!personal && !isInside) return `it leads outside the project, to ${real}`;
     const isSecret = (each: string) => isSecretFile(isWithin(this.root, each) ? each.slice(this.root.length) : each);
-    if (isSecret(real) || (path !== real && isSecret(path)) || /\/\.git(\/|$)/.test(real)) return 'it may hold secrets';
+    if (isSecret(real) || (path !== real && isSecret(path)) || /\/\.git(\/|$)/i.test(real))
+      return 'it may hold secrets';
     // With the home directory as the workspace, these two are the project's as well.
     const isClaudes = ['CLAUDE.md', 'settings.json'].some((name) => real === join(this.home, '.claude', name));
     const closed = personal || isClaudes ? this.#guarded : [...this.#guarded, ...this.#hidden];
-    return closed.some((each) => isWithin(each, real)) ? 'it is kept from agents' : undefined;
+    return closed.some((each) => mayBeWithin(each, real)) ? 'it is kept from agents' : undefined;
   }
 }
 

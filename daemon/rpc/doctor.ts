@@ -9,7 +9,13 @@ import type { Config } from '../config/schema.ts';
 import type { Services } from '../services.ts';
 import type { HandlersOf } from './handlers.ts';
 
-export function doctorHandlers({ paths, models, sandbox, terminals }: Services): HandlersOf<typeof doctorMethods> {
+export function doctorHandlers({
+  paths,
+  models,
+  sandbox,
+  terminals,
+  machines,
+}: Services): HandlersOf<typeof doctorMethods> {
   function checkConfig(): { finding: Finding; config?: Config } {
     try {
       const detail = existsSync(paths.config) ? paths.config : `no ${paths.config}, so the defaults hold`;
@@ -50,6 +56,12 @@ export function doctorHandlers({ paths, models, sandbox, terminals }: Services):
       (error) => failure(error, `See ${paths.host.log}.`),
     );
 
+  const checkMachines = (config: Config, env: Environment) =>
+    Object.keys(config.machines).map(async (name) => ({
+      name: `machine ${name}`,
+      ...(await machines.examine(name, config, env)),
+    }));
+
   return {
     async 'doctor.check'({ caller }) {
       const { finding, config } = checkConfig();
@@ -59,6 +71,7 @@ export function doctorHandlers({ paths, models, sandbox, terminals }: Services):
         { name: 'keys', ...(await checkKeys(config, caller.env)) },
         { name: 'database', ...(await checkDatabase()) },
         { name: 'pty host', ...(await checkHost()) },
+        ...(config ? await Promise.all(checkMachines(config, caller.env)) : []),
       ];
     },
   };

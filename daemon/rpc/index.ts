@@ -4,6 +4,7 @@ import { AgtError } from '../../base/errors.ts';
 import { type DaemonApi, type Method, methods } from '../../protocol/methods/index.ts';
 import { explainStorageError } from '../../storage/database.ts';
 import { type Connection, type Handlers, rpcServer } from '../../system/rpc-server.ts';
+import { loadConfig } from '../config/load.ts';
 import type { Services } from '../services.ts';
 import { conversationHandlers } from './conversations.ts';
 import { daemonHandlers } from './daemon.ts';
@@ -28,6 +29,7 @@ export function createRpcServer(services: Services, exit: () => void): Server {
     ...terminalHandlers(services),
     ...workspaceHandlers(services),
     ...modelHandlers(services),
+    'machine.list': () => services.machines.list(loadConfig(services.paths)),
     ...portHandlers(services),
     ...setupHandlers(services),
     ...mcpHandlers(services),

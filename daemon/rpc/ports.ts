@@ -4,25 +4,32 @@ import type { Services } from '../services.ts';
 import type { HandlersOf } from './handlers.ts';
 
 export function portHandlers(services: Services): HandlersOf<typeof portMethods> {
-  const { conversations } = services;
-  const { holders } = services.sandbox;
+  const { conversations, machines, bus } = services;
+
+  function find(reference: string) {
+    const conversation = conversations.resolve({ conversation: reference });
+    return { id: conversation.id, forwarder: machines.of(conversation).forwarder };
+  }
 
   return {
-    'port.list': ({ conversation }) => holders.ports(conversations.resolve({ conversation }).id),
+    'port.list'({ conversation }) {
+      const { id, forwarder } = find(conversation);
+      return forwarder.ports(id);
+    },
 
     async 'port.forward'({ conversation, caller, port, local = port }) {
       await requirePerson(services, caller, 'Forwarding a port');
-      const { id } = conversations.resolve({ conversation });
-      await holders.forward(id, { port, local });
-      services.bus.publish('terminals.changed', { conversation: id });
-      return holders.ports(id);
+      const { id, forwarder } = find(conversation);
+      await forwarder.forward(id, { port, local });
+      bus.publish('terminals.changed', { conversation: id });
+      return forwarder.ports(id);
     },
 
     'port.stop'({ conversation, port }) {
-      const { id } = conversations.resolve({ conversation });
-      holders.stopForwarding(id, port);
-      services.bus.publish('terminals.changed', { conversation: id });
-      return holders.ports(id);
+      const { id, forwarder } = find(conversation);
+      forwarder.stopForwarding(id, port);
+      bus.publish('terminals.changed', { conversation: id });
+      return forwarder.ports(id);
     },
   };
 }

@@ -65,7 +65,15 @@ export function requestHandlers(services: Services): HandlersOf<typeof requestMe
 
     async 'rule.check'({ command, caller: { cwd, env } }) {
       const workspace = realDirectory(cwd);
-      const conversation = { id: '', workspace, origin: null, mode: 'ask', term: null, permissions: null } as const;
+      const conversation = {
+        id: '',
+        workspace,
+        origin: null,
+        machine: null,
+        mode: 'ask',
+        term: null,
+        permissions: null,
+      } as const;
       const verdict = await judge(
         { kind: 'command', command, cwd: workspace, sandboxed: false, path: env.PATH ?? '' },
         {

@@ -7,9 +7,10 @@ import type { NewEntry } from '../../storage/entries.ts';
 import type { Run } from '../../storage/runs.ts';
 import type { Deadline } from '../agent/situation.ts';
 import type { CallContext } from '../calls/pipeline.ts';
-import { Halt } from '../core/halt.ts';
+import { Halt, Interruption } from '../core/halt.ts';
 import type { Scope } from '../core/scope.ts';
 import { Transcript } from '../core/transcript.ts';
+import { Unreachable } from '../machines/engines/engine.ts';
 import type { Toolbox } from '../tools/toolbox.ts';
 import { Draft } from './draft.ts';
 import { takeQueue } from './queue.ts';
@@ -28,7 +29,7 @@ export class ActiveRun<M extends ModelFacts = ModelFacts> {
   #steering = new AbortController();
   #redirecting = new AbortController();
   #timer: NodeJS.Timeout | undefined;
-  #workspace: { snapshot: Promise<void>; terminals: Promise<void> } | undefined;
+  #workspace: { snapshot: Promise<void>; terminals: Promise<void>; leave?(): void } | undefined;
   #phase: Phase | null = null;
   #failed = false;
 
@@ -88,6 +89,8 @@ export class ActiveRun<M extends ModelFacts = ModelFacts> {
     this.setTimeout(this.row?.timeout ?? null);
     try {
       await work();
+      // A run that needed no tool must still say that its container could not be made.
+      if (this.#workspace?.leave) await this.workspaceReady.then(() => this.stopped.throwIfAborted());
     } catch (error) {
       this.markFailed();
       throw error;
@@ -100,10 +103,18 @@ export class ActiveRun<M extends ModelFacts = ModelFacts> {
 
   /** Call it before the first tool call. It does not wait for the opening snapshot: tool calls do. */
   enterWorkspace(): Promise<void> {
-    const { workspaces, terminals } = this.services;
-    this.#workspace ??= {
-      snapshot: workspaces.beginRun(this.scope.conversation, this.row),
-      terminals: terminals.beginRun(this.scope),
+    if (this.#workspace) return this.#workspace.terminals;
+    const { workspaces, terminals, machines } = this.services;
+    const { scope, stopped } = this;
+    const { conversation } = scope;
+    const fail = (error: Error) =>
+      this.#stopping.abort(error instanceof Unreachable ? new Interruption(error.message) : error);
+    const copied = workspaces.unfinishedCopyOf(conversation)?.done;
+    const { ready, leave } = machines.containerOf(conversation)?.attend(scope, { stopped, fail }, copied) ?? {};
+    this.#workspace = {
+      snapshot: workspaces.beginRun(conversation, this.row, ready),
+      terminals: terminals.beginRun(scope),
+      leave,
     };
     return this.#workspace.terminals;
   }
@@ -189,8 +200,9 @@ export class ActiveRun<M extends ModelFacts = ModelFacts> {
 
   async #leaveWorkspace(): Promise<void> {
     if (!this.#workspace) return;
+    const { leave } = this.#workspace;
     this.#workspace = undefined;
     this.services.terminals.endRun(this.id);
-    await this.services.workspaces.recorder.end(this.id, this.stopped);
+    await this.services.workspaces.recorder.end(this.id, this.stopped).finally(leave);
   }
 }

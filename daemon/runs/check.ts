@@ -1,6 +1,6 @@
 import type { Scope } from '../core/scope.ts';
-import { runForOutput } from '../sandbox/run.ts';
-import type { Sandbox } from '../sandbox/sandbox.ts';
+import type { Machines } from '../machines/machines.ts';
+import { runForOutput } from '../machines/output.ts';
 
 /** Long enough for a large test suite. */
 const DEFAULT_SECONDS = 600;
@@ -15,12 +15,16 @@ export interface Checking {
 }
 
 /** Runs a command in a conversation's workspace. It runs code that a model wrote, so it is confined as that model was. */
-export const runCheck = (sandbox: Sandbox, scope: Scope, { command, seconds = DEFAULT_SECONDS, abandoned }: Checking) =>
+export const runCheck = (
+  machines: Machines,
+  scope: Scope,
+  { command, seconds = DEFAULT_SECONDS, abandoned }: Checking,
+) =>
   runForOutput(
-    sandbox,
+    machines.of(scope.conversation),
     scope,
     {
-      ...{ text: command, seconds, keep: KEPT_CHARACTERS, signal: abandoned },
+      ...{ text: command, seconds, keep: KEPT_CHARACTERS, signal: abandoned, traceless: true },
       sandboxed: scope.conversation.mode === 'auto',
     },
     'check',

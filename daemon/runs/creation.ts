@@ -31,7 +31,7 @@ export async function openConversation(
     tools: tools?.join() ?? null,
   });
   try {
-    if (copy) await services.workspaces.moveToCopy(conversation, progress);
+    if (copy || conversation.machine) await services.workspaces.moveToCopy(conversation, progress);
     if (prompt !== undefined) runs.send(conversation.id, prompt, setup, attachments);
   } catch (error) {
     await removeConversations(services, runs, [conversation], true).catch(services.log);

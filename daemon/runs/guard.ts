@@ -7,7 +7,7 @@ import { permissionKinds, permissionsOf } from '../core/permissions.ts';
 import { mergePermissions } from './permissions.ts';
 import type { Runs } from './runs.ts';
 import type { RunServices } from './services.ts';
-import type { Settings, Setup } from './setup.ts';
+import type { Current, Setup } from './setup.ts';
 
 /** Keeps an agent from using agt's own commands to do what only a person may. `what` begins the refusal. */
 export async function requirePerson({ terminals }: RunServices, caller: Caller, what: string): Promise<void> {
@@ -37,15 +37,15 @@ export async function requirePermissions(
   if (kind) await requirePerson(services, caller, `A run with more --${kind.replace('_', '-')} than the agent has`);
 }
 
-/** `--until` and a server of the run's own are commands that no policy judges. */
+/** `--until`, a machine's set-up and a server of the run's own are commands that no policy judges. */
 export async function requireCheck(
   services: RunServices,
   caller: Caller,
-  { until, mcp }: RunOptions = {},
+  { until, mcp, on }: RunOptions = {},
 ): Promise<void> {
-  const driver = (until || mcp) && (await services.terminals.driverOf(caller));
+  const driver = (until || mcp || on) && (await services.terminals.driverOf(caller));
   if (driver && services.store.conversations.get(driver)?.mode !== 'yolo')
-    await requirePerson(services, caller, until ? '--until' : 'Adding an MCP server');
+    await requirePerson(services, caller, until ? '--until' : on ? '--on' : 'Adding an MCP server');
 }
 
 /** `Runs.setUp` for a client's call. The mode is checked first, so that an agent is not sent looking for a key. */
@@ -54,7 +54,7 @@ export async function setUpFor(
   runs: Runs,
   caller: Caller,
   options?: RunOptions,
-  current?: Partial<Settings>,
+  current?: Current,
 ): Promise<Setup> {
   let mode = options?.mode ?? current?.mode;
   let config: Config | undefined;

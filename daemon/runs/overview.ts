@@ -3,6 +3,7 @@ import type { ConversationInfo, Phase, Status } from '../../protocol/shapes/conv
 import type { EntryOf, Usage } from '../../protocol/shapes/entry.ts';
 import type { RequestInfo } from '../../protocol/shapes/request.ts';
 import type { Conversation } from '../../storage/conversations.ts';
+import { isRemote } from '../core/copy-roots.ts';
 import { headline } from '../core/headline.ts';
 import { currentBranch } from '../sandbox/repositories.ts';
 import type { ActiveRun } from './active-run.ts';
@@ -75,7 +76,7 @@ export class Overview {
       context: { used: conversation.context_used, size: conversation.context_size },
       unread: members.some(({ unread }) => unread),
       branch: branches.get(workspace) ?? null,
-      machine: null,
+      machine: isRemote(conversation) ? conversation.machine : null,
       denied: run && 'denied' in run ? run.denied : 0,
       structured: (run && 'goal' in run && goalOf(run).schema && true) || undefined,
       head: conversation.head ?? 0,

@@ -46,6 +46,7 @@ export async function removeConversations(
       throw new AgtError(`Nothing was deleted, because ${why}. --force deletes it all the same.`);
     });
   }
+  await Promise.all(doomed.map(({ id }) => services.machines.remove(id, force)));
   for (const conversation of doomed) await remove(services, runs, conversation);
   await store.sweep();
   await services.attachments.sweep();
@@ -67,6 +68,7 @@ async function remove(services: RunServices, runs: Runs, conversation: Conversat
   await services.sandbox.release(id, { forget: true });
   await services.workspaces.remove(conversation);
   await runs.stop(id);
+  await services.machines.remove(id, true);
   services.exchanges.remove(id);
   const current = store.conversations.get(id);
   if (!current) return;

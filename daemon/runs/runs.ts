@@ -4,6 +4,7 @@ import type { Caller, RunOptions } from '../../protocol/shapes/conversation.ts';
 import type { Conversation } from '../../storage/conversations.ts';
 import type { Ending, Run } from '../../storage/runs.ts';
 import { loadConfig } from '../config/load.ts';
+import { isRemote } from '../core/copy-roots.ts';
 import { Halt, Interruption } from '../core/halt.ts';
 import { Transcript } from '../core/transcript.ts';
 import { ActiveRun } from './active-run.ts';
@@ -12,7 +13,7 @@ import { closeCalls, DONE, Endings, isAwaited } from './endings.ts';
 import { notify } from './notify.ts';
 import { enqueue, takeQueue } from './queue.ts';
 import type { RunServices } from './services.ts';
-import { type Settings, type Setup, setUp, termsOf } from './setup.ts';
+import { type Current, type Setup, setUp, termsOf } from './setup.ts';
 
 const TITLE_LENGTH = 200;
 
@@ -23,12 +24,12 @@ export class Runs {
   readonly #endings: Endings;
 
   constructor(private readonly services: RunServices) {
-    const { store, terminals, bus, conversations } = services;
+    const { store, machines, bus, conversations } = services;
     this.#endings = new Endings(services);
     store.runs.interruptAll('the daemon ended during the run. `agt resume` goes on');
-    terminals.onHostLost(() => {
+    machines.local.link.on('lost', () => {
       const lost = 'the pty host ended during the run';
-      for (const run of this.allActive()) {
+      for (const run of this.allActive().filter(({ scope }) => !isRemote(scope.conversation))) {
         run.stop(run.row && run.setup.resumable ? new Interruption(`${lost}. \`agt resume\` goes on`) : new Halt(lost));
       }
     });
@@ -53,7 +54,7 @@ export class Runs {
   async setUp(
     caller: Caller,
     options?: RunOptions,
-    current?: Partial<Settings>,
+    current?: Current,
     config = loadConfig(this.services.paths),
   ): Promise<Setup> {
     const model = options?.model ?? current?.model ?? config.model;

@@ -1,4 +1,5 @@
 import type { Core } from '../core/core.ts';
+import type { Machines } from '../machines/machines.ts';
 import type { McpServers } from '../mcp/servers.ts';
 import type { Models } from '../models/models.ts';
 import type { Hosts } from '../policy/hosts.ts';
@@ -17,6 +18,7 @@ export interface RunServices extends Core {
   requests: Requests;
   hosts: Hosts;
   sandbox: Sandbox;
+  machines: Machines;
   terminals: Terminals;
   workspaces: Workspaces;
   mcp: McpServers;

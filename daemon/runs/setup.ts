@@ -6,8 +6,10 @@ import type { Terms } from '../../storage/runs.ts';
 import { runJob } from '../../system/jobs.ts';
 import { loadConfig } from '../config/load.ts';
 import type { Config } from '../config/schema.ts';
+import { permissionsOf } from '../core/permissions.ts';
 import { redactor } from '../core/redact.ts';
 import type { Scope } from '../core/scope.ts';
+import { settingsOf } from '../machines/engines/index.ts';
 import type { Model } from '../models/model.ts';
 import { mergeGoal } from './goal.ts';
 import { mergePermissions } from './permissions.ts';
@@ -15,8 +17,20 @@ import type { RunServices } from './services.ts';
 
 export type Settings = Pick<
   Conversation,
-  'driver' | 'model' | 'effort' | 'mode' | 'budget' | 'term' | 'permissions' | 'instructions' | 'context_size'
+  | 'driver'
+  | 'model'
+  | 'effort'
+  | 'mode'
+  | 'budget'
+  | 'term'
+  | 'machine'
+  | 'permissions'
+  | 'instructions'
+  | 'context_size'
 >;
+
+/** The settings that new options are laid over. Without `origin`, they are for a copy that is still to be made. */
+export type Current = Partial<Settings & Pick<Conversation, 'origin'>>;
 
 /** What the lifecycle knows of a driver's model. */
 export type ModelFacts = Pick<Model, 'id' | 'context' | 'priced'>;
@@ -47,7 +61,7 @@ export async function setUp(
   driver: Opener,
   caller: Caller,
   options: RunOptions = {},
-  current?: Partial<Settings>,
+  current?: Current,
   config = loadConfig(services.paths),
 ): Promise<Setup> {
   const model = await driver.open(options.model ?? current?.model, config, caller.env);
@@ -59,6 +73,7 @@ export async function setUp(
     mode: options.mode ?? current?.mode ?? config.mode,
     budget: options.budget ?? current?.budget ?? null,
     term: options.term ?? current?.term ?? null,
+    machine: options.on?.toLowerCase() ?? current?.machine ?? null,
     instructions: (options.instructions ?? current?.instructions) || null,
     permissions: mergePermissions(options, caller, current),
   };
@@ -74,7 +89,12 @@ export async function setUp(
   }
   if (options.schema) await runJob('misfit', [options.schema]);
   if (options.term) await services.terminals.checkPersonal(options.term);
-  if (settings.mode === 'auto') await services.sandbox.check();
+  if (current?.origin !== undefined && settings.machine !== current.machine) {
+    throw new UsageError('A conversation stays on its machine. `agt fork --on NAME` goes on somewhere else.');
+  }
+  if (settings.machine !== null && current?.origin !== null) checkRemote(settings);
+  else if (settings.mode === 'auto') await services.sandbox.check();
+  if (options.on) await settingsOf(options.on.toLowerCase(), config, caller.env, services.paths);
   return {
     caller,
     config: { ...config, mcp: { ...config.mcp, ...options.mcp } },
@@ -83,6 +103,16 @@ export async function setUp(
     settings,
     resumable: driver.can.resume,
   };
+}
+
+/** Throws for whatever would take this computer's keys or files into a container. */
+function checkRemote({ machine, driver, model, term, permissions }: Settings): void {
+  const refuse = (what: string, instead: string) => {
+    throw new UsageError(`${what} cannot be used on the machine ${machine}. ${instead}`);
+  };
+  if (driver !== 'model') refuse(model, 'Its key would have to go there. Use a model, or leave --on out.');
+  if (term) refuse('--term', 'That terminal is on this computer.');
+  if (permissionsOf({ permissions }).add_dir.length > 0) refuse('--add-dir', 'Only the project goes there.');
 }
 
 export function termsOf(options: RunOptions, earlier?: Terms): Terms {

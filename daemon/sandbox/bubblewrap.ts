@@ -1,6 +1,7 @@
 import { execFile, spawnSync } from 'node:child_process';
 import { isAbsolute } from 'node:path';
 import { AgtError } from '../../base/errors.ts';
+import { isLinux } from '../../system/platform.ts';
 import { findOnPath, isProgram } from '../../system/programs.ts';
 
 /** bubblewrap starts in about 30 ms. This only bounds a hang. */
@@ -11,18 +12,20 @@ const found = new Map<string, string>();
 
 /** The absolute path of a program that runs outside the sandbox, and so must not come from a project's own files. */
 export function program(name: keyof typeof packages): string {
+  if (!isLinux) {
+    throw new AgtError({
+      problem: "auto mode's own sandbox needs Linux",
+      fix: 'Here a container is the sandbox: describe one under [machines.NAME], and add --on NAME. Or use --mode ask.',
+    });
+  }
   const isTrusted = (file: string) => isAbsolute(file) && !file.includes('node_modules') && isProgram(file);
   const path = found.get(name) ?? findOnPath(name, process.env.PATH ?? '', isTrusted);
   if (!path) {
     const needed = packages[name];
-    throw new AgtError(
-      process.platform === 'linux'
-        ? {
-            problem: `auto mode needs ${needed}, and ${name} is not on the daemon's PATH`,
-            fix: `Install it with \`sudo apt install ${needed}\` (or dnf, or pacman -S), or use --mode ask.`,
-          }
-        : { problem: 'auto mode needs bubblewrap, which runs only on Linux', fix: 'Use --mode ask.' },
-    );
+    throw new AgtError({
+      problem: `auto mode needs ${needed}, and ${name} is not on the daemon's PATH`,
+      fix: `Install it with \`sudo apt install ${needed}\` (or dnf, or pacman -S), or use --mode ask.`,
+    });
   }
   found.set(name, path);
   return path;

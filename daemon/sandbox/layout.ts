@@ -1,11 +1,12 @@
 import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
-import { findPaths, isWithin, type Paths } from '../../system/paths.ts';
+import { resolve } from 'node:path';
+import { findPaths, isWithin } from '../../system/paths.ts';
 import type { Core } from '../core/core.ts';
 import { usualCredentials } from '../core/credential-paths.ts';
 import type { Scope } from '../core/scope.ts';
+import { outputDirectory } from '../core/terminal-keys.ts';
 import { locateAmong, rootMount, shownWorkspace, viewMounts } from './locate.ts';
-import { follow, inPlace, type Mount } from './mounts.ts';
+import { inPlace, type Mount } from './mounts.ts';
 import { skillMounts } from './skill-mounts.ts';
 
 /** Directories that the sandbox gets its own version of, hiding the machine's. */
@@ -13,10 +14,6 @@ export const replaced = ['/dev', '/proc', '/run'];
 
 export const expandHome = (path: string, { env }: Pick<Scope, 'env'>): string =>
   path.replace(/^~(?=\/|$)/, () => env.HOME || homedir());
-
-/** The directory of a conversation's saved output. */
-export const savedOutput = (paths: Paths, conversation: string): string =>
-  join(follow([], paths.terminals), conversation);
 
 /** What a sandboxed conversation may see and write. Both bubblewrap and the file tools go by it. */
 export function sandboxLayout(core: Pick<Core, 'paths' | 'store'>, scope: Scope): Mount[] {
@@ -55,7 +52,7 @@ export function sandboxLayout(core: Pick<Core, 'paths' | 'store'>, scope: Scope)
     ...viewMounts(conversation, true),
     ...writable.map((path) => inPlace(path, 'write')),
     ...hidden.map((path) => inPlace(path, 'hidden')),
-    inPlace(savedOutput(paths, conversation.id), 'read'),
+    inPlace(outputDirectory(paths, conversation.id), 'read'),
   ];
   return [...layout, ...skillMounts(core, scope, layout)];
 }

@@ -1,7 +1,7 @@
-import { join, relative } from 'node:path';
+import { join, relative, resolve } from 'node:path';
 import type { Conversation } from '../../storage/conversations.ts';
 import { findPaths, isWithin } from '../../system/paths.ts';
-import { rootsOf } from '../core/copy-roots.ts';
+import { isRemote, remoteOf, rootsOf } from '../core/copy-roots.ts';
 import { permissionsOf } from '../core/permissions.ts';
 import { canMount } from './bubblewrap.ts';
 import { follow, inPlace, type Mount, realPath } from './mounts.ts';
@@ -9,10 +9,10 @@ import { follow, inPlace, type Mount, realPath } from './mounts.ts';
 const paths = findPaths();
 
 /** The fields of a conversation that decide which files it sees. */
-export type FileView = Pick<Conversation, 'id' | 'workspace' | 'origin' | 'mode' | 'term' | 'permissions'>;
+export type FileView = Pick<Conversation, 'id' | 'workspace' | 'origin' | 'machine' | 'mode' | 'term' | 'permissions'>;
 
 /** Whether the conversation's terminals, and so its file tools, see the sandbox's file system. */
-export const isSandboxed = ({ mode, term }: FileView): boolean => mode === 'auto' && term === null;
+export const isSandboxed = (view: FileView): boolean => view.mode === 'auto' && view.term === null && !isRemote(view);
 
 /** The top of the copy that a real path lies in, if it does. */
 export function copyAround(path: string): string | undefined {
@@ -25,13 +25,15 @@ export function copyAround(path: string): string | undefined {
 export const privateTmp = (conversation: string): string => join(follow([], paths.sandboxes), conversation, 'tmp');
 
 /** The workspace's path as the conversation's shells see it: its origin's, if it is a copy mounted there. */
-export function shownWorkspace({ workspace, origin }: FileView): string {
-  return origin !== null && canMount() ? origin : workspace;
+export function shownWorkspace(conversation: FileView): string {
+  const { workspace, origin } = conversation;
+  return remoteOf(conversation)?.workspace ?? (origin !== null && canMount() ? origin : workspace);
 }
 
 /** The mount that puts the conversation's copy over the directory it was made from, if it has a copy. */
 export function copyMount(conversation: FileView): Mount | undefined {
-  const roots = rootsOf(conversation);
+  const [roots, remote] = [rootsOf(conversation), remoteOf(conversation)];
+  if (remote) return { at: remote.root, from: remote.mirror, access: 'write' };
   return roots && canMount() ? { at: roots.origin, from: follow([], roots.copy), access: 'write' } : undefined;
 }
 
@@ -53,6 +55,7 @@ export const ownDirectories = (conversation: FileView, sandboxed = isSandboxed(c
   shownWorkspace(conversation),
   ...permissionsOf(conversation).add_dir,
   ...(sandboxed ? ['/tmp'] : []),
+  ...(isRemote(conversation) && conversation.mode === 'auto' ? ['/'] : []),
 ];
 
 /** A path's place below the first of these directories that holds it. */
@@ -89,7 +92,9 @@ export const locate = (conversation: FileView, path: string): Located =>
 export function locateAmong(mounts: Mount[], conversation: FileView, path: string, cwd?: string): Located {
   const workspace = shownWorkspace(conversation);
   // Not `resolve`, which would take `link/..` for the directory that holds the link.
-  const shown = follow(mounts, path.startsWith('/') ? path : `${cwd ?? workspace}/${path}`);
+  const absolute = path.startsWith('/') ? path : `${cwd ?? workspace}/${path}`;
+  // Only a container can follow its own links, and has by the time that a path is judged.
+  const shown = isRemote(conversation) ? resolve(absolute) : follow(mounts, absolute);
   const inside = isWithin(workspace, shown) ? relative(workspace, shown) : undefined;
   return { shown, real: realPath(mounts, shown), inside };
 }

@@ -1,5 +1,6 @@
-import { lstatSync, readlinkSync, type Stats } from 'node:fs';
-import { dirname, join, relative } from 'node:path';
+import { lstatSync, type Stats } from 'node:fs';
+import { join, relative } from 'node:path';
+import { followLinks } from '../../system/links.ts';
 import { isWithin } from '../../system/paths.ts';
 
 /** Maps a path that a conversation sees, and all below it, to real files. A deeper mount overrides it. */
@@ -9,12 +10,6 @@ export interface Mount {
   from: string;
   access: 'write' | 'read' | 'hidden';
 }
-
-/** Linux's own limit on symlinks in one path lookup. */
-const MAX_LINKS = 40;
-
-/** Links such as `/proc/self/cwd` point somewhere else for each process, so `follow` stops at them. */
-const perProcess = /^\/proc\/\d+\//;
 
 export const inPlace = (path: string, access: Mount['access']): Mount => ({ at: path, from: path, access });
 
@@ -31,32 +26,7 @@ export function realPath(mounts: Mount[], shown: string): string {
 }
 
 /** The absolute `path` with every symlink followed, as the kernel would among these mounts. It need not exist. */
-export function follow(mounts: Mount[], path: string): string {
-  const ahead = path.split('/').reverse();
-  let reached = '/';
-  let links = 0;
-  for (let name = ahead.pop(); name !== undefined; name = ahead.pop()) {
-    const next = name === '..' ? dirname(reached) : join(reached, name);
-    const target = next === reached ? undefined : linkTarget(realPath(mounts, next));
-    if (target === undefined) {
-      reached = next;
-      continue;
-    }
-    if (perProcess.test(next)) return next;
-    if (++links > MAX_LINKS) throw new Error(`${path} leads into a loop of symbolic links. Check them with ls -l.`);
-    if (target.startsWith('/')) reached = '/';
-    ahead.push(...target.split('/').reverse());
-  }
-  return reached;
-}
-
-function linkTarget(path: string): string | undefined {
-  try {
-    return tryLstat(path)?.isSymbolicLink() ? readlinkSync(path) : undefined;
-  } catch {
-    return undefined;
-  }
-}
+export const follow = (mounts: Mount[], path: string): string => followLinks(path, (shown) => realPath(mounts, shown));
 
 /** `lstat` that returns undefined on any error. */
 export function tryLstat(path: string): Stats | undefined {

@@ -3,9 +3,10 @@ import { closeSync, constants, mkdtempSync, openSync, readFileSync, rmSync, stat
 import { Socket } from 'node:net';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { attempt, messageOf } from '../../base/errors.ts';
+import { messageOf } from '../../base/errors.ts';
 import type { Forward } from '../../protocol/shapes/terminal.ts';
 import { programPath } from '../../system/paths.ts';
+import { listeningPortsOf } from '../../system/proc.ts';
 import { cannotStart, enterOptions, holderOptions, program } from './bubblewrap.ts';
 
 /** How long the daemon keeps a holder alive for a terminal that is starting. Enough for a busy machine. */
@@ -146,9 +147,7 @@ export class NamespaceHolder {
   }
 
   listeningPorts(): number[] {
-    const tables = ['tcp', 'tcp6'].map((name) => attempt(() => readFileSync(`/proc/${this.pid}/net/${name}`, 'utf8')));
-    const ports = [...tables.join('\n').matchAll(/:(\w{4}) 0+:0000 0A /g)].map(([, port]) => Number(`0x${port}`));
-    return [...new Set(ports)].sort((a, b) => a - b);
+    return listeningPortsOf(this.pid);
   }
 
   end(): Promise<void> {

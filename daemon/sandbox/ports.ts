@@ -24,6 +24,11 @@ const causeOf = (error: unknown): string => causes[systemCode(error) ?? ''] ?? m
 
 const spare = (port: number): number => (port < 1024 ? port + 8000 : (port % 65535) + 1);
 
+export const cannotListen = ({ port, local }: Forward, cause: unknown): AgtError =>
+  new AgtError(
+    `Port ${local} cannot be used: ${causeOf(cause)}. Name another after a colon, as in ${port}:${spare(local)}.`,
+  );
+
 /** Lets this machine's own programs reach servers in sandboxes. Nothing in a sandbox can connect out through it. */
 export class Ports {
   readonly #servers = new Map<number, Server>();
@@ -45,17 +50,13 @@ export class Ports {
 
   /** Unlike the config's ports, which conversations share, this one leads to one sandbox. */
   async add(holder: NamespaceHolder, { port, local }: Forward): Promise<void> {
-    const refuse = (cause: string) =>
-      new AgtError(
-        `Port ${local} cannot be used: ${cause}. Name another after a colon, as in ${port}:${spare(local)}.`,
-      );
     for (const other of this.#holders) {
       const taken = forwardsOf(other).find((each) => each.local === local);
       if (taken && (other !== holder || taken.port !== port)) {
-        throw refuse(`it leads to port ${taken.port} of ${other.spec.conversation}`);
+        throw cannotListen({ port, local }, `it leads to port ${taken.port} of ${other.spec.conversation}`);
       }
     }
-    await this.#listen(local).catch((error) => Promise.reject(refuse(causeOf(error))));
+    await this.#listen(local).catch((error) => Promise.reject(cannotListen({ port, local }, error)));
     holder.update({ forwards: [...holder.spec.forwards.filter((each) => each.local !== local), { port, local }] });
   }
 

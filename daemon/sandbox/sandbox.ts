@@ -4,16 +4,19 @@ import type { Environment } from '../../base/environment.ts';
 import { AgtError } from '../../base/errors.ts';
 import { isWithin } from '../../system/paths.ts';
 import { removeDirectory } from '../../system/remove.ts';
+import type { Launch } from '../../system/script.ts';
+import { isRemote } from '../core/copy-roots.ts';
 import type { Core } from '../core/core.ts';
 import { projectOf } from '../core/permissions.ts';
 import type { Scope } from '../core/scope.ts';
+import { outputDirectory } from '../core/terminal-keys.ts';
 import { probeSandbox, program, restrictions } from './bubblewrap.ts';
 import { cachesOf } from './cache-store.ts';
 import { privateCaches } from './caches.ts';
 import { sandboxEnvironment } from './environment.ts';
 import { likelyCause, maskedFailure, missesMachineTmp } from './explain.ts';
 import { gitMounts } from './git-mounts.ts';
-import { sandboxLayout, savedOutput } from './layout.ts';
+import { sandboxLayout } from './layout.ts';
 import {
   addedDirectories,
   copyMount,
@@ -28,13 +31,6 @@ import { follow, inPlace, type Mount, mountOver, tryLstat } from './mounts.ts';
 import { HOLD_FD } from './namespace-holder.ts';
 import { NamespaceHolders } from './namespace-holders.ts';
 import { type Attempt, type HostRoute, proxyAddress, proxyVariables } from './proxy.ts';
-
-export interface Launch {
-  argv: string[];
-  env: Environment;
-  /** The working directory as the conversation's shells see it. */
-  cwd: string;
-}
 
 export interface Confinement {
   sandboxed: boolean;
@@ -89,6 +85,9 @@ export class Sandbox {
    * once and promptly, because the namespace holder's lease expires.
    */
   async confine(scope: Scope, launch: Launch, confinement: Confinement): Promise<Launch> {
+    if (isRemote(scope.conversation)) {
+      throw new AgtError(`It would run on this computer, and the conversation is on ${scope.conversation.machine}`);
+    }
     if (!confinement.sandboxed) return inCopy(scope, launch);
     await this.check();
     const { conversation, config } = scope;
@@ -132,6 +131,7 @@ export class Sandbox {
 
   /** A line for the model if the sandbox is the likely cause of a failure. `succeeded`: the command, if it exited 0. */
   explain(scope: Scope, whole: string, succeeded?: string): string | undefined {
+    if (isRemote(scope.conversation)) return undefined;
     const output = succeeded === undefined ? whole : maskedFailure(succeeded, whole);
     const cause =
       likelyCause(scope, output) ??
@@ -171,7 +171,7 @@ export class Sandbox {
       );
     }
     // The config directory must exist to be hidden. Otherwise the sandbox might create it.
-    for (const path of [savedOutput(paths, conversation.id), paths.configDir]) mkdirSync(path, { recursive: true });
+    for (const path of [outputDirectory(paths, conversation.id), paths.configDir]) mkdirSync(path, { recursive: true });
     makeMissing(mounts);
     return mounts;
   }

@@ -1,26 +1,17 @@
-// How terminals are named, and where their files are.
-import { join } from 'node:path';
+// How people and models name terminals.
+
 import { UsageError } from '../../base/errors.ts';
 import type { Size } from '../../protocol/host.ts';
 import type { Conversation } from '../../storage/conversations.ts';
 import type { TerminalRow } from '../../storage/terminals.ts';
-import type { Paths } from '../../system/paths.ts';
 import type { Core } from '../core/core.ts';
+import { keyOf } from '../core/terminal-keys.ts';
 
 export const MAIN = 'main';
 export const DEFAULT_SIZE: Size = { cols: 120, rows: 40 };
 
 /** The terminal of a person's `!` command. No name that a person can give begins so, and no list shows it. */
 export const UNLISTED = '!';
-
-export const keyOf = (conversation: string, name: string): string => `${conversation}:${name}`;
-
-/** The conversation that owns a terminal, or undefined for a person's own terminal. */
-export const ownerOf = (key: string): string | undefined => /^(.+):/.exec(key)?.[1];
-
-/** A terminal's directory. It is outside `paths.terminals/ID`, the saved output that a sandboxed shell can read. */
-export const directoryOf = (paths: Paths, key: string): string =>
-  join(paths.terminals, ownerOf(key) ? 'shells' : 'own', ...key.split(':'));
 
 export function newRow(conversation: string | null, name: string, size = DEFAULT_SIZE): TerminalRow {
   const key = conversation ? keyOf(conversation, name) : name;

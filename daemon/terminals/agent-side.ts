@@ -4,10 +4,11 @@ import { LEFT, type TerminalRow } from '../../storage/terminals.ts';
 import { checkSpelling } from '../core/conversations.ts';
 import type { Core } from '../core/core.ts';
 import type { Scope } from '../core/scope.ts';
+import { directoryOf, ownerOf } from '../core/terminal-keys.ts';
 import type { ToolCall, ToolOutput } from '../core/tool-call.ts';
+import type { Machines } from '../machines/machines.ts';
 import { shownWorkspace } from '../sandbox/locate.ts';
-import { DEFAULT_SIZE, directoryOf, MAIN, mainOf, nameIn, newRow, ownerOf, rowsOf, terminalOf } from './addresses.ts';
-import type { HostLink } from './host-link.ts';
+import { DEFAULT_SIZE, MAIN, mainOf, nameIn, newRow, rowsOf, terminalOf } from './addresses.ts';
 import type { Keyboards } from './keyboards.ts';
 import { stagedScript } from './shell/scripts.ts';
 import { adaptState } from './shell-states.ts';
@@ -32,7 +33,7 @@ class NeverTyped extends Error {}
 export class AgentSide {
   constructor(
     private readonly core: Core,
-    private readonly link: HostLink,
+    private readonly machines: Machines,
     private readonly shells: Shells,
     private readonly waits: Waits,
     private readonly keyboards: Keyboards,
@@ -104,7 +105,7 @@ export class AgentSide {
   async rejoin(call: ToolCall, target: Target & Pick<Watch, 'until' | 'lines'>): Promise<ToolOutput | undefined> {
     const key =
       rowsOf(this.core, call.scope.conversation).find((row) => nameIn(row) === (target.terminal ?? MAIN))?.key ?? '';
-    if (!(await this.link.ifRunning())) throw this.waits.unknownOutcome(key);
+    if (!(await this.machines.of(call.scope.conversation).link.ifRunning())) throw this.waits.unknownOutcome(key);
     try {
       return await this.#follow(call, { key, ...target }, async (client, wait) => {
         const result = await client.call('rejoin', wait);
@@ -223,8 +224,8 @@ export class AgentSide {
   /** Reuses an exited terminal if its last output has not been read yet. Otherwise like `Shells.forAgent`. */
   async #forReading(scope: Scope, name: string | undefined): Promise<HostTerminal> {
     const row = this.#row(scope, name);
-    await this.link.start();
-    const terminal = this.link.terminals.get(row.key);
+    await this.shells.hostOf(scope, row.key);
+    const terminal = this.machines.terminals.get(row.key);
     return terminal && (terminal.state !== 'exited' || terminal.endUnread || !row.conversation)
       ? terminal
       : this.shells.forAgent(scope, row);
@@ -232,13 +233,13 @@ export class AgentSide {
 
   /** Like `ready`, but returns an exited terminal with unread output, so that its keys do not go to a new shell. */
   async #forTyping(call: ToolCall, name: string | undefined): Promise<HostTerminal> {
-    const terminal = this.link.terminals.get(this.#row(call.scope, name).key);
+    const terminal = this.machines.terminals.get(this.#row(call.scope, name).key);
     return terminal?.state === 'exited' && terminal.endUnread ? terminal : this.ready(call, name);
   }
 
   async #inspect(key: string): Promise<Inspection> {
-    const inspection = await (await this.link.start()).client.call('inspect', { key });
-    this.link.update(inspection.terminal);
+    const inspection = await (await this.machines.linkTo(key).start()).client.call('inspect', { key });
+    this.machines.terminals.update(inspection.terminal);
     return inspection;
   }
 }

@@ -1,6 +1,7 @@
 import { type HostTerminal, TERMINAL_MARKER } from '../../protocol/host.ts';
 import type { Caller } from '../../protocol/shapes/conversation.ts';
-import { markerOf, readProcess, readProcLink } from '../../system/proc.ts';
+import { readProcLink } from '../../system/proc.ts';
+import { processes } from '../../system/processes/index.ts';
 
 /** Deeper than any real tree of processes. */
 const MAX_ANCESTORS = 64;
@@ -13,14 +14,16 @@ export function runsInTerminal({
   env,
   pid,
 }: Caller): (terminal: Pick<HostTerminal, 'pid' | 'tty'>, dir: string) => boolean {
-  const markers = new Set([env[TERMINAL_MARKER]]);
+  const ancestors: number[] = [];
   const leaders = new Set<number>();
   const ttys = new Set([0, 1, 2].map((fd) => pid && readProcLink(`${pid}/fd/${fd}`)));
-  let each = pid ? readProcess(pid) : undefined;
+  processes.refresh();
+  let each = pid ? processes.get(pid) : undefined;
   for (let depth = 0; each && depth < MAX_ANCESTORS; depth++) {
     leaders.add(each.pid).add(each.session);
-    markers.add(markerOf(each.pid));
-    each = each.parent > 1 ? readProcess(each.parent) : undefined;
+    ancestors.push(each.pid);
+    each = each.parent > 1 ? processes.get(each.parent) : undefined;
   }
-  return (terminal, dir) => markers.has(dir) || leaders.has(terminal.pid) || ttys.has(terminal.tty);
+  const markers = [env[TERMINAL_MARKER], ...ancestors.map(processes.markerOf)];
+  return (terminal, dir) => markers.includes(dir) || leaders.has(terminal.pid) || ttys.has(terminal.tty);
 }

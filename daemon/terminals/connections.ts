@@ -1,11 +1,11 @@
 import { setMaxListeners } from 'node:events';
 import { setImmediate } from 'node:timers/promises';
 import { AgtError, messageOf } from '../../base/errors.ts';
+import { ownerOf } from '../core/terminal-keys.ts';
 import type { ToolCall } from '../core/tool-call.ts';
+import type { Machines } from '../machines/machines.ts';
 import type { Asker, Hosts } from '../policy/hosts.ts';
 import { type Attempt, type HostRoute, proxyAddress } from '../sandbox/proxy.ts';
-import { ownerOf } from './addresses.ts';
-import type { HostLink } from './host-link.ts';
 
 /** A model needs no more to see the pattern. */
 const MAX_NOTES = 5;
@@ -30,10 +30,10 @@ export class Connections {
   readonly #watched = new Map<string, Watched>();
 
   constructor(
-    private readonly link: HostLink,
+    private readonly machines: Machines,
     private readonly hosts: Hosts,
   ) {
-    link.on('changed', (key, terminal, before) => {
+    machines.terminals.on('changed', (key, terminal, before) => {
       if (terminal && terminal.state !== 'exited') {
         if (before?.foreground && !terminal.foreground) this.commandEnded(key);
         return;
@@ -45,7 +45,7 @@ export class Connections {
   }
 
   watch(call: ToolCall, key: string): void {
-    if (!this.link.terminals.get(key)?.notes.sandboxed) return;
+    if (!this.machines.terminals.get(key)?.notes.sandboxed) return;
     const watched = this.#watched.get(key) ?? {
       command: controller(),
       closed: controller(),
@@ -95,7 +95,7 @@ export class Connections {
   }
 
   #asker(key: string, { call, typed, command, closed }: Watched): Asker {
-    const terminal = this.link.terminals.get(key);
+    const terminal = this.machines.terminals.get(key);
     const running = typed ?? (terminal?.foreground && (terminal.command ?? terminal.foreground.name));
     const cwd = terminal?.cwd ?? '/';
     if (!running) return { call, cwd, what: 'a background job', ended: closed.signal };

@@ -2,9 +2,8 @@
 
 import { headOf, tailOf } from '../../base/clip.ts';
 import type { Excerpt } from '../../protocol/host.ts';
-import type { Paths } from '../../system/paths.ts';
 import type { ToolCall } from '../core/tool-call.ts';
-import { saveOutput } from './saved-output.ts';
+import type { Machine } from '../machines/machine.ts';
 
 /** Of 16,000 characters, what is left for output beside the notes and the status line. */
 const MAX_OUTPUT = 15_200;
@@ -27,10 +26,10 @@ const errorWord =
 const allWell = /^\W*(ok|pass(ed)?)\b|[✓✔]|\b(ok|PASSED)( +\[ *\d+%\])?$|\b(0|no) (error|fail)/;
 
 /** Redacted, and then cut if it is too long. */
-export async function outputText(paths: Paths, call: ToolCall, { text, cut }: Excerpt): Promise<string> {
+export async function outputText(machine: Machine, call: ToolCall, { text, cut }: Excerpt): Promise<string> {
   const { redact } = call.scope;
   if (!cut) return redact(text);
-  const saved = cut.file ? await saveOutput(paths, call, cut.file) : undefined;
+  const saved = cut.file ? await machine.saveOutput(call, cut.file) : undefined;
   const [start, end] = [redact(text).slice(0, -EDGE), redact(cut.tail).slice(EDGE)];
   const cutWith = (reserved: number) => {
     const ends = endsOf(start, end, reserved);

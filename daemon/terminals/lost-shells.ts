@@ -16,7 +16,7 @@ export function reportLostShells(
   const lost = gone.filter((row) => row.host !== host);
   const idle = gone.filter((row) => row.host === host);
   const sentences = [
-    lost.length > 0 && `The terminals were lost (a reboot, or the pty host ended): ${names(lost)}.`,
+    lost.length > 0 && `The terminals were lost (a reboot, or the pty host or its container ended): ${names(lost)}.`,
     idle.length > 0 && `Unused shells were ended: ${names(idle)}.`,
     'Each gets a new shell in its last directory, with its exported variables, though secrets may be missing.',
     'Other variables, functions and background jobs are gone.',

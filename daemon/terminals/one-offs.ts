@@ -7,8 +7,8 @@ import type { Caller } from '../../protocol/shapes/conversation.ts';
 import type { TerminalRow } from '../../storage/terminals.ts';
 import type { Core } from '../core/core.ts';
 import type { Scope } from '../core/scope.ts';
+import type { Machines } from '../machines/machines.ts';
 import { newRow, UNLISTED } from './addresses.ts';
-import type { HostLink } from './host-link.ts';
 import type { Shells } from './shells.ts';
 
 const MAX_LINES = 2000;
@@ -21,7 +21,7 @@ export class OneOffs {
 
   constructor(
     private readonly core: Core,
-    private readonly link: HostLink,
+    private readonly machines: Machines,
     private readonly shells: Shells,
   ) {}
 
@@ -49,9 +49,11 @@ export class OneOffs {
     const running = this.#running.get(key);
     if (!running) throw new UsageError('No such command runs. Start one with `shell.start`.');
     const { scope, command } = running;
-    while (this.shells.live(key)) await once(this.link, 'changed');
-    const terminal = this.link.terminals.get(key);
-    const text = terminal ? await this.link.current?.client.call('text', { key, lines: MAX_LINES }) : '';
+    while (this.shells.live(key)) await once(this.machines.terminals, 'changed');
+    const terminal = this.machines.terminals.get(key);
+    const text = terminal
+      ? await this.machines.linkTo(key).current?.client.call('text', { key, lines: MAX_LINES })
+      : '';
     await this.#end(key);
     for (const PASSWORD of terminal?.secrets ?? []) scope.redact.learn({ PASSWORD });
     const output = clipMiddle(scope.redact(text ?? '').trimEnd(), MAX_OUTPUT);

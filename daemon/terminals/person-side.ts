@@ -9,8 +9,10 @@ import { findOnPath, isProgram } from '../../system/programs.ts';
 import type { Core } from '../core/core.ts';
 import type { Redactor } from '../core/redact.ts';
 import type { Scope } from '../core/scope.ts';
-import { directoryOf, newRow, resolveAddress, rowsOf, UNLISTED } from './addresses.ts';
-import type { HostLink } from './host-link.ts';
+import { directoryOf } from '../core/terminal-keys.ts';
+import type { HostLink } from '../machines/machine.ts';
+import type { Machines } from '../machines/machines.ts';
+import { newRow, resolveAddress, rowsOf, UNLISTED } from './addresses.ts';
 import type { Keyboards } from './keyboards.ts';
 import type { Shells } from './shells.ts';
 import { followSshAgent } from './ssh-agent.ts';
@@ -27,7 +29,7 @@ export class PersonSide {
 
   constructor(
     private readonly core: Core,
-    private readonly link: HostLink,
+    private readonly machines: Machines,
     private readonly shells: Shells,
     private readonly keyboards: Keyboards,
   ) {}
@@ -93,10 +95,10 @@ export class PersonSide {
     rerun = false,
   ): Promise<TerminalInfo> {
     const row = resolveAddress(this.core, address);
-    await this.link.ifRunning();
+    await this.machines.linkTo(row.key).ifRunning();
     // A person's exited terminal is not restarted, so that its last output stays visible.
     if (row.conversation && !this.shells.live(row.key)) await this.shells.forAgent(scopeOf(row.conversation), row);
-    else if (!this.link.terminals.has(row.key) && !row.key.startsWith(UNLISTED)) {
+    else if (!this.machines.terminals.has(row.key) && !row.key.startsWith(UNLISTED)) {
       const made = rerun ? commandOf(row) : undefined;
       await this.shells.forPerson(row, { ...caller, cwd: made?.cwd ?? caller.cwd }, made?.argv);
     }
@@ -104,7 +106,8 @@ export class PersonSide {
   }
 
   followSshAgent({ address }: TerminalInfo, { env }: Caller): void {
-    followSshAgent(directoryOf(this.core.paths, address), env);
+    if (this.machines.linkTo(address) === this.machines.local.link)
+      followSshAgent(directoryOf(this.core.paths, address), env);
   }
 
   /**
@@ -113,7 +116,8 @@ export class PersonSide {
    */
   async input(address: string, input: Input): Promise<void> {
     const { key } = resolveAddress(this.core, address);
-    const host = this.link.current ?? (await this.link.ifRunning());
+    const link = this.machines.linkTo(key);
+    const host = link.current ?? (await link.ifRunning());
     if (!this.shells.live(key)) return;
     if (input.data) this.keyboards.typed(key);
     await host?.client.call('input', { key, ...input });
@@ -130,13 +134,13 @@ export class PersonSide {
         this.#frames.set(id, frame);
         // If the terminal closed meanwhile, the next iteration returns its saved screen.
         const drawn = await frame.catch((error) =>
-          this.link.terminals.has(row.key) ? Promise.reject(error) : undefined,
+          this.machines.terminals.has(row.key) ? Promise.reject(error) : undefined,
         );
         if (drawn) return drawn;
         await this.shells.settled(row.key);
       } else if (since !== SAVED_FRAME) return savedFrame(row, this.shells.lastScreen(row.key));
       else
-        await once(this.link, 'changed', { signal: gone }).catch(() =>
+        await once(this.machines.terminals, 'changed', { signal: gone }).catch(() =>
           Promise.reject(new AgtError('The viewer left.')),
         );
     }
@@ -153,28 +157,36 @@ export class PersonSide {
   }
 
   async #clientFor(key: string) {
-    const host = await this.link.ifRunning();
-    return this.link.terminals.has(key) ? host?.client : undefined;
+    const host = await this.machines.linkTo(key).ifRunning();
+    return this.machines.terminals.has(key) ? host?.client : undefined;
   }
 
   async #describe(rows: TerminalRow[]): Promise<TerminalInfo[]> {
-    const host = await this.link.ifRunning();
-    for (const terminal of (await host?.client.call('list', { keys: rows.map(({ key }) => key) })) ?? [])
-      this.link.update(terminal);
+    const { machines } = this;
+    const keys = rows.map(({ key }) => key);
+    const refresh = async (link: HostLink) => {
+      const host = await link.ifRunning();
+      const listed = await host?.client.call('list', { keys: keys.filter((key) => machines.linkTo(key) === link) });
+      for (const terminal of listed ?? []) machines.terminals.update(terminal);
+    };
+    // A container that is out of reach must not keep the others from being listed.
+    const remote = new Set(rows.filter(({ host }) => host).map(({ key }) => machines.linkTo(key)));
+    remote.delete(machines.local.link);
+    await Promise.all([refresh(machines.local.link), Promise.allSettled([...remote].map(refresh))]);
     return rows.map((row) => this.#info(row));
   }
 
   #info(row: TerminalRow): TerminalInfo {
     const { store } = this.core;
     const { key, name, conversation } = row;
-    const terminal = this.link.terminals.get(key);
+    const terminal = this.machines.terminals.get(key);
     const { cols, rows } = terminal ?? row;
     return {
       name,
       conversation,
       address: key,
       state: terminal?.state ?? 'exited',
-      pid: this.shells.live(key)?.pid ?? null,
+      pid: this.shells.live(key)?.pid || null,
       cwd:
         terminal?.cwd ??
         store.terminals.state(key)?.cwd ??

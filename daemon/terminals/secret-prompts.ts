@@ -1,7 +1,7 @@
 import { type HostTerminal, programOf, type WaitResult } from '../../protocol/host.ts';
 import type { ToolCall } from '../core/tool-call.ts';
+import type { Machines } from '../machines/machines.ts';
 import type { Requests } from '../policy/requests.ts';
-import type { HostLink } from './host-link.ts';
 
 type Request = ReturnType<Requests['openSecret']>;
 
@@ -17,11 +17,11 @@ export class SecretPrompts {
   readonly #watched = new Map<string, { call: ToolCall; question?: number }>();
 
   constructor(
-    private readonly link: HostLink,
+    private readonly machines: Machines,
     private readonly requests: Requests,
     log: (error: unknown) => void,
   ) {
-    link.on('changed', (key, terminal, before) => {
+    machines.terminals.on('changed', (key, terminal, before) => {
       this.#review(key, terminal);
       if (!terminal || (before?.foreground && !terminal.foreground)) this.#watched.delete(key);
       else this.#askUnmet(terminal).catch(log);
@@ -64,7 +64,7 @@ export class SecretPrompts {
       program: programOf(terminal) ?? 'the shell',
       screen: screenEnd(call.scope.redact(screen)),
       type: async (secret) => {
-        await (await this.link.start()).client.call('secret', { key, secret, question });
+        await (await this.machines.linkTo(key).start()).client.call('secret', { key, secret, question });
       },
     });
     const entry = { ...request, question, told: false };
@@ -78,8 +78,8 @@ export class SecretPrompts {
   async #askUnmet({ key, state, question }: HostTerminal): Promise<void> {
     const isUnmet = () => this.#watched.has(key) && this.#watched.get(key)?.question !== question;
     if (state !== 'secret' || !isUnmet()) return;
-    const { screen = '', prompt } = (await this.link.current?.client.call('inspect', { key })) ?? {};
-    const [terminal, watched] = [this.link.terminals.get(key), this.#watched.get(key)];
+    const { screen = '', prompt } = (await this.machines.linkTo(key).current?.client.call('inspect', { key })) ?? {};
+    const [terminal, watched] = [this.machines.terminals.get(key), this.#watched.get(key)];
     if (!watched || !isUnmet() || terminal?.state !== 'secret' || terminal.question !== question) return;
     this.#request(watched.call, terminal, prompt ?? screen.split('\n').at(-1) ?? '', screen);
   }

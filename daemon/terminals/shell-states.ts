@@ -1,11 +1,15 @@
 // A shell's directory and exports, which the next shell of that terminal, or of a fork, starts with.
+
 import { isDeepStrictEqual } from 'node:util';
 import type { HostTerminal } from '../../protocol/host.ts';
+import { REMOTE_WORK } from '../../protocol/machine.ts';
 import type { Conversation } from '../../storage/conversations.ts';
 import type { ShellState, TerminalRow } from '../../storage/terminals.ts';
+import { isWithin } from '../../system/paths.ts';
 import type { Core } from '../core/core.ts';
 import { looksSecret, type Redactor } from '../core/redact.ts';
-import { keyOf, MAIN, mainOf, newRow } from './addresses.ts';
+import { keyOf } from '../core/terminal-keys.ts';
+import { MAIN, mainOf, newRow } from './addresses.ts';
 
 export const stateOf = ({ notes, cwd, exports }: HostTerminal): ShellState => ({
   root: notes.root,
@@ -37,10 +41,12 @@ export function rememberState({ store }: Core, row: TerminalRow, terminal: HostT
  * unsandboxed one.
  */
 export function adaptState(state: ShellState | undefined, root: string, sandboxed: boolean): ShellState {
+  // Nothing of this computer's enters a container, and the other way round.
+  const crosses = state && isWithin(REMOTE_WORK, state.root) !== isWithin(REMOTE_WORK, root);
   if (!state) return { root, cwd: root, exports: {}, sandboxed };
   const move = (path: string) =>
     `${path}/`.startsWith(`${state.root}/`) ? root + path.slice(state.root.length) : path;
-  const trusted = state.sandboxed && !sandboxed ? [] : Object.entries(state.exports);
+  const trusted = crosses || (state.sandboxed && !sandboxed) ? [] : Object.entries(state.exports);
   const exports = trusted.map(([name, value]) => [name, value?.split(':').map(move).join(':') ?? null]);
   return { root, cwd: move(state.cwd), exports: Object.fromEntries(exports), sandboxed };
 }

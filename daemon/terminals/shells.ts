@@ -1,27 +1,21 @@
-import { readFileSync, rmSync, statSync } from 'node:fs';
-import type { Environment } from '../../base/environment.ts';
+import { readFileSync, rmSync } from 'node:fs';
 import { AgtError, attempt } from '../../base/errors.ts';
 import { KeyedMutex } from '../../base/mutex.ts';
-import { type HostTerminal, type TerminalSpec, terminalFiles } from '../../protocol/host.ts';
+import { type HostTerminal, terminalFiles } from '../../protocol/host.ts';
 import type { Caller } from '../../protocol/shapes/conversation.ts';
 import type { ShellState, TerminalRow } from '../../storage/terminals.ts';
 import type { Core } from '../core/core.ts';
 import type { Redactor } from '../core/redact.ts';
 import { learn } from '../core/redact.ts';
 import type { Scope } from '../core/scope.ts';
+import { directoryOf } from '../core/terminal-keys.ts';
+import type { Host } from '../machines/machine.ts';
+import type { Machines } from '../machines/machines.ts';
 import { shownWorkspace } from '../sandbox/locate.ts';
 import { type Sandbox, sandboxTerms } from '../sandbox/sandbox.ts';
-import { directoryOf } from './addresses.ts';
-import type { HostLink } from './host-link.ts';
+import { type Launch, localShell, personalLaunch, remoteShell } from './launches.ts';
 import { reportLostShells } from './lost-shells.ts';
-import { agentShell, personalProgram, prepareDirectory } from './shell/scripts.ts';
-import { shellInit } from './shell-init.ts';
 import { adaptState, rememberState, stateOf } from './shell-states.ts';
-import { followSshAgent } from './ssh-agent.ts';
-
-type Launch = Pick<TerminalSpec, 'argv' | 'env' | 'cwd' | 'marks' | 'notes'>;
-
-const firstDirectory = (...paths: string[]) => paths.find((path) => attempt(() => statSync(path).isDirectory())) ?? '/';
 
 /** Starts and ends the programs in terminals, and keeps the terminals' database rows up to date. */
 export class Shells {
@@ -33,12 +27,12 @@ export class Shells {
 
   constructor(
     private readonly core: Core,
-    private readonly link: HostLink,
+    private readonly machines: Machines,
     private readonly sandbox: Sandbox,
   ) {
-    link.on('changed', (key, terminal, before) => {
+    machines.terminals.on('changed', (key, terminal, before) => {
       if (terminal) this.#idleStates.delete(key);
-      else if (before?.prompted && link.current) this.#idleStates.set(key, stateOf(before));
+      else if (before?.prompted && machines.linkTo(key).current) this.#idleStates.set(key, stateOf(before));
       try {
         if (terminal) this.#record(key, terminal);
         else this.#redactors.delete(key);
@@ -51,13 +45,13 @@ export class Shells {
   }
 
   live(key: string): HostTerminal | undefined {
-    const terminal = this.link.terminals.get(key);
+    const terminal = this.machines.terminals.get(key);
     return terminal?.state === 'exited' ? undefined : terminal;
   }
 
   /** From now on `redact` learns the secrets that turn up in a terminal, and those it knows are not stored. */
   setRedactor(key: string, redact: Redactor): void {
-    const terminal = this.link.terminals.get(key);
+    const terminal = this.machines.terminals.get(key);
     if (!terminal || this.#redactors.get(key) === redact) return;
     this.#redactors.set(key, redact);
     this.#record(key, terminal);
@@ -66,24 +60,28 @@ export class Shells {
   /** Returns the terminal with a live shell. An idle shell whose confinement no longer fits the mode is replaced. */
   async forAgent(scope: Scope, row: TerminalRow): Promise<HostTerminal> {
     const { conversation } = scope;
-    const sandboxed = row.conversation !== null && conversation.mode === 'auto' && !row.left_sandbox;
-    const terms = sandboxed ? sandboxTerms(scope) : undefined;
+    const container = this.machines.containerOf(conversation);
+    const sandboxed =
+      container !== undefined || (row.conversation !== null && conversation.mode === 'auto' && !row.left_sandbox);
+    const terms = sandboxed && !container ? sandboxTerms(scope) : undefined;
     const fits = ({ notes }: HostTerminal) => notes.sandboxed === sandboxed && notes.terms === terms;
+    // After a dropped link, only the host knows whether the shell is still there.
+    if (container && !container.link.current) await container.host(scope);
     const ready = this.live(row.key);
     if (ready && fits(ready)) return ready;
     // Never restart a person's exited terminal: keys meant for their ssh session would go to a local shell.
-    if (!row.conversation && this.link.terminals.has(row.key)) {
+    if (!row.conversation && this.machines.terminals.has(row.key)) {
       throw new AgtError(
         "The program in the person's terminal has exited. Use new_terminal for a shell on this machine.",
       );
     }
     if (!row.conversation) return this.forPerson(row, { cwd: conversation.workspace, env: scope.env });
     return this.#changing.run(row.key, async () => {
-      const { client } = await this.link.start();
+      const { client } = await this.hostOf(scope, row.key);
       this.reportLostShells(conversation.id, row.key);
       const live = this.live(row.key);
       if (live && fits(live)) return live;
-      const previous = this.link.terminals.get(row.key);
+      const previous = this.machines.terminals.get(row.key);
       if (live) {
         // A busy shell may finish, because the policy judges each call by the shell's actual confinement.
         if ((await client.call('inspect', { key: row.key })).busy) return live;
@@ -99,33 +97,28 @@ export class Shells {
       const state = previous
         ? stateOf(previous)
         : (this.#idleStates.get(row.key) ?? this.core.store.terminals.state(row.key));
-      const { root, cwd, exports } = adaptState(state, shownWorkspace(conversation), sandboxed);
-      const opened = await this.#open(row, async (dir) => {
-        const env = { ...scope.env, ...(sandboxed ? {} : followSshAgent(dir, scope.env)), PWD: cwd };
-        const { marks, dialect, argv, ...start } = await agentShell(dir, env, exports, shellInit(this.core, scope));
-        const { scripts, scratch } = terminalFiles(dir);
-        const confinement = { sandboxed, terminal: row.key, readable: [scripts], writable: [scratch] };
-        const launch = await this.sandbox.confine(scope, { argv, env: start.env, cwd }, confinement);
-        const notes = { sandboxed, terms, root, dialect, path: scope.env.PATH ?? '' };
-        return { ...launch, cwd: firstDirectory(launch.cwd, root), marks, notes };
-      });
+      const start = adaptState(state, shownWorkspace(conversation), sandboxed);
+      const launch = container
+        ? remoteShell((await container.host(scope)).greeting, row.key, start)
+        : await localShell({ ...this.core, sandbox: this.sandbox }, scope, row.key, start);
+      const opened = await this.#open(row, launch);
       this.setRedactor(row.key, scope.redact);
       return opened;
     });
   }
 
+  /** The host of a terminal that a conversation uses, started if need be. */
+  hostOf(scope: Scope, key: string): Promise<Host> {
+    return this.machines.containerOf(scope.conversation)?.host(scope) ?? this.machines.linkTo(key).start();
+  }
+
   /** A person's terminal, with `command` or their shell started in it unless something is live there. */
   forPerson(row: TerminalRow, caller: Caller, command?: string[]): Promise<HostTerminal> {
     return this.#changing.run(row.key, async () => {
-      await this.link.start();
+      await this.machines.local.link.start();
       const last = command ? undefined : this.core.store.terminals.state(row.key);
-      const cwd = firstDirectory(last?.cwd ?? caller.cwd, caller.cwd);
-      const launch = async (dir: string) => {
-        const env: Environment = { ...caller.env, ...followSshAgent(dir, caller.env), PWD: cwd };
-        const { dialect, ...start } = await personalProgram(dir, env, command);
-        return { ...start, cwd, notes: { sandboxed: false, root: '', dialect, path: env.PATH ?? '' } };
-      };
-      return this.live(row.key) ?? this.#open(row, launch);
+      const dir = directoryOf(this.core.paths, row.key);
+      return this.live(row.key) ?? this.#open(row, await personalLaunch(dir, caller, command, last?.cwd));
     });
   }
 
@@ -133,7 +126,10 @@ export class Shells {
   close({ key }: TerminalRow, forget: boolean): Promise<void> {
     return this.#changing.run(key, async () => {
       const { terminals } = this.core.store;
-      await (await this.link.ifRunning())?.client.call('close', { key });
+      const link = this.machines.linkTo(key);
+      const closing = link.ifRunning().then((host) => host?.client.call('close', { key }));
+      // A container that is out of reach must not stand in the way of a pick or a removal.
+      await (link === this.machines.local.link ? closing : closing.catch(() => this.machines.terminals.forget(key)));
       this.#idleStates.delete(key);
       const row = terminals.get(key);
       if (!forget) return row && terminals.save({ ...row, host: null, running: null });
@@ -148,12 +144,12 @@ export class Shells {
    */
   reportLostShells(conversation: string, own?: string): void {
     const isGone = ({ key, host }: TerminalRow) =>
-      host && !this.link.terminals.has(key) && (key === own || !this.#changing.isHeld(key));
+      host && !this.machines.terminals.has(key) && (key === own || !this.#changing.isHeld(key));
     reportLostShells(
       this.core,
       conversation,
       this.core.store.terminals.of(conversation).filter(isGone),
-      this.link.current?.id,
+      this.machines.of(this.core.conversations.get(conversation)).link.current?.id,
     );
   }
 
@@ -167,22 +163,19 @@ export class Shells {
     return attempt(() => readFileSync(terminalFiles(directoryOf(this.core.paths, key)).lastScreen, 'utf8')) ?? '';
   }
 
-  async #open(row: TerminalRow, prepare: (dir: string) => Promise<Launch>): Promise<HostTerminal> {
+  async #open(row: TerminalRow, launch: Launch): Promise<HostTerminal> {
     const { key, cols, rows } = row;
-    const { id, client } = await this.link.start();
-    const dir = directoryOf(this.core.paths, key);
-    prepareDirectory(dir);
-    const launch = await prepare(dir);
+    const link = this.machines.linkTo(key);
+    const { id, client } = await link.start();
     // Save the row first, so that a crash cannot leave a shell without one.
     this.core.store.terminals.save({ ...row, host: id, running: null });
     const terminal = await client.call('open', {
       ...launch,
       key,
-      dir,
       size: { cols, rows },
       personal: !row.conversation,
     });
-    this.link.add(terminal);
+    this.machines.terminals.add(terminal, link);
     return terminal;
   }
 

@@ -4,21 +4,22 @@ import { UsageError } from '../../base/errors.ts';
 import type { HostTerminal } from '../../protocol/host.ts';
 import type { Caller } from '../../protocol/shapes/conversation.ts';
 import type { Conversation } from '../../storage/conversations.ts';
-import type { ShellState } from '../../storage/terminals.ts';
+import type { ShellState, TerminalRow } from '../../storage/terminals.ts';
+import { isRemote } from '../core/copy-roots.ts';
 import type { Core } from '../core/core.ts';
 import type { Scope } from '../core/scope.ts';
+import { directoryOf, keyOf, outputDirectory, ownerOf } from '../core/terminal-keys.ts';
+import type { Machines } from '../machines/machines.ts';
 import type { Hosts } from '../policy/hosts.ts';
 import type { Requests } from '../policy/requests.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
-import { directoryOf, keyOf, MAIN, ownerOf, rowsOf } from './addresses.ts';
+import { MAIN, rowsOf } from './addresses.ts';
 import { AgentSide } from './agent-side.ts';
 import { runsInTerminal } from './ancestry.ts';
 import { Connections } from './connections.ts';
-import { HostLink } from './host-link.ts';
 import { Keyboards } from './keyboards.ts';
 import { OneOffs } from './one-offs.ts';
 import { PersonSide } from './person-side.ts';
-import { outputDirectory } from './saved-output.ts';
 import { SecretPrompts } from './secret-prompts.ts';
 import { inheritState } from './shell-states.ts';
 import { Shells } from './shells.ts';
@@ -36,7 +37,6 @@ export class Terminals {
   readonly oneOffs: OneOffs;
   readonly #outsiders = new Set<{ conversation: string; pid: number; marker: string }>();
   #ownChanged = () => {};
-  readonly #link: HostLink;
   readonly #shells: Shells;
   readonly #secrets: SecretPrompts;
   readonly #runs = new Map<string, Scope>();
@@ -45,22 +45,21 @@ export class Terminals {
 
   constructor(
     private readonly core: Core,
+    private readonly machines: Machines,
     sandbox: Sandbox,
     requests: Requests,
     hosts: Hosts,
   ) {
-    const link = new HostLink(core);
-    const shells = new Shells(core, link, sandbox);
-    this.#secrets = new SecretPrompts(link, requests, core.log);
-    const connections = new Connections(link, hosts);
+    const shells = new Shells(core, machines, sandbox);
+    this.#secrets = new SecretPrompts(machines, requests, core.log);
+    const connections = new Connections(machines, hosts);
     sandbox.admit = (attempt) => connections.admit(attempt);
-    const waits = new Waits(core, link, shells, this.#secrets, connections, sandbox);
-    this.#link = link;
+    const waits = new Waits(core, machines, shells, this.#secrets, connections, sandbox);
     this.#shells = shells;
-    this.agent = new AgentSide(core, link, shells, waits, this.keyboards);
-    this.person = new PersonSide(core, link, shells, this.keyboards);
-    this.oneOffs = new OneOffs(core, link, shells);
-    link.on('changed', (key, now, before) => {
+    this.agent = new AgentSide(core, machines, shells, waits, this.keyboards);
+    this.person = new PersonSide(core, machines, shells, this.keyboards);
+    this.oneOffs = new OneOffs(core, machines, shells);
+    machines.terminals.on('changed', (key, now, before) => {
       if (shown(now) === shown(before)) return;
       // Publish after any close has finished, so that clients do not list a closed terminal's row.
       void shells.settled(key).then(() => {
@@ -82,20 +81,15 @@ export class Terminals {
     this.#ownChanged = listener;
   }
 
-  /** `listener` hears when the host has ended, before any call that was waiting on it fails. */
-  onHostLost(listener: () => void): void {
-    this.#link.on('lost', listener);
-  }
-
   /** Throws a `UsageError` unless a person has a live terminal of this name, for `--term`. */
   async checkPersonal(name: string): Promise<void> {
-    await this.#link.ifRunning();
+    await this.machines.local.link.ifRunning();
     if (!this.core.store.terminals.hasPersonal(name)) {
       throw new UsageError(
         `You have no terminal "${name}". Open one with \`agt term new ${name}\`, or see \`agt term ls\`.`,
       );
     }
-    if (this.#link.terminals.get(name)?.state === 'exited') {
+    if (this.machines.terminals.get(name)?.state === 'exited') {
       throw new UsageError(
         `The terminal "${name}" has exited. Close it with \`agt term close ${name}\`, and open it again.`,
       );
@@ -108,10 +102,11 @@ export class Terminals {
     this.#runs.set(id, scope);
     const rows = this.core.store.terminals.of(id).filter(({ host }) => host);
     if (rows.length === 0 && !term) return;
-    await this.#link.ifRunning();
+    const container = this.machines.containerOf(scope.conversation);
+    await (container ? container.host(scope) : this.machines.local.link.ifRunning());
     this.#shells.reportLostShells(id);
     for (const { key } of rows) {
-      followSshAgent(directoryOf(this.core.paths, key), scope.env);
+      if (!container) followSshAgent(directoryOf(this.core.paths, key), scope.env);
       this.#shells.setRedactor(key, scope.redact);
     }
     if (!term) return;
@@ -125,18 +120,19 @@ export class Terminals {
 
   /** The conversation's live terminals in a few lines, for a summary. */
   async describe(conversation: string): Promise<string> {
-    await this.#link.ifRunning();
+    await this.machines.of(this.core.conversations.get(conversation)).link.ifRunning();
     return this.agent.overview(conversation).join('\n');
   }
 
   /** The conversation whose agent drives the terminal that `caller` runs in, if any. */
   async driverOf(caller: Caller): Promise<string | undefined> {
-    await this.#link.ifRunning();
-    if (this.#link.terminals.size + this.#outsiders.size === 0) return undefined;
+    await this.machines.local.link.ifRunning();
+    const terminals = this.machines.terminals.behind(this.machines.local.link);
+    if (terminals.length + this.#outsiders.size === 0) return undefined;
     const runsIn = runsInTerminal(caller);
     for (const { conversation, pid, marker } of this.#outsiders)
       if (runsIn({ pid, tty: '' }, marker)) return conversation;
-    for (const { key, pid, tty, state } of this.#link.terminals.values()) {
+    for (const { key, pid, tty, state } of terminals) {
       // An exited shell's pid and tty may have been reused.
       const signs = state === 'exited' ? { pid: -1, tty: '' } : { pid, tty };
       const [driver] = runsIn(signs, directoryOf(this.core.paths, key)) ? this.#usersOf(key) : [];
@@ -150,9 +146,9 @@ export class Terminals {
     const { conversations } = this.core.store;
     const team = conversations.withDelegates(conversation).flatMap((id) => conversations.get(id) ?? []);
     const rows = team.flatMap((each) => rowsOf(this.core, each)).filter(({ host }) => host);
-    if (rows.length === 0) return 'lost';
+    if (rows.length === 0 || team.some(isRemote)) return 'lost';
     try {
-      const host = await this.#link.ifRunning();
+      const host = await this.machines.local.link.ifRunning();
       if (!host || !rows.some((row) => row.host === host.id)) return 'lost';
       const live = rows.filter(({ key }) => this.#shells.live(key));
       const inspections = await Promise.all(live.map(({ key }) => host.client.call('inspect', { key })));
@@ -175,7 +171,7 @@ export class Terminals {
 
   /** Makes `to`'s first shell start with the directory and exports of `from`'s `main`, as of entry `at` or now. */
   async inherit(from: Conversation, to: Conversation, at?: number): Promise<void> {
-    await this.#link.ifRunning();
+    await this.machines.local.link.ifRunning();
     inheritState(this.core, from, to, at);
   }
 
@@ -197,19 +193,25 @@ export class Terminals {
 
   /** The pty host's pid, or null if it is not running. */
   async hostPid(): Promise<number | null> {
-    return (await this.#link.pid()) ?? null;
+    return (await this.machines.local.link.pid()) ?? null;
   }
 
   /** Returns how many terminals the host has, or undefined if it is not running. Throws if it is stuck. */
   async checkHost(): Promise<number | undefined> {
-    const host = await this.#link.ifRunning();
+    const host = await this.machines.local.link.ifRunning();
     await host?.client.call('list', { keys: [] });
-    return host && this.#link.terminals.size;
+    return host && this.machines.terminals.behind(this.machines.local.link).length;
   }
 
-  /** Ends every terminal and the host. */
-  stopHost(): Promise<void> {
-    return this.#link.stop();
+  /** Ends every terminal, and this computer's host. A container keeps its files, and the host that follows them. */
+  async stopHost(): Promise<void> {
+    const { machines } = this;
+    const isAway = ({ key, host }: TerminalRow) => host && machines.linkTo(key) !== machines.local.link;
+    const closing = this.core.store.terminals
+      .all()
+      .filter(isAway)
+      .map(async ({ key }) => (await machines.linkTo(key).ifRunning())?.client.call('close', { key }));
+    await Promise.all([Promise.allSettled(closing), machines.local.link.stop()]);
   }
 
   /** The conversation that owns a terminal, or those whose runs work in a person's. */
@@ -239,9 +241,12 @@ export class Terminals {
   }
 
   async #handBack(key: string, redact: (text: string) => string): Promise<void> {
-    const inspection = await this.#link.current?.client.call('inspect', { key }).catch(() => undefined);
+    const inspection = await this.machines
+      .linkTo(key)
+      .current?.client.call('inspect', { key })
+      .catch(() => undefined);
     if (!inspection) return;
-    this.#link.update(inspection.terminal);
+    this.machines.terminals.update(inspection.terminal);
     const name = key.split(':')[1] ?? MAIN;
     for (const id of this.#usersOf(key)) {
       const screen = redact(this.#runs.get(id)?.redact(inspection.screen) ?? inspection.screen).slice(-MAX_QUOTED);

@@ -3,13 +3,14 @@ import type { Wait, WaitResult } from '../../protocol/host.ts';
 import { Disconnected } from '../../system/rpc-client.ts';
 import type { Core } from '../core/core.ts';
 import type { ToolCall, ToolOutput } from '../core/tool-call.ts';
+import { HostStuck } from '../machines/host-client.ts';
+import type { HostCaller, HostLink } from '../machines/machine.ts';
+import type { Machines } from '../machines/machines.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
 import { MAIN } from './addresses.ts';
 import type { Connections } from './connections.ts';
 import { bounded, meanwhileSection, outputText } from './cut-output.ts';
 import { changedRows, highlightLine } from './full-screens.ts';
-import { type HostClient, HostStuck } from './host-client.ts';
-import type { HostLink } from './host-link.ts';
 import { type Circumstances, notesOn, outcomeOf, statusLine } from './results.ts';
 import { type SecretPrompts, screenEnd } from './secret-prompts.ts';
 import type { Shells } from './shells.ts';
@@ -27,37 +28,41 @@ export interface Watch {
 
 /** Sees a call through in the host, past any password prompts, to its result. */
 export class Waits {
-  /** Told to the host with the next call, which saves a message for each. */
-  #committed: number[] = [];
+  /** Told to each host with its next call, which saves a message for each. */
+  readonly #committed = new WeakMap<HostLink, number[]>();
   /** The full screen that a model last saw in each terminal, and which run of which program drew it. */
   readonly #screens = new Map<string, { viewer: string; text: string }>();
 
   constructor(
     private readonly core: Core,
-    private readonly link: HostLink,
+    private readonly machines: Machines,
     private readonly shells: Shells,
     private readonly secrets: SecretPrompts,
     private readonly connections: Connections,
     private readonly sandbox: Sandbox,
   ) {
-    link.on('changed', (key, terminal) => terminal?.foreground || this.#screens.delete(key));
+    machines.terminals.on('changed', (key, terminal) => terminal?.foreground || this.#screens.delete(key));
   }
 
   /** `begin` makes the first request of the host. */
   async follow(
     call: ToolCall,
     watch: Watch,
-    begin: (client: HostClient, wait: Wait) => Promise<WaitResult>,
+    begin: (client: HostCaller, wait: Wait) => Promise<WaitResult>,
   ): Promise<ToolOutput> {
-    const { client } = await this.link.start();
-    call.stopped.throwIfAborted();
     const { key, until } = watch;
+    const link = this.machines.linkTo(key);
+    const { client } = await link.start();
+    call.stopped.throwIfAborted();
+    const committed = this.#committed.get(link) ?? [];
+    this.#committed.set(link, committed);
+    const machine = this.machines.of(call.scope.conversation);
     this.shells.setRedactor(key, call.scope.redact);
     const deadline = performance.now() + watch.seconds * 1000;
     const left = () => Math.max(0, deadline - performance.now());
-    const wait = (): Wait => ({ key, until, call: call.id, timeoutMs: left(), committed: this.#committed.splice(0) });
+    const wait = (): Wait => ({ key, until, call: call.id, timeoutMs: left(), committed: committed.splice(0) });
     const circumstances = { steered: false, secretRefused: false };
-    const cut = (interrupt = false) => void client.connection.call('cut', { call: call.id, interrupt }).catch(() => {});
+    const cut = (interrupt = false) => void client.call('cut', { call: call.id, interrupt }).catch(() => {});
     const stopListening = onInterruptions(
       call,
       () => cut(true),
@@ -72,12 +77,12 @@ export class Waits {
     try {
       let outcome = await begin(client, wait());
       const earlier = outcome.previous ?? [];
-      const notes = notesOn(outcome, !this.link.terminals.has(key));
+      const notes = notesOn(outcome, !this.machines.terminals.has(key));
       const meanwhile = [...earlier, outcome].flatMap((each) => each.meanwhile ?? []).join('\n');
       const texts: string[] = [];
-      for (const { output } of earlier) texts.push(await outputText(this.core.paths, call, output));
+      for (const { output } of earlier) texts.push(await outputText(machine, call, output));
       for (let asked: number | undefined; ; ) {
-        this.link.update(outcome.terminal);
+        this.machines.terminals.update(outcome.terminal);
         const { question } = outcome.terminal;
         const request = outcome.status === 'secret' && question !== asked && this.secrets.ask(call, outcome);
         if (request) {
@@ -86,7 +91,7 @@ export class Waits {
             if (answer === 'denied' && !over) cut();
           });
         }
-        texts.push(await outputText(this.core.paths, call, outcome.output));
+        texts.push(await outputText(machine, call, outcome.output));
         const cutShort = circumstances.steered || circumstances.secretRefused || call.stopped.aborted || left() === 0;
         if (!request || cutShort) break;
         // In yolo nobody may be there, so only a model that knows of the prompt and chooses to wait does so.
@@ -107,7 +112,7 @@ export class Waits {
     } finally {
       over = true;
       stopListening();
-      if (this.link.terminals.get(key)?.foreground) this.secrets.watch(call, key);
+      if (this.machines.terminals.get(key)?.foreground) this.secrets.watch(call, key);
       else this.secrets.unwatch(key);
     }
   }
@@ -141,7 +146,7 @@ export class Waits {
       text: sections.filter(Boolean).join('\n'),
       outcome: outcomeOf(outcome, String(call.input.terminal || MAIN)),
       committed: () => {
-        this.#committed.push(call.id);
+        this.#committed.get(this.machines.linkTo(key))?.push(call.id);
         if (isScreen) this.#screens.set(key, { viewer, text: output });
         else this.#screens.delete(key);
       },

@@ -1,14 +1,15 @@
 import type { Recalled, Revised } from '../../protocol/methods/workspaces.ts';
 import type { Conversation } from '../../storage/conversations.ts';
 import type { Run } from '../../storage/runs.ts';
+import { inspect } from '../../system/names.ts';
 import { isWithin } from '../../system/paths.ts';
+import type { Whereabouts } from '../core/copy-roots.ts';
 import type { Core } from '../core/core.ts';
 import { shownWorkspace } from '../sandbox/locate.ts';
 import { type Branch, Branching, type Unfinished } from './copies/branching.ts';
 import { Checks } from './copies/checks.ts';
 import { commitsIn } from './copies/commits.ts';
 import { Copies, type Progress } from './copies/copies.ts';
-import { inspect } from './plumbing/names.ts';
 import { type Picking, pick } from './revisions/pick.ts';
 import { type BranchRequest, pickBranch } from './revisions/pick-branch.ts';
 import { type Destination, keepCopy, recall, requireRecall } from './revisions/recalls.ts';
@@ -20,13 +21,16 @@ import { type ArchiveHandle, Archives } from './snapshots/archives.ts';
 import { type Project, projectOf } from './snapshots/project.ts';
 import { uncapturedChanges } from './snapshots/snapshot.ts';
 import { type Changes, changesOf } from './timeline/changes.ts';
-import { Recorder } from './timeline/recorder.ts';
+import { Recorder, type Sync } from './timeline/recorder.ts';
 import type { JobsOf } from './timeline/recovery.ts';
 import { recoverJournals } from './writing/journal.ts';
 
-/** What workspaces need of the terminals, which lie in a layer above. */
+/** What workspaces need of terminals and machines, which lie in layers above. */
 export interface Shells extends Pick<RevisionContext, 'closeShells'> {
   jobsOf: JobsOf;
+  sync: Sync;
+  /** As a `sync` both ways, for a command that a person waits for. */
+  catchUp(conversation: Whereabouts): Promise<void> | undefined;
 }
 
 type Work<T> = (handle: ArchiveHandle, project: Project) => Promise<T>;
@@ -42,22 +46,23 @@ export class Workspaces {
 
   constructor(
     private readonly core: Core,
-    { jobsOf, closeShells }: Shells,
+    private readonly shells: Shells,
   ) {
+    const { jobsOf, closeShells, sync } = shells;
     recoverJournals(core);
     this.#archives = new Archives(core);
     this.#copies = new Copies(core, this.#archives);
     this.#copies.sweep().catch(core.log);
     this.#checks = new Checks(core, this.#archives);
-    this.recorder = new Recorder(core, this.#archives, jobsOf);
+    this.recorder = new Recorder(core, this.#archives, jobsOf, sync);
     this.#branching = new Branching(core, this.#archives, this.recorder, this.#copies);
     this.#context = { ...core, recorder: this.recorder, closeShells };
     this.#archives.expire().catch(core.log);
   }
 
   /** Takes the checkpoint that a run starts from, also when it is resumed. Never rejects. */
-  beginRun(conversation: Conversation, run: Run | undefined): Promise<void> {
-    return this.recorder.begin(conversation, run, this.#filesReady(conversation));
+  beginRun(conversation: Conversation, run: Run | undefined, machineReady?: Promise<void>): Promise<void> {
+    return this.recorder.begin(conversation, run, Promise.all([this.#filesReady(conversation), machineReady]));
   }
 
   /** The conversation's copy, while it is still being made. */
@@ -68,13 +73,15 @@ export class Workspaces {
   /** Gives each of several conversations the same files in a copy of its own. */
   async branch(branch: Branch): Promise<void> {
     await this.#checks.recovered;
+    const parent = this.core.store.conversations.get(branch.from.id);
+    if (parent) await this.shells.catchUp(parent);
     return this.#branching.branch(branch);
   }
 
   /** Moves a new conversation into a copy of its workspace. */
   async moveToCopy(from: Conversation, progress: Progress): Promise<void> {
     const settle: Branch['settle'] = (id, where) => this.core.conversations.update(id, where);
-    await this.branch({ from, ids: [from.id], entry: null, progress, settle });
+    await this.branch({ from, ids: [from.id], lean: from.machine !== null, entry: null, progress, settle });
     this.warnIfUnmounted(from.id);
   }
 
@@ -177,7 +184,7 @@ export class Workspaces {
   async hasUnpickedChanges(conversation: Conversation, kept: boolean): Promise<boolean> {
     const { store } = this.core;
     const { id, origin } = conversation;
-    await this.#filesReady(conversation);
+    await this.#filesCurrent(conversation);
     const copy = store.workspaces.copyOf(id);
     if (!copy || !(await inspect(copy.root))) return false;
     const compare = async (handle: ArchiveHandle) => {
@@ -207,7 +214,7 @@ export class Workspaces {
   /** Keeps the commits in its copy for a recall, and with `withFiles` its changes too. Call it before `remove`. */
   async keepCopy(conversation: Conversation, withFiles: boolean): Promise<void> {
     const { store } = this.core;
-    await this.#filesReady(conversation);
+    await this.#filesCurrent(conversation);
     const copy = store.workspaces.copyOf(conversation.id);
     if (!copy || !(await inspect(copy.root))) return;
     await this.#archives.use(copy.home, async (handle) => {
@@ -238,8 +245,13 @@ export class Workspaces {
     return Promise.all([this.#checks.recovered, this.unfinishedCopyOf(conversation)?.done]);
   }
 
-  async #at<T>(conversation: Conversation, work: Work<T>): Promise<T> {
+  async #filesCurrent(conversation: Conversation): Promise<void> {
     await this.#filesReady(conversation);
+    await this.shells.catchUp(conversation);
+  }
+
+  async #at<T>(conversation: Conversation, work: Work<T>): Promise<T> {
+    await this.#filesCurrent(conversation);
     // The project is where its changes were recorded, even if the repository that marked its top is gone.
     const home = conversation.origin === null ? this.core.store.changeSets.lastHomeOf(conversation.id) : undefined;
     const isRecorded = home !== undefined && isWithin(home, conversation.workspace);
@@ -250,7 +262,7 @@ export class Workspaces {
   #revise<T>(conversation: Conversation, work: Work<T>): Promise<T> {
     return this.#at(conversation, async (handle, project) => {
       await this.#catchUp(project);
-      return work(handle, project);
+      return work(handle, project).finally(() => this.shells.catchUp(conversation));
     });
   }
 

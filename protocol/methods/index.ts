@@ -2,6 +2,7 @@ import type * as z from 'zod';
 import { conversationEvents, conversationMethods } from './conversations.ts';
 import { daemonEvents, daemonMethods } from './daemon.ts';
 import { doctorMethods } from './doctor.ts';
+import { machineMethods } from './machines.ts';
 import { mcpLoginMethods, mcpMethods } from './mcp.ts';
 import { modelMethods } from './models.ts';
 import { portMethods } from './ports.ts';
@@ -17,6 +18,7 @@ export const methods = {
   ...terminalMethods,
   ...workspaceMethods,
   ...modelMethods,
+  ...machineMethods,
   ...portMethods,
   ...setupMethods,
   ...mcpMethods,

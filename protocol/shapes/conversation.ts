@@ -71,6 +71,7 @@ export const RunOptions = z
     timeout: z.number().positive().describe('seconds'),
     on_request: z.enum(['wait', 'deny']),
     term: z.string().min(1),
+    on: z.string().min(1).describe('a machine from the config, for a new conversation or fork; it implies a copy'),
     allow: permissions.describe('allow rules; like the next two, it replaces what the conversation had'),
     allow_host: permissions.describe('hosts, as in `sandbox.hosts`'),
     until: z.string().min(1).max(100_000).describe('a command that must pass before the run is done'),

@@ -43,6 +43,7 @@ const NoticeKind = z
     'terminal',
     'workspace',
     'sandbox',
+    'machine',
     'mcp',
     'attachment',
     'situation',

@@ -2,7 +2,9 @@
 
 import { closeSync, openSync, readSync, statSync } from 'node:fs';
 import { attempt } from '../../base/errors.ts';
-import { PROC, type Process, readProc, threadsOf } from '../../system/proc.ts';
+import { isLinux } from '../../system/platform.ts';
+import { PROC, readProc, threadsOf } from '../../system/proc.ts';
+import type { Process } from '../../system/processes/table.ts';
 
 type Kind = 'read' | 'select' | 'poll' | 'epoll' | 'sleep';
 
@@ -35,7 +37,7 @@ const tables: Record<string, Record<number, Kind>> = {
   arm64: generic,
   riscv64: generic,
 };
-const syscalls = tables[process.arch];
+const syscalls = isLinux ? tables[process.arch] : undefined;
 
 /** The device number of /dev/tty, which is whatever terminal the process is on. */
 const OWN_TTY = 5 << 8;

@@ -1,10 +1,10 @@
-import { type Process, readProcess } from '../../system/proc.ts';
-import { membersOf } from '../../system/sessions.ts';
+import { processes } from '../../system/processes/index.ts';
+import type { Process } from '../../system/processes/table.ts';
 
 const isLater = (one: Process, other: Process) =>
   (Number(one.started) - Number(other.started) || one.pid - other.pid) > 0;
 
-/** The processes of a terminal's session, as the kernel tells it. Without /proc, nothing is known of them. */
+/** The processes of a terminal's session. */
 export class Jobs {
   /** The shell's process group. Under a sandbox, the shell is not the session's leader. */
   #shell: number | undefined;
@@ -16,9 +16,10 @@ export class Jobs {
    * so the older group wins.
    */
   findShell(): void {
+    processes.refresh();
     const group = this.#foregroundGroup;
     if (group === this.#shell) return;
-    const [known, seen] = [this.#shell, group].map((pid) => pid && readProcess(pid));
+    const [known, seen] = [this.#shell, group].map((pid) => pid && processes.get(pid));
     if (!known || (seen && isLater(known, seen))) this.#shell = group;
   }
 
@@ -28,21 +29,22 @@ export class Jobs {
 
   /** Whether anything has been started since the shell and still runs. True where that cannot be seen. */
   get any(): boolean {
-    const shell = this.#shell && readProcess(this.#shell);
+    processes.refresh();
+    const shell = this.#shell && processes.get(this.#shell);
     if (!shell) return true;
-    return membersOf(this.session).some((each) => isLater(each, shell));
+    return processes.membersOf(this.session).some((each) => isLater(each, shell));
   }
 
   /** The processes in the foreground process group. */
   foregroundProcesses(): Process[] | undefined {
     const group = this.#foregroundGroup;
-    return group === undefined ? undefined : membersOf(this.session).filter((each) => each.group === group);
+    return group === undefined ? undefined : processes.membersOf(this.session).filter((each) => each.group === group);
   }
 
   /** The process that names the foreground job. */
   leader(): Process | undefined {
     const group = this.#foregroundGroup;
-    const first = group === undefined ? undefined : (readProcess(group) ?? this.foregroundProcesses()?.[0]);
+    const first = group === undefined ? undefined : (processes.get(group) ?? this.foregroundProcesses()?.[0]);
     // For a subshell, a substitution or a script, name the program that it runs and not bash.
     return first?.name === 'bash' ? (this.foregroundProcesses()?.find(({ name }) => name !== 'bash') ?? first) : first;
   }
@@ -52,6 +54,6 @@ export class Jobs {
   }
 
   get #foregroundGroup(): number | undefined {
-    return readProcess(this.session)?.foreground;
+    return processes.get(this.session)?.foreground;
   }
 }

@@ -1,6 +1,6 @@
 // Which process of a job has its ear on the keyboard.
 
-import type { Process } from '../../system/proc.ts';
+import type { Process } from '../../system/processes/table.ts';
 import { keyboardWait } from './blocked.ts';
 import { treeOf } from './workload.ts';
 

@@ -2,7 +2,9 @@
 
 import { readdirSync, readFileSync } from 'node:fs';
 import { attempt } from '../../base/errors.ts';
-import { PROC, type Process, readProc, readProcess, readProcLink, threadsOf } from '../../system/proc.ts';
+import { PROC, readProcLink } from '../../system/proc.ts';
+import { processes } from '../../system/processes/index.ts';
+import type { Process } from '../../system/processes/table.ts';
 import type { Jobs } from './jobs.ts';
 
 /** Limits that keep inspecting a large build or server cheap. A server opens its ports early. */
@@ -21,13 +23,7 @@ const PORTS_FRESH_MS = 1000;
 export function treeOf(roots: Process[]): Process[] {
   const tree = new Map(roots.slice(0, MAX_PROCESSES).map((each) => [each.pid, each]));
   for (const pid of tree.keys()) {
-    const children = threadsOf(pid).flatMap(
-      (thread) => readProc(`${pid}/task/${thread}/children`)?.match(/\d+/g) ?? [],
-    );
-    for (const child of children.slice(0, MAX_PROCESSES - tree.size)) {
-      const found = readProcess(Number(child));
-      if (found && found.state !== 'Z') tree.set(found.pid, found);
-    }
+    for (const child of processes.childrenOf(pid).slice(0, MAX_PROCESSES - tree.size)) tree.set(child.pid, child);
   }
   return [...tree.values()];
 }

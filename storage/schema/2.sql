@@ -117,3 +117,13 @@ CREATE TABLE agent_sessions (
   last INTEGER NOT NULL,
   cost REAL NOT NULL
 ) STRICT, WITHOUT ROWID;
+
+-- The machine that a conversation's copy is on, and each copy's container. See storage/containers.ts.
+ALTER TABLE conversations ADD COLUMN machine TEXT;
+CREATE TABLE containers (
+  copy TEXT PRIMARY KEY,
+  machine TEXT NOT NULL,
+  settings TEXT NOT NULL,
+  env TEXT NOT NULL,
+  made INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;

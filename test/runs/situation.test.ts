@@ -38,7 +38,7 @@ test('what changes comes as a notice, once, behind a prefix that later runs and 
 });
 
 test('a run is told of a new day, and when its time is nearly up', () => {
-  const scope = { conversation: { mode: 'ask', term: null }, onRequest: 'wait' };
+  const scope = { conversation: { mode: 'ask', term: null, machine: null }, onRequest: 'wait' };
   const start = new Date(2030, 0, 1, 23, 58);
   const after = (seconds) =>
     presentSituation(scope, { seconds: 400, at: +start + 400_000 }, new Date(+start + seconds * 1000));

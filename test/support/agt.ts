@@ -1,4 +1,5 @@
 // The built CLI with a daemon, a home directory, a project and a scripted model of its own.
+
 import { execFileSync } from 'node:child_process';
 import { chmodSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -8,6 +9,7 @@ import { expect, onTestFinished } from 'vitest';
 import { findPaths } from '../../system/paths.ts';
 import { Client } from '../../system/rpc-client.ts';
 import { dial } from '../../system/socket.ts';
+import { ENGINE, enginePath, engineVariables, machineTable } from './engine.ts';
 import { startModel, steps } from './model.ts';
 import { isAlive, kill, processesOf, start } from './process.ts';
 import { inPty } from './pty.ts';
@@ -18,8 +20,8 @@ export const CLI = join(CHECKOUT, 'dist/agt.js');
 export const KEY = 'test-key-0123456789abcdef';
 
 const isRoot = process.getuid() === 0;
-/** For `describe.each(users)`: as root, tests can also run as an ordinary user. */
-export const users = isRoot ? ['root', 'ordinary'] : ['ordinary'];
+/** For `describe.each(users)`: as root, tests can also run as an ordinary user. The engine is root's alone. */
+export const users = isRoot ? ['root', ...(ENGINE ? [] : ['ordinary'])] : ['ordinary'];
 
 export const jsonLines = (text) =>
   text
@@ -50,7 +52,7 @@ export async function createAgt({
   const root = realpathSync(mkdtempSync(join(tmpdir(), 'agt-test-')));
   const [home, project, agtHome] = ['home', 'project', state].map((name) => join(root, name));
   for (const directory of [home, project, agtHome]) mkdirSync(directory, { recursive: true });
-  const identity = user === 'ordinary' && isRoot ? { uid: NOBODY, gid: NOBODY } : {};
+  const identity = user === 'ordinary' && isRoot && !ENGINE ? { uid: NOBODY, gid: NOBODY } : {};
   const cli = (identity.uid && process.env.READABLE_CLI) || CLI;
   const handOver = (path) => identity.uid && execFileSync('chown', ['-R', `${NOBODY}:${NOBODY}`, path]);
   const model = await startModel(script, { keepRequests });
@@ -73,7 +75,8 @@ export async function createAgt({
     model,
     paths: findPaths({ AGT_HOME: agtHome }),
     env: {
-      PATH: `${join(root, 'bin')}:${dirname(process.execPath)}:/usr/local/bin:/usr/bin:/bin`,
+      PATH: `${join(root, 'bin')}:${dirname(process.execPath)}:/opt/homebrew/bin:/usr/local/bin:/usr/bin:/bin${enginePath}`,
+      ...engineVariables,
       HOME: home,
       AGT_HOME: agtHome,
       SHELL: '/bin/bash',
@@ -87,7 +90,10 @@ export async function createAgt({
     /** Writes config.toml again. */
     configure(toml) {
       const provider = `[providers.test]\napi = "chat"\nbase_url = "${model.url}/v1"\napi_key_env = "TEST_KEY"\n`;
-      writeFileSync(agt.paths.config, `${/^model *=/m.test(toml) ? '' : 'model = "test/a"\n'}${toml}\n${provider}`);
+      writeFileSync(
+        agt.paths.config,
+        `${/^model *=/m.test(toml) ? '' : 'model = "test/a"\n'}${toml}\n${provider}${toml.includes('[machines.box]') ? '' : machineTable}`,
+      );
     },
     /** Writes `{ path: content }`, relative to the project. */
     write(contents) {
@@ -121,7 +127,11 @@ export async function createAgt({
     /** Has the model make these calls in turn, in a new conversation, and gives `{ id, results }`. */
     async perform(replies, flags = ['--mode', 'yolo'], options = {}) {
       model.script = steps(...replies);
-      const entries = jsonLines(await agt.ok(['run', '--json', ...flags, 'go'], options));
+      const entries = jsonLines(
+        await agt.ok(['run', '--json', ...flags, ...(ENGINE ? ['--on', 'box'] : []), 'go'], options),
+      );
+      // The test then finds its work in the project.
+      if (ENGINE) await agt.ok(['pick', entries.at(-1).conversation]);
       return {
         id: entries.at(-1).conversation,
         entries,
@@ -158,6 +168,9 @@ export async function createAgt({
 
     async close() {
       for (const each of started) each.kill();
+      const { stdout = '' } = ENGINE ? await agt.run(['machines', '--json']) : {};
+      const contained = JSON.parse(stdout || '[]').flatMap(({ conversations }) => conversations);
+      if (contained.length > 0) await agt.run(['rm', '--force', ...contained]);
       await agt.run(['daemon', 'stop', '--all']);
       model.close();
       for (const pid of processesOf(home)) kill(pid);

@@ -1,6 +1,6 @@
-import { spawn } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
 import { EventEmitter, once } from 'node:events';
-import { accessSync, constants, readdirSync, readFileSync } from 'node:fs';
+import { accessSync, constants, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 /** The path of a program on PATH, or undefined, for `test.skipIf(!which('vim'))`. */
@@ -52,7 +52,11 @@ export function start([file, ...args], { input, ...options } = {}) {
   return started;
 }
 
+const ps = (...args) => spawnSync('/bin/ps', args, { encoding: 'utf8', maxBuffer: Infinity }).stdout;
+const hasProc = existsSync('/proc/self');
+
 export function isAlive(pid) {
+  if (!hasProc) return /^[^Z]/.test(ps('-o', 'stat=', '-p', `${pid}`).trim());
   try {
     // A zombie's other threads can still hold its sockets open.
     return !/State:\s+[ZX].*Threads:\s+1\n/s.test(readFileSync(`/proc/${pid}/status`, 'utf8'));
@@ -63,6 +67,10 @@ export function isAlive(pid) {
 
 /** Processes that were started with this `HOME`, and so belong to the test that made it. */
 export function processesOf(home) {
+  if (!hasProc) {
+    const rows = ps('axeww', '-o', 'pid=', '-o', 'command=').split('\n');
+    return rows.filter((row) => `${row} `.includes(` HOME=${home} `)).map((row) => Number.parseInt(row, 10));
+  }
   const belongs = (pid) => {
     try {
       return readFileSync(`/proc/${pid}/environ`, 'latin1').split('\0').includes(`HOME=${home}`);

@@ -23,7 +23,7 @@ const offered = async (line, on = agt) =>
     .map((row) => row.split('\t')[0]);
 
 test.each([
-  ['a', ['answer', 'approve', 'attach']],
+  ['a', ['acp', 'answer', 'approve', 'attach']],
   ['--json l', ['log', 'login', 'logout', 'ls']],
   ['daemon st', ['start', 'status', 'stop']],
   ['run --mo', ['--mode', '--model']],

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { users } from '../support/agt.ts';
+import { ENGINE } from '../support/engine.ts';
 import { isAlive, which } from '../support/process.ts';
 import { ok, RUNNING, sharedAgt, startSession, statusOf, UNTIL_GO, WAITING } from './session.ts';
 
@@ -159,10 +160,10 @@ describe.each(users)('bash as %s', (user) => {
   });
 
   test('a deleted directory is left, and no command runs in the wrong one', async () => {
-    const { bash, directory } = await startSession(agt);
+    const { bash, sh, directory } = await startSession(agt);
     expect(await bash('mkdir a; cd a; rmdir ../a')).toContain(`now in ${directory}.`);
     await bash('mkdir b; cd b');
-    agt.sh(`rmdir ${directory}/b`);
+    sh('rmdir b');
     expect(await bash('touch astray')).toMatch(/did not run.*\[exit code 1\]$/s);
     expect(await bash('ls')).toBe(ok());
   });
@@ -173,20 +174,20 @@ describe.each(users)('bash as %s', (user) => {
   });
 
   test('a background job does not hold the call, and can be waited for', async () => {
-    const { bash, read, directory } = await startSession(agt);
+    const { bash, read, sh } = await startSession(agt);
     expect(await bash(`(${UNTIL_GO}; while :; do echo beat; sleep 0.01; done) & echo begun`)).toBe(ok('begun'));
     const heard = read({ until: 'beat' });
-    agt.sh(`touch ${directory}/go`);
+    sh('touch go');
     expect(await heard).toContain('beat');
     expect(await bash('echo through')).toMatch(/through.*\[exit code 0\]$/s);
   });
 
   test('a timeout kills nothing', async () => {
-    const { bash, read, directory } = await startSession(agt);
-    agt.sh(`mkfifo ${directory}/pipe`);
+    const { bash, read, sh } = await startSession(agt);
+    sh('mkfifo pipe');
     expect(await bash('echo first; cat pipe', { timeout: 0.1 })).toMatch(RUNNING);
     await expect.poll(() => bash('echo no')).toMatch(/^Error: cat is in the foreground/);
-    agt.sh(`echo second >${directory}/pipe`);
+    sh('echo second >pipe');
     expect(await read({ timeout: 60 })).toMatch(/^(first\n)?second\n\[exit code 0\]$/);
     expect(statusOf(await read({ timeout: 60 }))).toBe('[idle]');
   });
@@ -199,7 +200,7 @@ describe.each(users)('bash as %s', (user) => {
     expect(await bash(':')).toMatch(/^Error: cat is in the foreground/);
   });
 
-  test('a flood is cut to head and tail, and saved whole', async () => {
+  test.skipIf(ENGINE)('a flood is cut to head and tail, and saved whole', async () => {
     const { bash, id } = await startSession(agt);
     const result = await bash('seq 200000');
     expect(result.length).toBeLessThanOrEqual(16_000);
@@ -217,20 +218,20 @@ describe.each(users)('bash as %s', (user) => {
   });
 
   test('Ctrl+C ends the whole script, and unread keys never run', async () => {
-    const { bash, type, read, directory } = await startSession(agt);
+    const { bash, type, read, sh } = await startSession(agt);
     expect(await bash('cat\necho not-reached')).toMatch(WAITING);
     expect(await type('\\u0003')).toMatch(/^(\^C\n)?\[exit code 130\]$/);
     await bash(UNTIL_GO, { timeout: 0.1 });
     await type('touch stray\ntouch half', { timeout: 0.1 });
-    agt.sh(`touch ${directory}/go`);
+    sh('touch go');
     await read({ timeout: 60 });
     expect(await bash('ls')).toBe(ok('go'));
   });
 
   test('keys for a command that has ended are not typed', async () => {
-    const { bash, type, info, directory } = await startSession(agt);
+    const { bash, type, info, sh } = await startSession(agt);
     await bash(`${UNTIL_GO}; echo bye`, { timeout: 0.1 });
-    agt.sh(`touch ${directory}/go`);
+    sh('touch go');
     await expect.poll(info).toMatchObject({ state: 'idle' });
     expect(await type('touch stray\n')).toMatch(/^bye\n.*not typed.*\n\[exit code 0\]$/);
     expect(await bash('ls')).toBe(ok('go'));
@@ -243,9 +244,9 @@ describe.each(users)('bash as %s', (user) => {
   });
 
   test('keys for a program that ended with its shell do not reach the next one', async () => {
-    const { bash, type, read, info, directory } = await startSession(agt);
+    const { bash, type, read, info, sh } = await startSession(agt);
     await bash(`${UNTIL_GO}; exit 5`, { timeout: 0.1 });
-    agt.sh(`touch ${directory}/go`);
+    sh('touch go');
     await expect.poll(info).toMatchObject({ state: 'exited' });
     expect(await type('touch stray\n')).toMatch(/not typed.*\[exit code 5\]$/s);
     expect(statusOf(await read({}))).toBe('[idle]');
@@ -265,7 +266,7 @@ describe.each(users)('bash as %s', (user) => {
     expect(await type(`${'x'.repeat(5000)}\n`)).toMatch(/4096\n.*4,095.*\n\[exit code 0\]$/);
   });
 
-  test('a server in a second terminal, closed with all that it started', async () => {
+  test.skipIf(ENGINE)('a server in a second terminal, closed with all that it started', async () => {
     const { bash, tool, read, file, directory } = await startSession(agt);
     await bash('mkdir sub; cd sub');
     expect(await tool('new_terminal', { name: 'web' })).toContain(`${directory}/sub`);
@@ -340,7 +341,7 @@ describe('bash', () => {
     expect(await bash('history; ls -A ~')).toBe(ok());
   });
 
-  test('past 8 MB, the head and the last 8 MB are kept', async () => {
+  test.skipIf(ENGINE)('past 8 MB, the head and the last 8 MB are kept', async () => {
     const { bash } = await startSession(agt);
     const result = await bash("seq -f '%099.0f' 120000");
     expect(result).toMatch(/^0+1\n.*about [\d,]+ characters left out\. The last 8 MB.*0120000\n\[exit code 0\]$/s);
@@ -349,14 +350,14 @@ describe('bash', () => {
     expect(saved.endsWith('0120000\n')).toBe(true);
   });
 
-  test('secrets are redacted in saved output, and where a result is cut', async () => {
+  test.skipIf(ENGINE)('secrets are redacted in saved output, and where a result is cut', async () => {
     const secret = 'hush-0123456789-abcdefghij';
     const { bash } = await startSession(agt, { env: { SERVICE_TOKEN: secret } });
     const result = await bash('for i in {1..3000}; do printf %s "$SERVICE_TOKEN"; done');
     expect(result + readFileSync(/\/\S+\.txt/.exec(result)[0], 'utf8')).not.toMatch(/hush|ghij/);
   });
 
-  test.skipIf(!which('bwrap'))('a failure of the sandbox that a pipe hides is explained', async () => {
+  test.skipIf(ENGINE || !which('bwrap'))('a failure of the sandbox that a pipe hides is explained', async () => {
     const { bash } = await startSession(agt, { mode: 'auto' });
     expect(await bash('touch /usr/agt-x 2>&1 | tail -1')).toMatch(/sandbox: false.*\[exit code 0\]$/s);
   });

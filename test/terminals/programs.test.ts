@@ -1,5 +1,6 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { users } from '../support/agt.ts';
+import { ENGINE } from '../support/engine.ts';
 import { which } from '../support/process.ts';
 import { hasSshd, startSshd } from '../support/sshd.ts';
 import { ok, RUNNING, sharedAgt, startSession, statusOf, WAITING } from './session.ts';
@@ -49,8 +50,10 @@ describe.each(users)('real programs as %s', (user) => {
   });
 
   test.skipIf(!which('vim'))('git rebase -i', async () => {
-    const { bash, type, sees } = await startSession(agt, { env: { EDITOR: 'vim -u NONE -N' } });
-    await bash(`${REPOSITORY}; for n in a b c; do touch $n; git add $n; git commit -qm $n; done`);
+    const { bash, type, sees } = await startSession(agt);
+    await bash(
+      `export EDITOR='vim -u NONE -N'; ${REPOSITORY}; for n in a b c; do touch $n; git add $n; git commit -qm $n; done`,
+    );
     expect(await bash('git rebase -i HEAD~2')).toMatch(/pick \w+ (# )?b\npick \w+ (# )?c.*\[waiting for input: vim/s);
     await sees('pick');
     expect(await type('dd:wq\n', { timeout: 60 })).toMatch(/Successfully rebased.*\[exit code 0\]$/s);
@@ -89,7 +92,7 @@ describe.each(users)('real programs as %s', (user) => {
   });
 });
 
-describe('through ssh', () => {
+describe.skipIf(ENGINE)('through ssh', () => {
   const agt = sharedAgt();
 
   test.skipIf(!hasSshd)('a remote shell, a slow command and a remote password', async () => {
@@ -107,32 +110,5 @@ describe('through ssh', () => {
     await type('\n');
     await type('exit 4\n', { timeout: 0 });
     expect(statusOf(await read({ until: 'never printed' }))).toBe('[exit code 4]');
-  });
-});
-
-describe('without /proc', () => {
-  const agt = sharedAgt({ env: { AGT_PROC: '/nonexistent' } });
-
-  test('ends, prompts and passwords are still told', async () => {
-    const { bash, type } = await startSession(agt);
-    expect(await bash('echo working; sleep 0.8; echo done')).toBe(ok('working\ndone'));
-    expect(await bash("read -p 'Go on? ' a; echo $a")).toBe('Go on?\n[waiting for input: read, judging by its quiet]');
-    expect(await type('yes\n')).toBe(ok('Go on? yes\nyes'));
-    expect(await bash("read -sp 'Key ' a")).toMatch(/\[waiting for a secret/);
-    expect(statusOf(await type('\\u0003'))).toBe('[exit code 130]');
-  });
-
-  test('a program that reads without a prompt only seems to run', async () => {
-    const { bash, tool } = await startSession(agt);
-    expect(await bash('cat', { timeout: 0.6 })).toMatch(RUNNING);
-    expect(await bash('echo')).toMatch(/^Error: cat is in the foreground/);
-    await tool('close_terminal', {});
-    expect(await bash('echo new')).toBe(ok('new'));
-  });
-
-  test.skipIf(!which('vim'))('a full-screen program waits', async () => {
-    const { bash, type } = await startSession(agt);
-    expect(await bash('vim -u NONE')).toMatch(WAITING);
-    await type(':q\n');
   });
 });

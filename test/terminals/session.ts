@@ -1,6 +1,8 @@
 // Lets a test play the model by hand: each call goes through a real run, and returns what the model would read.
+
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { createAgt } from '../support/agt.ts';
+import { ENGINE } from '../support/engine.ts';
 import { call } from '../support/model.ts';
 
 /** One agt for the enclosing `describe`. The returned object is filled in before its first test. */
@@ -30,7 +32,8 @@ export async function startSession(agt, { env = {}, ...options } = {}) {
   };
   let made = 0;
   const session = {
-    directory,
+    /** As its shells see it. */
+    directory: ENGINE ? `/var/tmp/work/w${serial}` : directory,
     /** The last request that the model got. */
     request: undefined,
     tool(name, args) {
@@ -41,7 +44,14 @@ export async function startSession(agt, { env = {}, ...options } = {}) {
     bash: (command, rest) => session.tool('bash', { command, ...rest }),
     type: (input, rest) => session.tool('write_terminal', { input, ...rest }),
     read: (args) => session.tool('read_terminal', args),
-    file: (path) => agt.read(`${directory}/${path}`),
+    file: (path) => session.sh(`cat '${path}'`),
+    /** Runs a command beside its terminals, as another program there would. */
+    sh: (command) =>
+      ENGINE
+        ? agt.sh(`${ENGINE} exec -i -w ${session.directory} agt-${session.id} bash -ec "$RUN"`, {
+            env: { RUN: command },
+          })
+        : agt.sh(command, { cwd: directory }),
     /** Reads until the screen holds `text`, for programs that draw in several bursts. */
     async sees(text) {
       await expect.poll(session.screen).toContain(text);
@@ -61,12 +71,13 @@ export async function startSession(agt, { env = {}, ...options } = {}) {
   const { id } = await daemon.call('conversation.create', {
     prompt: 'go',
     caller,
-    options: { mode: 'yolo', ...options },
+    options: { mode: 'yolo', on: ENGINE && 'box', ...options },
   });
   onTestFinished(async () => {
     await daemon.call('conversation.remove', { conversations: [id], force: true }).catch(() => {});
     daemon.close();
   });
+  if (ENGINE) await daemon.call('terminal.attach', { terminal: id, caller });
   return Object.assign(session, { id, daemon, caller });
 }
 

@@ -1,4 +1,5 @@
 // What a result says of a program that has not ended. The cases that take seconds are in waiting.slow.test.ts.
+
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { placeholder } from '../../daemon/core/redact.ts';
@@ -7,6 +8,7 @@ import { strokesOf } from '../../pty-host/pacing.ts';
 import { highlightsOf } from '../../pty-host/screen/highlights.ts';
 import { showsPrompt } from '../../pty-host/screen/prompts.ts';
 import { Screen } from '../../pty-host/screen/screen.ts';
+import { ENGINE } from '../support/engine.ts';
 import { call } from '../support/model.ts';
 import { which } from '../support/process.ts';
 import { ok, RUNNING, sharedAgt, startSession, statusOf, UNTIL_GO } from './session.ts';
@@ -61,13 +63,13 @@ describe('asking and listening', () => {
   });
 
   test('a timed read waits past a wait that was reported, for the next one', async () => {
-    const { bash, read, directory } = await startSession(agt);
+    const { bash, read, sh } = await startSession(agt);
     await bash(`(${UNTIL_GO}; echo news) & cat`);
     const began = performance.now();
     expect(await read({ timeout: 0.4 })).toBe('[waiting for input: cat]');
     expect(performance.now() - began).toBeGreaterThanOrEqual(400);
     const next = read({ timeout: 600 });
-    agt.sh(`touch ${directory}/go`);
+    sh('touch go');
     expect(await next).toBe('news\n[waiting for input: cat]');
   });
 
@@ -90,27 +92,27 @@ describe('asking and listening', () => {
 describe('output between calls', () => {
   const MEANWHILE = '[meanwhile: printed before this call]';
 
-  test("a background job's follows the next command's own, once, and redacted", async () => {
-    const { bash, screen, directory } = await startSession(agt, { env: { MY_TOKEN: 'hush-0123456789-abc' } });
+  test.skipIf(ENGINE)("a background job's follows the next command's own, once, and redacted", async () => {
+    const { bash, screen, sh } = await startSession(agt, { env: { MY_TOKEN: 'hush-0123456789-abc' } });
     await bash(`(${UNTIL_GO}; echo "crashed with $MY_TOKEN"; echo bye$((1+1))) &`);
-    agt.sh(`touch ${directory}/go`);
+    sh('touch go');
     await expect.poll(screen).toContain('bye2');
     expect(await bash('wait; echo own')).toBe(ok(`own\n${MEANWHILE}\ncrashed with ${placeholder}\nbye2`));
     expect(await bash('echo next')).toBe(ok('next'));
   });
 
   test('so does the end of a command that nobody read', async () => {
-    const { bash, info, directory } = await startSession(agt);
+    const { bash, info, sh } = await startSession(agt);
     await bash(`${UNTIL_GO}; echo late; (exit 3)`, { timeout: 0.1 });
-    agt.sh(`touch ${directory}/go`);
+    sh('touch go');
     await expect.poll(info).toMatchObject({ state: 'idle' });
     expect(await bash('echo own')).toBe(ok(`own\n${MEANWHILE}\nlate\n[The previous command had ended with code 3.]`));
   });
 
   test('of a flood, the end is kept', async () => {
-    const { bash, type, screen, directory } = await startSession(agt);
+    const { bash, type, screen, sh } = await startSession(agt);
     await bash(`(${UNTIL_GO}; seq 100000) &`);
-    agt.sh(`touch ${directory}/go`);
+    sh('touch go');
     await expect.poll(screen).toContain('\n100000');
     const result = await type('echo own\n');
     expect(result).toMatch(/^own\n\[meanwhile: the end[^\n]*\n\d{5}\n.*\n100000\n\[exit code 0\]$/s);
@@ -175,7 +177,7 @@ describe('paced keys', () => {
   });
 });
 
-test('a cut result keeps the error lines of its middle, and says which lines it left out', async () => {
+test.skipIf(ENGINE)('a cut result keeps the error lines of its middle, and says which lines it left out', async () => {
   const { bash } = await startSession(agt);
   const middle = ['a.c:7: error: no x', 'cc -Werror error.c', 'test_failed ... ok', '0 failed', 'KeyError: 3'];
   const result = await bash(`seq 9000; printf '%s\\n' ${middle.map((line) => `'${line}'`).join(' ')}; seq 9006 20000`);
@@ -202,13 +204,13 @@ describe('a password prompt', () => {
   });
 
   test('that comes between calls is a request too', async () => {
-    const { bash, directory } = await startSession(agt);
+    const { bash, sh } = await startSession(agt);
     expect(await bash(`${UNTIL_GO}; ${ASK}`, { timeout: 0.1 })).toMatch(RUNNING);
-    agt.sh(`touch ${directory}/go`);
+    sh('touch go');
     expect(await agt.request()).toMatchObject({ kind: 'secret', reason: 'Password:' });
   });
 
-  test('outlives the run, and so does the one after a wrong answer', async () => {
+  test.skipIf(ENGINE)('outlives the run, and so does the one after a wrong answer', async () => {
     const command = `until ${ASK}; [ "$p" = right ]; do echo no; done; touch let-in`;
     await agt.perform([call('bash', { command })]);
     for (const input of ['wrong\n', 'right\n']) await agt.ok(['answer', (await agt.request()).id], { input });

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { openStore } from '../../storage/store.ts';
 import { KEY, useAgt } from '../support/agt.ts';
+import { ENGINE } from '../support/engine.ts';
 import { bash, call, steps } from '../support/model.ts';
 import { start, which } from '../support/process.ts';
 import { edit, read, sharedAgt, write } from './support.ts';
@@ -194,7 +195,7 @@ test('says where the near matches of a missed or ambiguous edit are', async () =
   expect(agt.read('total.js')).toBe(source.replaceAll('let sum', 'var n'));
 });
 
-test('does not overwrite what changed since it was read, even after a restart', async () => {
+test.skipIf(ENGINE)('does not overwrite what changed since it was read, even after a restart', async () => {
   agt.write({ 'shared.txt': 'mine\n' });
   const { id } = await agt.perform([read('shared.txt')]);
   agt.write({ 'shared.txt': 'mine\ntheirs\n' });
@@ -213,7 +214,7 @@ test('does not overwrite what changed since it was read, even after a restart', 
   ]);
 });
 
-test('does not overwrite what changed since it was approved', async () => {
+test.skipIf(ENGINE)('does not overwrite what changed since it was approved', async () => {
   agt.write({ 'asked.txt': 'old\n' });
   const done = agt.perform([write('asked.txt', 'new\n')], ['--mode', 'ask']);
   const request = await agt.request();
@@ -236,7 +237,7 @@ test('never writes the placeholder, but edits beside a secret', async () => {
   expect(JSON.stringify(entries)).not.toContain(KEY);
 });
 
-test('changes only regular text files', async () => {
+test.skipIf(ENGINE)('changes only regular text files', async () => {
   agt.sh(String.raw`mkdir folder; mkfifo fifo; printf 'a\0b' > blob`);
   expect(await results(...['folder', 'fifo', 'blob', 'fresh/'].map((path) => write(path, 'x')))).toEqual(
     ['directory', 'FIFO', 'binary', "file's name"].map((text) => expect.stringMatching(`^Error: .*${text}`)),
@@ -244,7 +245,7 @@ test('changes only regular text files', async () => {
   agt.sh('rm fifo');
 });
 
-test('a missed edit tells nothing of a file that may not be read', async () => {
+test.skipIf(ENGINE)('a missed edit tells nothing of a file that may not be read', async () => {
   agt.write({ '.env': 'PASSWORD=swordfish\n', '../home/diary': 'PASSWORD=swordfish\n' });
   const guesses = ['.env', '~/diary'].flatMap((path) => [
     edit(path, 'PASSWORD=sw', 'x'),
@@ -257,7 +258,7 @@ test('a missed edit tells nothing of a file that may not be read', async () => {
   }
 });
 
-test.skipIf(!which('bwrap'))('a directory that keeps turning into a link leads nowhere outside', async () => {
+test.skipIf(ENGINE || !which('bwrap'))('a directory that keeps turning into a link leads nowhere outside', async () => {
   agt.write({ 'racy/file': 'inside', '../home/.ssh/file': 'private' });
   const swap = `const { renameSync: move, symlinkSync } = require('fs');
     symlinkSync(process.argv[1], 'link');

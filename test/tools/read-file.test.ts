@@ -2,6 +2,7 @@ import { linkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { KEY } from '../support/agt.ts';
+import { ENGINE } from '../support/engine.ts';
 import { bash } from '../support/model.ts';
 import { edit, read, sharedAgt, write } from './support.ts';
 
@@ -9,7 +10,7 @@ const agt = sharedAgt({ env: { DEPLOY_TOKEN: 'deploy-5f2c9a7e41' } });
 const results = async (...replies) => (await agt.perform(replies)).results;
 const numbered = (count, end = '\n') => Array.from({ length: count }, (_, at) => `line ${at + 1}${end}`).join('');
 
-test('gives a small file as it is, by any spelling of its path', async () => {
+test.skipIf(ENGINE)('gives a small file as it is, by any spelling of its path', async () => {
   agt.write({ 'src/a.txt': 'one\n\ttwo\n', 'empty.txt': '', '../home/note.txt': 'at home' });
   const paths = ['src/a.txt', './src/../src/a.txt', join(agt.project, 'src/a.txt'), `file://${agt.project}/src/a.txt`];
   expect(await results(...[...paths, 'empty.txt', '~/note.txt'].map((path) => read(path)))).toEqual([
@@ -84,7 +85,7 @@ test('replaces keys and secret variables before the model or the transcript gets
   expect(agt.model.requests.at(-1).raw).not.toContain('deploy-5f2c9a7e41');
 });
 
-test('answers at once for what is not a text file', async () => {
+test.skipIf(ENGINE)('answers at once for what is not a text file', async () => {
   agt.write({ 'a.out': Buffer.from('7f454c460201010000000000', 'hex'), 'README.md': '' });
   agt.sh('mkfifo pipe && ln -s loop loop');
   const paths = ['a.out', 'pipe', '/dev/zero', 'loop', 'readme.md', 'README.md/x', 'a\0b', 'n'.repeat(300)];
@@ -103,7 +104,7 @@ test('answers at once for what is not a text file', async () => {
   agt.sh('rm pipe loop');
 });
 
-test("never opens agt's keys or database, even in yolo mode", async () => {
+test.skipIf(ENGINE)("never opens agt's keys or database, even in yolo mode", async () => {
   await agt.ok(['login', 'openai'], { input: 'sk-stored-0123456789\n' });
   agt.sh(`ln -s '${agt.paths.keys}' innocent.txt`);
   linkSync(agt.paths.keys, join(agt.project, 'hard.txt'));

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { ENGINE } from '../support/engine.ts';
 import { which } from '../support/process.ts';
 import { release, shareAgt } from './support.ts';
 
@@ -112,7 +113,7 @@ describe('compare', () => {
     await expect.poll(() => p.sh(`ps -eo args | grep -cx "${nap}" || true`)).toBe('0');
   });
 
-  test.skipIf(!which('bwrap'))("runs a check in the contestant's sandbox", async () => {
+  test.skipIf(ENGINE || !which('bwrap'))("runs a check in the contestant's sandbox", async () => {
     const p = project();
     const id = await p.work('true', '--copy', '--mode', 'auto');
     const [row] = await p.json(

@@ -1,8 +1,10 @@
 // A model that runs its message as a shell command, and projects for it to work in.
+
 import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { createAgt } from '../support/agt.ts';
+import { ENGINE } from '../support/engine.ts';
 import { bash, call, gate } from '../support/model.ts';
 
 const gates = new Map();
@@ -79,6 +81,8 @@ export function projectOf(agt, setup = ':') {
   return project;
 }
 
+const placed = (args) => (ENGINE && args[0] === 'race' ? [...args, '--on', 'box'] : args);
+
 export function at(agt, path) {
   const here = { cwd: path };
   const project = {
@@ -98,9 +102,9 @@ export function at(agt, path) {
         lift: () => agt.sh(`timeout 60 sh -c 'echo > ${fifo}'`),
       };
     },
-    run: (...args) => agt.run(args, here),
-    ok: (...args) => agt.ok(args, here),
-    json: (...args) => agt.json(args, here),
+    run: (...args) => agt.run(placed(args), here),
+    ok: (...args) => agt.ok(placed(args), here),
+    json: (...args) => agt.json(placed(args), here),
     /** Runs the commands in a new conversation, and gives its id. */
     async work(commands, ...flags) {
       const output = await project.ok('run', '--json', ...flags, `do ${commands}`);

@@ -4,7 +4,7 @@ import { caller, connect, target } from '../../client/connect.ts';
 import { withProgress } from '../../client/progress.ts';
 import { defineCommand } from '../../command.ts';
 import { fileOption, readFiles } from '../../files.ts';
-import { commonRunOptions, optionalId, readRunOptions, textOption } from '../../options.ts';
+import { commonRunOptions, onOption, optionalId, readRunOptions, textOption } from '../../options.ts';
 import { print, printJson, say } from '../../print/output.ts';
 import { err } from '../../print/style.ts';
 import { truncate } from '../../print/width.ts';
@@ -31,6 +31,7 @@ export const fork = defineCommand({
         model: modelsOption,
         prompt: { ...textOption('Go on from the present with this message; `-` stands for stdin'), alias: 'p' },
         file: fileOption,
+        on: onOption,
         at: textOption('Take on the first message (`start`), or the one with this entry id'),
         // A fork never follows, but scripts pass -d to whatever starts a run.
         detach: { alias: 'd', type: 'boolean', hidden: true },

@@ -6,7 +6,7 @@ import { markRead } from '../../client/read.ts';
 import { stopOnSignals } from '../../client/signals.ts';
 import { defineCommand } from '../../command.ts';
 import { fileOption, readFiles } from '../../files.ts';
-import { commonRunOptions, detachOption, readCreationOptions, textOption } from '../../options.ts';
+import { commonRunOptions, detachOption, onOption, readCreationOptions, textOption } from '../../options.ts';
 import { print, printJson, say } from '../../print/output.ts';
 import { ranked, showStandings } from '../../print/standings.ts';
 import { err } from '../../print/style.ts';
@@ -31,6 +31,7 @@ export const race = defineCommand({
         directory: { ...textOption('Copy this directory'), alias: 'C' },
         tools: textOption('Only these tools, such as bash,read_file'),
         file: fileOption,
+        on: onOption,
         ...checkOptions,
         first: { type: 'boolean', describe: 'Stop the others once one finishes and passes the check' },
         judge: judgeOption,

@@ -2,6 +2,7 @@ import type { ClientRequest, IncomingMessage, RequestOptions } from 'node:http';
 import { ReadableStream as WebStream } from 'node:stream/web';
 import type { Environment } from '../../../base/environment.ts';
 import { systemCode } from '../../../base/errors.ts';
+import { yieldIfDue } from '../../../base/yield.ts';
 import { version } from '../../../protocol/version.ts';
 import type { Api } from '../../config/schema.ts';
 import { abbreviateMedia } from '../attachments/media.ts';
@@ -61,6 +62,7 @@ export class HttpExchange {
     const { provider, key, env, extraBody } = this.connection;
     const url = new URL(address);
     if (provider.query) url.search += `${url.search && '&'}${provider.query}`;
+    await yieldIfDue();
     const body = json && finishBody(json, extraBody);
     const headers = {
       'user-agent': `agt/${version}`,
@@ -74,6 +76,7 @@ export class HttpExchange {
     this.onSend?.(this.recording);
     try {
       const route = await routeTo(url, env);
+      await yieldIfDue();
       this.signal.throwIfAborted();
       this.signal.addEventListener('abort', this.#abort);
       const silence = () => this.#fail(new Error(`nothing arrived for ${provider.stallSeconds} s`));
@@ -120,6 +123,7 @@ export class HttpExchange {
         this.recording.add(chunk);
         if (this.recording.isEndless) throw new Error('the response does not end');
         yield chunk;
+        await yieldIfDue();
       }
       this.#request = undefined;
       if (this.recording.fault) throw this.recording.fault;

@@ -1,6 +1,8 @@
+import { isLinux } from '../../../system/platform.ts';
 import type { Reach } from '../proof/reach.ts';
 import type { Launcher } from '../proved.ts';
 import { brief, Unproved } from '../shell/unproved.ts';
+import { checkAsBsd } from './bsd.ts';
 import { filePrograms } from './files.ts';
 import { findPrograms } from './find.ts';
 import { gitPrograms, splitGit } from './git.ts';
@@ -44,6 +46,7 @@ export async function checkCommand(words: string[], context: CheckContext): Prom
     first === 'git' ? splitGit(words) : { name: first, args: words.slice(1), directories: [] };
   const program = first.includes(' ') ? undefined : byName.get(name);
   if (!program) throw new Unproved(`${brief(name)} is not known to only read`);
+  if (!isLinux) checkAsBsd(name, program, args);
   const isMissing = !program.builtin && context.launcher.find(first, context.reach) === undefined;
 
   const reach = directories.reduce((from, directory) => from.from(directory), context.reach);

@@ -1,7 +1,7 @@
 // How each kind of shell is started so that it prints marks, and what is staged for it to run.
 
 import { randomUUID } from 'node:crypto';
-import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import type { Environment } from '../../../base/environment.ts';
 import { quote } from '../../../base/shell-quote.ts';
@@ -44,13 +44,6 @@ const without = (env: Environment, unwanted: RegExp) =>
 const newToken = () => randomUUID().slice(-12);
 const carryFile = (dir: string) => join(terminalFiles(dir).scratch, 'carry');
 
-/** Creates a terminal's directories. Empties the scratch one, since a sandboxed shell may have planted files there. */
-export function prepareDirectory(dir: string): void {
-  const { scripts, scratch } = terminalFiles(dir);
-  rmSync(scratch, { recursive: true, force: true });
-  for (const each of [scripts, scratch]) mkdirSync(each, { recursive: true, mode: 0o700 });
-}
-
 function writeScript(dir: string, name: string, parts: string[]): string {
   const path = join(terminalFiles(dir).scripts, name);
   writeFileSync(path, parts.join('\n'), { mode: 0o600 });
@@ -63,8 +56,14 @@ const terminalEnvironment = (dir: string, env: Environment): Environment => ({
   [TERMINAL_MARKER]: dir,
 });
 
-export async function agentShell(dir: string, callers: Environment, restore: Exports, init: Init): Promise<Start> {
-  const bash = await findBash();
+/** `rc` must be written to the terminal's directory, on whichever machine that is. */
+export function agentShell(
+  bash: string,
+  dir: string,
+  callers: Environment,
+  restore: Exports,
+  init: Init,
+): Start & { rc: string } {
   const { staged, exports } = terminalFiles(dir);
   const token = newToken();
   const rc = [...assign({ token, staged, exports_file: exports }), hooks, agentRc, ...initScript(init), RESTORE];
@@ -72,14 +71,20 @@ export async function agentShell(dir: string, callers: Environment, restore: Exp
     ...(callers.LANG || callers.LC_ALL || callers.LC_CTYPE ? {} : { LANG: 'C.UTF-8' }),
     ...without(terminalEnvironment(dir, callers), ofCallersShell),
     ...Object.fromEntries(pagers.map((name) => [name, 'cat'])),
-    ENV: writeScript(dir, 'rc', rc).replace(/[$`\\]/g, '\\$&'),
+    ENV: terminalFiles(dir).rc.replace(/[$`\\]/g, '\\$&'),
     HISTFILE: '/dev/null',
     INPUTRC: '/dev/null',
     // Exports are restored by a script that the shell runs, so that they cannot affect the programs that set up the
     // sandbox.
     _AGT_RESTORE: restoreScript(restore),
   };
-  return { argv: [bash.path, '--posix', '-i'], env, marks: { token, trigger: BASH_TRIGGER }, dialect: 'bash' };
+  return {
+    argv: [bash, '--posix', '-i'],
+    env,
+    marks: { token, trigger: BASH_TRIGGER },
+    dialect: 'bash',
+    rc: rc.join('\n'),
+  };
 }
 
 function initScript({ files, keyVariables }: Init): string[] {

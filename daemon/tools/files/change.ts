@@ -1,25 +1,26 @@
 import { onlyReads } from '../../../protocol/modes.ts';
 import type { Action } from '../../core/action.ts';
-import type { Core } from '../../core/core.ts';
 import { hasPlaceholder, placeholder } from '../../core/redact.ts';
 import type { ToolCall } from '../../core/tool-call.ts';
 import { below, ownDirectories } from '../../sandbox/locate.ts';
 import { defineTool, type Tool } from '../tool.ts';
-import { hashOf, MAX_WHOLE_BYTES, notAFile, readBytes } from './content.ts';
-import { replace, withFile } from './disk.ts';
+import { hashOf, MAX_WHOLE_BYTES, notAFile } from './content.ts';
 import { missing, noteOnShell } from './missing.ts';
 import { hasCutLine } from './page.ts';
 import { addedBy, type Change, plan } from './plan.ts';
-import { findTarget, rethrowFor, type Target } from './target.ts';
+import type { FileContext } from './target.ts';
+import { findTarget, rethrowFor, type Target, targetToJudge, targetToUse } from './target.ts';
 
 export interface Changer<Input> extends Omit<Tool<Input>, 'effect' | 'needs' | 'run' | 'recover'> {
   changeOf(input: Input): Change;
 }
 
 /** A tool that changes one file: in one step, only as it was approved, and never twice. */
-export function changeTool<Input extends { path: string }>(core: Core, { changeOf, ...tool }: Changer<Input>): Tool {
+export function changeTool<Input extends { path: string }>(
+  core: FileContext,
+  { changeOf, ...tool }: Changer<Input>,
+): Tool {
   const { seenFiles } = core.store;
-  const targetOf = ({ path }: Input, { scope }: ToolCall) => findTarget(core, scope, path, 'write');
 
   async function prepare(input: Input, target: Target, { scope }: ToolCall, wantsDiff: boolean) {
     const change = changeOf(input);
@@ -38,7 +39,7 @@ export function changeTool<Input extends { path: string }>(core: Core, { changeO
     const note = file
       ? replaces && seen === null && `It replaced a file of ${file.bytes.length} bytes that you had not read.`
       : await noteOnShell(core, scope, input.path);
-    return { ...planned, stats: file?.stats, isStale, report: [planned.report, note].filter(Boolean).join(' ') };
+    return { ...planned, facts: file?.facts, isStale, report: [planned.report, note].filter(Boolean).join(' ') };
   }
 
   return defineTool<Input, Extract<Action, { kind: 'read' | 'write' }>>({
@@ -48,7 +49,7 @@ export function changeTool<Input extends { path: string }>(core: Core, { changeO
     async needs(input, call) {
       refuseStandIns(addedBy(changeOf(input)));
       if (/(^|\/)\.{0,2}$/.test(input.path)) throw new Error(`"${input.path}" does not end in a file's name. Add one.`);
-      const target = targetOf(input, call);
+      const target = await targetToJudge(core, call, input.path, 'write');
       const { conversation } = call.scope;
       const { mode } = conversation;
       const path = target.shown;
@@ -65,15 +66,16 @@ export function changeTool<Input extends { path: string }>(core: Core, { changeO
 
     async run(input, call, permit) {
       const { id } = call.scope.conversation;
-      const target = targetOf(input, call);
+      const target = await targetToUse(core, call, input.path, 'write');
       const overtaken = new Error(`${target.name} changed just now, so nothing was written. Read it again first.`);
       if (permit?.action.path !== target.shown) throw overtaken;
-      const { stats, before, after, bytes, report, isStale } = await prepare(input, target, call, false);
+      const { facts, before, after, bytes, report, isStale } = await prepare(input, target, call, false);
       if (permit.action.kind !== 'write' || permit.action.before !== before) throw overtaken;
 
       if (after !== before) {
         seenFiles.intend(id, target.shown, { call: call.id, before, after });
-        if (!(await replace(target.real, bytes, stats, `${id}-${call.id}`).catch(rethrowFor(target)))) throw overtaken;
+        if (!(await target.disk.replace(target.real, bytes, facts, `${id}-${call.id}`).catch(rethrowFor(target))))
+          throw overtaken;
       }
       // An edit does not show the model what else has changed, so write_file must still not replace that.
       if (!isStale) seenFiles.see(id, target.shown, after);
@@ -82,7 +84,7 @@ export function changeTool<Input extends { path: string }>(core: Core, { changeO
 
     async recover(input, call) {
       const { id } = call.scope.conversation;
-      const target = targetOf(input, call);
+      const target = await findTarget(core, call.scope, input.path, 'write');
       const intent = seenFiles.get(id, target.shown);
       if (intent?.call !== call.id) return undefined;
       const file = await load(target);
@@ -109,12 +111,14 @@ function refuseStandIns(text: string): void {
 }
 
 function load(target: Target) {
-  return withFile(target.real, async (opened) => {
-    if (opened.kind === 'missing') return undefined;
-    if (opened.kind !== 'file') throw notAFile(target, opened.kind);
-    const { handle, stats } = opened;
-    if (stats.size > MAX_WHOLE_BYTES)
-      throw new Error(`${target.name} is over 16 MB. Change it with a command, such as sed.`);
-    return { stats, bytes: await readBytes(handle, 0, MAX_WHOLE_BYTES) };
-  }).catch(rethrowFor(target));
+  return target.disk
+    .withFile(target.real, async (opened) => {
+      if (opened.kind === 'missing') return undefined;
+      if (opened.kind !== 'file') throw notAFile(target, opened.kind);
+      const { read, facts } = opened;
+      if (facts.size > MAX_WHOLE_BYTES)
+        throw new Error(`${target.name} is over 16 MB. Change it with a command, such as sed.`);
+      return { facts, bytes: await read(0, MAX_WHOLE_BYTES) };
+    })
+    .catch(rethrowFor(target));
 }

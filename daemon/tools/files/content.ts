@@ -1,7 +1,6 @@
 import { createHash } from 'node:crypto';
-import type { FileHandle } from 'node:fs/promises';
+import type { Opened } from '../../../system/disk.ts';
 import { decode, encodingOf } from '../../../system/encoding.ts';
-import type { Opened } from './disk.ts';
 import type { Target } from './target.ts';
 
 /**
@@ -15,19 +14,6 @@ export const tooBig = (): Error => new Error('The file would grow past 16 MB. Us
 const SNIFFED = 8000;
 
 export const hashOf = (bytes: Uint8Array): string => createHash('sha256').update(bytes).digest('base64url');
-
-/** Up to `length` bytes. The size that a file reports is only a hint: those in `/proc` say 0. */
-export async function readBytes(handle: FileHandle, start: number, length: number): Promise<Buffer> {
-  const chunks: Buffer[] = [];
-  for (let size = 0; size < length; ) {
-    const buffer = Buffer.allocUnsafe(Math.min(length - size, Math.max(size, 64 * 1024)));
-    const { bytesRead } = await handle.read(buffer, 0, buffer.length, start + size);
-    if (bytesRead === 0) break;
-    chunks.push(buffer.subarray(0, bytesRead));
-    size += bytesRead;
-  }
-  return Buffer.concat(chunks);
-}
 
 /** Throws if the file is binary. `bytes` may be only the start of a file of this `size`. */
 export function textOf(name: string, bytes: Uint8Array, size = bytes.length): { text: string; encoding: string } {

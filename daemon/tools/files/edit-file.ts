@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import type { Core } from '../../core/core.ts';
 import { type Arguments, coerce, rename } from '../arguments.ts';
 import type { Tool } from '../tool.ts';
 import { changeTool } from './change.ts';
+import type { FileContext } from './target.ts';
 import { pathAliases } from './target.ts';
 
 /** Each is one more pass over the file. */
@@ -25,7 +25,7 @@ const input = z.object({
     .optional(),
 });
 
-export const editFileTool = (core: Core): Tool =>
+export const editFileTool = (core: FileContext): Tool =>
   changeTool(core, {
     name: 'edit_file',
     description:

@@ -1,63 +1,72 @@
-import type { Dirent } from 'node:fs';
 import * as z from 'zod';
+import type { Listed } from '../../../protocol/machine.ts';
+import type { Opened } from '../../../system/disk.ts';
 import type { Action, Permit } from '../../core/action.ts';
-import type { Core } from '../../core/core.ts';
 import type { ToolCall } from '../../core/tool-call.ts';
 import { defineTool, startOver, type Tool } from '../tool.ts';
 import { notAFile } from './content.ts';
-import { list, type Opened, withFile } from './disk.ts';
 import { missing } from './missing.ts';
 import { Page, type Window } from './page.ts';
 import { readMedia } from './read-media.ts';
 import { readText } from './read-text.ts';
-import { findTarget, pathAliases, rethrowFor, type Target } from './target.ts';
+import type { FileContext } from './target.ts';
+import { pathAliases, rethrowFor, type Target, targetToJudge, targetToUse } from './target.ts';
 
 /** Most source files fit in one page, and a page (about 8,000 tokens) fits in a small model's context. */
 const PAGE = { lines: 2000, characters: 32_000 };
 
 export type Read = Extract<Action, { kind: 'read' }>;
 
-export const readFileTool = (core: Core): Tool =>
+export const readFileTool = (core: FileContext): Tool =>
   defineTool({
     name: 'read_file',
     effect: 'read',
     aliases: { tool: ['read', 'view'], arguments: { path: pathAliases, offset: ['start_line'] } },
     description: 'Read a text file, an image or a PDF, or list a directory. offset (from 1) and limit count lines.',
     input: z.object({ path: z.string(), offset: z.int().min(0).optional(), limit: z.int().min(0).optional() }),
-    needs: async ({ path }, call) => needsToRead(core, call, path),
+    needs: ({ path }, call) => needsToRead(core, call, path),
     async run({ path, offset, limit }, call, permit) {
-      const target = permittedTarget(core, call, path, permit);
+      const target = await permittedTarget(core, call, path, permit);
       const window = { ...PAGE, offset: offset || 1, lines: limit || PAGE.lines };
-      const { hash, ...output } = await withFile(
-        target.real,
-        async (opened) =>
-          (await readMedia(target.name, opened, call)) ?? pageOf(core, path, target, opened, window, call),
-      ).catch(rethrowFor(target));
+      const { hash, ...output } = await target.disk
+        .withFile(
+          target.real,
+          async (opened) =>
+            (await readMedia(target.name, opened, call)) ?? pageOf(core, path, target, opened, window, call),
+        )
+        .catch(rethrowFor(target));
       if (hash !== undefined) core.store.seenFiles.see(call.scope.conversation.id, target.shown, hash);
       return output;
     },
     recover: startOver,
   });
 
-export const needsToRead = (core: Core, { scope }: ToolCall, path: string): Read => ({
+export const needsToRead = async (core: FileContext, call: ToolCall, path: string): Promise<Read> => ({
   kind: 'read',
-  path: findTarget(core, scope, path, 'read').shown,
+  path: (await targetToJudge(core, call, path, 'read')).shown,
 });
 
 /** The target, provided that `path` still leads where it did when it was judged. */
-export function permittedTarget(core: Core, { scope }: ToolCall, path: string, permit?: Permit<Read>): Target {
-  const target = findTarget(core, scope, path, 'read');
+export async function permittedTarget(
+  core: FileContext,
+  call: ToolCall,
+  path: string,
+  permit?: Permit<Read>,
+): Promise<Target> {
+  const target = await targetToUse(core, call, path, 'read');
   if (permit && permit.action.path !== target.shown) throw new Error(`${path} now leads somewhere else. Try again.`);
   return target;
 }
 
 /** A page of a file or a listing. `path` is the model's own name for `target`. */
-export function readPage(core: Core, path: string, target: Target, window: Window, call: ToolCall) {
-  return withFile(target.real, (opened) => pageOf(core, path, target, opened, window, call)).catch(rethrowFor(target));
+export function readPage(core: FileContext, path: string, target: Target, window: Window, call: ToolCall) {
+  return target.disk
+    .withFile(target.real, (opened) => pageOf(core, path, target, opened, window, call))
+    .catch(rethrowFor(target));
 }
 
 async function pageOf(
-  core: Core,
+  core: FileContext,
   path: string,
   target: Target,
   opened: Opened,
@@ -68,11 +77,11 @@ async function pageOf(
   if (opened.kind === 'missing') throw await missing(core, call.scope, path, target);
   if (opened.kind !== 'directory') throw notAFile(target, opened.kind);
   const page = new Page(window, call.scope.redact);
-  page.add((await list(target.real)).map(listed).sort().join('\n'));
+  page.add((await target.disk.list(target.real)).map(listed).sort().join('\n'));
   return { text: page.finish(true) };
 }
 
-function listed(entry: Dirent): string {
+function listed(entry: Listed): string {
   const name = /[\0-\x1f]/.test(entry.name) ? JSON.stringify(entry.name) : entry.name;
-  return entry.isDirectory() ? `${name}/` : entry.isSymbolicLink() ? `${name} (link)` : name;
+  return entry.kind === 'directory' ? `${name}/` : entry.kind === 'link' ? `${name} (link)` : name;
 }

@@ -1,26 +1,24 @@
+import type { OpenFile } from '../../../system/disk.ts';
 import { decoderFor, needsDetector } from '../../../system/encoding.ts';
 import { runJob } from '../../../system/jobs.ts';
 import { redactorOf } from '../../core/redact.ts';
 import type { ToolCall } from '../../core/tool-call.ts';
-import { hashOf, MAX_WHOLE_BYTES, readBytes, textOf } from './content.ts';
-import type { Opened } from './disk.ts';
+import { hashOf, MAX_WHOLE_BYTES, textOf } from './content.ts';
 import { toLf } from './line-ends.ts';
 import { Page, type Window } from './page.ts';
 
 /** Few enough lines to count without keeping the daemon's other work waiting. */
 const PIECE_BYTES = 1024 * 1024;
 
-type File = Extract<Opened, { kind: 'file' }>;
-
 /** A page of a text file. `hash` is of the whole file, if it is small enough to be changed. */
 export async function readText(
   name: string,
-  file: File,
+  file: OpenFile,
   window: Window,
   call: ToolCall,
 ): Promise<{ text: string; hash?: string }> {
-  if (file.stats.size > MAX_WHOLE_BYTES) return { text: await readInPieces(name, file, window, call) };
-  const bytes = await readBytes(file.handle, 0, MAX_WHOLE_BYTES);
+  if (file.facts.size > MAX_WHOLE_BYTES) return { text: await readInPieces(name, file, window, call) };
+  const bytes = await file.read(0, MAX_WHOLE_BYTES);
   const args: Parameters<typeof pageOf> = [name, bytes, window, call.scope.redact.secrets()];
   return bytes.length > PIECE_BYTES || needsDetector(bytes) ? runJob('pageOf', args) : pageOf(...args);
 }
@@ -32,9 +30,13 @@ export function pageOf(name: string, bytes: Uint8Array, window: Window, secrets:
   return { text: withEncoding(page.finish(true), encoding), hash: hashOf(bytes) };
 }
 
-async function readInPieces(name: string, { handle, stats }: File, window: Window, call: ToolCall): Promise<string> {
-  const size = Number(stats.size);
-  const { encoding } = await runJob('textOf', [name, await readBytes(handle, 0, PIECE_BYTES), size]);
+async function readInPieces(
+  name: string,
+  { read, facts: { size } }: OpenFile,
+  window: Window,
+  call: ToolCall,
+): Promise<string> {
+  const { encoding } = await runJob('textOf', [name, await read(0, PIECE_BYTES), size]);
   const decoder = decoderFor(encoding);
   const page = new Page(window, call.scope.redact);
   let position = 0;
@@ -42,7 +44,7 @@ async function readInPieces(name: string, { handle, stats }: File, window: Windo
   while (position < size && !page.full) {
     call.stopped.throwIfAborted();
     // A CRLF can straddle two pieces.
-    const text = heldBack + decoder.write(await readBytes(handle, position, PIECE_BYTES));
+    const text = heldBack + decoder.write(await read(position, PIECE_BYTES));
     position += PIECE_BYTES;
     heldBack = text.endsWith('\r') ? '\r' : '';
     page.add(text.slice(0, text.length - heldBack.length).replaceAll('\r\n', '\n'));

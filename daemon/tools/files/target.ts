@@ -2,14 +2,31 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { messageOf, systemCode } from '../../../base/errors.ts';
-import { isWithin, type Paths } from '../../../system/paths.ts';
+import { REMOTE_WORK } from '../../../protocol/machine.ts';
+import { type Disk, localDisk } from '../../../system/disk.ts';
+import { isWithin, mayBeWithin } from '../../../system/paths.ts';
 import type { Core } from '../../core/core.ts';
+import { isAgtsOwn } from '../../core/own-files.ts';
 import type { Scope } from '../../core/scope.ts';
+import { isSecretFile } from '../../core/secret-files.ts';
+import type { ToolCall } from '../../core/tool-call.ts';
+import type { Container } from '../../machines/container/container.ts';
+import { openRemote } from '../../machines/container/disk.ts';
+import type { Machines } from '../../machines/machines.ts';
 import { isInMachineTmp } from '../../sandbox/explain.ts';
 import { expandHome, sandboxLayout } from '../../sandbox/layout.ts';
-import { isSandboxed, type Located, locateAmong, rootMount, shownWorkspace, viewMounts } from '../../sandbox/locate.ts';
+import {
+  isSandboxed,
+  type Located,
+  locate,
+  locateAmong,
+  rootMount,
+  shownWorkspace,
+  viewMounts,
+} from '../../sandbox/locate.ts';
 import { follow, mountOver } from '../../sandbox/mounts.ts';
 import { gitDirectories } from '../../sandbox/repositories.ts';
+import { skillFoldersOf } from '../../sandbox/skill-mounts.ts';
 
 /** Other harnesses' names for `path`. */
 export const pathAliases = ['file_path', 'file', 'filename', 'absolute_path', 'target_file'];
@@ -18,17 +35,53 @@ export const pathAliases = ['file_path', 'file', 'filename', 'absolute_path', 't
 export interface Target extends Located {
   /** What to call it in results. */
   name: string;
+  /** The one that `real` is on. */
+  disk: Disk;
 }
 
+export type FileContext = Core & { machines: Machines };
+
+/** Asking a container costs a round trip, so a call acts on what it was judged by. A write there checks that it still holds. */
+const judged = new WeakMap<ToolCall, Target>();
+
+/** For a tool's `needs`. */
+export async function targetToJudge(
+  core: FileContext,
+  call: ToolCall,
+  given: string,
+  access: 'read' | 'write',
+): Promise<Target> {
+  const target = await findTarget(core, call.scope, given, access);
+  if (target.disk !== localDisk) judged.set(call, target);
+  return target;
+}
+
+/** For its `run`. */
+export const targetToUse = async (
+  core: FileContext,
+  call: ToolCall,
+  given: string,
+  access: 'read' | 'write',
+): Promise<Target> => judged.get(call) ?? findTarget(core, call.scope, given, access);
+
 /** Finds what the model means by `given`, and throws if no approval could let a file tool open it. */
-export function findTarget(core: Core, scope: Scope, given: string, access: 'read' | 'write'): Target {
+export async function findTarget(
+  core: FileContext,
+  scope: Scope,
+  given: string,
+  access: 'read' | 'write',
+): Promise<Target> {
   if (given.includes('\0')) throw new Error('A path cannot hold a NUL character. Correct it.');
   const { paths, conversations } = core;
   const { conversation } = scope;
   if (!existsSync(conversation.workspace)) {
     throw new Error(`The workspace ${shownWorkspace(conversation)} is gone: it was moved or deleted. Tell the person.`);
   }
-  const path = given.startsWith('file:///') ? fileURLToPath(given) : expandHome(given, scope);
+  const named = given.startsWith('file:///') ? fileURLToPath(given) : given;
+  const path = expandHome(named, scope);
+  const container = core.machines.containerOf(conversation);
+  if (container)
+    return (access === 'read' && inPersonalSkill(core, scope, path)) || remoteTarget(container, scope, named);
   // What is hidden stays hidden from a delegate, and with --term, whose terminal is not sandboxed.
   const auto = conversations.worksInAuto(conversation.id);
   const layout = auto ? sandboxLayout(core, scope) : undefined;
@@ -44,27 +97,32 @@ export function findTarget(core: Core, scope: Scope, given: string, access: 'rea
       `${name} is in the machine's /tmp, and the sandbox has its own. To reach it, use bash with sandbox: false, which asks the person.`,
     );
   }
-  if (isAgtsOwn(paths, scope, located.real, access)) {
+  if (isAgtsOwn(paths, located.real, access, conversation.workspace)) {
     throw new Error(`${name} is one of agt's own files, which file tools never open. Go on without it.`);
   }
   // The policy knows `.git` by name, but a git directory can have any.
   const git = access === 'write' && conversation.mode !== 'yolo' && join(rootMount(conversation).from, '.git');
-  if (git && gitDirectories(git).some((directory) => directory !== git && isWithin(directory, located.real))) {
+  if (git && gitDirectories(git).some((directory) => directory !== git && mayBeWithin(directory, located.real))) {
     throw new Error(`${name} is in a git directory, which file tools do not write. Use git commands.`);
   }
-  return { ...located, name };
+  return { ...located, name, disk: localDisk };
 }
 
-/**
- * Whether a file is agt's own. Keys are secret, and the daemon would lose its locks on a database by merely opening and
- * closing it.
- */
-function isAgtsOwn(paths: Paths, { conversation }: Scope, real: string, access: 'read' | 'write'): boolean {
-  const within = (path: string) => isWithin(follow([], path), real);
-  if (within(paths.keys)) return true;
-  if (!within(paths.state) || within(paths.config) || within(paths.workspaces) || within(paths.sandboxes)) return false;
-  if (within(paths.terminals)) return access === 'write' || !real.endsWith('.txt');
-  return !within(conversation.workspace) || isWithin(conversation.workspace, follow([], paths.state));
+async function remoteTarget(container: Container, scope: Scope, named: string): Promise<Target> {
+  const { client, greeting } = await container.host(scope);
+  const absolute = expandHome(named, greeting).replace(/^(?!\/)/, () => `${shownWorkspace(scope.conversation)}/`);
+  const { path, disk } = await openRemote(client, absolute);
+  const { shown, inside } = locate(scope.conversation, path);
+  return { shown, real: shown, inside, name: inside === undefined ? shown : inside || '.', disk };
+}
+
+/** A person's skills stay on this computer, and are all that a conversation in a container can read of it. */
+function inPersonalSkill(core: Core, scope: Scope, path: string): Target | undefined {
+  if (!path.startsWith('/') || isWithin(REMOTE_WORK, path)) return undefined;
+  const real = follow([], path);
+  const isInside = (folder: string) => !isWithin(REMOTE_WORK, folder) && isWithin(folder, real);
+  if (isSecretFile(real) || !skillFoldersOf(core, scope).some(isInside)) return undefined;
+  return { shown: real, real, inside: undefined, name: real, disk: localDisk };
 }
 
 const remedies: Record<string, string> = {

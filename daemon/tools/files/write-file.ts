@@ -1,10 +1,10 @@
 import * as z from 'zod';
-import type { Core } from '../../core/core.ts';
 import type { Tool } from '../tool.ts';
 import { changeTool } from './change.ts';
+import type { FileContext } from './target.ts';
 import { pathAliases } from './target.ts';
 
-export const writeFileTool = (core: Core): Tool =>
+export const writeFileTool = (core: FileContext): Tool =>
   changeTool(core, {
     name: 'write_file',
     description: 'Create or replace a file, making its directories.',

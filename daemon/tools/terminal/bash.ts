@@ -2,8 +2,9 @@ import * as z from 'zod';
 import { AgtError } from '../../../base/errors.ts';
 import { inTheWay } from '../../../protocol/host.ts';
 import { isWithin } from '../../../system/paths.ts';
+import { isRemote } from '../../core/copy-roots.ts';
+import { ownerOf } from '../../core/terminal-keys.ts';
 import { locate, privateTmp } from '../../sandbox/locate.ts';
-import { ownerOf } from '../../terminals/addresses.ts';
 import type { AgentSide } from '../../terminals/agent-side.ts';
 import { defineTool, type Tool } from '../tool.ts';
 import { boundedText, terminal, timeout } from './arguments.ts';
@@ -51,7 +52,7 @@ export const bashTool = (agent: AgentSide): Tool =>
       await agent.openIfNew(call.scope, terminal);
       const ready = await agent.ready(call, terminal);
       const { foreground, cwd, notes, exports, key, prompted } = ready;
-      if (sandbox === false && notes.sandboxed) {
+      if (sandbox === false && notes.sandboxed && !isRemote(call.scope.conversation)) {
         if (!reason?.trim()) throw new AgtError('sandbox: false needs a reason, which the person is shown. Add one.');
         if (isWithin(privateTmp(call.scope.conversation.id), locate(call.scope.conversation, cwd).real)) {
           throw new AgtError(`${cwd} exists only in the sandbox. cd to the workspace first.`);

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { isRemote } from '../../core/copy-roots.ts';
 import type { AgentSide } from '../../terminals/agent-side.ts';
 import { defineTool, startOver, type Tool } from '../tool.ts';
 
@@ -12,7 +13,7 @@ export const newTerminalTool = (agent: AgentSide): Tool =>
 
     async needs({ name, sandbox }, { scope }) {
       const cwd = agent.checkNew(scope, name);
-      return sandbox === false && scope.conversation.mode === 'auto'
+      return sandbox === false && scope.conversation.mode === 'auto' && !isRemote(scope.conversation)
         ? { kind: 'leave-sandbox' as const, cwd }
         : undefined;
     },

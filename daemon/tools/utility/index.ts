@@ -1,7 +1,7 @@
-import type { Core } from '../../core/core.ts';
+import type { FileContext } from '../files/target.ts';
 import type { Tool } from '../tool.ts';
 import { calculatorTool } from './calculator.ts';
 import { clockTool } from './clock.ts';
 import { showTool } from './show.ts';
 
-export const utilityTools = (core: Core): Tool[] => [calculatorTool(), clockTool(core), showTool(core)];
+export const utilityTools = (core: FileContext): Tool[] => [calculatorTool(), clockTool(core), showTool(core)];

@@ -1,13 +1,13 @@
 import * as z from 'zod';
-import type { Core } from '../../core/core.ts';
 import { MAIN, terminalOf } from '../../terminals/addresses.ts';
 import { needsToRead, permittedTarget, type Read, readPage } from '../files/read-file.ts';
+import type { FileContext } from '../files/target.ts';
 import { defineTool, startOver, type Tool } from '../tool.ts';
 
 /** More than a person scrolls through, and little enough to send to every viewer. */
 const SHOWN = { offset: 1, lines: 5000, characters: 200_000, forPerson: true };
 
-export const showTool = (core: Core): Tool =>
+export const showTool = (core: FileContext): Tool =>
   defineTool<{ terminal?: string; path?: string }, Read>({
     name: 'show',
     effect: 'none',
@@ -22,7 +22,7 @@ export const showTool = (core: Core): Tool =>
         core.bus.publish('show', { conversation, terminal });
         return `Terminal ${terminal} is in front for anyone who is attached.`;
       }
-      const target = permittedTarget(core, call, path, permit);
+      const target = await permittedTarget(core, call, path, permit);
       const { text } = await readPage(core, path, target, SHOWN, call);
       core.bus.publish('show', { conversation, path: target.name, text });
       return `${target.name} is in front for anyone who is attached.`;

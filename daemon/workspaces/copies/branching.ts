@@ -17,6 +17,8 @@ export interface Branch {
   from: Pick<Conversation, 'id' | 'workspace' | 'origin'>;
   /** The conversations that get a copy each. */
   ids: string[];
+  /** Leaves ignored files out, as for a container, so that no later change of the rules can send them there. */
+  lean: boolean;
   /** The files as they were when this entry began a run. Without it, as they are now. */
   message?: number;
   /** The last entry that they share with `from`. */
@@ -104,20 +106,26 @@ export class Branching {
     const inherits = outer?.inherits ?? appliedAt(store.changeSets.ofFamily(family), home, moment);
     const inside = relative(project.root, from.workspace);
 
-    await this.copies.make(handle, { ...project, snapshot, state: moment?.details }, roots, progress, async (made) => {
-      const head = outer ? outer.head : ((await commitAt(roots[0] ?? '')) ?? null);
-      store.transaction(() => {
-        for (const [at, { root, start, unreadable }] of made.entries()) {
-          const conversation = ids[at] ?? '';
-          mkdirSync(join(root, inside), { recursive: true });
-          const snapshots = { base: outer?.base ?? start.id, start: start.id };
-          store.workspaces.addCopy({ conversation, family, home, root, ...snapshots, entry, inherits, head });
-          const [example] = unreadable;
-          if (example)
-            warnOnce(this.core, conversation, `The copy lacks files that cannot be read, such as ${example}.`);
-        }
-      });
-    });
+    await this.copies.make(
+      handle,
+      { ...project, snapshot, lean: branch.lean, state: moment?.details },
+      roots,
+      progress,
+      async (made) => {
+        const head = outer ? outer.head : ((await commitAt(roots[0] ?? '')) ?? null);
+        store.transaction(() => {
+          for (const [at, { root, start, unreadable }] of made.entries()) {
+            const conversation = ids[at] ?? '';
+            mkdirSync(join(root, inside), { recursive: true });
+            const snapshots = { base: outer?.base ?? start.id, start: start.id };
+            store.workspaces.addCopy({ conversation, family, home, root, ...snapshots, entry, inherits, head });
+            const [example] = unreadable;
+            if (example)
+              warnOnce(this.core, conversation, `The copy lacks files that cannot be read, such as ${example}.`);
+          }
+        });
+      },
+    );
   }
 }
 

@@ -1,14 +1,14 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { rename, rm } from 'node:fs/promises';
-import { basename, join } from 'node:path';
+import { basename, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { AgtError, messageOf, UsageError } from '../../../base/errors.ts';
+import { inspect, textOf } from '../../../system/names.ts';
 import { isWithin } from '../../../system/paths.ts';
 import { removeDirectory } from '../../../system/remove.ts';
 import type { Core } from '../../core/core.ts';
 import { type Copying, copyDirectory, flushFileSystem, sizeOf } from '../plumbing/copying.ts';
 import { formatBytes, roomAt } from '../plumbing/limits.ts';
-import { inspect } from '../plumbing/names.ts';
 import { makePrivateDirectory, writePrivateFile } from '../plumbing/private.ts';
 import type { ArchiveHandle, Archives } from '../snapshots/archives.ts';
 import { type GitState, restoreGitState } from '../snapshots/git-state.ts';
@@ -31,6 +31,8 @@ export type Progress = (text: string) => void;
 /** The files that copies start with. */
 export interface Source extends Project {
   snapshot: Snapshot;
+  /** Without ignored files. */
+  lean: boolean;
   /** How its repository was at that time, if that is not now. */
   state?: GitState;
 }
@@ -152,7 +154,9 @@ export class Copies {
   }
 
   async #first({ archive, folder }: ArchiveHandle, source: Source, root: string, copying: Copying): Promise<Made> {
-    const unreadable = await copyDirectory(source.root, root, { ...copying, except: [this.archives.state] });
+    const ignored = source.lean ? [...source.snapshot.ignored, ...(await folder(source.root).snapshot()).ignored] : [];
+    const except = [this.archives.state, ...ignored.map((name) => resolve(source.root, textOf(name)))];
+    const unreadable = await copyDirectory(source.root, root, { ...copying, except });
     await detachRepositories(source.root, root, copying);
     if (source.state) await restoreGitState(archive, source.home, root, source.state);
     // The source is live, and may have moved on from the snapshot, also while it was being copied.

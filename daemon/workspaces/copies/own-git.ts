@@ -1,10 +1,10 @@
 import { readdir, rm, rmdir } from 'node:fs/promises';
 import { dirname, join, relative, resolve } from 'node:path';
+import { inspect, textOf } from '../../../system/names.ts';
 import { isWithin } from '../../../system/paths.ts';
+import { runProgram } from '../../../system/run-program.ts';
 import { type Copying, copyDirectory } from '../plumbing/copying.ts';
 import { git, splitRecords } from '../plumbing/git.ts';
-import { inspect, textOf } from '../plumbing/names.ts';
-import { runProgram } from '../plumbing/program.ts';
 import { type Repository, readText, repositoryAt } from '../plumbing/repository.ts';
 
 /** Makes every repository in a fresh copy of `source` its own, so that no commit there reaches the original. */

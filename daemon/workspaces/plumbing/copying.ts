@@ -1,8 +1,8 @@
 import { chmod, mkdir, readdir, stat } from 'node:fs/promises';
 import { basename, join, normalize } from 'node:path';
 import { isWithin } from '../../../system/paths.ts';
+import { runProgram } from '../../../system/run-program.ts';
 import { finishCopy } from './finish-copy.ts';
-import { runProgram } from './program.ts';
 
 /** With `always`, a copy shares its blocks with the original or fails. */
 export type Reflinks = 'auto' | 'always';

@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
-import type { Name } from './names.ts';
+import type { Name } from '../../../system/names.ts';
+import { isLinux } from '../../../system/platform.ts';
+import { type Invocation, type ProgramResult, runProgram } from '../../../system/run-program.ts';
 import { makePrivateDirectory, writePrivateFile } from './private.ts';
-import { type Invocation, type ProgramResult, runProgram } from './program.ts';
 
 /** Enough for a first snapshot at the limits. It ends a git that hangs, say on a `.gitignore` that is a pipe. */
 export const GIT_TIMEOUT_MS = 300_000;
@@ -12,7 +13,10 @@ const settings = Object.entries({
   'core.fsmonitor': 'false',
   // These refuse names that are fine on Linux.
   'core.protectNTFS': 'false',
-  'core.protectHFS': 'false',
+  'core.protectHFS': String(!isLinux),
+  // On a Mac two spellings name one file, and an undo must not delete it as the new one.
+  'core.ignoreCase': String(!isLinux),
+  'core.precomposeUnicode': String(!isLinux),
   'core.fsync': 'objects,pack-metadata',
   'core.fsyncMethod': 'batch',
   'core.sharedRepository': '0600',

@@ -3,12 +3,6 @@ import { statfs } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { AgtError } from '../../../base/errors.ts';
 
-/** Past this, every run would wait seconds for its snapshots. */
-export const MAX_FILES = 200_000;
-/** A larger file is data, and would be stored again at each change. Code hosts draw the line about here. */
-export const MAX_FILE_BYTES = 50 * 1024 * 1024;
-/** What one snapshot may add. A folder of photos or videos is not worth a second copy. */
-export const MAX_NEW_BYTES = 2 * 1024 ** 3;
 /** Left free, so that a snapshot or a copy is not what fills the disk. */
 const RESERVE_BYTES = 32 * 1024 * 1024;
 

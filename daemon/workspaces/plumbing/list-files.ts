@@ -3,9 +3,9 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { attempt } from '../../../base/errors.ts';
+import { textOf } from '../../../system/names.ts';
 import { isWithin } from '../../../system/paths.ts';
 import { git, makeGitDirectory, splitRecords } from './git.ts';
-import { textOf } from './names.ts';
 
 /** More cannot be searched as a person types. */
 const MAX_FILES = 50_000;

@@ -1,7 +1,7 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
+import { coveredBy, type Name, nameOf } from '../../../system/names.ts';
 import { setEntries, splitRecords, type Version } from '../plumbing/git.ts';
-import { coveredBy, type Name, nameOf } from '../plumbing/names.ts';
 import type { Archive } from '../snapshots/archive.ts';
 import { differences, filesIn } from '../snapshots/delta.ts';
 import { CONFLICT, mergeFile } from '../snapshots/merge.ts';

@@ -2,9 +2,9 @@ import { createReadStream } from 'node:fs';
 import { join } from 'node:path';
 import type { Environment } from '../../../base/environment.ts';
 import { AgtError, UsageError } from '../../../base/errors.ts';
+import { nameOf, textOf } from '../../../system/names.ts';
+import { runProgram } from '../../../system/run-program.ts';
 import { GIT_TIMEOUT_MS, type Git, gitWith } from '../plumbing/git.ts';
-import { nameOf, textOf } from '../plumbing/names.ts';
-import { runProgram } from '../plumbing/program.ts';
 import { repositoryAt } from '../plumbing/repository.ts';
 import type { Archive } from '../snapshots/archive.ts';
 

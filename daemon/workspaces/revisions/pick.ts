@@ -1,7 +1,7 @@
 import type { Revised } from '../../../protocol/methods/workspaces.ts';
 import type { ChangeSet, PickDetails } from '../../../storage/change-sets.ts';
 import type { Conversation } from '../../../storage/conversations.ts';
-import { listNames, nameOf } from '../plumbing/names.ts';
+import { listNames, nameOf } from '../../../system/names.ts';
 import type { ArchiveHandle } from '../snapshots/archives.ts';
 import { type Delta, NO_DELTA } from '../snapshots/snapshot.ts';
 import { asMerge, backwards, forwards, idsOf } from '../timeline/history.ts';

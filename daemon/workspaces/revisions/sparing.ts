@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { inBatches, inspect, type Name, pathOf } from '../plumbing/names.ts';
+import { inBatches, inspect, type Name, pathOf } from '../../../system/names.ts';
 import { type Delta, filterDelta, namesIn } from '../snapshots/snapshot.ts';
 import { Conflict } from '../writing/apply.ts';
 

@@ -3,7 +3,7 @@ import type { Revised } from '../../../protocol/methods/workspaces.ts';
 import type { ChangeSet } from '../../../storage/change-sets.ts';
 import type { Conversation } from '../../../storage/conversations.ts';
 import type { Store } from '../../../storage/store.ts';
-import { listNames, nameOf } from '../plumbing/names.ts';
+import { listNames, nameOf } from '../../../system/names.ts';
 import type { ArchiveHandle } from '../snapshots/archives.ts';
 import type { Project } from '../snapshots/project.ts';
 import { isEmpty } from '../snapshots/snapshot.ts';

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
+import { inspect } from '../../../system/names.ts';
 import { removeDirectory } from '../../../system/remove.ts';
 import type { Core } from '../../core/core.ts';
-import { inspect } from '../plumbing/names.ts';
 import { Archive } from './archive.ts';
 import { Folder } from './folder.ts';
 

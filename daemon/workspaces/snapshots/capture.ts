@@ -1,8 +1,8 @@
 // A few changed files are read at once, so that no later write gets into their checkpoint, and stored at leisure.
 import { closeSync, constants, fstatSync, lstatSync, openSync, readFileSync, readlinkSync } from 'node:fs';
 import { attempt } from '../../../base/errors.ts';
+import { type Name, parentsOf, pathOf } from '../../../system/names.ts';
 import { type Git, splitRecords } from '../plumbing/git.ts';
-import { type Name, parentsOf, pathOf } from '../plumbing/names.ts';
 import type { Archive } from './archive.ts';
 import { Modes } from './modes.ts';
 import { type Snapshot, unseenIn } from './snapshot.ts';

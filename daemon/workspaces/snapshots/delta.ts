@@ -1,5 +1,5 @@
+import type { Name } from '../../../system/names.ts';
 import { type Git, splitRecords, type Version } from '../plumbing/git.ts';
-import type { Name } from '../plumbing/names.ts';
 import { Modes } from './modes.ts';
 import {
   type Change,

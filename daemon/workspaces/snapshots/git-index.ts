@@ -1,8 +1,8 @@
 import { open, rm } from 'node:fs/promises';
 import { join, relative } from 'node:path';
+import { inspect, type Name } from '../../../system/names.ts';
 import { isWithin } from '../../../system/paths.ts';
 import { type Git, git, makeGitDirectory, setEntries, splitRecords } from '../plumbing/git.ts';
-import { inspect, type Name } from '../plumbing/names.ts';
 import { writePrivateFile } from '../plumbing/private.ts';
 import { readText, repositoryAt } from '../plumbing/repository.ts';
 import type { Archive } from './archive.ts';

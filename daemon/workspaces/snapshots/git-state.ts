@@ -2,8 +2,8 @@
 import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Details } from '../../../storage/change-sets.ts';
+import { inBatches, inspect } from '../../../system/names.ts';
 import { confinedGit } from '../plumbing/confined-git.ts';
-import { inBatches, inspect } from '../plumbing/names.ts';
 import { type Repository, readHead, readText, repositoryAt } from '../plumbing/repository.ts';
 import type { Archive } from './archive.ts';
 import type { Folder } from './folder.ts';

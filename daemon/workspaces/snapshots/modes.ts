@@ -1,6 +1,6 @@
 import { constants } from 'node:fs';
+import type { Name } from '../../../system/names.ts';
 import { modeOf, type Version } from '../plumbing/git.ts';
-import type { Name } from '../plumbing/names.ts';
 import type { Facts } from './snapshot.ts';
 
 const USUAL_UMASK = 0o022;

@@ -1,5 +1,5 @@
+import { type Name, textOf } from '../../../system/names.ts';
 import type { Version } from '../plumbing/git.ts';
-import { type Name, textOf } from '../plumbing/names.ts';
 import type { Archive } from './archive.ts';
 import { CONFLICT, mergeFile } from './merge.ts';
 import type { Delta } from './snapshot.ts';

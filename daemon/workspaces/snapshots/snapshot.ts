@@ -1,5 +1,5 @@
+import { coveredBy, type Name } from '../../../system/names.ts';
 import type { Version } from '../plumbing/git.ts';
-import { coveredBy, type Name } from '../plumbing/names.ts';
 
 /** What a git tree cannot say of a directory. Names of directories end in a slash. */
 export interface Facts {

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
+import { inspect, type Name, textOf } from '../../../system/names.ts';
 import { type Git, makeGitDirectory, splitRecords } from '../plumbing/git.ts';
-import { inspect, type Name, textOf } from '../plumbing/names.ts';
 import { writePrivateFile } from '../plumbing/private.ts';
 import { readText, repositoryAt } from '../plumbing/repository.ts';
 

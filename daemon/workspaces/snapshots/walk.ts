@@ -1,7 +1,7 @@
 import { type Dirent, lstatSync, readdirSync } from 'node:fs';
 import { attempt } from '../../../base/errors.ts';
 import { yieldIfDue } from '../../../base/yield.ts';
-import { directoryOf, type Name, pathOf } from '../plumbing/names.ts';
+import { directoryOf, type Name, pathOf } from '../../../system/names.ts';
 
 type IsUnseen = (name: Name) => boolean;
 

@@ -2,7 +2,7 @@ import { AgtError } from '../../../base/errors.ts';
 import type { Doubt } from '../../../storage/change-sets.ts';
 import type { Conversation } from '../../../storage/conversations.ts';
 import type { Store } from '../../../storage/store.ts';
-import { textOf } from '../plumbing/names.ts';
+import { textOf } from '../../../system/names.ts';
 import type { Archive } from '../snapshots/archive.ts';
 import { Patch } from '../snapshots/patch.ts';
 import type { Delta } from '../snapshots/snapshot.ts';

@@ -1,8 +1,8 @@
 // The rule for whose change is whose. docs/workspaces.md has it as a table.
 import { relative } from 'node:path';
 import type { ChangeSet, Details } from '../../../storage/change-sets.ts';
+import { type Name, nameOf, parentsOf } from '../../../system/names.ts';
 import { isWithin } from '../../../system/paths.ts';
-import { type Name, nameOf, parentsOf } from '../plumbing/names.ts';
 import { isCopy, type Project } from '../snapshots/project.ts';
 
 /** What all the change sets of a run have in common. */

@@ -1,6 +1,6 @@
 import type { ChangeSet, Details, Doubt } from '../../../storage/change-sets.ts';
+import { inBatches, inspect, type Name, pathOf } from '../../../system/names.ts';
 import { contentOf } from '../plumbing/git.ts';
-import { inBatches, inspect, type Name, pathOf } from '../plumbing/names.ts';
 import type { Folder } from '../snapshots/folder.ts';
 import { isCopy } from '../snapshots/project.ts';
 import { type Delta, namesIn, scopeOf } from '../snapshots/snapshot.ts';

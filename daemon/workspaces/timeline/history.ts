@@ -1,7 +1,7 @@
 // Reads change sets as the deltas that they stand for.
 import type { ChangeSet } from '../../../storage/change-sets.ts';
 import type { Store } from '../../../storage/store.ts';
-import { type Name, withoutParents } from '../plumbing/names.ts';
+import { type Name, withoutParents } from '../../../system/names.ts';
 import type { Archive } from '../snapshots/archive.ts';
 import { type Delta, filterDelta, namesIn, scopeOf } from '../snapshots/snapshot.ts';
 

@@ -4,6 +4,7 @@ import type { Effect } from '../../../protocol/shapes/entry.ts';
 import type { Conversation } from '../../../storage/conversations.ts';
 import type { Run } from '../../../storage/runs.ts';
 import type { Action } from '../../core/action.ts';
+import { isRemote } from '../../core/copy-roots.ts';
 import type { Core } from '../../core/core.ts';
 import type { ToolCall } from '../../core/tool-call.ts';
 import { locate } from '../../sandbox/locate.ts';
@@ -18,6 +19,9 @@ import { Timelines } from './timelines.ts';
 const HARMLESS: Effect[] = ['none', 'read', 'delegate', 'network'];
 /** How long a stopped run, or a daemon that is stopping, waits for a checkpoint. A later one can close the stretch. */
 const STOP_MS = 1_000;
+
+/** Fetches a container's changes into its mirror, and with `both` sends the mirror's. Never rejects. */
+export type Sync = (conversation: Conversation, both: boolean) => Promise<void> | undefined;
 
 /** The live runs of a conversation and its delegates. */
 interface Team {
@@ -37,6 +41,7 @@ export class Recorder {
     core: Core,
     private readonly archives: Archives,
     jobsOf: JobsOf,
+    private readonly sync: Sync,
   ) {
     const timelines = new Timelines(core.store, archives);
     this.#context = { ...core, timelines, jobsOf };
@@ -82,8 +87,17 @@ export class Recorder {
       );
       return await work();
     } finally {
-      if (team.recording) await waitUnlessAborted(team.recording.afterCall(call), call.stopped, STOP_MS);
+      if (isRemote(conversation)) this.#fetchAfter(team, call);
+      else if (team.recording) await waitUnlessAborted(team.recording.afterCall(call), call.stopped, STOP_MS);
     }
+  }
+
+  /** It goes on beside the model, and the next call waits for it. A person's hook may have changed the mirror. */
+  #fetchAfter(team: Team, call: ToolCall): void {
+    team.ready = team.ready
+      .then(() => this.sync(call.scope.conversation, call.effect === 'external'))
+      .then(() => team.recording?.afterCall(call))
+      .catch(this.#context.log);
   }
 
   /** For a delegate that may change files between its calls, which its parent's run began without. */
@@ -98,7 +112,11 @@ export class Recorder {
     const team = this.#teams.get(owner);
     if (!team?.runs.has(conversation)) return;
     if (team.runs.size === 1) {
-      team.ready = team.ready.then(() => team.recording?.end()).catch(this.#context.log);
+      const row = this.#context.store.conversations.get(conversation);
+      team.ready = team.ready
+        .then(() => (row && !stopped.aborted ? this.sync(row, false) : undefined))
+        .then(() => team.recording?.end())
+        .catch(this.#context.log);
       const isDone = await waitUnlessAborted(team.ready, stopped, team.recording?.hasChanges ? STOP_MS : 0);
       const { recording } = team;
       if (!isDone && !recording?.hasChanges && !recording?.lease.isShared()) recording?.lease.timeline.folder.abort();

@@ -1,11 +1,12 @@
 import { messageOf } from '../../../base/errors.ts';
 import type { Effect } from '../../../protocol/shapes/entry.ts';
 import { explainStorageError } from '../../../storage/database.ts';
+import { listNames } from '../../../system/names.ts';
+import { MAX_FILE_BYTES } from '../../../system/tree/limits.ts';
 import type { Core } from '../../core/core.ts';
 import type { ToolCall } from '../../core/tool-call.ts';
 import { flushFileSystem } from '../plumbing/copying.ts';
-import { formatBytes, MAX_FILE_BYTES } from '../plumbing/limits.ts';
-import { listNames } from '../plumbing/names.ts';
+import { formatBytes } from '../plumbing/limits.ts';
 import { Stopped } from '../snapshots/folder.ts';
 import { saveGitState } from '../snapshots/git-state.ts';
 import { isCopy } from '../snapshots/project.ts';

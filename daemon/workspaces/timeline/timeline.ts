@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ChangeSet, Details, Doubt } from '../../../storage/change-sets.ts';
 import type { Store } from '../../../storage/store.ts';
+import type { Name } from '../../../system/names.ts';
 import { idOf } from '../plumbing/git.ts';
-import type { Name } from '../plumbing/names.ts';
 import type { Capture } from '../snapshots/capture.ts';
 import type { Folder } from '../snapshots/folder.ts';
 import { isCopy, type Project } from '../snapshots/project.ts';

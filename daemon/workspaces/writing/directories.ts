@@ -1,5 +1,5 @@
 import { chmod, mkdir, rmdir } from 'node:fs/promises';
-import { inspect, type Name, parentsOf, pathOf } from '../plumbing/names.ts';
+import { inspect, type Name, parentsOf, pathOf } from '../../../system/names.ts';
 import { SPECIAL_BITS } from '../snapshots/modes.ts';
 import type { DirectoryChange } from '../snapshots/snapshot.ts';
 

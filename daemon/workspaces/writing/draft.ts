@@ -1,5 +1,5 @@
+import { directoryOf, type Name, parentsOf } from '../../../system/names.ts';
 import { modeOf, type Version } from '../plumbing/git.ts';
-import { directoryOf, type Name, parentsOf } from '../plumbing/names.ts';
 import type { Archive } from '../snapshots/archive.ts';
 import { filesIn } from '../snapshots/delta.ts';
 import { CONFLICT, mergeFile } from '../snapshots/merge.ts';

@@ -1,9 +1,9 @@
 import { lstatSync, mkdirSync, readFileSync, readlinkSync, renameSync, rmdirSync, rmSync, type Stats } from 'node:fs';
 import type { Journal } from '../../../storage/workspaces.ts';
 import { flushSync } from '../../../system/durable.ts';
+import { isAbsence, type Name, parentsOf, pathOf } from '../../../system/names.ts';
 import type { Core } from '../../core/core.ts';
 import { contentOf, idOf, type Version } from '../plumbing/git.ts';
-import { isAbsence, type Name, parentsOf, pathOf } from '../plumbing/names.ts';
 import type { Change } from '../snapshots/snapshot.ts';
 
 /**

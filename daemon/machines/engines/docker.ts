@@ -1,0 +1,43 @@
+import type { Environment } from '../../../base/environment.ts';
+import type { MachineSettings } from '../../config/schema.ts';
+import { ask, bytesOf, containerName, type Engine, IDLE, LABELS, UID } from './engine.ts';
+
+/** Docker, or podman, which takes the same commands. */
+export function docker(settings: MachineSettings, env: Environment, owner: string): Engine {
+  const { engine: program, image, cpus, memory, network, start_timeout } = settings;
+  const find = (label: string, options: string[], signal?: AbortSignal) =>
+    ask([program, 'ps', '--format={{.Names}}', `--filter=label=${label}`, ...options], env, { signal });
+  const state: Engine['state'] = async (copy, signal) => {
+    const label = `${LABELS.copy}=${copy}`;
+    if (await find(label, [], signal)) return 'running';
+    return (await find(label, ['--all'], signal)) ? 'stopped' : 'gone';
+  };
+  const removal = (copies: string[]) => [program, 'rm', '--force', '--volumes', ...copies.map(containerName)];
+
+  return {
+    exec: (copy, argv) => [program, 'exec', '-i', containerName(copy), ...argv],
+    state,
+
+    async start(copy, from, signal) {
+      const create = [
+        ...['run', '--detach', `--name=${containerName(copy)}`],
+        ...[`--label=${LABELS.copy}=${copy}`, `--label=${LABELS.owner}=${owner}`],
+        ...[`--user=${UID}:${UID}`, '--cap-drop=all', '--security-opt=no-new-privileges'],
+        ...(network ? [] : ['--network=none']),
+        ...(cpus ? [`--cpus=${cpus}`] : []),
+        ...(memory ? [`--memory=${bytesOf(memory)}`] : []),
+        // podman would pass on the person's proxy variables, which can hold a password.
+        ...(program === 'podman' ? ['--http-proxy=false'] : []),
+        ...['--entrypoint=bash', image, ...IDLE],
+      ];
+      const args = from === 'gone' ? create : ['start', containerName(copy)];
+      await ask([program, ...args], env, { signal, timeout: start_timeout * 1000 });
+    },
+
+    async remove(copy) {
+      if ((await state(copy)) !== 'gone') await ask(removal([copy]), env);
+    },
+    list: async () => (await find(`${LABELS.owner}=${owner}`, ['--all'])).match(/(?<=^agt-)\w+$/gm) ?? [],
+    removal: (copies) => removal(copies).join(' '),
+  };
+}

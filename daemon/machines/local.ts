@@ -1,0 +1,50 @@
+import { join } from 'node:path';
+import type { Finished } from '../../protocol/machine.ts';
+import { keepOutput } from '../../system/saved-output.ts';
+import { argvOf, runScript } from '../../system/script.ts';
+import { isRemote } from '../core/copy-roots.ts';
+import type { Core } from '../core/core.ts';
+import { redactLong } from '../core/redact-long.ts';
+import type { Scope } from '../core/scope.ts';
+import { outputDirectory } from '../core/terminal-keys.ts';
+import type { ToolCall } from '../core/tool-call.ts';
+import { shownWorkspace } from '../sandbox/locate.ts';
+import type { Sandbox } from '../sandbox/sandbox.ts';
+import { LocalLink } from './local-link.ts';
+import type { Forwarder, Machine, Script } from './machine.ts';
+import type { TerminalStates } from './terminal-states.ts';
+
+/** This computer. */
+export class LocalMachine implements Machine {
+  readonly link: LocalLink;
+  readonly forwarder: Forwarder;
+
+  constructor(
+    private readonly core: Core,
+    private readonly sandbox: Sandbox,
+    states: TerminalStates,
+  ) {
+    this.link = new LocalLink(core, states);
+    this.forwarder = sandbox.holders;
+  }
+
+  /** For a conversation in a container, only a person's own hook runs here, among the mirror's files. */
+  async run(scope: Scope, script: Script): Promise<Finished> {
+    const { conversation } = scope;
+    const plain = { argv: await argvOf(script), env: { ...scope.env, ...script.env } };
+    const launch = isRemote(conversation)
+      ? { ...plain, cwd: conversation.workspace }
+      : await this.sandbox.confine(
+          scope,
+          { ...plain, cwd: shownWorkspace(conversation) },
+          { sandboxed: script.sandboxed },
+        );
+    return runScript(launch, script, script.signal);
+  }
+
+  async saveOutput({ id, scope }: ToolCall, file: string) {
+    const path = join(outputDirectory(this.core.paths, scope.conversation.id), `${id}.txt`);
+    const text = await keepOutput(file, path, (raw) => redactLong(scope.redact, raw));
+    return text === undefined ? undefined : { path, text };
+  }
+}

@@ -1,0 +1,93 @@
+import { basename } from 'node:path';
+import type { Environment } from '../../base/environment.ts';
+import { AgtError, messageOf } from '../../base/errors.ts';
+import type { Check } from '../../protocol/methods/doctor.ts';
+import type { MachineInfo } from '../../protocol/methods/machines.ts';
+import type { Config, MachineSettings } from '../config/schema.ts';
+import { remoteOf, rootsOf, type Whereabouts } from '../core/copy-roots.ts';
+import type { Core } from '../core/core.ts';
+import { ownerOf } from '../core/terminal-keys.ts';
+import type { Sandbox } from '../sandbox/sandbox.ts';
+import { Container } from './container/container.ts';
+import { engineOf, settingsOf } from './engines/index.ts';
+import { LocalMachine } from './local.ts';
+import type { HostLink, Machine } from './machine.ts';
+import { TerminalStates } from './terminal-states.ts';
+
+/** Finds the machine of each conversation and terminal. */
+export class Machines {
+  readonly terminals = new TerminalStates();
+  readonly local: LocalMachine;
+  readonly #containers = new Map<string, Container>();
+
+  constructor(
+    private readonly core: Core,
+    sandbox: Sandbox,
+  ) {
+    this.local = new LocalMachine(core, sandbox, this.terminals);
+  }
+
+  of(conversation: Whereabouts): Machine {
+    return this.containerOf(conversation) ?? this.local;
+  }
+
+  containerOf(conversation: Whereabouts): Container | undefined {
+    const [remote, roots, { machine }] = [remoteOf(conversation), rootsOf(conversation), conversation];
+    if (!remote || !roots || machine === null) return undefined;
+    const copy = basename(remote.mirror);
+    const container =
+      this.#containers.get(copy) ??
+      new Container(this.core, this.terminals, { ...remote, copy, machine, home: roots.origin });
+    this.#containers.set(copy, container);
+    return container;
+  }
+
+  /** The link to the host that has this terminal, or that would open it. */
+  linkTo(key: string): HostLink {
+    const owner = this.terminals.has(key) ? undefined : this.core.store.conversations.get(ownerOf(key) ?? '');
+    return this.terminals.linkOf(key) ?? (owner ? this.of(owner) : this.local).link;
+  }
+
+  /** Throws, and keeps its row, unless the engine has deleted the copy's container. With `force`, it is left as a stray. */
+  async remove(copy: string, force: boolean): Promise<void> {
+    const { store, paths } = this.core;
+    await this.#containers.get(copy)?.close();
+    this.#containers.delete(copy);
+    const row = store.containers.of(copy);
+    if (!row) return;
+    try {
+      await engineOf(JSON.parse(row.settings), JSON.parse(row.env), paths).remove(copy);
+    } catch (error) {
+      const why = `${copy}'s container on ${row.machine} could not be deleted: ${messageOf(error)}`;
+      if (!force) throw new AgtError(`${why}. Try again, or leave it behind with --force.`);
+    }
+    store.containers.delete(copy);
+  }
+
+  list(config: Config): MachineInfo[] {
+    const rows = this.core.store.containers.all();
+    const inUse = rows.map(({ machine, settings }): [string, MachineSettings] => [machine, JSON.parse(settings)]);
+    return [...new Map([...inUse, ...Object.entries(config.machines)])].map(([name, { engine, image }]) => ({
+      ...{ name, engine, image },
+      conversations: rows.filter(({ machine }) => machine === name).map(({ copy }) => copy),
+    }));
+  }
+
+  /** For `agt doctor`: whether a machine's engine answers, and has containers that no conversation has. */
+  async examine(name: string, config: Config, env: Environment): Promise<Omit<Check, 'name'>> {
+    const { store, paths } = this.core;
+    try {
+      const engine = engineOf(await settingsOf(name, config, env, paths), env, paths);
+      const copies = await engine.list();
+      const strays = copies.filter((copy) => !store.containers.of(copy));
+      if (strays.length === 0) return { status: 'ok', detail: `it answers; containers: ${copies.length}` };
+      return {
+        status: 'warn',
+        detail: `stray containers: ${strays.length}`,
+        fix: `Run \`${engine.removal(strays)}\`.`,
+      };
+    } catch (error) {
+      return { status: 'warn', detail: messageOf(error), fix: `Start its engine, or correct [machines.${name}].` };
+    }
+  }
+}

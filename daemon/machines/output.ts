@@ -1,0 +1,24 @@
+import { stripVTControlCharacters } from 'node:util';
+import type { Scope } from '../core/scope.ts';
+import type { Machine, Script } from './machine.ts';
+
+/** Kept besides, so that a secret is not cut in two before it is redacted. */
+const REDACTION_MARGIN = 4_000;
+/** As timeout(1) exits. */
+const TIMED_OUT = 124;
+
+/** Runs a command whose output is for a model or a person: both streams together, plain and redacted. */
+export async function runForOutput(
+  machine: Machine,
+  scope: Scope,
+  script: Script,
+  what = 'command',
+): Promise<{ code: number; output: string }> {
+  const { text, keep, seconds } = script;
+  const merged = { ...script, text: `exec 2>&1\n${text}`, keep: keep + REDACTION_MARGIN };
+  const { code, timedOut, stdout, stderr } = await machine.run(scope, merged);
+  const output = scope.redact(stripVTControlCharacters(stdout + stderr)).slice(-keep);
+  return timedOut
+    ? { code: TIMED_OUT, output: `${output}\nThe ${what} was ended after ${seconds} s.`.trim() }
+    : { code, output };
+}

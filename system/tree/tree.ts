@@ -1,0 +1,123 @@
+import { createHash } from 'node:crypto';
+import { lstatSync, readdirSync, readlinkSync, type Stats } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import { attempt } from '../../base/errors.ts';
+import { yieldIfDue } from '../../base/yield.ts';
+import { CHUNK_BYTES, type Piece, type State } from '../../protocol/machine.ts';
+import { coveredBy, isAbsence, type Name, parentsOf, pathOf } from '../names.ts';
+import { Ignores } from './ignores.ts';
+import { isGitDirectory, MAX_FILE_BYTES } from './limits.ts';
+
+/** File times are this coarse, so a later write to a file that is younger may leave them as they are. */
+const RECENT_MS = 50;
+/** What a piece adds to a message, besides its data. */
+const PIECE_BYTES = 200;
+
+export interface Changes {
+  /** Removals come first, from the inside out. */
+  changed: [Name, State | null][];
+  /** Too big, or unreadable. These count as unchanged. */
+  skipped: Name[];
+}
+
+const stampOf = ({ ino, size, mtimeMs, ctimeMs }: Stats) => `${ino} ${size} ${mtimeMs} ${ctimeMs}`;
+const modeOf = ({ mode }: Stats) => (mode & 0o777).toString(8);
+const fileState = (mode: string, bytes: Buffer) => `file ${mode} ${createHash('sha1').update(bytes).digest('base64')}`;
+
+/** One of two directories that are kept alike. It follows what is not ignored, and whatever it has followed before. */
+export class Tree {
+  /** What both sides had when they last agreed. */
+  base = new Map<Name, State>();
+  #hashed = new Map<Name, { stamp: string; state: State }>();
+
+  constructor(readonly root: string) {}
+
+  /** Records that both sides now have these. */
+  agree(pieces: Piece[]): void {
+    for (const { name, state, more } of pieces) {
+      if (state === null) this.base.delete(name);
+      else if (!more) this.base.set(name, state);
+    }
+  }
+
+  /** How it differs from the base. `tracked` are followed even if they are ignored. */
+  async changes(tracked: Name[] = []): Promise<Changes> {
+    const wanted = new Set(tracked.flatMap((name) => [name, ...parentsOf(name)]));
+    const [now, skipped, hashed] = [new Map<Name, State>(), [] as Name[], this.#hashed];
+    this.#hashed = new Map();
+
+    const visit = async (directory: Name, outer: Ignores) => {
+      const children = readdirSync(pathOf(this.root, directory), 'latin1');
+      const ignores = children.includes('.gitignore') ? outer.within(directory) : outer;
+      for (const child of children.filter((each) => !isGitDirectory(each))) {
+        await yieldIfDue();
+        const name = directory + child;
+        try {
+          const stats = lstatSync(pathOf(this.root, name));
+          const isFollowed = this.base.has(name) || wanted.has(name);
+          if (!isFollowed && ignores.has(stats.isDirectory() ? `${name}/` : name)) continue;
+          const state = await this.#stateOf(name, stats, hashed.get(name));
+          if (state) now.set(name, state);
+          if (stats.isDirectory()) await visit(`${name}/`, ignores);
+        } catch (error) {
+          if (!isAbsence(error)) skipped.push(name);
+        }
+      }
+    };
+    if (attempt(() => lstatSync(this.root).isDirectory())) await visit('', Ignores.of(this.root));
+
+    const isSkipped = coveredBy(skipped.flatMap((name) => [name, `${name}/`]));
+    const removed = [...this.base.keys()].filter((name) => !now.has(name) && !isSkipped(name));
+    const changed = [...now].filter(([name, state]) => this.base.get(name) !== state);
+    return {
+      changed: [
+        ...removed
+          .sort()
+          .reverse()
+          .map((name): [Name, null] => [name, null]),
+        ...changed,
+      ],
+      skipped,
+    };
+  }
+
+  /** The changes with their content, a message's worth at a time. A file is sent as it is when it is read. */
+  async *batches({ changed }: Pick<Changes, 'changed'>): AsyncGenerator<Piece[], undefined> {
+    let [batch, size] = [[] as Piece[], 0];
+    for (const [name, state] of changed) {
+      for await (const piece of this.#piecesOf(name, state)) {
+        batch.push(piece);
+        size += PIECE_BYTES + (piece.data?.length ?? 0);
+        if (size < CHUNK_BYTES) continue;
+        yield batch;
+        [batch, size] = [[], 0];
+      }
+    }
+    if (batch.length > 0) yield batch;
+  }
+
+  async *#piecesOf(name: Name, listed: State | null): AsyncGenerator<Piece> {
+    const [kind, mode = ''] = listed?.split(' ') ?? [];
+    if (kind !== 'file') return yield { name, state: listed };
+    const bytes = await readFile(pathOf(this.root, name)).catch(() => undefined);
+    if (!bytes || bytes.length > MAX_FILE_BYTES) return;
+    const state = fileState(mode, bytes);
+    for (let offset = 0; offset === 0 || offset < bytes.length; offset += CHUNK_BYTES) {
+      const end = offset + CHUNK_BYTES;
+      yield { name, state, offset, data: bytes.toString('base64', offset, end), more: end < bytes.length };
+    }
+  }
+
+  /** Undefined for a socket or the like. */
+  async #stateOf(name: Name, stats: Stats, known?: { stamp: string; state: State }): Promise<State | undefined> {
+    const path = pathOf(this.root, name);
+    if (stats.isDirectory()) return `directory ${modeOf(stats)}`;
+    if (stats.isSymbolicLink()) return `link ${readlinkSync(path, 'latin1')}`;
+    if (!stats.isFile()) return undefined;
+    if (stats.size > MAX_FILE_BYTES) throw new RangeError(`${name} is too big`);
+    const [stamp, isSettled] = [stampOf(stats), stats.ctimeMs < Date.now() - RECENT_MS];
+    const state = known?.stamp === stamp ? known.state : fileState(modeOf(stats), await readFile(path));
+    if (isSettled) this.#hashed.set(name, { stamp, state });
+    return state;
+  }
+}

@@ -1,0 +1,141 @@
+import { existsSync, rmSync } from 'node:fs';
+import { describe, expect, test } from 'vitest';
+import { ENGINE } from '../support/engine.ts';
+import { bash, steps } from '../support/model.ts';
+import { containers, destroy, dropLink, inContainer, withMachine } from './support.ts';
+
+const SLOW = 'echo ran >>count; echo before; until [ -e /tmp/go ]; do sleep .1; done; echo after';
+
+async function atWork(options) {
+  const agt = await withMachine({
+    ...options,
+    script: steps(bash('echo b >b.txt'), bash(SLOW), bash('cat count b.txt')),
+  });
+  const id = await agt.ok(agt.args('auto', '-d'));
+  await expect.poll(async () => (await agt.run(['term', 'read', 'c'])).stdout).toMatch(/^before$/m);
+  return { agt, id };
+}
+
+describe.skipIf(!ENGINE)('when a container fails (needs podman, docker or kubernetes)', () => {
+  test.each(['SIGKILL', 'SIGSTOP'])(
+    'a link that gets %s is made again, and the command is rejoined',
+    async (signal) => {
+      const { agt, id } = await atWork();
+      expect(await dropLink(agt, id, signal)).toBe(1);
+      inContainer(id, 'touch /tmp/go');
+      await agt.ok(['wait', 'c']);
+      expect((await agt.results()).slice(1)).toEqual(['before\nafter\n[exit code 0]', 'ran\nb\n[exit code 0]']);
+    },
+  );
+
+  test('one that is deleted is made again from the last checkpoint, and the model is told', async () => {
+    const { agt, id } = await atWork({ settings: 'setup = "touch /tmp/set-up"' });
+    destroy(id);
+    await agt.ok(['wait', 'c']);
+    expect((await agt.results()).slice(1)).toEqual([
+      expect.stringContaining('outcome is unknown'),
+      expect.stringMatching(/count: No such.*\nb\n/),
+    ]);
+    expect(agt.model.requests.at(-1).raw).toContain('made again from the last checkpoint');
+    inContainer(id, 'test -e /tmp/set-up');
+  });
+
+  test('one that is made again gets no secret file whose name it has committed', async () => {
+    const agt = await withMachine();
+    agt.write({ '.env': 'secret' });
+    await agt.work(['git update-index --add --cacheinfo 100644,$(git rev-parse :a.txt),.env; git commit -qm name']);
+    await agt.ok(['diff', 'c']);
+    destroy(await agt.idOf());
+    const [listed] = await agt.more(['ls -A']);
+    expect(listed.split(/\s+/).slice(0, -3)).toEqual(['.git', '.gitignore', 'a.txt']);
+  });
+
+  test('an engine that stays out of reach interrupts the run, which later rejoins its command', async () => {
+    const { agt, id } = await atWork({ settings: 'start_timeout = 10' });
+    const shadow = `${agt.root}/bin/${ENGINE === 'kubernetes' ? 'kubectl' : ENGINE}`;
+    agt.sh(`printf '#!/bin/sh\\necho no route to the engine >&2; exit 1' >${shadow}; chmod +x ${shadow}`);
+    await dropLink(agt, id);
+    expect((await agt.run(['wait', 'c'])).code).toBe(1);
+    expect(await agt.json(['ls'])).toMatchObject([
+      { status: 'interrupted', reason: expect.stringContaining('no route to the engine') },
+    ]);
+    expect(await agt.ok(['diff', 'c'])).toContain('+b');
+    rmSync(shadow);
+    inContainer(id, 'touch /tmp/go');
+    await agt.ok(['resume', 'c']);
+    expect((await agt.results()).slice(1)).toEqual(['before\nafter\n[exit code 0]', 'ran\nb\n[exit code 0]']);
+  });
+
+  test("stop interrupts its command, and this computer's host is nothing to it", async () => {
+    const { agt, id } = await atWork();
+    await agt.ok(['term', 'new', 'mine']);
+    await agt.crash('host');
+    expect(await agt.json(['ls'])).toMatchObject([{ status: 'running' }]);
+    await agt.ok(['stop', 'c']);
+    expect(inContainer(id, 'pgrep sleep; true')).toBe('');
+    expect(await agt.ok(['diff', 'c'])).toContain('+ran');
+  });
+
+  test('a check that a restart cuts short leaves nothing', async () => {
+    const agt = await withMachine();
+    await agt.work(['echo b >b.txt']);
+    const id = await agt.idOf();
+    agt.start(['compare', 'c', '--check', 'rm b.txt; touch report; sleep 600']);
+    await expect.poll(() => inContainer(id, 'ls')).toContain('report');
+    expect(await agt.ok(['diff', 'c', '--stat'])).toMatch(/^b.txt .*\n 1 file/);
+    await agt.crash('daemon');
+    expect(await agt.ok(['diff', 'c', '--stat'])).toMatch(/^b.txt .*\n 1 file/);
+    expect(inContainer(id, 'ls; pgrep sleep; true')).toBe('a.txt\nb.txt\n');
+  });
+
+  const unusable = [
+    ['an image that cannot be pulled', { image: 'localhost/absent:1' }, /says: .*absent/],
+    [
+      'a setup that fails',
+      { settings: 'setup = "echo no lock file; exit 3"' },
+      /setup exited with code 3.*no lock file/s,
+    ],
+    ...(ENGINE === 'kubernetes'
+      ? [['a pod that cannot be scheduled', { settings: 'cpus = 999\nstart_timeout = 3' }, /Insufficient cpu/]]
+      : []),
+  ];
+  test.each(unusable)('%s fails the run, and nothing runs here instead', async (_, options, words) => {
+    const agt = await withMachine({ ...options, script: steps(bash('touch ran')) });
+    const { code, stderr } = await agt.run(agt.args('yolo'));
+    expect([code, stderr]).toEqual([1, expect.stringMatching(words)]);
+    const [{ id, workspace }] = await agt.json(['ls']);
+    expect([agt.project, workspace].some((directory) => existsSync(`${directory}/ran`))).toBe(false);
+    await expect.poll(containers).not.toContain(id);
+
+    agt.configure(`[machines.box]\nengine = "${ENGINE}"\nimage = "localhost/base:1"`);
+    agt.model.script = ({ results }) => (results.at(-1)?.includes('exit code') ? 'done' : bash('touch ran'));
+    await agt.ok(['resume', 'c']);
+    expect(inContainer(id, 'ls')).toBe('a.txt\nran\n');
+  });
+
+  test.skipIf(ENGINE === 'kubernetes').each([
+    ['/usr/bin/bash', /bash.*not found/],
+    ['/usr/bin/stty', /the image lacks the program stty/],
+    ['/usr/lib/*/libstdc++*', /the image lacks .*libstdc\+\+\.so/],
+  ])('an image without %s is explained', async (path, words) => {
+    const image = `localhost/lacking-${path.replace(/\W/g, '')}:1`;
+    const agt = await withMachine({ image });
+    const name = image.slice('localhost/'.length, -2);
+    agt.sh(
+      `${ENGINE} run --name ${name} --network none localhost/base:1 sh -c 'rm ${path}'; ${ENGINE} commit ${name} ${image}; ${ENGINE} rm ${name}`,
+    );
+    expect(await agt.run(agt.args('yolo'))).toMatchObject({ code: 1, stderr: expect.stringMatching(words) });
+  });
+
+  test('doctor finds a stray, and says how to delete it', async () => {
+    const agt = await withMachine();
+    await agt.work(['true']);
+    const id = await agt.idOf();
+    await agt.ok(['daemon', 'stop', '--all']);
+    agt.sh(`rm ${agt.paths.database}*`);
+    const check = JSON.parse((await agt.run(['doctor', '--json'])).stdout).find(({ name }) => name === 'machine box');
+    expect(check).toMatchObject({ status: 'warn', detail: 'stray containers: 1' });
+    agt.sh(/`(.*)`/.exec(check.fix)[1]);
+    expect(containers()).not.toContain(id);
+  });
+});
