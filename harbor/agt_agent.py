@@ -48,7 +48,7 @@ class Agt(BaseInstalledAgent):
         model = f"--model {shlex.quote(self.model_name)}" if self.model_name else ""
         skills = f"mkdir -p ~/.agents/skills && cp -r {shlex.quote(str(self.skills_dir))}/. ~/.agents/skills"
         script = [
-            f"mkdir -p /tmp/agt && printf %s {shlex.quote(self._config())} >/tmp/agt/config.toml",
+            f"mkdir -p /tmp/agt && printf %s {shlex.quote(self._servers_toml())} >/tmp/agt/config.toml",
             skills if self.skills_dir else ":",
             # The container is the confinement. The daemon stays, and with it any server that the task asked for.
             f"printf %s {shlex.quote(instruction)} | {AGT} run -n task --mode yolo --on-request deny {model} - >{logs}/agt.txt 2>&1",
@@ -66,7 +66,7 @@ class Agt(BaseInstalledAgent):
         context.n_output_tokens = totals["total_completion_tokens"]
         context.cost_usd = totals.get("total_cost_usd")
 
-    def _config(self) -> str:
+    def _servers_toml(self) -> str:
         """The task's MCP servers. JSON's strings and arrays are TOML's too."""
         lines = []
         for server in self.mcp_servers:
