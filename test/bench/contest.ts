@@ -6,16 +6,18 @@ import { start } from '../support/process.ts';
 import { startBenchModel } from './model.ts';
 import { contenders } from './peers.ts';
 
-/** Sets one agent up in a small git project and a home of its own. `run(commands)` has the model give it those. */
-export async function enter(name) {
-  const model = await startBenchModel();
+/** A shell command that makes a repository of this many files. Git is told to write one pack, and not an object for each. */
+export const projectOf = (files) =>
+  `for d in $(seq ${files / 100}); do mkdir $d; for f in {1..100}; do echo $d $f >$d/$f.ts; done; done; touch out
+  git config --global gc.auto 0; git init -q; git -c core.bigFileThreshold=1 add -A; git -c user.name=b -c user.email=b@example.com commit -qm start`;
+
+/** Sets one agent up in a git project and a home of its own. `run(commands)` has the model give it those. */
+export async function enter(name, { size = 100, thinkMs = 0 } = {}) {
+  const model = await startBenchModel(thinkMs);
   onTestFinished(() => void model.close());
   const { argv, command, env, files = {} } = contenders[name](model.url);
-  const sources = Object.fromEntries(
-    Array.from({ length: 50 }, (_, at) => [`src/${at}.js`, `export default ${at};\n`]),
-  );
-  const agt = await useAgt({ files: sources, env: { ...env, SERVICE_TOKEN: 'a-secret-to-redact-0123456789' } });
-  agt.sh('git init -q && git add . && git -c user.name=bench -c user.email=bench@example.com commit -qm start');
+  const agt = await useAgt({ env: { ...env, SERVICE_TOKEN: 'a-secret-to-redact-0123456789' } });
+  agt.sh(projectOf(size));
   agt.write(Object.fromEntries(Object.entries(files).map(([path, text]) => [join(agt.home, path), text])));
   writeFileSync(
     agt.paths.config,

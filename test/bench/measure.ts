@@ -26,8 +26,11 @@ export async function timed(action) {
   return performance.now() - began;
 }
 
-/** The time from each model request to the next. */
-export const gaps = (requests) => requests.slice(1).map(({ at }, index) => at - requests[index].at);
+/** The time from each response's end to the next request. */
+export const gaps = (requests) =>
+  requests.slice(1).map(({ at }, index) => at - (requests[index].answered ?? requests[index].at));
+
+export const THINK_MS = 400;
 
 /** Prints one line of results: `{ contender: value }`. */
 export function report(measure, unit, values) {

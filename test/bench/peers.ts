@@ -9,8 +9,17 @@ export const contenders = {
   // The default mode, so that every command is parsed and proved.
   agt: () => ({ argv: [process.execPath, CLI, 'run', 'go'], command: bash }),
   'agt-yolo': () => ({ argv: [process.execPath, CLI, 'run', '--mode', 'yolo', 'go'], command: bash }),
+  'agt-auto': () => ({ argv: [process.execPath, CLI, 'run', '--mode', 'auto', 'go'], command: bash }),
   pi: (url) => ({
-    argv: [installed('.bin/pi'), '--offline', '--model', 'test/a', '-p', 'go'],
+    argv: [
+      join(process.env.PEERS, 'node/bin/node'),
+      installed('.bin/pi'),
+      '--offline',
+      '--model',
+      'test/a',
+      '-p',
+      'go',
+    ],
     command: bash,
     env: { PI_TELEMETRY: '0' },
     files: {

@@ -47,11 +47,11 @@ test('stalls: 100,000 entries in a conversation', async () => {
   await measure('Removal', 'agt rm fork');
 });
 
-test('stalls: a run on 100,000 entries', async () => {
+test.each([20_000, 100_000])('stalls: a run on %i entries', async (entries) => {
   const agt = await useAgt({ keepRequests: false, script: () => 'done' });
-  storeConversations(agt, [{ name: 'long', entries: 100_000 }]);
+  storeConversations(agt, [{ name: 'long', entries }]);
   const measure = await pinging(agt);
-  await measure('A request of 21 MB that holds them all', 'agt send long more');
+  await measure(`A request of ${Math.round(entries * 0.00021)} MB that holds them all`, 'agt send long more');
 });
 
 test('stalls: long entries', async () => {

@@ -1,4 +1,5 @@
 // Snapshots and forks, on 5,000 source files of agt's dependencies with agt's node_modules beside them, and on ten times that.
+
 import { execFile } from 'node:child_process';
 import { appendFileSync, readFileSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
@@ -11,7 +12,8 @@ import { Folder } from '../../daemon/workspaces/snapshots/folder.ts';
 import { CHECKOUT, useAgt } from '../support/agt.ts';
 import { bash, steps } from '../support/model.ts';
 import { COMMIT, GIT_ENV } from '../workspaces/support.ts';
-import { gaps, inTurns, median, repeat, report, timed } from './measure.ts';
+import { enter } from './contest.ts';
+import { inTurns, median, repeat, report, THINK_MS, timed } from './measure.ts';
 
 const SOURCE_FILES = 5_000;
 const ROUNDS = 11;
@@ -90,36 +92,11 @@ test('workspaces: a fork of a short transcript and of a long one', async () => {
   report('Fork with no files', 'ms', await inTurns(ROUNDS, forks));
 });
 
-const THINKING_MS = 400;
-
-test('workspaces: a step that writes, with a model that thinks', async () => {
-  const agt = await useAgt({ env: GIT_ENV });
-  const requests = [];
-  agt.model.script = async ({ step }) => {
-    requests.push({ at: performance.now() });
-    await sleep(THINKING_MS);
-    return step < 15 ? bash(`echo ${step} | tee out`) : 'done';
-  };
-  // The second setting has git write one pack, and not an object for each file.
-  agt.sh('git config --global gc.auto 0; git config --global core.bigFileThreshold 1');
-  const projects = {};
-  for (const files of [0, 20_000, 150_000]) {
-    const cwd = join(agt.project, String(files));
-    const fill = `for d in $(seq ${files / 100}); do mkdir $d; for f in {1..100}; do echo $d $f > $d/$f; done; done`;
-    agt.sh(`mkdir ${cwd}; cd ${cwd}; touch out; ${fill}; ${COMMIT}`);
-    projects[`${files} files`] = async () => {
-      await agt.ok(['run', '--mode', 'yolo', 'go'], { cwd });
-      return gaps(requests.splice(0)).map((gap) => gap - THINKING_MS);
-    };
-  }
-  report('A step that writes', 'ms', await inTurns(3, projects));
-});
-
 test('workspaces: a large file that grows at every step', async () => {
   const agt = await useAgt({ env: GIT_ENV, keepRequests: false });
   agt.sh(`head -c 15M /dev/urandom | base64 > log; ${COMMIT}`);
   agt.model.script = async ({ step }) => {
-    await sleep(THINKING_MS);
+    await sleep(THINK_MS);
     return step < 50 ? bash(`echo ${step} >> log`) : 'done';
   };
   await agt.ok(['run', '--mode', 'yolo', 'go']);
@@ -130,4 +107,16 @@ test('workspaces: a large file that grows at every step', async () => {
     file: megabytesOf('log'),
     snapshots: megabytesOf(join(agt.paths.state, 'snapshots')),
   });
+});
+
+test.each([27_000, 190_000])("workspaces: a fork's first request, in %i files", async (size) => {
+  const { agt, model } = await enter('agt-yolo', { size });
+  const first = async () => {
+    Object.assign(model, { replies: [], requests: [] });
+    const began = performance.now();
+    const fork = await agt.ok(['fork', '-p', 'go on']);
+    await agt.ok(['wait', fork]);
+    return model.requests[0].at - began;
+  };
+  report(`A fork's first request, in ${size} files`, 'ms', await inTurns(size > 100_000 ? 1 : 3, { agt: first }));
 });

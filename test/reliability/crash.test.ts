@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { useAgt } from '../support/agt.ts';
 import { crashRepeatedly, unharmed } from './crashes.ts';
 
-// `npm run test:crash` asks for 500.
+// `npm run test:crash` asks for 1,000.
 const kills = Number(process.env.KILLS ?? 12);
 const seed = Number(process.env.SEED ?? 1);
 

@@ -15,7 +15,7 @@ const MAX_ENTRIES = 40;
 const MAX_DELAY_MS = 8;
 
 /** Mulberry32: numbers in [0, 1) that depend on the seed alone. */
-function seededRandom(seed) {
+export function seededRandom(seed) {
   let state = seed;
   return () => {
     state = (state + 0x6d2b79f5) | 0;

@@ -1,13 +1,15 @@
 import { readdirSync, readFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { watchUntilEnded } from '../../cli/client/watch.ts';
 import { useAgt } from '../support/agt.ts';
 import { bash } from '../support/model.ts';
 import { processesOf } from '../support/process.ts';
 
-// `npm run test:soak` asks for 100 conversations of 200 steps.
+// `npm run test:soak` asks for 100 conversations of 200 steps, with a model that thinks for 400 ms.
 const conversations = Number(process.env.CONVERSATIONS ?? 10);
 const steps = Number(process.env.STEPS ?? 10);
+const thinkMs = Number(process.env.THINK_MS ?? 0);
 
 /** Connections that are kept alive for the next request. */
 const SPARE_DESCRIPTORS = 10;
@@ -20,12 +22,19 @@ test(`${conversations} conversations of ${steps} steps at once leave nothing beh
   let wrong = 0;
 
   async function round(count, length) {
-    agt.model.script = ({ users: [name], results }) => {
+    agt.model.script = async ({ users: [name], results }) => {
+      await sleep(thinkMs);
       if (results.length > 0 && results.at(-1) !== `${name} ${results.length - 1}\n[exit code 0]`) wrong++;
-      return results.length < length ? bash(`echo ${name} ${results.length}`) : 'done';
+      return results.length < length ? bash(`echo ${name} ${results.length} | tee out`) : 'done';
     };
     const create = (_, at) =>
-      daemon.call('conversation.create', { prompt: `job${at}`, options: { mode: 'yolo' }, caller: agt.caller() });
+      daemon.call('conversation.create', {
+        prompt: `job${at}`,
+        workspace: `${at}`,
+        options: { mode: 'yolo' },
+        caller: agt.caller(),
+      });
+    agt.sh(`mkdir -p {0..${count}}`);
     const ids = (await Promise.all(Array.from({ length: count }, create))).map(({ id }) => id);
     const watcher = await agt.connect();
     const ended = await watchUntilEnded(watcher, ids).finally(() => watcher.close());

@@ -1,0 +1,70 @@
+// Runs inside test/machines/engines/run.sh.
+
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { test } from 'vitest';
+import { engine, withMachine } from '../machines/support.ts';
+import { ENGINE } from '../support/engine.ts';
+import { bash, call } from '../support/model.ts';
+import { median, report, THINK_MS } from './measure.ts';
+
+/** The time from each reply to the next request, and when the first result came. */
+async function timeSteps(agt, flags, reply) {
+  const [overheads, times] = [[], {}];
+  agt.model.script = async ({ step }) => {
+    if (step === 1) times.atWork = Date.now();
+    if (step > 2) overheads.push(performance.now() - times.replied);
+    await sleep(step === 0 ? 0 : THINK_MS);
+    times.replied = performance.now();
+    return step < 18 ? reply(step) : 'done';
+  };
+  const { conversation } = JSON.parse(
+    (await agt.ok(['run', '--json', '--mode', 'yolo', ...flags, 'go'])).split('\n').at(-1),
+  );
+  return { step: median(overheads), atWork: times.atWork, id: conversation };
+}
+
+/** One byte through the engine's `exec` and back, after the same pause. */
+async function roundTrip(id) {
+  const args = ['exec', '-i', `agt-${id}`, ...(ENGINE === 'kubernetes' ? ['--'] : []), 'cat'];
+  const cat = spawn(ENGINE === 'kubernetes' ? 'kubectl' : ENGINE, args);
+  const times = [];
+  for (let each = 0; each < 20; each++) {
+    await sleep(THINK_MS);
+    const began = performance.now();
+    cat.stdin.write('x');
+    await once(cat.stdout, 'data');
+    times.push(performance.now() - began);
+  }
+  cat.stdin.end();
+  return median(times);
+}
+
+const startOf = (id) =>
+  Date.parse(
+    ENGINE === 'kubernetes'
+      ? JSON.parse(engine('get', 'pod', `agt-${id}`, '-o', 'json')).status.containerStatuses[0].state.running.startedAt
+      : JSON.parse(engine('inspect', `agt-${id}`))[0].State.StartedAt,
+  );
+
+test.skipIf(!ENGINE).each([5000, 50_000])('a contestant with %i files in a container', async (count) => {
+  const names = Array.from({ length: count }, (_, at) => `src/${at % (count / 50)}/${at}.ts`);
+  const agt = await withMachine({ files: Object.fromEntries(names.map((name) => [name, `// ${name}\n`.repeat(100)])) });
+  const command = (step) => bash(`echo ${step} >>log`);
+  const edit = (step) => call('write_file', { path: 'log', content: `${step}\n`, append: true });
+  const began = Date.now();
+  const there = await timeSteps(agt, ['--on', 'box'], command);
+  const atWork = {
+    'from the command': there.atWork - began,
+    "from its container's start": there.atWork - startOf(there.id),
+  };
+  report(`At work on ${ENGINE}, with ${count} files`, 'ms', atWork);
+  report('A step', 'ms', {
+    'round trip': await roundTrip(there.id),
+    'command there': there.step,
+    here: (await timeSteps(agt, ['--copy'], command)).step,
+    'edit there': (await timeSteps(agt, ['--on', 'box'], edit)).step,
+    'edit here': (await timeSteps(agt, ['--copy'], edit)).step,
+  });
+});
