@@ -28,9 +28,9 @@ test('what cannot be on a machine is refused before anything is made', async () 
     expect(await agt.run(['run', ...flags, 'go'])).toMatchObject({ code: 2, stderr: expect.stringMatching(words) });
   }
   expect(await agt.json(['ls', '--all'])).toEqual([]);
-  const { id } = await agt.perform([]);
+  await agt.ok(['run', '-n', 'here', 'go']);
   const sending = (await agt.connect()).call('conversation.send', {
-    conversation: id,
+    conversation: 'here',
     text: 'x',
     options: { on: 'box' },
     caller: agt.caller(),

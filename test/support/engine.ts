@@ -8,7 +8,7 @@ export const engineVariables = ENGINE
     )
   : {};
 
-export const enginePath = ENGINE === 'kubernetes' ? `:${process.env.CACHE}/kubernetes/bin` : '';
+export const enginePath = ENGINE ? `:${process.env.CACHE}/kubernetes/bin:${process.env.CACHE}/debian/usr/bin` : '';
 
 /**
  * With an engine, the tests of terminals and file tools do their work in a container of the machine `box`. Those

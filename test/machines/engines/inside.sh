@@ -68,7 +68,7 @@ version = 2
 [plugins."io.containerd.grpc.v1.cri"]
 sandbox_image = "localhost/pause:1"
 restrict_oom_score_adj = true
-cni = { bin_dir = "/usr/lib/cni", conf_dir = "$SCRATCH/cni" }
+cni = { bin_dir = "$CACHE/debian/usr/lib/cni", conf_dir = "$SCRATCH/cni" }
 END
   containerd --config containerd.toml &>containerd.log &
   start_podman

@@ -16,6 +16,15 @@ if [ ! -f "$ROOTFS" ]; then
   mv "$CACHE/partial" "$ROOTFS"
   rm -rf "$CACHE/rootfs"
 fi
+# Unpacked, not installed: these packages would replace the machine's own Docker, and start services.
+if [ "$TEST_ENGINE" != podman ] && [ ! -d "$CACHE/debian" ]; then
+  packages=$(mktemp -d -p "$CACHE")
+  (cd "$packages" && apt-get download -qq docker.io containerd runc containernetworking-plugins)
+  for package in "$packages"/*.deb; do dpkg --extract "$package" "$packages/tree"; done
+  mv "$packages/tree" "$CACHE/debian"
+  rm -rf "$packages"
+fi
+export PATH=$CACHE/debian/usr/bin:$CACHE/debian/usr/sbin:$PATH
 if [ "$TEST_ENGINE" = kubernetes ] && [ ! -x "$CACHE/kubernetes/bin/kubelet" ]; then
   micromamba create -y -q -p "$CACHE/kubernetes" -c conda-forge kubernetes-{server,node,client}=1.34 etcd
 fi
