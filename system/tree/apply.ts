@@ -18,12 +18,15 @@ import { flush } from '../durable.ts';
 import { type Name, parentsOf, pathOf, textOf } from '../names.ts';
 import { isGitDirectory, MAX_FILE_BYTES } from './limits.ts';
 
+/** Most of the paths asked about are absent, and an error for each would take longer than writing the file. */
+const statOf = (path: string | Buffer) => lstatSync(path, { throwIfNoEntry: false });
+
 /**
  * `scratch` is a file outside the tree and on its file system, in which each new file is put together. With `durable`,
  * that is synced before it takes the old one's place.
  */
 export async function applyPieces(root: string, pieces: Piece[], scratch: string, durable: boolean): Promise<void> {
-  const isDirectory = (name: Name) => attempt(() => lstatSync(pathOf(root, name)).isDirectory());
+  const isDirectory = (name: Name) => attempt(() => statOf(pathOf(root, name))?.isDirectory());
   const makeDirectory = (name: Name) => {
     if (isDirectory(name)) return;
     rmSync(pathOf(root, name), { force: true });
@@ -44,7 +47,7 @@ export async function applyPieces(root: string, pieces: Piece[], scratch: string
     }
     const [, kind, detail = ''] = /^(\w+) (.*)$/s.exec(state) ?? [];
     const mode = Number.parseInt(detail, 8) & 0o777;
-    if (kind !== 'directory' && !piece.offset) rmSync(scratch, { force: true });
+    if (kind !== 'directory' && !piece.offset && statOf(scratch)) rmSync(scratch);
     if (kind === 'link') symlinkSync(Buffer.from(detail, 'latin1'), scratch);
     else if (kind !== 'directory') append(scratch, piece);
     if (more) continue;

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { lstatSync, readdirSync, readlinkSync, type Stats } from 'node:fs';
+import { lstatSync, readdirSync, readFileSync, readlinkSync, type Stats } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { attempt } from '../../base/errors.ts';
 import { yieldIfDue } from '../../base/yield.ts';
@@ -12,6 +12,8 @@ import { isGitDirectory, MAX_FILE_BYTES } from './limits.ts';
 const RECENT_MS = 50;
 /** What a piece adds to a message, besides its data. */
 const PIECE_BYTES = 200;
+/** A smaller file is read in less time than it takes to hand it to a thread. */
+const SMALL_BYTES = 256 * 1024;
 
 export interface Changes {
   /** Removals come first, from the inside out. */
@@ -23,6 +25,8 @@ export interface Changes {
 const stampOf = ({ ino, size, mtimeMs, ctimeMs }: Stats) => `${ino} ${size} ${mtimeMs} ${ctimeMs}`;
 const modeOf = ({ mode }: Stats) => (mode & 0o777).toString(8);
 const fileState = (mode: string, bytes: Buffer) => `file ${mode} ${createHash('sha1').update(bytes).digest('base64')}`;
+const read = async (path: Buffer, { size } = lstatSync(path)) =>
+  size < SMALL_BYTES ? readFileSync(path) : readFile(path);
 
 /** One of two directories that are kept alike. It follows what is not ignored, and whatever it has followed before. */
 export class Tree {
@@ -85,6 +89,7 @@ export class Tree {
   async *batches({ changed }: Pick<Changes, 'changed'>): AsyncGenerator<Piece[], undefined> {
     let [batch, size] = [[] as Piece[], 0];
     for (const [name, state] of changed) {
+      await yieldIfDue();
       for await (const piece of this.#piecesOf(name, state)) {
         batch.push(piece);
         size += PIECE_BYTES + (piece.data?.length ?? 0);
@@ -99,7 +104,7 @@ export class Tree {
   async *#piecesOf(name: Name, listed: State | null): AsyncGenerator<Piece> {
     const [kind, mode = ''] = listed?.split(' ') ?? [];
     if (kind !== 'file') return yield { name, state: listed };
-    const bytes = await readFile(pathOf(this.root, name)).catch(() => undefined);
+    const bytes = await read(pathOf(this.root, name)).catch(() => undefined);
     if (!bytes || bytes.length > MAX_FILE_BYTES) return;
     const state = fileState(mode, bytes);
     for (let offset = 0; offset === 0 || offset < bytes.length; offset += CHUNK_BYTES) {
@@ -116,7 +121,7 @@ export class Tree {
     if (!stats.isFile()) return undefined;
     if (stats.size > MAX_FILE_BYTES) throw new RangeError(`${name} is too big`);
     const [stamp, isSettled] = [stampOf(stats), stats.ctimeMs < Date.now() - RECENT_MS];
-    const state = known?.stamp === stamp ? known.state : fileState(modeOf(stats), await readFile(path));
+    const state = known?.stamp === stamp ? known.state : fileState(modeOf(stats), await read(path, stats));
     if (isSettled) this.#hashed.set(name, { stamp, state });
     return state;
   }
