@@ -2,9 +2,10 @@
 
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { uptime } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { test } from 'vitest';
-import { engine, withMachine } from '../machines/support.ts';
+import { inContainer, withMachine } from '../machines/support.ts';
 import { ENGINE } from '../support/engine.ts';
 import { bash, call } from '../support/model.ts';
 import { median, report, THINK_MS } from './measure.ts';
@@ -41,12 +42,8 @@ async function roundTrip(id) {
   return median(times);
 }
 
-const startOf = (id) =>
-  Date.parse(
-    ENGINE === 'kubernetes'
-      ? JSON.parse(engine('get', 'pod', `agt-${id}`, '-o', 'json')).status.containerStatuses[0].state.running.startedAt
-      : JSON.parse(engine('inspect', `agt-${id}`))[0].State.StartedAt,
-  );
+/** By its first process, since Kubernetes reports whole seconds. The kernel counts in hundredths since the boot. */
+const startOf = (id) => inContainer(id, 'cut -d" " -f22 /proc/1/stat') * 10 + Date.now() - uptime() * 1000;
 
 test.skipIf(!ENGINE).each([5000, 50_000])('a contestant with %i files in a container', async (count) => {
   const names = Array.from({ length: count }, (_, at) => `src/${at % (count / 50)}/${at}.ts`);
@@ -60,6 +57,8 @@ test.skipIf(!ENGINE).each([5000, 50_000])('a contestant with %i files in a conta
     "from its container's start": there.atWork - startOf(there.id),
   };
   report(`At work on ${ENGINE}, with ${count} files`, 'ms', atWork);
+  // Four more copies of the larger project would take minutes.
+  if (count > 5000) return report('A step', 'ms', { 'command there': there.step });
   report('A step', 'ms', {
     'round trip': await roundTrip(there.id),
     'command there': there.step,
