@@ -5,6 +5,9 @@ export const headOf = (text: string, length: number): string => text.slice(0, le
 export const tailOf = (text: string, length: number): string =>
   text.slice(Math.max(0, text.length - length)).replace(/^[\udc00-\udfff]/, '');
 
+/** `text` if it is no longer than `keep`, and otherwise that much of it with an ellipsis. */
+export const clipEnd = (text: string, keep: number): string => (text.length > keep ? `${headOf(text, keep)}…` : text);
+
 /** `text` if it is no longer than `keep`. Otherwise that much of its two ends, with a line between that `note` words. */
 export function clipMiddle(
   text: string,

@@ -1,13 +1,10 @@
-import { createReadStream, readFileSync, statSync } from 'node:fs';
+import { createReadStream, statSync } from 'node:fs';
 import { basename } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { attempt, messageOf, UsageError } from '../base/errors.ts';
-import { formatBytes } from '../protocol/attachments.ts';
+import { formatBytes } from '../base/bytes.ts';
+import { attempt, UsageError } from '../base/errors.ts';
 import { MAX_INLINE_BYTES } from '../protocol/limits.ts';
 import type { FileSource } from '../protocol/shapes/attachment.ts';
-import { decode } from '../system/encoding.ts';
-
-const MAX_SCHEMA_BYTES = 1024 * 1024;
 
 export const fileOption = {
   type: 'string',
@@ -46,19 +43,4 @@ export async function readFiles(paths: string[] | undefined): Promise<FileSource
     else files.push({ name: nameOfFile(path), data: (await buffer(bounded(path))).toString('base64') });
   }
   return files;
-}
-
-/** The JSON Schema in a file, for `--schema`. */
-export function readSchema(path: string): Record<string, unknown> {
-  const refuse = (why: string) =>
-    new UsageError(`--schema cannot use ${path}: ${why}. Name a file with a JSON Schema.`);
-  let schema: unknown;
-  try {
-    if (statSync(path).size > MAX_SCHEMA_BYTES) throw new Error('it is over 1 MB');
-    schema = JSON.parse(decode(readFileSync(path)) ?? '');
-  } catch (error) {
-    throw refuse(messageOf(error));
-  }
-  if (typeof schema !== 'object' || schema === null || Array.isArray(schema)) throw refuse('it holds no JSON object');
-  return { ...schema };
 }

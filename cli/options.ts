@@ -2,7 +2,7 @@ import type { Argv } from 'yargs';
 import { UsageError } from '../base/errors.ts';
 import { type Effort, efforts, type Mode, modes } from '../protocol/modes.ts';
 import type { RunOptions } from '../protocol/shapes/conversation.ts';
-import { readSchema } from './files.ts';
+import { readSchema } from './schema.ts';
 
 /** yargs makes an array of a flag that is given twice. The last one counts. */
 const last = <T>(value: T | T[]): T => (Array.isArray(value) ? (value.at(-1) as T) : value);

@@ -1,4 +1,4 @@
-"""Lets Harbor run agt on a task. docs/agents.md has the command."""
+"""Lets Harbor run agt on a task. docs/terminal-bench.md has the command."""
 
 import json
 import shlex

@@ -1,3 +1,4 @@
+import { formatBytes } from '../base/bytes.ts';
 import type { Attachment } from './shapes/attachment.ts';
 import type { Entry } from './shapes/entry.ts';
 
@@ -5,11 +6,6 @@ export const attachmentsOf = (entry: Entry): Attachment[] => ('attachments' in e
 
 export const isImage = ({ mime }: Pick<Attachment, 'mime'>): boolean => mime.startsWith('image/');
 export const isPdf = ({ mime }: Pick<Attachment, 'mime'>): boolean => mime === 'application/pdf';
-
-export function formatBytes(bytes: number): string {
-  if (bytes < 1024) return `${bytes} B`;
-  return bytes < 1024 ** 2 ? `${Math.round(bytes / 1024)} kB` : `${Number((bytes / 1024 ** 2).toFixed(1))} MB`;
-}
 
 /** Such as `image, 800×600` or `PDF, 3 pages`. */
 export function describeContent(attachment: Attachment): string {

@@ -9,3 +9,11 @@ export const MAX_FILE_BYTES = 50 * 1024 * 1024;
 export const MAX_INLINE_BYTES = 10 * 1024 * 1024;
 /** Anthropic's limit on the pages and images of one request. */
 export const MAX_PDF_PAGES = 100;
+
+/** Characters of a tool's result. */
+export const MAX_RESULT = 16_000;
+/** What that leaves for a terminal's output, beside the notes and the status line. */
+export const MAX_OUTPUT = MAX_RESULT - 800;
+
+/** For how long checkpoints, and whatever undo, pick, rewind and rm remove, are kept. */
+export const KEPT_DAYS = 30;

@@ -1,10 +1,9 @@
 import { closeSync, openSync, rmSync, writeFileSync } from 'node:fs';
 import { attempt } from '../base/errors.ts';
 import type { Excerpt } from '../protocol/host.ts';
+import { MAX_OUTPUT } from '../protocol/limits.ts';
 import type { Passage } from './screen/history.ts';
 
-/** The longest output sent whole. With its notes and status line, the result stays under 16,000 characters. */
-const MAX_WHOLE = 15_200;
 /** How much of each end of long output is sent. More than a result shows, so the daemon can redact before it cuts. */
 const END_LENGTH = 12_000;
 /**
@@ -21,7 +20,7 @@ export function excerptOf({ parts, overflow }: Passage, dir: string): Excerpt {
   let [head, tail, length] = ['', '', 0];
   for (const part of parts) {
     length += part.length;
-    if (!file && length <= MAX_WHOLE && !overflow) {
+    if (!file && length <= MAX_OUTPUT && !overflow) {
       head += part;
       tail = head;
       continue;

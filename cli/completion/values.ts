@@ -64,6 +64,7 @@ const sources: Record<string, Source[]> = {
   term: [terminals],
   request: [requests],
   model: [models],
+  judge: [models],
   on: [machines],
   provider: [providers],
   'login provider': [providers, mcpServers],

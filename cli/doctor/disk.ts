@@ -1,5 +1,6 @@
 import { execFile } from 'node:child_process';
 import { accessSync, constants, existsSync, statfsSync } from 'node:fs';
+import { formatBytes } from '../../base/bytes.ts';
 import { messageOf } from '../../base/errors.ts';
 import type { Finding } from '../../protocol/checks.ts';
 import type { Check } from '../../protocol/methods/doctor.ts';
@@ -14,6 +15,7 @@ const FULL_BYTES = 10e6;
 export async function checkDisk(paths: Paths): Promise<Check[]> {
   const kinds = {
     transcripts: [paths.database, `${paths.database}-wal`],
+    attachments: [paths.attachments],
     logs: [paths.daemon.log, paths.host.log].flatMap((log) => [log, `${log}.1`]),
     'saved output': [paths.terminals, paths.exchanges],
     snapshots: [paths.snapshots],
@@ -23,7 +25,7 @@ export async function checkDisk(paths: Paths): Promise<Check[]> {
   };
   const sizes = Object.entries(kinds).map(async ([name, members]): Promise<Check> => {
     const bytes = await diskUsage(members.filter((path) => existsSync(path)));
-    return { name, status: 'ok', detail: size(bytes), bytes };
+    return { name, status: 'ok', detail: formatBytes(bytes), bytes };
   });
   return [{ name: 'disk', ...checkRoom(paths.state) }, ...(await Promise.all(sizes))];
 }
@@ -33,7 +35,7 @@ function checkRoom(state: string): Finding {
     accessSync(state, constants.R_OK | constants.W_OK | constants.X_OK);
     const { bavail, bsize } = statfsSync(state);
     const free = bavail * bsize;
-    const detail = `${size(free)} free for ${state}`;
+    const detail = `${formatBytes(free)} free for ${state}`;
     if (free >= LOW_BYTES) return { status: 'ok', detail };
     const fix = 'Free some space. `agt rm ID` deletes a conversation with its output, snapshots and copy.';
     return { status: free < FULL_BYTES ? 'fail' : 'warn', detail, fix };
@@ -47,9 +49,4 @@ async function diskUsage(paths: string[]): Promise<number> {
   if (paths.length === 0) return 0;
   const report = await new Promise<string>((done) => execFile('du', ['-skc', ...paths], (_, stdout) => done(stdout)));
   return 1024 * Number.parseInt(report.trim().split('\n').at(-1) || '0', 10);
-}
-
-function size(bytes: number): string {
-  if (bytes < 1e6) return `${Math.round(bytes / 1e3)} kB`;
-  return bytes < 1e9 ? `${(bytes / 1e6).toFixed(1)} MB` : `${(bytes / 1e9).toFixed(1)} GB`;
 }

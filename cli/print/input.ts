@@ -48,6 +48,9 @@ export function readLine(prompt: string, { hidden = false, initial, signal }: Li
 /** Keys that were typed before the question was shown arrive within this time, and answer nothing. */
 const TYPE_AHEAD_MS = 50;
 
+/** Reads the keys that wait in the terminal, and gives up before `readKey` would ask anything. */
+export const discardTypeAhead = () => readKey('', '', AbortSignal.timeout(TYPE_AHEAD_MS - 10));
+
 /** Asks for one of `keys` on a tty. Undefined on Ctrl+C or Ctrl+D, or if `signal` aborts. */
 export function readKey(prompt: string, keys: string, signal?: AbortSignal): Promise<string | undefined> {
   const { stdin, stderr } = process;

@@ -21,13 +21,18 @@ type From<Row> = Row & { host: string };
 export function merge(hosts: string[], args: string[]): Promise<number> {
   const [command, ...rest] = args.filter((arg) => arg !== '--json');
   const json = args.includes('--json');
-  if (command === 'ls' && rest.every((arg) => /^(-a|--all)$/.test(arg))) {
+  if (
+    command === 'ls' &&
+    rest.every((arg, at) => /^(-a|--all|--status(=.*)?)$/.test(arg) || rest[at - 1] === '--status')
+  ) {
     return gather(hosts, [command, ...rest], json ? printJson : printConversations, needingAPersonFirst);
   }
   if (command === 'pending' && rest.length === 0) {
     return gather(hosts, [command], json ? printJson : printRequests, oldestFirst);
   }
-  throw new UsageError('Only `home`, `ls`, `ls --all` and `pending` take several hosts. Give this command one --host.');
+  throw new UsageError(
+    'Only `home`, `pending`, and `ls` with `--all` or `--status` take several hosts. Give this command one --host.',
+  );
 }
 
 async function gather<Row>(

@@ -1,15 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import { statSync } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
+import { formatBytes } from '../../base/bytes.ts';
 import { AgtError, attempt, UsageError } from '../../base/errors.ts';
 import { quote } from '../../base/shell-quote.ts';
-import { formatBytes } from '../../protocol/attachments.ts';
 import { MAX_FILE_BYTES } from '../../protocol/limits.ts';
 import { isStdin, isStream, nameOfFile, openFile } from '../files.ts';
 import { exitCodeOf, explain, ssh } from './ssh.ts';
 
 /**
- * Copies each `--file` that exists here to `host`, and runs `command` with the copies in their place. Any other path is
+ * Copies each `--file` and `--schema` that exists here to `host`, and runs `command` with the copies in their place. Any other path is
  * left for the host to find, and stdin reaches it anyway.
  */
 export async function withUploads(host: string, args: string[], command: (args: string[]) => Promise<number>) {
@@ -18,8 +18,8 @@ export async function withUploads(host: string, args: string[], command: (args: 
   let hasUploaded = false;
   try {
     for (let at = 0; at < args.length && args[at] !== '--'; at++) {
-      const match = /^--file(?:=(.*))?$/s.exec(args[at] ?? '');
-      const path = match && (match[1] ?? args[++at]);
+      const match = /^(--file|--schema)(?:=(.*))?$/s.exec(args[at] ?? '');
+      const path = match && (match[2] ?? args[++at]);
       if (!path || isStdin(path) || !(isStream(path) || attempt(() => statSync(path).isFile()))) continue;
       const copy = `${directory}/${at}/${nameOfFile(path)}`;
       // Without -p, mkdir fails on a directory that someone else has made.
@@ -27,7 +27,7 @@ export async function withUploads(host: string, args: string[], command: (args: 
       await upload(host, path, create, () => {
         hasUploaded = true;
       });
-      rewritten[at] = match?.[1] === undefined ? copy : `--file=${copy}`;
+      rewritten[at] = match?.[2] === undefined ? copy : `${match[1]}=${copy}`;
     }
     return await command(rewritten);
   } finally {

@@ -2,15 +2,12 @@ import { AgtError } from '../../base/errors.ts';
 import { visibleLine } from '../../base/visible.ts';
 import type { RequestInfo } from '../../protocol/shapes/request.ts';
 import { caller, type Daemon } from '../client/connect.ts';
-import { readKey, readLine, wasInterrupted } from '../print/input.ts';
+import { discardTypeAhead, readKey, readLine, wasInterrupted } from '../print/input.ts';
 import { say } from '../print/output.ts';
 import { err } from '../print/style.ts';
 import { howToAnswer, showRequest } from './show.ts';
 
 type Answered = 'approved' | 'denied' | 'answered';
-
-/** Long enough to read the keys that wait in the terminal, and too short for `readKey` to ask anything. */
-const TYPE_AHEAD_MS = 40;
 
 /** Shows a request on a tty and sends the person's answer, if they give one before `closed` aborts. */
 export async function promptFor(
@@ -74,7 +71,7 @@ async function askForSecret(daemon: Daemon, { id }: RequestInfo, closed: AbortSi
 
 /** What was typed ahead is dropped first, or it would go to the program as the start of the secret. */
 async function readSecret(prompt: string, closed: AbortSignal): Promise<string | undefined> {
-  await readKey('', '', AbortSignal.timeout(TYPE_AHEAD_MS));
+  await discardTypeAhead();
   return closed.aborted ? undefined : readLine(prompt, { hidden: true, signal: closed });
 }
 

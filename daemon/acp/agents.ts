@@ -1,6 +1,8 @@
 // Turns `agent/NAME[/MODEL]` into something that can be started.
+
 import type { Environment } from '../../base/environment.ts';
 import { attempt, UsageError } from '../../base/errors.ts';
+import { expandHome } from '../../system/home.ts';
 import { findOnPath, isProgram } from '../../system/programs.ts';
 import { namesAgent } from '../config/agents.ts';
 import type { Config } from '../config/schema.ts';
@@ -33,7 +35,7 @@ export function findAgent(id: string, config: Config, env: Environment): Outside
     throw new UsageError(`[agents.${name}] has no command. Give it one, as in command = ["${name}", "--acp"].`);
   // A relative directory on the PATH would run whatever each project has there.
   const isUsable = (file: string) => file.startsWith('/') && isProgram(file);
-  const expanded = program.replace(/^~(?=\/)/, () => env.HOME ?? '~');
+  const expanded = expandHome(program, env.HOME);
   const path = expanded.includes('/') ? [expanded].find(isUsable) : findOnPath(program, env.PATH ?? '', isUsable);
   if (!path) {
     const remedy =

@@ -8,12 +8,12 @@ import { UsageError } from '../../base/errors.ts';
 import { visibleLine } from '../../base/visible.ts';
 import { TERMINAL_MARKER } from '../../protocol/host.ts';
 import { type Mode, onlyReads } from '../../protocol/modes.ts';
+import { expandHome, homeOf } from '../../system/home.ts';
 import { endProcesses } from '../../system/sessions.ts';
 import { spawnTethered } from '../../system/tethered.ts';
-import { expand } from '../mcp/settings.ts';
+import { expand } from '../config/variables.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
 import type { RunServices } from '../runs/services.ts';
-import { expandHome } from '../sandbox/layout.ts';
 import { privateTmp, shownWorkspace } from '../sandbox/locate.ts';
 import { follow, type Mount, tryLstat } from '../sandbox/mounts.ts';
 import type { OutsideAgent } from './agents.ts';
@@ -138,7 +138,7 @@ function privateState(
   const env: Environment = {};
   const mounts: Mount[] = [];
   for (const { variable, usual, login = [], settings = [] } of row.state) {
-    const [persons, own] = [given[variable] || expandHome(usual, { env: given }), join(directory, variable)];
+    const [persons, own] = [given[variable] || expandHome(usual, homeOf({ env: given })), join(directory, variable)];
     makeDirectories(directory, variable);
     env[variable] = own;
     for (const name of [...login, ...settings]) {

@@ -1,13 +1,14 @@
 // What a model's calls have touched: directories with instructions of their own, and skills.
+
 import { basename } from 'node:path';
 import { attempt } from '../../base/errors.ts';
 import type { EntryOf } from '../../protocol/shapes/entry.ts';
 import type { NewEntry, StoredEntry } from '../../storage/entries.ts';
+import { expandHome, homeOf } from '../../system/home.ts';
 import type { Scope } from '../core/scope.ts';
 import { InstructionFiles } from '../resources/instructions.ts';
 import type { Resources } from '../resources/resources.ts';
 import type { Skill } from '../resources/skills.ts';
-import { expandHome } from '../sandbox/layout.ts';
 import { locate, shownWorkspace } from '../sandbox/locate.ts';
 import { quoteInstructions } from './setup-prompt.ts';
 
@@ -19,7 +20,7 @@ function pathsIn(scope: Scope, { effect, input }: EntryOf<'tool_call'>): string[
   const command = effect === 'command' ? String(input.command).slice(0, 4000) : '';
   const words = command.match(/(?<=\bcd\s+["']?)[\w.@-]+(?![\w./@-])|[\w.@~-]*\/[\w./@-]*/g) ?? [];
   const named = effect === 'read' || effect === 'edit' ? [String(input.path)] : words.slice(0, MAX_WORDS);
-  return named.flatMap((path) => attempt(() => locate(scope.conversation, expandHome(path, scope)).real) ?? []);
+  return named.flatMap((path) => attempt(() => locate(scope.conversation, expandHome(path, homeOf(scope))).real) ?? []);
 }
 
 /** The notices that give the model the instructions of the directories that these calls were the first to touch. */

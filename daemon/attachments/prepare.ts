@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
+import { formatBytes } from '../../base/bytes.ts';
 import { UsageError } from '../../base/errors.ts';
 import { visibleLine } from '../../base/visible.ts';
-import { formatBytes } from '../../protocol/attachments.ts';
 import { MAX_FILE_BYTES, MAX_PROMPT_BYTES } from '../../protocol/limits.ts';
 import { needsDetector } from '../../system/encoding.ts';
 import { idOf, type NewAttachment } from '../core/attachments.ts';

@@ -1,9 +1,7 @@
 import * as z from 'zod';
 import { nearest } from '../../base/nearest.ts';
+import { isTable } from '../../base/tables.ts';
 import { Mistake } from './mistakes.ts';
-
-export const isTable = (value: unknown): value is Record<string, unknown> =>
-  typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof Date);
 
 /** Trims text, and folds the case of the keys and words that `schema` knows. Throws at a key that it does not. */
 export function tidy(value: unknown, schema: z.core.$ZodType, path: PropertyKey[] = []): unknown {

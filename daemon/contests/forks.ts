@@ -1,14 +1,13 @@
-import { resolve } from 'node:path';
 import { UsageError } from '../../base/errors.ts';
 import type { Params } from '../../protocol/methods/index.ts';
 import type { Attachment } from '../../protocol/shapes/attachment.ts';
 import type { Caller, RunOptions } from '../../protocol/shapes/conversation.ts';
 import type { Conversation } from '../../storage/conversations.ts';
 import type { StoredEntry } from '../../storage/entries.ts';
-import { newId } from '../core/conversations.ts';
+import { newConversationId, titleOf } from '../core/conversations.ts';
+import { realDirectory } from '../core/directories.ts';
 import { Halt } from '../core/halt.ts';
 import { serverNames } from '../mcp/definitions.ts';
-import { realDirectory } from '../runs/creation.ts';
 import { requireCheck, requireMode, requirePermissions } from '../runs/guard.ts';
 import { removeConversations } from '../runs/removal.ts';
 import type { Runs } from '../runs/runs.ts';
@@ -18,8 +17,6 @@ import { checkToolNames } from '../tools/toolbox.ts';
 import type { Branch } from '../workspaces/copies/branching.ts';
 import type { Progress } from '../workspaces/copies/copies.ts';
 
-const ID_LENGTH = 8;
-const TITLE_LENGTH = 200;
 /** A fork begins with results for the calls left open, its message and a few notices. */
 const FIRST_ENTRIES = 100;
 
@@ -83,13 +80,13 @@ export class Forks {
     attachments?: Attachment[],
   ) {
     const { conversations, store } = this.services;
-    const directory = realDirectory(resolve(caller.cwd, workspace ?? '.'));
+    const directory = realDirectory(caller.cwd, workspace);
     if (name !== undefined) conversations.checkName(name);
     const setups = await this.#setUp(models, caller, options);
     const [{ settings, config }] = setups as [Setup];
     if (tools) checkToolNames(tools, this.services.tools, serverNames(this.services, config, caller.env, directory));
     const parent = {
-      id: newId(ID_LENGTH),
+      id: newConversationId(),
       workspace: directory,
       origin: null,
       tools: tools?.join() ?? null,
@@ -104,7 +101,7 @@ export class Forks {
         kind: 'race',
         driver: null,
         name: name ?? null,
-        title: prompt.trim().slice(0, TITLE_LENGTH),
+        title: titleOf(prompt),
         model: setups.map(({ model }) => model.id).join(', '),
         mode: settings.mode,
       });
@@ -168,7 +165,7 @@ export class Forks {
     prepare,
   }: Start): Promise<string[]> {
     const { conversations, store, workspaces, log } = this.services;
-    const contestants = new Map(setups.map((setup) => [newId(ID_LENGTH), setup]));
+    const contestants = new Map(setups.map((setup) => [newConversationId(), setup]));
     const ids = [...contestants.keys()];
     const head = message === undefined ? parent.head : store.entries.parentOf(message);
     const settle: Branch['settle'] = (id, where) => {

@@ -1,5 +1,6 @@
 import { randomInt } from 'node:crypto';
 import { dirname } from 'node:path';
+import { headOf } from '../../base/clip.ts';
 import { UsageError } from '../../base/errors.ts';
 import { isLooser, type Mode } from '../../protocol/modes.ts';
 import type { Entry, EntryOf, NoticeKind } from '../../protocol/shapes/entry.ts';
@@ -7,6 +8,11 @@ import type { Conversation } from '../../storage/conversations.ts';
 import type { NewEntry, StoredEntry } from '../../storage/entries.ts';
 import type { Store } from '../../storage/store.ts';
 import type { Bus } from './bus.ts';
+
+const TITLE_LENGTH = 200;
+
+export const newConversationId = (): string => newId(8);
+export const titleOf = (message: string): string => headOf(message.trim(), TITLE_LENGTH);
 
 export type NewConversation = Pick<Conversation, 'model' | 'mode' | 'workspace'> & Partial<Conversation>;
 
@@ -42,7 +48,15 @@ export class Conversations {
     const context = { instructions: null, context_size: null, situation: null };
     const counts = { input_tokens: 0, cached_tokens: 0, output_tokens: 0, cost: 0, unpriced_steps: 0, context_used: 0 };
     const conversation: Conversation = {
-      ...{ id: newId(8), kind: 'conversation', driver: 'model', title: '', unread: 0, created: now, updated: now },
+      ...{
+        id: newConversationId(),
+        kind: 'conversation',
+        driver: 'model',
+        title: '',
+        unread: 0,
+        created: now,
+        updated: now,
+      },
       ...{ ...links, ...settings, ...context, ...counts },
       ...given,
     };

@@ -1,9 +1,8 @@
-import { resolve } from 'node:path';
 import { UsageError } from '../../base/errors.ts';
 import type { Params } from '../../protocol/methods/index.ts';
 import type { Conversation } from '../../storage/conversations.ts';
+import { realDirectory } from '../core/directories.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
-import { realDirectory } from '../runs/creation.ts';
 import type { Driver } from '../runs/driver.ts';
 import { setUpFor } from '../runs/guard.ts';
 import { removeIfUnused } from '../runs/removal.ts';
@@ -39,7 +38,7 @@ export class McpDriver implements Driver {
     const { services, runs } = this;
     // A client that restarts its server connects again before its earlier run has ended.
     if (name !== undefined) await Promise.all(this.#disconnecting);
-    const directory = realDirectory(resolve(caller.cwd, workspace ?? '.'));
+    const directory = realDirectory(caller.cwd, workspace);
     const mode = this.#earlier(name, directory)?.mode;
     const setup = await setUpFor(services, runs, caller, options, { driver: this.name, mode });
     gone.throwIfAborted();

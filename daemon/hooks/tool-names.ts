@@ -1,8 +1,9 @@
 // agt's tools under the names and fields that hooks and definitions made for Claude Code expect.
+
 import { resolve } from 'node:path';
 import type { EntryOf } from '../../protocol/shapes/entry.ts';
+import { expandHome, homeOf } from '../../system/home.ts';
 import type { Scope } from '../core/scope.ts';
-import { expandHome } from '../sandbox/layout.ts';
 import { shownWorkspace } from '../sandbox/locate.ts';
 import { type Arguments, rename } from '../tools/arguments.ts';
 
@@ -34,7 +35,7 @@ export function asClaudes({ name, effect, input }: Call, scope: Scope): ClaudeCa
     Object.fromEntries(Object.entries(given).map(([key, value]) => [fields[key] ?? key, value]));
   const theirs = renamed(input);
   if (typeof theirs.file_path === 'string') {
-    theirs.file_path = resolve(shownWorkspace(scope.conversation), expandHome(theirs.file_path, scope));
+    theirs.file_path = resolve(shownWorkspace(scope.conversation), expandHome(theirs.file_path, homeOf(scope)));
   }
   if (name === 'bash' && theirs.timeout) theirs.timeout = Number(theirs.timeout) * 1000;
   if (!Array.isArray(theirs.edits)) return { names: [...names, name], input: theirs };

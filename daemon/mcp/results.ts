@@ -1,8 +1,6 @@
 import type { CallToolResult, ContentBlock } from '@modelcontextprotocol/client';
 import { clipMiddle } from '../../base/clip.ts';
-
-/** The length limit of a result, the same as for a terminal's. */
-const MAX_RESULT = 16_000;
+import { MAX_RESULT } from '../../protocol/limits.ts';
 
 /** A result as text. What is not text is named in its place. */
 export function textOf({ content, structuredContent }: CallToolResult): string {

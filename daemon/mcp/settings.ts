@@ -1,4 +1,5 @@
 import type { Environment } from '../../base/environment.ts';
+import { expand } from '../config/variables.ts';
 import type { Definition } from './definitions.ts';
 
 export interface StdioSettings {
@@ -17,7 +18,6 @@ export interface HttpSettings {
 /** How to run or reach a server, wherever it was defined. `timeout` is in seconds. */
 export type Settings = (StdioSettings | HttpSettings) & { timeout?: number };
 
-const VARIABLE = /\$\{([A-Za-z_]\w*)(?::-((?:[^{}]|\{[^{}]*\})*))?\}/g;
 const SHELL = /(^|\/)(ba|da|k|z|fi)?sh$/;
 
 /** Fills in a definition's variables, which let tokens stay out of the file. */
@@ -34,18 +34,6 @@ export function settingsOf({ written }: Definition, env: Environment, cwd: strin
   const address = expand(url, env);
   if (!/^https?:\/\//i.test(address) || !URL.canParse(address)) throw new Error('its url is not an http or https URL');
   return { url: address, headers: expandAll(written.headers), timeout };
-}
-
-/** Replaces `${NAME}` and `${NAME:-default}`. As in a shell, the default also stands in for an empty value. */
-export function expand(text: string, env: Environment, ifUnset: (name: string) => string = refuse): string {
-  return text.replace(VARIABLE, (_, name: string, fallback: string | undefined) => {
-    const value = Object.hasOwn(env, name) ? env[name] : undefined;
-    return fallback === undefined ? (value ?? ifUnset(name)) : value || expand(fallback, env, ifUnset);
-  });
-}
-
-function refuse(name: string): never {
-  throw new Error(`${name} is not set, or is a provider's key, which no server gets`);
 }
 
 /** An argument may be code with a `${…}` of its own, so a shell's script and an unknown name are left as they are. */

@@ -2,6 +2,7 @@ import { execFile } from 'node:child_process';
 import { homedir } from 'node:os';
 import type { Environment } from '../../base/environment.ts';
 import { systemCode, UsageError } from '../../base/errors.ts';
+import { expandHome } from '../../system/home.ts';
 import type { KeyFile } from '../config/keys.ts';
 import type { Config } from '../config/schema.ts';
 import { keyVariablesOf, type Provider, providerNames, variable } from './provider.ts';
@@ -124,7 +125,7 @@ export function checkKey(key: string, subject: string): void {
 function firstLineOf([program = '', ...args]: string[], provider: string, env: Environment): Promise<string> {
   return new Promise((resolve, reject) => {
     const options = { env, cwd: homedir(), timeout: COMMAND_TIMEOUT_MS, killSignal: 'SIGKILL' } as const;
-    const child = execFile(program.replace(/^~(?=\/)/, homedir()), args, options, (error, stdout, stderr) => {
+    const child = execFile(expandHome(program, homedir()), args, options, (error, stdout, stderr) => {
       const key = stdout.trim().split('\n')[0]?.trim();
       if (key && !error) return resolve(key);
       let what = error ? `failed (${systemCode(error) ?? `exit code ${error.code}`})` : 'printed nothing';

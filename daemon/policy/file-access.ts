@@ -1,4 +1,5 @@
 import { basename, join, relative } from 'node:path';
+import { expandHome } from '../../system/home.ts';
 import { isWithin, mayBeWithin } from '../../system/paths.ts';
 import { isRemote } from '../core/copy-roots.ts';
 import { isSecretFile } from '../core/secret-files.ts';
@@ -72,7 +73,7 @@ export class FileAccess {
   isGuarded(shown: string): boolean {
     const { paths, config } = this.context;
     this.#guarded ??= [paths.configDir, paths.state, '/proc', '/dev', '/sys', ...config.sandbox.hidden]
-      .map((path) => this.locate(path.replace(/^~(?=\/|$)/, () => this.home ?? '~')).shown)
+      .map((path) => this.locate(expandHome(path, this.home)).shown)
       .filter((directory) => !isWithin(directory, this.workspace));
     return this.#guarded.some((directory) => mayBeWithin(directory, shown));
   }

@@ -1,4 +1,5 @@
 import { FAILSAFE_SCHEMA, load, YAMLException } from 'js-yaml';
+import { isTable } from '../../base/tables.ts';
 import { type TextFile, Unusable } from './files.ts';
 
 /** Real ones have a few hundred. */
@@ -88,8 +89,7 @@ function parse(yaml: string): Record<string, unknown> | YAMLException {
   if (!/^\s*[^#\s]/m.test(yaml)) return {};
   try {
     const value = load(yaml, { schema: FAILSAFE_SCHEMA });
-    const isTable = typeof value === 'object' && value !== null && !Array.isArray(value);
-    return isTable ? { ...value } : new YAMLException('expected `key: value`');
+    return isTable(value) ? value : new YAMLException('expected `key: value`');
   } catch (error) {
     if (error instanceof YAMLException) return error;
     throw error;

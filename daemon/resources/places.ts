@@ -1,7 +1,7 @@
 import { existsSync, lstatSync, realpathSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
 import { attempt } from '../../base/errors.ts';
+import { expandHome, homeOf } from '../../system/home.ts';
 import { isWithin, mayBeWithin, type Paths } from '../../system/paths.ts';
 import { usualCredentials } from '../core/credential-paths.ts';
 import type { Scope } from '../core/scope.ts';
@@ -32,7 +32,7 @@ export class Places {
     { config, env }: Pick<Scope, 'config' | 'env'>,
     readonly workspace: string,
   ) {
-    this.home = realOf(env.HOME || homedir());
+    this.home = realOf(homeOf({ env }));
     this.root = rootOf(workspace, [realOf(paths.workspaces), this.home, realOf('/tmp'), '/']);
     for (let directory = workspace; ; directory = dirname(directory)) {
       this.project.unshift({ directory, personal: directory === this.home });
@@ -68,7 +68,7 @@ export class Places {
   }
 
   expand(path: string): string {
-    return path.replace(/^~(?=\/|$)/, () => this.home);
+    return expandHome(path, this.home);
   }
 
   /** Why the file that `path` leads to, `real`, may not go to a provider unasked. */

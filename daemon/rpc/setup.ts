@@ -1,11 +1,10 @@
-import { resolve } from 'node:path';
 import type { Params } from '../../protocol/methods/index.ts';
 import type { setupMethods } from '../../protocol/methods/setup.ts';
 import { inventory } from '../agent/inventory.ts';
 import { loadConfig } from '../config/load.ts';
+import { realDirectory } from '../core/directories.ts';
 import { redactor } from '../core/redact.ts';
 import { Resources } from '../resources/resources.ts';
-import { realDirectory } from '../runs/creation.ts';
 import { requirePerson } from '../runs/guard.ts';
 import type { Services } from '../services.ts';
 import type { HandlersOf } from './handlers.ts';
@@ -18,7 +17,7 @@ export function setupHandlers(services: Services): HandlersOf<typeof setupMethod
     const { env, keys } = models.separateKeys(config, caller.env);
     const conversation =
       reference === undefined
-        ? { workspace: realDirectory(resolve(caller.cwd, directory)), origin: null, context_size: null }
+        ? { workspace: realDirectory(caller.cwd, directory), origin: null, context_size: null }
         : conversations.resolve({ conversation: reference });
     const resources = new Resources(services, { conversation, config, env });
     const shown = conversation.origin ?? conversation.workspace;

@@ -1,9 +1,8 @@
-import { realpathSync, statSync } from 'node:fs';
-import { resolve } from 'node:path';
 import { UsageError } from '../../base/errors.ts';
 import type { Params } from '../../protocol/methods/index.ts';
 import type { Attachment } from '../../protocol/shapes/attachment.ts';
 import type { Conversation } from '../../storage/conversations.ts';
+import { realDirectory } from '../core/directories.ts';
 import { serverNames } from '../mcp/definitions.ts';
 import { checkToolNames } from '../tools/toolbox.ts';
 import { setUpFor } from './guard.ts';
@@ -19,7 +18,7 @@ export async function openConversation(
   progress: (text: string) => void,
   attachments?: Attachment[],
 ): Promise<Conversation> {
-  const directory = realDirectory(resolve(caller.cwd, workspace ?? '.'));
+  const directory = realDirectory(caller.cwd, workspace);
   if (copy && options?.term)
     throw new UsageError("--copy and --term do not go together: the person's terminal is not in the copy.");
   const setup = await setUpFor(services, runs, caller, options);
@@ -38,13 +37,4 @@ export async function openConversation(
     throw error;
   }
   return conversation;
-}
-
-export function realDirectory(path: string): string {
-  try {
-    if (statSync(path).isDirectory()) return realpathSync(path);
-  } catch {
-    // Missing, unreadable and not a directory all have the same remedy.
-  }
-  throw new UsageError(`${path} is not a directory that agt can enter. Check the path, or create it.`);
 }

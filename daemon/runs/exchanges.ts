@@ -8,7 +8,7 @@ const KEPT_PER_CONVERSATION = 5;
 /** Conversations that are not running and still have theirs in memory. */
 const KEPT_CONVERSATIONS = 3;
 
-/** Raw model requests and responses: the last few in memory, and the last of each run on disk. */
+/** Raw model requests and responses: the last few in memory, and the last of each conversation on disk. */
 export class Exchanges {
   readonly #recent = new Map<string, (() => Exchange)[]>();
   readonly #resting = new Set<string>();

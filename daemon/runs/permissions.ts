@@ -3,10 +3,10 @@ import { resolve } from 'node:path';
 import { attempt, UsageError } from '../../base/errors.ts';
 import type { Caller, RunOptions } from '../../protocol/shapes/conversation.ts';
 import type { Conversation } from '../../storage/conversations.ts';
+import { expandHome, homeOf } from '../../system/home.ts';
 import { HOST_FORMS, isHostPattern } from '../config/hosts.ts';
 import { type Permissions, permissionKinds, permissionsOf } from '../core/permissions.ts';
 import { isPlainRule } from '../policy/rules/prefix.ts';
-import { expandHome } from '../sandbox/layout.ts';
 
 /** A conversation's `permissions` once these options apply. Each list that is given replaces the one that it had. */
 export function mergePermissions(
@@ -34,7 +34,7 @@ function checkedHost(host: string): string {
 }
 
 function checkedDirectory(given: string, caller: Caller): string {
-  const path = resolve(caller.cwd, expandHome(given, caller));
+  const path = resolve(caller.cwd, expandHome(given, homeOf(caller)));
   if (attempt(() => statSync(path).isDirectory())) return realpathSync(path);
   throw new UsageError(`--add-dir takes a directory, and ${path} is not one. Correct it, or create it first.`);
 }

@@ -4,6 +4,7 @@ import type { Caller, RunOptions } from '../../protocol/shapes/conversation.ts';
 import type { Conversation } from '../../storage/conversations.ts';
 import type { Ending, Run } from '../../storage/runs.ts';
 import { loadConfig } from '../config/load.ts';
+import { titleOf } from '../core/conversations.ts';
 import { isRemote } from '../core/copy-roots.ts';
 import { Halt, Interruption } from '../core/halt.ts';
 import { Transcript } from '../core/transcript.ts';
@@ -14,8 +15,6 @@ import { notify } from './notify.ts';
 import { enqueue, takeQueue } from './queue.ts';
 import type { RunServices } from './services.ts';
 import { type Current, type Setup, setUp, termsOf } from './setup.ts';
-
-const TITLE_LENGTH = 200;
 
 /** The one lifecycle: starts, steers, stops and resumes runs, whoever drives them. A conversation has one at a time. */
 export class Runs {
@@ -117,7 +116,7 @@ export class Runs {
     takeQueue(this.services, id);
     conversations.append(id, text === undefined ? [] : [{ type: 'user', text, attachments }], ([message]) => {
       store.runs.begin(id, message?.id ?? null, termsOf(setup.options));
-      const title = conversations.get(id).title || text?.trim().slice(0, TITLE_LENGTH);
+      const title = conversations.get(id).title || titleOf(text ?? '');
       if (title) store.conversations.update(id, { title });
     });
     return this.#launch(id, setup);

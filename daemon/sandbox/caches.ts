@@ -1,10 +1,11 @@
 // Package managers and browsers must write below the home directory. Their variables send them to private directories.
+
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Environment } from '../../base/environment.ts';
 import { attempt } from '../../base/errors.ts';
+import { expandHome, homeOf } from '../../system/home.ts';
 import type { Scope } from '../core/scope.ts';
-import { expandHome } from './layout.ts';
 import { follow, type Mount, mountOver, tryLstat } from './mounts.ts';
 
 interface Cache {
@@ -70,7 +71,7 @@ export function privateCaches(
   const env: Environment = {};
   const links: string[] = [];
   for (const { variable, usual, shown = [], holdsSources, except, onlyWith } of caches) {
-    const persons = scope.env[variable] || expandHome(`~/${usual}`, scope);
+    const persons = scope.env[variable] || expandHome(`~/${usual}`, homeOf(scope));
     if (accessTo(persons) === 'write' && !persons.startsWith('/tmp/')) continue;
     if (holdsSources && scope.config.sandbox.network === false && tryLstat(persons)) continue;
     if (onlyWith && !tryLstat(join(scope.conversation.workspace, onlyWith))) continue;

@@ -1,5 +1,5 @@
-import { homedir } from 'node:os';
 import { resolve } from 'node:path';
+import { expandHome, homeOf } from '../../system/home.ts';
 import { findPaths, isWithin } from '../../system/paths.ts';
 import type { Core } from '../core/core.ts';
 import { usualCredentials } from '../core/credential-paths.ts';
@@ -12,9 +12,6 @@ import { skillMounts } from './skill-mounts.ts';
 /** Directories that the sandbox gets its own version of, hiding the machine's. */
 export const replaced = ['/dev', '/proc', '/run'];
 
-export const expandHome = (path: string, { env }: Pick<Scope, 'env'>): string =>
-  path.replace(/^~(?=\/|$)/, () => env.HOME || homedir());
-
 /** What a sandboxed conversation may see and write. Both bubblewrap and the file tools go by it. */
 export function sandboxLayout(core: Pick<Core, 'paths' | 'store'>, scope: Scope): Mount[] {
   const { paths } = core;
@@ -22,7 +19,7 @@ export function sandboxLayout(core: Pick<Core, 'paths' | 'store'>, scope: Scope)
   const outside = viewMounts(conversation, false);
   const find = (path: string) => {
     try {
-      return [locateAmong(outside, conversation, expandHome(path, scope)).shown];
+      return [locateAmong(outside, conversation, expandHome(path, homeOf(scope))).shown];
     } catch {
       // The path is a symlink loop, so there is nothing to mount or hide.
       return [];
@@ -30,14 +27,16 @@ export function sandboxLayout(core: Pick<Core, 'paths' | 'store'>, scope: Scope)
   };
 
   const root = rootMount(conversation).at;
-  const opened = config.sandbox.writable.map((path) => resolve(shownWorkspace(conversation), expandHome(path, scope)));
+  const opened = config.sandbox.writable.map((path) =>
+    resolve(shownWorkspace(conversation), expandHome(path, homeOf(scope))),
+  );
   // Skip paths below a writable one: they are writable already, and the agent could swap one for a symlink to anywhere.
   const writable = opened
     .filter((path) => ![root, ...opened].some((other) => other !== path && isWithin(other, path)))
     .flatMap(find)
     .filter((path) => !isWithin(root, path));
 
-  const credentials = usualCredentials.filter((path) => !opened.includes(expandHome(path, scope)));
+  const credentials = usualCredentials.filter((path) => !opened.includes(expandHome(path, homeOf(scope))));
   const session = [env.SSH_AUTH_SOCK ?? '', env.XDG_RUNTIME_DIR ?? ''].filter((path) => /^\/(?!tmp\/?$)./.test(path));
   // Hide agt's default directories too, in case this daemon runs under AGT_HOME.
   const own = [paths, findPaths({ ...env, AGT_HOME: '' })].flatMap((each) => [

@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { setImmediate } from 'node:timers/promises';
+import { clipEnd } from '../../base/clip.ts';
 import { AgtError, messageOf } from '../../base/errors.ts';
 import { ownerOf } from '../core/terminal-keys.ts';
 import type { ToolCall } from '../core/tool-call.ts';
@@ -99,9 +100,8 @@ export class Connections {
     const running = typed ?? (terminal?.foreground && (terminal.command ?? terminal.foreground.name));
     const cwd = terminal?.cwd ?? '/';
     if (!running) return { call, cwd, what: 'a background job', ended: closed.signal };
-    const shown = call.scope.redact(running).trim();
-    const cut = shown.length > MAX_COMMAND_LENGTH ? `${shown.slice(0, MAX_COMMAND_LENGTH)}…` : shown;
-    return { call, cwd, what: `\`${cut}\``, ended: command.signal };
+    const shown = clipEnd(call.scope.redact(running).trim(), MAX_COMMAND_LENGTH);
+    return { call, cwd, what: `\`${shown}\``, ended: command.signal };
   }
 }
 

@@ -2,11 +2,10 @@
 
 import { headOf, tailOf } from '../../base/clip.ts';
 import type { Excerpt } from '../../protocol/host.ts';
+import { MAX_OUTPUT } from '../../protocol/limits.ts';
 import type { ToolCall } from '../core/tool-call.ts';
 import type { Machine } from '../machines/machine.ts';
 
-/** Of 16,000 characters, what is left for output beside the notes and the status line. */
-const MAX_OUTPUT = 15_200;
 /** For the line that says what was cut, with its path. */
 const CUT_NOTE = 600;
 /** An end is cut at a line's end if that costs no more than this. */

@@ -1,9 +1,9 @@
 import { readFileSync, statSync } from 'node:fs';
 import { attempt } from '../../base/errors.ts';
+import { expandHome, homeOf } from '../../system/home.ts';
 import type { Core } from '../core/core.ts';
 import type { Scope } from '../core/scope.ts';
 import { allKeyVariables } from '../models/credentials.ts';
-import { expandHome } from '../sandbox/layout.ts';
 import { locate } from '../sandbox/locate.ts';
 import type { Init } from './shell/scripts.ts';
 
@@ -19,7 +19,7 @@ export function shellInit({ conversations, paths }: Core, scope: Scope): Init {
     return !problem;
   };
   return {
-    files: config.shell.init.map((path) => expandHome(path, scope)).filter(isUsable),
+    files: config.shell.init.map((path) => expandHome(path, homeOf(scope))).filter(isUsable),
     keyVariables: [...allKeyVariables(config)],
   };
 }

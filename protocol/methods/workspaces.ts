@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { KEPT_DAYS } from '../limits.ts';
 import { files } from '../shapes/attachment.ts';
 import { Caller, ConversationInfo, Prompt, RunOptions, reference, Status, target } from '../shapes/conversation.ts';
 import { Usage } from '../shapes/entry.ts';
@@ -187,7 +188,7 @@ export const workspaceMethods = {
     Rewound,
   ),
   'workspace.recalls': method(
-    'What undo, pick, rewind and `conversation.remove` have removed in the last 30 days, newest first.',
+    `What undo, pick, rewind and \`conversation.remove\` have removed in the last ${KEPT_DAYS} days, newest first.`,
     { cwd: z.string().optional().describe('only from the project around this directory') },
     z.array(
       z.object({
@@ -213,7 +214,7 @@ export const workspaceMethods = {
     Recalled,
   ),
   'workspace.forget': method(
-    'Deletes one of those for good, before its 30 days are over.',
+    `Deletes one of those for good, before its ${KEPT_DAYS} days are over.`,
     { id: z.int(), caller: Caller },
     z.object({ what: z.string() }),
   ),

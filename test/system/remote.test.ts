@@ -160,6 +160,20 @@ describe.skipIf(!hasSshd || !which('ssh'))('through a real sshd', () => {
     expect(await one.json(['wait', how])).toMatchObject([{ status: 'done' }]);
   });
 
+  test('files that exist only here go with the command', async () => {
+    const { here, one } = machines;
+    here.write({ 'notes.txt': 'only here', 'shape.json': '{"required":["total"]}' });
+    one.model.script = () => '{"total": 1}';
+    for (const flags of [
+      ['--file', 'notes.txt', '--schema=shape.json'],
+      ['--file=notes.txt', '--schema', 'shape.json'],
+    ]) {
+      expect(await here.ok(runOnOne(...flags, '--', 'go'))).toBe('{"total": 1}');
+      expect(one.model.requests.at(-1).system).toContain('"required":["total"]');
+      expect(one.model.requests.at(-1).users.join()).toContain('only here');
+    }
+  });
+
   test('ls and pending merge hosts, and name those that fail', async () => {
     const { here, one, two } = machines;
     await one.perform([], ['-n', 'finished']);
@@ -174,6 +188,8 @@ describe.skipIf(!hasSshd || !which('ssh'))('through a real sshd', () => {
       { host: 'one', name: 'finished', status: 'done' },
     ]);
     expect(await here.ok(['ls', '--all', '--host', 'one,two'])).toMatch(/^HOST +ID.*\ntwo .*asker.*\none .*finished/);
+    for (const filter of [['--status', 'waiting'], ['--status=waiting']])
+      expect(await here.json(['ls', ...filter, ...both])).toMatchObject([{ name: 'asker' }]);
     expect(await here.json([...both, 'pending'])).toMatchObject([
       { host: 'two', id, input: { command: 'touch wanted' } },
     ]);

@@ -1,5 +1,6 @@
 import { AgtError, messageOf, UsageError } from '../../../base/errors.ts';
 import { visibleLine } from '../../../base/visible.ts';
+import { KEPT_DAYS } from '../../../protocol/limits.ts';
 import type { ConversationInfo } from '../../../protocol/shapes/conversation.ts';
 import { connect, type Daemon } from '../../client/connect.ts';
 import { isLive } from '../../client/watch.ts';
@@ -41,7 +42,7 @@ export const rm = defineCommand({
     for (const kept of await daemon.call('workspace.recalls', {})) {
       if (!removed.includes(kept.removed ?? '')) continue;
       const command = `agt recall ${kept.id}${kept.files === 0 ? ' --branch NAME' : ''}`;
-      say(`Kept ${describeKept(kept)} of ${kept.removed} for 30 days: \`${command}\`.`);
+      say(`Kept ${describeKept(kept)} of ${kept.removed} for ${KEPT_DAYS} days: \`${command}\`.`);
     }
     return refused > 0 ? 1 : 0;
   },

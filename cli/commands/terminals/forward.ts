@@ -8,7 +8,7 @@ import { forwardLine, readForward } from '../../print/ports.ts';
 
 export const forward = defineCommand({
   usage: 'forward <id> [port]',
-  summary: "Offer a sandbox's port on this machine's loopback",
+  summary: "Offer a port of a sandbox or container on this machine's loopback",
   examples: [
     ['agt forward shop 3000', 'its dev server, at localhost:3000'],
     ['agt forward shop 3000:8080', 'at localhost:8080'],

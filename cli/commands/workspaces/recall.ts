@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { UsageError } from '../../../base/errors.ts';
 import { visibleLine } from '../../../base/visible.ts';
+import { KEPT_DAYS } from '../../../protocol/limits.ts';
 import type { Result } from '../../../protocol/methods/index.ts';
 import { caller, connect } from '../../client/connect.ts';
 import { defineCommand } from '../../command.ts';
@@ -16,7 +17,7 @@ type Kept = Result<'workspace.recalls'>[number];
 
 export const recall = defineCommand({
   usage: 'recall [number]',
-  summary: 'Get back what undo, pick, rewind or rm removed in the last 30 days',
+  summary: `Get back what undo, pick, rewind or rm removed in the last ${KEPT_DAYS} days`,
   examples: [
     ['agt recall', 'lists what is kept of this project'],
     ['agt recall 7', 'merges it back'],

@@ -1,4 +1,5 @@
 import { visible, visibleLine } from '../../../base/visible.ts';
+import { KEPT_DAYS } from '../../../protocol/limits.ts';
 import type { Revised } from '../../../protocol/methods/workspaces.ts';
 import { plural } from '../../print/format.ts';
 import { print, printJson, say } from '../../print/output.ts';
@@ -50,5 +51,6 @@ export function showRevised(outcome: Outcome, json: boolean | undefined, report:
     `Left alone, as somebody else may have changed them${report.force ? ` (${report.force})` : ''}`,
   );
   if (report.wayBack && (names.length > 0 || report.onStderr)) write(dim(report.wayBack));
-  if (recall !== null) write(dim(`What it removed or overwrote is kept for 30 days: \`agt recall ${recall}\`.`));
+  if (recall !== null)
+    write(dim(`What it removed or overwrote is kept for ${KEPT_DAYS} days: \`agt recall ${recall}\`.`));
 }

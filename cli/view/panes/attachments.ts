@@ -6,6 +6,7 @@ import { attempt } from '../../../base/errors.ts';
 import { MAX_ATTACHMENTS, MAX_INLINE_BYTES } from '../../../protocol/limits.ts';
 import type { FileSource } from '../../../protocol/shapes/attachment.ts';
 import type { ConversationInfo } from '../../../protocol/shapes/conversation.ts';
+import { expandHome } from '../../../system/home.ts';
 import type { Link } from '../state/link.ts';
 
 const MAX_MENTIONS = 1000;
@@ -29,9 +30,7 @@ export class Attachments {
     const text = pasted.trim().replace(/^(['"])(.*)\1$/, '$2');
     if (!/^(\/|~\/|file:).*\.(png|jpe?g|gif|webp)$/i.test(text)) return undefined;
     return attempt(() => {
-      const path = text.startsWith('file:')
-        ? fileURLToPath(text)
-        : text.replace(/\\(.)/g, '$1').replace(/^~/, homedir());
+      const path = text.startsWith('file:') ? fileURLToPath(text) : expandHome(text.replace(/\\(.)/g, '$1'), homedir());
       const stats = statSync(path);
       return stats.isFile() && stats.size <= MAX_INLINE_BYTES
         ? this.add(basename(path), readFileSync(path))

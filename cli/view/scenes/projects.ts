@@ -1,4 +1,5 @@
 import { homedir } from 'node:os';
+import { expandHome } from '../../../system/home.ts';
 import { caller, workingDirectory } from '../../client/connect.ts';
 import { pick } from '../picker.ts';
 import type { Creation } from '../state/family.ts';
@@ -42,7 +43,7 @@ export async function pickProject(
     items: [...unique.values()].map(item),
     other: (typed) =>
       /^(\/|~(\/|$))/.test(typed)
-        ? item({ view, path: view.link.remote ? typed : typed.replace(/^~/, homedir()) })
+        ? item({ view, path: view.link.remote ? typed : expandHome(typed, homedir()) })
         : undefined,
   });
   return (

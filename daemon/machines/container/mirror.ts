@@ -1,3 +1,4 @@
+import { formatBytes } from '../../../base/bytes.ts';
 import { AgtError } from '../../../base/errors.ts';
 import { Mutex } from '../../../base/mutex.ts';
 import { listNames, type Name, parentsOf, textOf } from '../../../system/names.ts';
@@ -5,7 +6,6 @@ import { applyPieces } from '../../../system/tree/apply.ts';
 import { MAX_FILE_BYTES, MAX_FILES, MAX_NEW_BYTES } from '../../../system/tree/limits.ts';
 import { Tree } from '../../../system/tree/tree.ts';
 import { isSecretFile } from '../../core/secret-files.ts';
-import { formatBytes } from '../../workspaces/plumbing/limits.ts';
 import type { History } from './history.ts';
 import type { RemoteCaller } from './link.ts';
 

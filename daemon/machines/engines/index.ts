@@ -3,10 +3,10 @@ import { hostname } from 'node:os';
 import { resolve } from 'node:path';
 import type { Environment } from '../../../base/environment.ts';
 import { messageOf, UsageError } from '../../../base/errors.ts';
+import { expandHome, homeOf } from '../../../system/home.ts';
 import type { Paths } from '../../../system/paths.ts';
 import { findOnPath, isProgram } from '../../../system/programs.ts';
 import type { Config, MachineSettings } from '../../config/schema.ts';
-import { expandHome } from '../../sandbox/layout.ts';
 import { docker } from './docker.ts';
 import { ask, type Engine } from './engine.ts';
 import { kubernetes } from './kubernetes.ts';
@@ -46,7 +46,7 @@ export async function settingsOf(
     throw new UsageError(`The machine ${name} needs ${program}, which is not on the PATH. Install it.`);
   }
   if (settings.engine !== 'kubernetes') return settings;
-  const pod = settings.pod && resolve(paths.configDir, expandHome(settings.pod, { env }));
+  const pod = settings.pod && resolve(paths.configDir, expandHome(settings.pod, homeOf({ env })));
   if (pod) await readPodFile(pod);
   // In another context the pod would seem to be gone, and would be made again there.
   const context =

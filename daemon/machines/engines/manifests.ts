@@ -1,25 +1,13 @@
 // What is asked of Kubernetes for a copy.
+
 import { readFile } from 'node:fs/promises';
 import { messageOf, UsageError } from '../../../base/errors.ts';
+import { isTable, merge, type Table } from '../../../base/tables.ts';
 import { decode } from '../../../system/encoding.ts';
 import type { MachineSettings } from '../../config/schema.ts';
 import { bytesOf, containerName, IDLE, LABELS, UID } from './engine.ts';
 
 export const CONTAINER = 'agt';
-
-type Fields = Record<string, unknown>;
-
-const isFields = (value: unknown): value is Fields =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
-
-/** Later layers win. Tables merge, and anything else is replaced. */
-function merge(...layers: unknown[]): Fields {
-  const merged = new Map<string, unknown>();
-  for (const [key, value] of layers.filter(isFields).flatMap((layer) => Object.entries(layer))) {
-    if (value !== undefined) merged.set(key, isFields(value) ? merge(merged.get(key), value) : value);
-  }
-  return Object.fromEntries(merged);
-}
 
 const metadataOf = (copy: string, owner: string) => ({
   name: containerName(copy),
@@ -27,11 +15,11 @@ const metadataOf = (copy: string, owner: string) => ({
 });
 
 /** The person's further parts of the pod: a spec, or a whole manifest. */
-export async function readPodFile(path: string): Promise<{ metadata?: unknown; spec: Fields }> {
+export async function readPodFile(path: string): Promise<{ metadata?: unknown; spec: Table }> {
   const { load } = await import('js-yaml');
   try {
     const given = load(decode(await readFile(path)) ?? '');
-    if (!isFields(given)) throw new Error("it is not a pod's spec");
+    if (!isTable(given)) throw new Error("it is not a pod's spec");
     const { metadata, apiVersion, kind, spec, ...rest } = given;
     return { metadata, spec: merge(rest, spec) };
   } catch (error) {
@@ -43,9 +31,9 @@ export async function podOf(
   { image, cpus, memory, pod }: MachineSettings,
   copy: string,
   owner: string,
-): Promise<Fields> {
-  const { metadata, spec } = pod ? await readPodFile(pod) : { metadata: {}, spec: {} as Fields };
-  const given = [spec.containers].flat().filter(isFields);
+): Promise<Table> {
+  const { metadata, spec } = pod ? await readPodFile(pod) : { metadata: {}, spec: {} as Table };
+  const given = [spec.containers].flat().filter(isTable);
   const ours = given.find(({ name = CONTAINER }) => name === CONTAINER);
   const unprivileged = {
     runAsNonRoot: true,
@@ -77,7 +65,7 @@ export async function podOf(
 }
 
 /** With no rules, it allows nothing in or out. */
-export const isolationOf = (copy: string, owner: string): Fields => ({
+export const isolationOf = (copy: string, owner: string): Table => ({
   apiVersion: 'networking.k8s.io/v1',
   kind: 'NetworkPolicy',
   metadata: metadataOf(copy, owner),

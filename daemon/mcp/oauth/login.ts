@@ -12,9 +12,10 @@ import {
 } from '@modelcontextprotocol/client';
 import type { Environment } from '../../../base/environment.ts';
 import { AgtError, messageOf, UsageError } from '../../../base/errors.ts';
+import { expand } from '../../config/variables.ts';
 import type { Definition } from '../definitions.ts';
 import { authFetch } from '../fetch.ts';
-import { expand, type HttpSettings, settingsOf } from '../settings.ts';
+import { type HttpSettings, settingsOf } from '../settings.ts';
 import { grantOf, type SignIns } from './sign-ins.ts';
 
 /** Enough for an authorization server's reason, and not for a whole error page. */

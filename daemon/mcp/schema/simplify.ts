@@ -1,5 +1,5 @@
 import { attempt } from '../../../base/errors.ts';
-import { isTable } from '../../config/tidy.ts';
+import { isTable } from '../../../base/tables.ts';
 import { both, either, Keywords, type Schema } from './keywords.ts';
 
 /** In schemas and subschemas. This many take some 30,000 tokens at every step. */

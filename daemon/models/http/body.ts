@@ -1,14 +1,8 @@
-import { isTable } from '../../config/tidy.ts';
+import { merge } from '../../../base/tables.ts';
 
 /** Merges `extra_body` into a request's JSON and replaces lone surrogates, for every wire API. */
 export function finishBody(json: string, extra: Record<string, unknown> | undefined): string {
   return withoutLoneSurrogates(extra ? JSON.stringify(merge(JSON.parse(json), extra)) : json);
-}
-
-function merge(base: unknown, extra: unknown): unknown {
-  if (!isTable(base) || !isTable(extra)) return extra;
-  const merged = Object.entries(extra).map(([key, value]) => [key, merge(base[key], value)]);
-  return { ...base, ...Object.fromEntries(merged) };
 }
 
 /** Half an emoji, left by cutting text, makes some providers refuse the whole request. JSON escapes only lone ones. */

@@ -1,4 +1,5 @@
 import { distance } from 'fastest-levenshtein';
+import { clipEnd } from '../../../base/clip.ts';
 import { nameDifference } from './invisible.ts';
 import { lineAt } from './line-ends.ts';
 
@@ -48,7 +49,7 @@ export function nearMatches(text: string, old: string, replacement: string): str
     .includes(wanted.join(''));
   const also = others.length > 0 ? ` (others: ${others.map((at) => `line ${at + 1}`).join(', ')})` : '';
   const quoted = lines.slice(best, best + wanted.length).join('\n');
-  const shown = quoted.length > MAX_QUOTED ? `${quoted.slice(0, MAX_QUOTED).replace(/\p{Surrogate}$/u, '')}…` : quoted;
+  const shown = clipEnd(quoted, MAX_QUOTED);
   return `${note}The nearest match${spacing ? ', which differs only in white space,' : ''} is at line ${best + 1}${also}. ${nameDifference(shown, old.slice(0, MAX_QUOTED))}Copy from it exactly:\n${shown}`;
 }
 

@@ -4,6 +4,7 @@ import { fileURLToPath } from 'node:url';
 import { messageOf, systemCode } from '../../../base/errors.ts';
 import { REMOTE_WORK } from '../../../protocol/machine.ts';
 import { type Disk, localDisk } from '../../../system/disk.ts';
+import { expandHome, homeOf } from '../../../system/home.ts';
 import { isWithin, mayBeWithin } from '../../../system/paths.ts';
 import type { Core } from '../../core/core.ts';
 import { isAgtsOwn } from '../../core/own-files.ts';
@@ -14,7 +15,7 @@ import type { Container } from '../../machines/container/container.ts';
 import { openRemote } from '../../machines/container/disk.ts';
 import type { Machines } from '../../machines/machines.ts';
 import { isInMachineTmp } from '../../sandbox/explain.ts';
-import { expandHome, sandboxLayout } from '../../sandbox/layout.ts';
+import { sandboxLayout } from '../../sandbox/layout.ts';
 import {
   isSandboxed,
   type Located,
@@ -78,7 +79,7 @@ export async function findTarget(
     throw new Error(`The workspace ${shownWorkspace(conversation)} is gone: it was moved or deleted. Tell the person.`);
   }
   const named = given.startsWith('file:///') ? fileURLToPath(given) : given;
-  const path = expandHome(named, scope);
+  const path = expandHome(named, homeOf(scope));
   const container = core.machines.containerOf(conversation);
   if (container)
     return (access === 'read' && inPersonalSkill(core, scope, path)) || remoteTarget(container, scope, named);
@@ -110,7 +111,10 @@ export async function findTarget(
 
 async function remoteTarget(container: Container, scope: Scope, named: string): Promise<Target> {
   const { client, greeting } = await container.host(scope);
-  const absolute = expandHome(named, greeting).replace(/^(?!\/)/, () => `${shownWorkspace(scope.conversation)}/`);
+  const absolute = expandHome(named, homeOf(greeting)).replace(
+    /^(?!\/)/,
+    () => `${shownWorkspace(scope.conversation)}/`,
+  );
   const { path, disk } = await openRemote(client, absolute);
   const { shown, inside } = locate(scope.conversation, path);
   return { shown, real: shown, inside, name: inside === undefined ? shown : inside || '.', disk };

@@ -9,9 +9,6 @@ const RESERVE_BYTES = 32 * 1024 * 1024;
 /** The directory is beyond what agt snapshots. The message is a clause that says why. */
 export class OverLimit extends AgtError {}
 
-export const formatBytes = (bytes: number): string =>
-  bytes >= 1024 ** 3 ? `${(bytes / 1024 ** 3).toFixed(1)} GB` : `${Math.ceil(bytes / 1024 ** 2)} MB`;
-
 /** Why a directory is too broad to snapshot as a project, if it is. */
 export function whyNoProject(directory: string): string | undefined {
   if (directory === '/') return 'it is the root directory';

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
+import { KEPT_DAYS } from '../../../protocol/limits.ts';
 import { inspect } from '../../../system/names.ts';
 import { removeDirectory } from '../../../system/remove.ts';
 import type { Core } from '../../core/core.ts';
@@ -9,7 +10,7 @@ import { Folder } from './folder.ts';
 
 /** How far back `undo`, `diff` and `fork --at` reach in one directory: weeks of daily use. */
 const KEPT_RUNS = 500;
-const KEPT_MS = 30 * 24 * 3600 * 1000;
+const KEPT_MS = KEPT_DAYS * 24 * 3600 * 1000;
 /** Collecting garbage walks every snapshot, so it waits until there is some to be worth it. */
 const SNAPSHOTS_PER_COLLECTION = 100;
 /** Idle archives whose latest snapshot stays in memory. */

@@ -5,6 +5,7 @@ import {
   type Change,
   type Delta,
   type DirectoryChange,
+  differingNames,
   type Snapshot,
   uncapturedChanges,
   unseenIn,
@@ -68,7 +69,5 @@ export async function differences(git: Git, from: string, to: string) {
 
 /** Names whose permissions may differ. Those of a snapshot without a umask are not known. */
 function remodedIn(from: Snapshot, to: Snapshot): Name[] {
-  if (from.umask === null || to.umask === null) return [];
-  const [before, after] = [new Map(from.modes), new Map(to.modes)];
-  return [...new Set([...before.keys(), ...after.keys()])].filter((name) => before.get(name) !== after.get(name));
+  return from.umask === null || to.umask === null ? [] : differingNames(from.modes, to.modes);
 }

@@ -1,11 +1,12 @@
 import { constants, type Stats } from 'node:fs';
 import { access, realpath } from 'node:fs/promises';
+import { formatBytes } from '../../../base/bytes.ts';
 import { AgtError, messageOf } from '../../../base/errors.ts';
 import { coveredBy, inBatches, inspect, type Name, parentsOf, pathOf } from '../../../system/names.ts';
 import { Aborted, type ProgramResult, TooMuchOutput } from '../../../system/run-program.ts';
 import { MAX_FILE_BYTES, MAX_FILES, MAX_NEW_BYTES } from '../../../system/tree/limits.ts';
 import { EMPTY_FILE, EMPTY_TREE, setEntries, splitRecords, type Version } from '../plumbing/git.ts';
-import { formatBytes, OverLimit, roomAt } from '../plumbing/limits.ts';
+import { OverLimit, roomAt } from '../plumbing/limits.ts';
 import type { GitIndex } from './git-index.ts';
 import { commonUmask, Modes } from './modes.ts';
 import { type Facts, NO_FACTS, type Snapshot, unseenIn } from './snapshot.ts';

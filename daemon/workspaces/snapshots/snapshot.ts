@@ -85,6 +85,10 @@ export const unseenIn = ({ ignored, uncaptured }: Pick<Facts, 'ignored' | 'uncap
 
 /** Files that are not held in at least one of the two, and differ. */
 export function uncapturedChanges(from: Snapshot, to: Snapshot): Name[] {
-  const [before, after] = [new Map(from.uncaptured), new Map(to.uncaptured)];
+  return differingNames(from.uncaptured, to.uncaptured);
+}
+
+export function differingNames<Value>(from: Iterable<[Name, Value]>, to: Iterable<[Name, Value]>): Name[] {
+  const [before, after] = [new Map(from), new Map(to)];
   return [...new Set([...before.keys(), ...after.keys()])].filter((name) => before.get(name) !== after.get(name));
 }

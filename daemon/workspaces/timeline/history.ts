@@ -1,4 +1,5 @@
 // Reads change sets as the deltas that they stand for.
+import { clipEnd } from '../../../base/clip.ts';
 import type { ChangeSet } from '../../../storage/change-sets.ts';
 import type { Store } from '../../../storage/store.ts';
 import { type Name, withoutParents } from '../../../system/names.ts';
@@ -63,7 +64,7 @@ export function quote(message: string): string {
     .trim()
     .slice(0, 10 * QUOTED_LENGTH)
     .replace(/\s+/g, ' ');
-  return `"${text.length > QUOTED_LENGTH ? `${text.slice(0, QUOTED_LENGTH)}…` : text}"`;
+  return `"${clipEnd(text, QUOTED_LENGTH)}"`;
 }
 
 /** Joins change sets that follow on from each other, so that a run of a thousand steps is compared once. */

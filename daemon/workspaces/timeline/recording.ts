@@ -1,3 +1,4 @@
+import { formatBytes } from '../../../base/bytes.ts';
 import { messageOf } from '../../../base/errors.ts';
 import type { Effect } from '../../../protocol/shapes/entry.ts';
 import { explainStorageError } from '../../../storage/database.ts';
@@ -6,7 +7,6 @@ import { MAX_FILE_BYTES } from '../../../system/tree/limits.ts';
 import type { Core } from '../../core/core.ts';
 import type { ToolCall } from '../../core/tool-call.ts';
 import { flushFileSystem } from '../plumbing/copying.ts';
-import { formatBytes } from '../plumbing/limits.ts';
 import { Stopped } from '../snapshots/folder.ts';
 import { saveGitState } from '../snapshots/git-state.ts';
 import { isCopy } from '../snapshots/project.ts';
