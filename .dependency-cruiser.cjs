@@ -28,7 +28,7 @@ const layers = {
     'commands help.ts',
     'acp completion demo doctor follow mcp remote view',
     'options.ts parse.ts prompt.ts requests systemd',
-    'client command.ts files.ts',
+    'client command.ts files.ts schema.ts',
     'print',
   ],
   'cli/view/': [
