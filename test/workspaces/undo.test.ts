@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import Database from 'better-sqlite3';
 import { describe, expect, test } from 'vitest';
 import { bash, call, steps } from '../support/model.ts';
-import { COMMIT, numbered, obey, release, shareAgt } from './support.ts';
+import { COMMIT, freshAgt, numbered, obey, projectOf, release, shareAgt } from './support.ts';
 
 const project = shareAgt();
 /** A file counts as moved in only if it was born more than a clock tick before the call. */
@@ -304,6 +304,20 @@ describe('old snapshots', () => {
     const id = await p.work('echo 1 > f');
     p.sh(`for folder in ${p.agt.paths.snapshots}/*/folders/home; do touch $folder/index.lock; done`);
     await p.send(id, 'echo 2 > f');
+    await p.ok('undo');
+    expect(p.files()).toEqual({ f: '1\n' });
+  });
+
+  test.for(['HEAD', 'latest'])("a crash that leaves the index's %s behind hides no change", async (file) => {
+    const p = projectOf(await freshAgt(), 'echo 1 > f');
+    const id = await p.work('touch g');
+    const folder = p.sh(`echo ${p.agt.paths.snapshots}/*/folders/home`);
+    p.sh(`cp ${folder}/${file} ../behind; rm g`);
+    await p.send(id, 'echo 2 > f');
+    // The scan with which a run begins brings the index up to date.
+    await p.send(id, 'true');
+    await p.agt.crash('daemon');
+    p.sh(`cp ../behind ${folder}/${file}`);
     await p.ok('undo');
     expect(p.files()).toEqual({ f: '1\n' });
   });

@@ -48,9 +48,12 @@ export class GitIndex {
     this.#excludes = excludes && (await inspect(excludes))?.isFile() ? excludes : '/dev/null';
     if (this.snapshot) return;
     const id = await readText(join(this.path, 'latest'));
-    this.snapshot = id ? await this.archive.load(id) : undefined;
+    const snapshot = id ? await this.archive.load(id) : undefined;
     // Without a umask the modes are not known, so every file must be looked at again.
-    if (this.snapshot?.umask == null) await this.reset(this.snapshot);
+    if (snapshot?.umask == null) return this.reset(snapshot);
+    // A crash may have left HEAD at another snapshot, and `git status` would then miss what differs from this one.
+    await this.#setHead(snapshot);
+    this.snapshot = snapshot;
   }
 
   /** Starts afresh, tracking the files of `snapshot`. */
@@ -76,9 +79,8 @@ export class GitIndex {
   /** Records which snapshot its entries now make. */
   async hold(snapshot: Snapshot): Promise<void> {
     if (snapshot.id === this.snapshot?.id) return;
-    // `git status` compares the index with HEAD, and takes a tree there as well as a commit.
     // Neither these nor the index are synced: if a power cut empties one, the next scan starts afresh.
-    await writePrivateFile(join(this.path, 'HEAD'), `${snapshot.tree}\n`);
+    await this.#setHead(snapshot);
     await writePrivateFile(join(this.path, 'latest'), snapshot.id);
     this.snapshot = snapshot;
   }
@@ -122,5 +124,10 @@ export class GitIndex {
     if (!index) return 0;
     const { buffer } = await index.read(Buffer.alloc(12), 0, 12, 0).finally(() => index.close());
     return buffer.readUInt32BE(8);
+  }
+
+  /** `git status` compares the index with HEAD, and takes a tree there as well as a commit. */
+  #setHead({ tree }: Snapshot): Promise<void> {
+    return writePrivateFile(join(this.path, 'HEAD'), `${tree}\n`);
   }
 }

@@ -43,7 +43,8 @@ export class TrackedFiles {
   async #readerOf(common: string): Promise<Record<string, string>> {
     if (!/^\s*objectformat\s*=\s*sha256/im.test((await readText(join(common, 'config'))) ?? '')) return {};
     const path = join(this.gitDirectory, 'sha256');
-    if (!(await inspect(join(path, 'config')))) {
+    // A crash may have left it empty.
+    if (!(await readText(join(path, 'config')))) {
       await makeGitDirectory(path);
       await writePrivateFile(join(path, 'config'), SHA256_CONFIG);
     }
