@@ -1,7 +1,22 @@
+import { mkdtempSync, rmSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
+import { buildSync } from 'esbuild';
+import { afterAll } from 'vitest';
 import { useAgt } from '../support/agt.ts';
 
-export const SCRIPTED = [process.execPath, fileURLToPath(new URL('scripted-agent.mjs', import.meta.url))];
+/** The sandbox hides /tmp, so a checkout there gets the agent bundled into a place that it can see. */
+function inSight(script) {
+  if (!script.startsWith('/tmp/')) return script;
+  const folder = mkdtempSync('/var/tmp/agt-agent-');
+  afterAll(() => rmSync(folder, { recursive: true }));
+  const outfile = `${folder}/scripted-agent.mjs`;
+  const js =
+    "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);";
+  buildSync({ entryPoints: [script], outfile, bundle: true, platform: 'node', format: 'esm', banner: { js } });
+  return outfile;
+}
+
+export const SCRIPTED = [process.execPath, inSight(fileURLToPath(new URL('scripted-agent.mjs', import.meta.url)))];
 
 /** With the scripted agent in Claude's place. `settings` go under `[agents.claude]`. */
 export async function withAgent({ config = '', settings = '', ...options } = {}) {
