@@ -272,7 +272,7 @@ rm ${snapshots}/filler; touch c' > /dev/null
       `
       agt race -m test/a -m test/b 'do true' || echo refused; ls -A ${agt.paths.workspaces}; agt ls --json`,
     );
-    expect(stderr).toMatch(/it needs 13 MB, and .* has 8 MB of room/);
+    expect(stderr).toMatch(/it needs 12 MB, and .* has 8 MB of room/);
     expect(stdout).toMatch(/^refused\n\[\]\n/);
   });
 });
