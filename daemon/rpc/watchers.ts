@@ -15,6 +15,7 @@ export class Watchers {
   readonly #watchers = new Map<Connection<DaemonApi>, Watcher>();
   /** A step changes its conversation several times over, so changes are gathered. */
   readonly #changed = new Set<string>();
+  #goodbye: { restart: boolean } | undefined;
 
   constructor(private readonly services: Services) {
     services.bus.listen((published) => {
@@ -35,14 +36,17 @@ export class Watchers {
     const known = this.#watchers.get(connection);
     if (known) return known;
     const watcher = new Watcher(this.services, connection);
-    if (!connection.closed.aborted) this.#watchers.set(connection, watcher);
+    // One that comes while the daemon is stopping would otherwise take its end for a crash.
+    if (this.#goodbye) connection.notify('daemon.stopping', this.#goodbye);
+    else if (!connection.closed.aborted) this.#watchers.set(connection, watcher);
     connection.closed.addEventListener('abort', () => this.#watchers.delete(connection));
     return watcher;
   }
 
   sayGoodbye(restart: boolean): void {
     this.#announceChanges();
-    for (const connection of this.#watchers.keys()) connection.notify('daemon.stopping', { restart });
+    this.#goodbye = { restart };
+    for (const connection of this.#watchers.keys()) connection.notify('daemon.stopping', this.#goodbye);
     this.#watchers.clear();
   }
 

@@ -1,9 +1,11 @@
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
+import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { useAgt } from '../support/agt.ts';
+import { dial } from '../../system/socket.ts';
+import { jsonLines, useAgt } from '../support/agt.ts';
 import { call } from '../support/model.ts';
 import { inPty } from '../support/pty.ts';
 import { answer, fresh, gone, keys, open, sharedAgt, wakeUps } from './support.ts';
@@ -159,6 +161,19 @@ test('it starts a daemon that crashed, but waits for one that was stopped', asyn
   await view.until('Hello');
 });
 
+test('a client that begins to watch as the daemon stops is told that it is no crash', async () => {
+  const own = await useAgt();
+  await own.ok(['daemon', 'start']);
+  const socket = await dial(own.paths.daemon.socket);
+  const line = (method, id) => `${JSON.stringify({ jsonrpc: '2.0', id, method, params: {} })}\n`;
+  socket.write(['daemon.stop', 'conversation.watch'].map(line).join(''));
+  expect(jsonLines((await text(socket)).trim())).toContainEqual({
+    jsonrpc: '2.0',
+    method: 'daemon.stopping',
+    params: { restart: false },
+  });
+});
+
 test('with no model, bare agt offers a login and the demo', async () => {
   const bare = await useAgt();
   const provider = `[providers.openai]\napi = "chat"\nbase_url = "${bare.model.url}/v1"\n`;
@@ -167,7 +182,7 @@ test('with no model, bare agt offers a login and the demo', async () => {
   await view.until(/No model is set up.*Log in.*Watch the demo/s);
   view.type(keys.enter);
   const providers = (await view.until('which provider')).split('\n');
-  const row = (text) => providers.findIndex((line) => line.includes(text));
+  const row = (word) => providers.findIndex((line) => line.includes(word));
   view.type(`${keys.down.repeat(row('openai') - row('❯'))}\r`);
   await view.until('Paste your openai API key');
   view.type(`${keys.paste('sk-welcome-0123456789')}\r`);

@@ -97,7 +97,7 @@ export class Link {
       }
     };
     await pause();
-    this.#adopt(await redial(pause, () => connectIfRunning().catch(() => undefined)));
+    this.#adopt(await redial(pause, () => answeringDaemon().catch(() => undefined)));
     this.#become('connected');
   }
 
@@ -113,4 +113,11 @@ export class Link {
     this.state = state;
     this.#events.emit('state');
   }
+}
+
+/** A busy daemon accepts a connection before it reads it, and would not say goodbye to one that it never read. */
+async function answeringDaemon(): Promise<Daemon | undefined> {
+  const daemon = await connectIfRunning();
+  await daemon?.call('daemon.version', {});
+  return daemon;
 }
