@@ -86,11 +86,7 @@ export class Link {
       const state = Date.now() < giveUpAt ? 'reconnecting' : 'stopped';
       if (Date.now() >= launchAt) {
         launchAt = Number.POSITIVE_INFINITY;
-        const paths = findPaths();
-        await dialOrLaunch(paths.daemon, paths).then(
-          (socket) => socket.destroy(),
-          () => {},
-        );
+        await launchOnce();
       } else {
         this.#become(state);
         await sleep(RETRY_MS[state]);
@@ -120,4 +116,18 @@ async function answeringDaemon(): Promise<Daemon | undefined> {
   const daemon = await connectIfRunning();
   await daemon?.call('daemon.version', {});
   return daemon;
+}
+
+let launching: Promise<void> | undefined;
+
+/** A view has two links. If each launched a daemon, the slower one could come up after a person had stopped the first. */
+function launchOnce(): Promise<void> {
+  const paths = findPaths();
+  launching ??= dialOrLaunch(paths.daemon, paths)
+    .then((socket) => void socket.destroy())
+    .catch(() => {})
+    .finally(() => {
+      launching = undefined;
+    });
+  return launching;
 }
