@@ -44,8 +44,10 @@ export class Machines {
 
   /** The link to the host that has this terminal, or that would open it. */
   linkTo(key: string): HostLink {
-    const owner = this.terminals.has(key) ? undefined : this.core.store.conversations.get(ownerOf(key) ?? '');
-    return this.terminals.linkOf(key) ?? (owner ? this.of(owner) : this.local).link;
+    const known = this.terminals.linkOf(key);
+    if (known) return known;
+    const owner = this.core.store.conversations.get(ownerOf(key) ?? '');
+    return (owner ? this.of(owner) : this.local).link;
   }
 
   /** Throws, and keeps its row, unless the engine has deleted the copy's container. With `force`, it is left as a stray. */

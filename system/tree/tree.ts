@@ -4,7 +4,7 @@ import { readFile } from 'node:fs/promises';
 import { attempt } from '../../base/errors.ts';
 import { yieldIfDue } from '../../base/yield.ts';
 import { CHUNK_BYTES, type Piece, type State } from '../../protocol/machine.ts';
-import { coveredBy, isAbsence, type Name, parentsOf, pathOf } from '../names.ts';
+import { coveredBy, isAbsence, type Name, pathOf } from '../names.ts';
 import { Ignores } from './ignores.ts';
 import { isGitDirectory, MAX_FILE_BYTES } from './limits.ts';
 
@@ -44,9 +44,8 @@ export class Tree {
     }
   }
 
-  /** How it differs from the base. `tracked` are followed even if they are ignored. */
-  async changes(tracked: Name[] = []): Promise<Changes> {
-    const wanted = new Set(tracked.flatMap((name) => [name, ...parentsOf(name)]));
+  /** How it differs from the base. `wanted` are followed even if they are ignored, and include their parents. */
+  async changes(wanted: ReadonlySet<Name> = new Set()): Promise<Changes> {
     const [now, skipped, hashed] = [new Map<Name, State>(), [] as Name[], this.#hashed];
     this.#hashed = new Map();
 

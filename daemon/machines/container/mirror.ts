@@ -15,7 +15,8 @@ export class Mirror {
   readonly #mutex = new Mutex();
   #generation: string | undefined;
   #refs: string | undefined;
-  #tracked: Name[] | undefined;
+  /** With their directories. */
+  #tracked: Set<Name> | undefined;
 
   constructor(
     root: string,
@@ -44,7 +45,7 @@ export class Mirror {
 
   /** Sends what the container lacks. Tracked files go even if they are ignored, or named like secrets. */
   async push(host: RemoteCaller): Promise<void> {
-    this.#tracked ??= await this.history.tracked();
+    this.#tracked ??= new Set((await this.history.tracked()).flatMap((name) => [name, ...parentsOf(name)]));
     const [tree, tracked] = [this.#tree, this.#tracked];
     const { generation, base } = await host.call('tree.base', { generation: this.#generation });
     if (base) tree.base = new Map(base);
@@ -52,8 +53,7 @@ export class Mirror {
     const { changed, skipped } = await tree.changes(tracked);
     this.#noteSkipped(skipped);
     // The person's global ignore file may be all that keeps such a file out of git.
-    const isPublic = new Set(tracked.flatMap((name) => [name, ...parentsOf(name)]));
-    const mayGo = (name: Name) => isPublic.has(name) || tree.base.has(name) || !isSecretFile(`/${textOf(name)}`);
+    const mayGo = (name: Name) => tracked.has(name) || tree.base.has(name) || !isSecretFile(`/${textOf(name)}`);
     for await (const pieces of tree.batches({ changed: changed.filter(([name]) => mayGo(name)) })) {
       await host.call('tree.push', { pieces });
       tree.agree(pieces);
