@@ -9,13 +9,14 @@ import { visibleLine } from '../../base/visible.ts';
 import { TERMINAL_MARKER } from '../../protocol/host.ts';
 import { type Mode, onlyReads } from '../../protocol/modes.ts';
 import { expandHome, homeOf } from '../../system/home.ts';
+import { followLinks } from '../../system/links.ts';
 import { endProcesses } from '../../system/sessions.ts';
 import { spawnTethered } from '../../system/tethered.ts';
 import { expand } from '../config/variables.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
 import type { RunServices } from '../runs/services.ts';
 import { privateTmp, shownWorkspace } from '../sandbox/locate.ts';
-import { follow, type Mount, tryLstat } from '../sandbox/mounts.ts';
+import { type Mount, tryLstat } from '../sandbox/mounts.ts';
 import type { OutsideAgent } from './agents.ts';
 import { catalog } from './catalog.ts';
 
@@ -142,7 +143,7 @@ function privateState(
     makeDirectories(directory, variable);
     env[variable] = own;
     for (const name of [...login, ...settings]) {
-      const from = follow([], join(persons, name));
+      const from = followLinks(join(persons, name));
       if (!tryLstat(from)) continue;
       makeDirectories(own, dirname(name));
       mounts.push({ at: join(own, name), from, access: login.includes(name) ? 'write' : 'read' });

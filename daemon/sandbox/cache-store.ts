@@ -5,10 +5,10 @@ import { readdir } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { attempt } from '../../base/errors.ts';
 import { Mutex } from '../../base/mutex.ts';
+import { followLinks } from '../../system/links.ts';
 import type { Paths } from '../../system/paths.ts';
 import { removeDirectory } from '../../system/remove.ts';
 import type { Core } from '../core/core.ts';
-import { follow } from './mounts.ts';
 
 const MAX_BYTES = 10 * 1024 ** 3;
 const MAX_UNUSED_MS = 30 * 24 * 3600_000;
@@ -20,7 +20,7 @@ const DOOMED = '.removing';
 /** The directory of a project's private caches. Its sandboxes can write it, and not the record of its use beside it. */
 export function cachesOf(paths: Paths, project: string): string {
   const hash = createHash('sha256').update(project).digest('hex').slice(0, 12);
-  return join(follow([], paths.caches), hash, 'files');
+  return join(followLinks(paths.caches), hash, 'files');
 }
 
 const lastUse = (caches: string): string => join(dirname(caches), 'used');
@@ -48,7 +48,7 @@ export class CacheStore {
 
   /** A project's caches go whole, because a package manager may not notice that a part is missing. */
   async #trim(): Promise<void> {
-    const parent = follow([], this.core.paths.caches);
+    const parent = followLinks(this.core.paths.caches);
     const projects = (await readdir(parent).catch(() => [])).map((name) => {
       const caches = join(parent, name, 'files');
       return { caches, used: Number(attempt(() => readFileSync(lastUse(caches), 'utf8'))) || 0 };

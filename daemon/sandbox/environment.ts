@@ -1,7 +1,7 @@
 import type { Environment } from '../../base/environment.ts';
+import { followLinks } from '../../system/links.ts';
 import { isWithin } from '../../system/paths.ts';
 import { serviceVariables } from '../core/credential-paths.ts';
-import { follow } from './mounts.ts';
 
 /**
  * Variables that make a program load code, perhaps from the workspace. bubblewrap itself must not get them, because it
@@ -17,7 +17,7 @@ export function sandboxEnvironment(given: Environment): { env: Environment; opti
   // Version managers such as fnm put a link under /run on the PATH.
   if (env.PATH)
     env.PATH = env.PATH.split(':')
-      .map((path) => (isWithin('/run', path) ? follow([], path) : path))
+      .map((path) => (isWithin('/run', path) ? followLinks(path) : path))
       .join(':');
   const inside = Object.entries(env).filter(([name]) => loadsCode.test(name));
   for (const [name] of inside) delete env[name];

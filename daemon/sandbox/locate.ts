@@ -1,5 +1,6 @@
 import { join, relative, resolve } from 'node:path';
 import type { Conversation } from '../../storage/conversations.ts';
+import { followLinks } from '../../system/links.ts';
 import { findPaths, isWithin } from '../../system/paths.ts';
 import { isRemote, remoteOf, rootsOf } from '../core/copy-roots.ts';
 import { permissionsOf } from '../core/permissions.ts';
@@ -16,13 +17,13 @@ export const isSandboxed = (view: FileView): boolean => view.mode === 'auto' && 
 
 /** The top of the copy that a real path lies in, if it does. */
 export function copyAround(path: string): string | undefined {
-  const copies = follow([], paths.workspaces);
+  const copies = followLinks(paths.workspaces);
   const [name] = isWithin(copies, path) ? relative(copies, path).split('/') : [];
   return name ? join(copies, name) : undefined;
 }
 
 /** The directory that a conversation's sandboxed terminals know as `/tmp`. */
-export const privateTmp = (conversation: string): string => join(follow([], paths.sandboxes), conversation, 'tmp');
+export const privateTmp = (conversation: string): string => join(followLinks(paths.sandboxes), conversation, 'tmp');
 
 /** The workspace's path as the conversation's shells see it: its origin's, if it is a copy mounted there. */
 export function shownWorkspace(conversation: FileView): string {
@@ -34,7 +35,7 @@ export function shownWorkspace(conversation: FileView): string {
 export function copyMount(conversation: FileView): Mount | undefined {
   const [roots, remote] = [rootsOf(conversation), remoteOf(conversation)];
   if (remote) return { at: remote.root, from: remote.mirror, access: 'write' };
-  return roots && canMount() ? { at: roots.origin, from: follow([], roots.copy), access: 'write' } : undefined;
+  return roots && canMount() ? { at: roots.origin, from: followLinks(roots.copy), access: 'write' } : undefined;
 }
 
 /** The mount that the conversation may write: its workspace, or the whole of its copy. */
@@ -47,7 +48,7 @@ export function addedDirectories(conversation: FileView): string[] {
   const given = [...new Set(permissionsOf(conversation).add_dir)];
   const others = [rootMount(conversation).at, ...given];
   const isCovered = (path: string) => others.filter((other) => isWithin(other, path)).length > 1;
-  return given.filter((path) => !isCovered(path) && follow([], path) === path);
+  return given.filter((path) => !isCovered(path) && followLinks(path) === path);
 }
 
 /** The directories whose files are the conversation's to change, as its shells see them. The workspace comes first. */
@@ -70,7 +71,7 @@ export function viewMounts(conversation: FileView, sandboxed: boolean): Mount[] 
     ...(sandboxed ? [{ at: '/tmp', from: privateTmp(conversation.id), access: 'write' } as const] : []),
     ...addedDirectories(conversation).map((path) => inPlace(path, 'write')),
     rootMount(conversation),
-    inPlace(follow([], paths.state), sandboxed ? 'hidden' : 'write'),
+    inPlace(followLinks(paths.state), sandboxed ? 'hidden' : 'write'),
   ];
 }
 

@@ -1,6 +1,7 @@
 import { mkdirSync, readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { AgtError } from '../../base/errors.ts';
+import { followLinks } from '../../system/links.ts';
 import { replaced } from './layout.ts';
 import { follow, inPlace, type Mount, mountOver, realPath, tryLstat } from './mounts.ts';
 
@@ -65,16 +66,16 @@ export function coveredSockets(mounts: Mount[]): Mount[] {
   const named = readFileSync('/proc/net/unix', 'utf8').match(/(?<=\d )\/.*$/gm) ?? [];
   return [...new Set(named)]
     .filter((path) => tryLstat(path)?.isSocket())
-    .map((path) => follow([], path))
+    .map((path) => followLinks(path))
     .filter((path) => mountOver(mounts, path).access === 'read')
     .map((path) => inPlace(path, 'hidden'));
 }
 
 /** What ordinary programs need from `/run`: the resolver's settings, and on NixOS and Guix the programs themselves. */
 export function neededFromRun(): Mount[] {
-  return [follow([], '/etc/resolv.conf'), '/run/current-system', '/run/opengl-driver']
+  return [followLinks('/etc/resolv.conf'), '/run/current-system', '/run/opengl-driver']
     .filter((path) => replaced.includes(`/${path.split('/')[1]}`))
-    .map((at) => ({ at, from: follow([], at), access: 'read' }));
+    .map((at) => ({ at, from: followLinks(at), access: 'read' }));
 }
 
 /** Makes the writable directories that do not exist yet, such as a cache. */

@@ -6,8 +6,9 @@ import { readdir } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { attempt } from '../../base/errors.ts';
+import { followLinks } from '../../system/links.ts';
 import { isWithin } from '../../system/paths.ts';
-import { follow, tryLstat } from './mounts.ts';
+import { tryLstat } from './mounts.ts';
 
 /** Bounds the breadth-first search for nested repositories to about 0.2 s. Submodules are found without it. */
 const MAX_DIRECTORIES = 10_000;
@@ -25,7 +26,7 @@ export async function findGitPaths(root: string): Promise<string[]> {
   reserveGit(root);
   // A submodule that is not checked out has no `.git` to protect, and git would enter one that appeared.
   const entries = [root, ...linked].map((path) => (tryLstat(join(path, '.git')) ? join(path, '.git') : path));
-  const all = [...entries, ...nested].flatMap((path) => [follow([], path), ...gitDirectories(path)]);
+  const all = [...entries, ...nested].flatMap((path) => [followLinks(path), ...gitDirectories(path)]);
   return [...new Set(all)].filter((path) => path !== root && isWithin(root, path));
 }
 
@@ -58,7 +59,7 @@ export function enclosingRepository(root: string): { tree?: string; git: string[
 
 /** The git directory that a `.git` is or points to, and the one that it shares with other worktrees. */
 export function gitDirectories(entry: string): string[] {
-  const own = pointer(entry) ?? follow([], entry);
+  const own = pointer(entry) ?? followLinks(entry);
   return [own, pointer(join(own, 'commondir')) ?? own].filter((path) => tryLstat(join(path, 'HEAD')));
 }
 
@@ -82,7 +83,7 @@ function smallText(file: string): string | undefined {
 
 function pointer(file: string): string | undefined {
   const target = smallText(file)?.replace(/^gitdir:/, '');
-  return target === undefined ? undefined : follow([], resolve(dirname(file), target.trim()));
+  return target === undefined ? undefined : followLinks(resolve(dirname(file), target.trim()));
 }
 
 async function submodules(root: string): Promise<string[]> {

@@ -2,6 +2,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Environment } from '../../base/environment.ts';
 import { AgtError } from '../../base/errors.ts';
+import { followLinks } from '../../system/links.ts';
 import { isWithin } from '../../system/paths.ts';
 import { removeDirectory } from '../../system/remove.ts';
 import type { Launch } from '../../system/script.ts';
@@ -27,7 +28,7 @@ import {
   viewMounts,
 } from './locate.ts';
 import { coveredSockets, makeMissing, mountOptions, neededFromRun } from './mount-options.ts';
-import { follow, inPlace, type Mount, mountOver, tryLstat } from './mounts.ts';
+import { inPlace, type Mount, mountOver, tryLstat } from './mounts.ts';
 import { HOLD_FD } from './namespace-holder.ts';
 import { NamespaceHolders } from './namespace-holders.ts';
 import { type Attempt, type HostRoute, proxyAddress, proxyVariables } from './proxy.ts';
@@ -158,8 +159,8 @@ export class Sandbox {
     const { conversation } = scope;
     const mounts = [
       ...sandboxLayout(this.core, scope),
-      ...readable.map((path) => inPlace(follow([], path), 'read')),
-      ...writable.map((path) => inPlace(follow([], path), 'write')),
+      ...readable.map((path) => inPlace(followLinks(path), 'read')),
+      ...writable.map((path) => inPlace(followLinks(path), 'write')),
     ];
     const workspace = shownWorkspace(conversation);
     if (!tryLstat(conversation.workspace)) {

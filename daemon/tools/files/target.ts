@@ -5,6 +5,7 @@ import { messageOf, systemCode } from '../../../base/errors.ts';
 import { REMOTE_WORK } from '../../../protocol/machine.ts';
 import { type Disk, localDisk } from '../../../system/disk.ts';
 import { expandHome, homeOf } from '../../../system/home.ts';
+import { followLinks } from '../../../system/links.ts';
 import { isWithin, mayBeWithin } from '../../../system/paths.ts';
 import type { Core } from '../../core/core.ts';
 import { isAgtsOwn } from '../../core/own-files.ts';
@@ -25,7 +26,7 @@ import {
   shownWorkspace,
   viewMounts,
 } from '../../sandbox/locate.ts';
-import { follow, mountOver } from '../../sandbox/mounts.ts';
+import { mountOver } from '../../sandbox/mounts.ts';
 import { gitDirectories } from '../../sandbox/repositories.ts';
 import { skillFoldersOf } from '../../sandbox/skill-mounts.ts';
 
@@ -123,7 +124,7 @@ async function remoteTarget(container: Container, scope: Scope, named: string): 
 /** A person's skills stay on this computer, and are all that a conversation in a container can read of it. */
 function inPersonalSkill(core: Core, scope: Scope, path: string): Target | undefined {
   if (!path.startsWith('/') || isWithin(REMOTE_WORK, path)) return undefined;
-  const real = follow([], path);
+  const real = followLinks(path);
   const isInside = (folder: string) => !isWithin(REMOTE_WORK, folder) && isWithin(folder, real);
   if (isSecretFile(real) || !skillFoldersOf(core, scope).some(isInside)) return undefined;
   return { shown: real, real, inside: undefined, name: real, disk: localDisk };
