@@ -7,7 +7,7 @@ import type { Api } from './rpc-client.ts';
 
 /** Unread bytes, beyond the kernel's own buffer, at which a client counts as slow. */
 const LAGGING_BYTES = 64 * 1024;
-/** A client this far behind has stopped reading. It is dropped, and can connect again. */
+/** A client this far behind, not counting one large message, has stopped reading. It is dropped, and can connect again. */
 const MAX_UNREAD_BYTES = 32 * 1024 * 1024;
 /** Calls that one connection may have open. The daemon keeps a few for each terminal on its one to the host. */
 const MAX_OPEN_CALLS = 10_000;
@@ -17,6 +17,8 @@ export class Connection<A extends Api> {
   readonly #closing = new AbortController();
   /** Aborts when the client goes away. */
   readonly closed = this.#closing.signal;
+  /** The longest message since the client last had nothing to read. Even a quick client needs a moment for it. */
+  #longest = 0;
 
   constructor(private readonly socket: Socket) {
     setMaxListeners(0, this.closed);
@@ -50,8 +52,12 @@ export class Connection<A extends Api> {
   }
 
   #write(message: object): void {
-    if (this.socket.writableLength > MAX_UNREAD_BYTES) this.socket.destroy();
-    if (this.socket.writable) this.socket.write(`${JSON.stringify(message)}\n`);
+    const unread = this.socket.writableLength;
+    if (unread - this.#longest > MAX_UNREAD_BYTES) this.socket.destroy();
+    if (!this.socket.writable) return;
+    const line = `${JSON.stringify(message)}\n`;
+    this.#longest = Math.max(unread === 0 ? 0 : this.#longest, line.length);
+    this.socket.write(line);
   }
 }
 

@@ -68,6 +68,8 @@ export class Watchers {
 class Watcher {
   /** The last entry sent, for each watched conversation. */
   readonly #cursors = new Map<string, number>();
+  /** How much of each draft the client has, so that a lag never makes it read a long response all over again. */
+  readonly #drafted = new Map<string, { text: number; reasoning: number }>();
   /** The conversation of each request that the client believes open. */
   readonly #requests = new Map<string, string>();
   /** Conversations whose state the client has yet to hear. */
@@ -88,6 +90,7 @@ class Watcher {
     if (id === undefined) this.#everything = true;
     else {
       this.#cursors.set(id, after);
+      this.#drafted.delete(id);
       this.#stale.add(id);
       const { entries, conversations, rewinds } = this.services.store;
       // A client that connects again may have missed a rewind.
@@ -99,7 +102,7 @@ class Watcher {
 
   unwatch(id: string | undefined): void {
     if (id === undefined) this.#everything = false;
-    else this.#cursors.delete(id);
+    else for (const known of [this.#cursors, this.#drafted]) known.delete(id);
     // A later watch must tell of these again.
     for (const [request, conversation] of this.#requests)
       if (!this.#covers(conversation)) this.#requests.delete(request);
@@ -113,7 +116,11 @@ class Watcher {
       if (!this.#behind) this.#catchUp();
       return;
     }
+    const endsDraft =
+      event === 'draft' ? payload.part === 'reset' : event === 'entry' && payload.entry.type === 'assistant';
+    if (endsDraft) this.#drafted.delete(id);
     if (this.#holdsBack(id)) return;
+    if (event === 'draft' && payload.part !== 'reset') this.#draftedOf(id)[payload.part] += payload.text.length;
     if (event === 'entry') this.#cursors.set(id, payload.entry.id);
     if (event === 'request.opened') this.#requests.set(payload.request.id, id);
     if (event === 'request.closed') this.#requests.delete(payload.request);
@@ -167,7 +174,7 @@ class Watcher {
 
   /** False if the client fell behind again. */
   #replay(conversation: string): boolean {
-    const { store, runs } = this.services;
+    const { store } = this.services;
     const head = store.conversations.get(conversation)?.head ?? null;
     if (this.#rewound.delete(conversation)) {
       this.connection.notify('conversation.rewound', { conversation, head: this.#cursors.get(conversation) || null });
@@ -181,14 +188,29 @@ class Watcher {
         this.connection.notify('entry', { conversation, entry: publicEntry(entry) });
       }
     }
-    this.connection.notify('draft', { conversation, part: 'reset', text: '' });
-    for (const part of ['reasoning', 'text'] as const) {
-      const text = runs.active(conversation)?.draft[part];
-      if (text) this.connection.notify('draft', { conversation, part, text });
-    }
+    if (!this.#replayDraft(conversation)) return false;
     this.connection.notify('queue', { conversation, queued: store.runs.queued(conversation) });
     this.connection.notify('terminals.changed', { conversation });
     return true;
+  }
+
+  #replayDraft(conversation: string): boolean {
+    if (!this.#drafted.has(conversation)) this.connection.notify('draft', { conversation, part: 'reset', text: '' });
+    const sent = this.#draftedOf(conversation);
+    for (const part of ['reasoning', 'text'] as const) {
+      const text = this.services.runs.active(conversation)?.draft[part].slice(sent[part]);
+      if (!text) continue;
+      if (this.#isBehind()) return false;
+      sent[part] += text.length;
+      this.connection.notify('draft', { conversation, part, text });
+    }
+    return true;
+  }
+
+  #draftedOf(conversation: string) {
+    const sent = this.#drafted.get(conversation) ?? { text: 0, reasoning: 0 };
+    this.#drafted.set(conversation, sent);
+    return sent;
   }
 
   #syncRequests(): void {

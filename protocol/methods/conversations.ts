@@ -105,7 +105,7 @@ export const conversationMethods = {
     Exchange.nullable(),
   ),
   'conversation.watch': method(
-    "Sends a conversation's events, and the `conversation.*` and `request.*` events of its descendants; without a conversation, those of all. The present state comes first, as events: entries past `after`, draft, queue, open requests, `conversation.changed`. A client that lags gets the same once it reads again.",
+    "Sends a conversation's events, and the `conversation.*` and `request.*` events of its descendants; without a conversation, those of all. The present state comes first, as events: entries past `after`, draft, queue, open requests, `conversation.changed`. A client that lags gets what it missed in the same way, once it reads again.",
     {
       conversation: reference.optional(),
       after: z.int().optional(),

@@ -1,22 +1,13 @@
-import { once } from 'node:events';
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { expect, onTestFinished, test } from 'vitest';
-import { dial, listen } from '../../system/socket.ts';
+import { expect, test } from 'vitest';
+import { listen } from '../../system/socket.ts';
 import { useAgt, users } from '../support/agt.ts';
-import { bash, gate, steps } from '../support/model.ts';
+import { bash } from '../support/model.ts';
 import { processesOf, start } from '../support/process.ts';
-
-const message = (method, params = {}) => JSON.stringify({ jsonrpc: '2.0', id: 1, method, params });
-
-async function rawClient(agt) {
-  await agt.ok(['daemon', 'start']);
-  const socket = await dial(agt.paths.daemon.socket);
-  onTestFinished(() => void socket.destroy());
-  return socket;
-}
+import { message, rawClient } from './support.ts';
 
 test('eight clients that start at once get one daemon', async () => {
   const agt = await useAgt();
@@ -84,37 +75,6 @@ test('a client that has finished sending still gets its answer', async () => {
   const socket = await rawClient(agt);
   socket.end(`${message('daemon.status')}\n`);
   expect(JSON.parse(Buffer.concat(await socket.toArray())).result.socket).toBe(agt.paths.daemon.socket);
-});
-
-test('a watcher that stops reading holds nobody up, and gets every entry once when it reads again', async () => {
-  const begin = gate();
-  const talk = { text: 'word '.repeat(20_000), ...bash('true') };
-  const agt = await useAgt({ script: steps(() => begin.opened.then(() => talk), ...Array(10).fill(talk)) });
-  const id = await agt.ok(['run', '-d', '--mode', 'yolo', 'go']);
-  const socket = await rawClient(agt);
-  socket.write(`${message('conversation.watch', { conversation: id, after: 0 })}\n`);
-  await once(socket, 'readable');
-  begin.open();
-  await agt.ok(['wait', id]);
-
-  const events = [];
-  for await (const line of createInterface(socket)) {
-    events.push(JSON.parse(line));
-    if (events.at(-1).params?.info?.status === 'done') break;
-  }
-  expect(events.filter(({ method }) => method === 'entry').map(({ params }) => params.entry)).toEqual(
-    await agt.log(id),
-  );
-  expect(events.filter(({ params }) => params?.part === 'text').length).toBeLessThan(11);
-});
-
-test('a client that asks and never reads is dropped', async () => {
-  const agt = await useAgt();
-  const { id } = await agt.perform(['x'.repeat(1_000_000)]);
-  const socket = (await rawClient(agt)).on('error', () => {});
-  const ask = () => socket.write(`${message('conversation.entries', { conversation: id })}\n`);
-  await expect.poll(() => (ask() && socket.destroyed) || socket.destroyed).toBe(true);
-  expect(await agt.json(['ls'])).toHaveLength(1);
 });
 
 test('state is private', async () => {
