@@ -135,6 +135,8 @@ export interface WaitResult {
   partlyTyped?: boolean;
   /** A typed line was longer than the tty takes. */
   overlong?: boolean;
+  /** That limit, in bytes. A host of 0.1 does not say, and runs on Linux. */
+  lineLimit?: number;
 }
 
 export interface Wait {

@@ -117,7 +117,7 @@ export async function typeKeys(terminal: Terminal, { keys, epoch }: Params<'type
   terminal.leavePrompt('agent');
   if (!terminal.followed) terminal.reader.markRead();
   terminal.followed = true;
-  return { overlong, partlyTyped: !(await typePaced(terminal, keys)) };
+  return { overlong, lineLimit: MAX_LINE_BYTES, partlyTyped: !(await typePaced(terminal, keys)) };
 }
 
 /** Waits briefly for a pending prompt, so that keys are approved for the prompt's epoch and not the one just before. */

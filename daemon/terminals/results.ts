@@ -2,16 +2,16 @@
 
 import { programOf, type WaitResult } from '../../protocol/host.ts';
 import type { Outcome } from '../../protocol/shapes/entry.ts';
-import { isLinux } from '../../system/platform.ts';
 import { ownerOf } from '../core/terminal-keys.ts';
 
-export function notesOn({ earlier, untyped, partlyTyped, overlong, terminal }: WaitResult, closed: boolean): string[] {
+export function notesOn(result: WaitResult, closed: boolean): string[] {
+  const { earlier, untyped, partlyTyped, overlong, lineLimit = 4095, terminal } = result;
   const replaced = terminal.state === 'exited' && ownerOf(terminal.key) !== undefined && !closed;
   return [
     earlier !== undefined && `[The previous command had ended with code ${earlier}.]`,
     untyped && '[The command had already ended, so the keys were not typed.]',
     partlyTyped && '[The command ended before all the keys were typed. The rest were dropped.]',
-    overlong && `[The tty cuts a typed line at ${isLinux ? '4,095' : '1,023'} bytes. Put long input in a file.]`,
+    overlong && `[The tty cuts a typed line at ${lineLimit.toLocaleString('en')} bytes. Put long input in a file.]`,
     closed && '[A person closed the terminal.]',
     replaced && '[The shell ended. The next command gets a new one, which keeps only the directory and exports.]',
   ].filter((note) => typeof note === 'string');
