@@ -69,7 +69,7 @@ export function createServices(paths: Paths, write: Log) {
     workspaces: new Workspaces(core, {
       jobsOf: async (conversation) => (hasOutsideAgent(conversation) ? 'some' : terminals.jobsOf(conversation)),
       closeShells: (conversation) => terminals.retire(conversation).then(() => sandbox.release(conversation)),
-      sync: (conversation, both) => machines.containerOf(conversation)?.sync(both),
+      sync: (conversation, extent) => machines.containerOf(conversation)?.sync(extent),
       catchUp: (conversation) => machines.containerOf(conversation)?.catchUp(),
     }),
     mcp: new McpServers(core, signIns, sandbox),

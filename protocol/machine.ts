@@ -102,12 +102,15 @@ export interface MachineApi {
 
     /**
      * The next of the changes that the daemon lacks. Unless `first`, it has stored the last answer. `refs` differs once
-     * a commit has been made.
+     * a commit has been made. A `quick` look may miss what a watcher does: writes through `mmap` or a hard link.
      */
-    'tree.pull': Method<{ first: boolean }, { pieces: Piece[]; skipped: string[]; refs: string }>;
+    'tree.pull': Method<
+      Once & { first: boolean; quick: boolean },
+      { pieces: Piece[]; skipped: string[]; refs: string }
+    >;
     /** What both sides last had, unless the daemon has followed it since this `generation`. */
     'tree.base': Method<{ generation?: string }, { generation: string; base?: [string, State][] }>;
-    'tree.push': Method<{ pieces: Piece[] }>;
+    'tree.push': Method<Once & { pieces: Piece[] }>;
 
     'script.run': Method<Once & ScriptSpec & { cwd: string }, Finished>;
     'script.cancel': Method<Once>;

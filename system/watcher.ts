@@ -1,7 +1,7 @@
 import { type FSWatcher, readFileSync, statfsSync, watch } from 'node:fs';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { attempt, systemCode } from '../../../base/errors.ts';
-import { coveredBy, isAbsence, type Name, pathOf } from '../../../system/names.ts';
+import { attempt, systemCode } from '../base/errors.ts';
+import { coveredBy, isAbsence, type Name, pathOf } from './names.ts';
 
 /** The kernel drops events without a word once 16,384 are queued. So many at once may be the rest of such a flood. */
 const BURST = 1024;

@@ -14,6 +14,8 @@ import { Scripts } from './scripts.ts';
 import { tunnelHandlers } from './tunnels.ts';
 
 const READY = `${REMOTE_STATE}/ready`;
+/** More scripts and edits than a conversation and its delegates have under way at once. */
+const MAX_OPEN_CALLS = 32;
 
 function environment(): Environment {
   const { PWD, OLDPWD, SHLVL, _, ...env } = process.env as Environment;
@@ -27,7 +29,9 @@ function environment(): Environment {
 export function machineHandlers(): Handlers<MachineApi> {
   const { handlers } = new Host();
   const env = environment();
-  const results = new Results();
+  const results = new Results(MAX_OPEN_CALLS);
+  // Batches of files are large, and travel one at a time.
+  const batches = new Results(1);
   const copy = new Copy();
   const scripts = new Scripts(env, copy);
   let lastDaemon: string | undefined;
@@ -55,9 +59,9 @@ export function machineHandlers(): Handlers<MachineApi> {
       return null;
     },
 
-    'tree.pull': ({ first }) => copy.pull(first),
+    'tree.pull': ({ id, first, quick }) => batches.once(id, () => copy.pull(first, quick)),
     'tree.base': ({ generation }) => copy.base(generation),
-    'tree.push': ({ pieces }) => copy.push(pieces),
+    'tree.push': ({ id, pieces }) => batches.once(id, () => copy.push(pieces)),
 
     'script.run': (script) => results.once(script.id, () => scripts.run(script)),
     'script.cancel': ({ id }) => scripts.cancel(id),

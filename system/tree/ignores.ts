@@ -1,7 +1,7 @@
 import { lstatSync, readFileSync } from 'node:fs';
 import ignore, { type Ignore } from 'ignore';
 import { attempt } from '../../base/errors.ts';
-import { type Name, pathOf } from '../names.ts';
+import { type Name, parentsOf, pathOf } from '../names.ts';
 
 /** What a tree's ignore files leave out, where there may be no git to ask. */
 export class Ignores {
@@ -12,6 +12,11 @@ export class Ignores {
 
   static of(root: string): Ignores {
     return new Ignores(root, ignore()).#with('.git/info/exclude', '');
+  }
+
+  /** With every `.gitignore` that has a say in this name. */
+  static around(root: string, name: Name): Ignores {
+    return parentsOf(name).reduce((outer, parent) => outer.within(`${parent}/`), Ignores.of(root).within(''));
   }
 
   /** With the `.gitignore` of a directory, whose name is empty or ends in a slash. */

@@ -1,10 +1,12 @@
 import { createHash } from 'node:crypto';
 import { lstatSync, readdirSync, readFileSync, readlinkSync, type Stats } from 'node:fs';
 import { readFile } from 'node:fs/promises';
+import { basename } from 'node:path';
 import { attempt } from '../../base/errors.ts';
 import { yieldIfDue } from '../../base/yield.ts';
 import { CHUNK_BYTES, type Piece, type State } from '../../protocol/machine.ts';
 import { coveredBy, isAbsence, type Name, pathOf } from '../names.ts';
+import { eventsDelivered, type Watcher } from '../watcher.ts';
 import { Ignores } from './ignores.ts';
 import { isGitDirectory, MAX_FILE_BYTES } from './limits.ts';
 
@@ -34,7 +36,11 @@ export class Tree {
   base = new Map<Name, State>();
   #hashed = new Map<Name, { stamp: string; state: State }>();
 
-  constructor(readonly root: string) {}
+  /** With a `watcher` of the root, `reportedChanges` is quick. */
+  constructor(
+    readonly root: string,
+    private readonly watcher?: Watcher,
+  ) {}
 
   /** Records that both sides now have these. */
   agree(pieces: Piece[]): void {
@@ -45,43 +51,19 @@ export class Tree {
   }
 
   /** How it differs from the base. `wanted` are followed even if they are ignored, and include their parents. */
-  async changes(wanted: ReadonlySet<Name> = new Set()): Promise<Changes> {
-    const [now, skipped, hashed] = [new Map<Name, State>(), [] as Name[], this.#hashed];
-    this.#hashed = new Map();
+  changes(wanted: ReadonlySet<Name> = new Set()): Promise<Changes> {
+    this.watcher?.restart();
+    return this.#compare(undefined, wanted);
+  }
 
-    const visit = async (directory: Name, outer: Ignores) => {
-      const children = readdirSync(pathOf(this.root, directory), 'latin1');
-      const ignores = children.includes('.gitignore') ? outer.within(directory) : outer;
-      for (const child of children.filter((each) => !isGitDirectory(each))) {
-        await yieldIfDue();
-        const name = directory + child;
-        try {
-          const stats = lstatSync(pathOf(this.root, name));
-          const isFollowed = this.base.has(name) || wanted.has(name);
-          if (!isFollowed && ignores.has(stats.isDirectory() ? `${name}/` : name)) continue;
-          const state = await this.#stateOf(name, stats, hashed.get(name));
-          if (state) now.set(name, state);
-          if (stats.isDirectory()) await visit(`${name}/`, ignores);
-        } catch (error) {
-          if (!isAbsence(error)) skipped.push(name);
-        }
-      }
-    };
-    if (attempt(() => lstatSync(this.root).isDirectory())) await visit('', Ignores.of(this.root));
-
-    const isSkipped = coveredBy(skipped.flatMap((name) => [name, `${name}/`]));
-    const removed = [...this.base.keys()].filter((name) => !now.has(name) && !isSkipped(name));
-    const changed = [...now].filter(([name, state]) => this.base.get(name) !== state);
-    return {
-      changed: [
-        ...removed
-          .sort()
-          .reverse()
-          .map((name): [Name, null] => [name, null]),
-        ...changed,
-      ],
-      skipped,
-    };
+  /** As `changes`, but only where the watcher has heard of any since the last look, whose changes must be in the base. */
+  async reportedChanges(): Promise<Changes> {
+    await eventsDelivered();
+    const reported = this.watcher?.isWhole ? [...this.watcher.take()] : undefined;
+    if (!reported || reported.some((name) => name.endsWith('.gitignore'))) return this.changes();
+    this.watcher?.dropStale(reported);
+    const isInside = coveredBy(reported.map((name) => `${name}/`));
+    return this.#compare(reported.filter((name) => !isInside(name)).sort(), new Set());
   }
 
   /** The changes with their content, a message's worth at a time. A file is sent as it is when it is read. */
@@ -98,6 +80,58 @@ export class Tree {
       }
     }
     if (batch.length > 0) yield batch;
+  }
+
+  /** Looks at `tops` and what is below them, or else at everything. */
+  async #compare(tops: Name[] | undefined, wanted: ReadonlySet<Name>): Promise<Changes> {
+    const [now, skipped, hashed] = [new Map<Name, State>(), [] as Name[], this.#hashed];
+    if (!tops) this.#hashed = new Map();
+
+    const enter = async (directory: Name, outer: Ignores) => {
+      this.watcher?.add(directory);
+      const children = readdirSync(pathOf(this.root, directory), 'latin1');
+      const ignores = children.includes('.gitignore') ? outer.within(directory) : outer;
+      for (const child of children) await visit(directory + child, ignores);
+    };
+    const visit = async (name: Name, ignores: Ignores) => {
+      if (isGitDirectory(basename(name))) return;
+      await yieldIfDue();
+      try {
+        const stats = lstatSync(pathOf(this.root, name));
+        const isFollowed = this.base.has(name) || wanted.has(name);
+        if (!isFollowed && ignores.has(stats.isDirectory() ? `${name}/` : name)) return;
+        const state = await this.#stateOf(name, stats, hashed.get(name));
+        if (state) now.set(name, state);
+        if (stats.isDirectory()) await enter(`${name}/`, ignores);
+      } catch (error) {
+        if (!isAbsence(error)) skipped.push(name);
+      }
+    };
+    if (tops) for (const name of tops) await visit(name, Ignores.around(this.root, name));
+    else if (attempt(() => lstatSync(this.root).isDirectory())) await enter('', Ignores.of(this.root));
+    else this.watcher?.distrust();
+
+    const isSkipped = coveredBy(skipped.flatMap((name) => [name, `${name}/`]));
+    const removed = this.#namesAt(tops).filter((name) => !now.has(name) && !isSkipped(name));
+    const changed = [...now].filter(([name, state]) => this.base.get(name) !== state);
+    return {
+      changed: [
+        ...removed
+          .sort()
+          .reverse()
+          .map((name): [Name, null] => [name, null]),
+        ...changed,
+      ],
+      skipped,
+    };
+  }
+
+  /** What the base has at or below `tops`. */
+  #namesAt(tops: Name[] | undefined): Name[] {
+    if (!tops) return [...this.base.keys()];
+    const directories = tops.filter((name) => this.base.get(name)?.startsWith('directory')).map((name) => `${name}/`);
+    const inside = directories.length > 0 ? [...this.base.keys()].filter(coveredBy(directories)) : [];
+    return [...tops.filter((name) => this.base.has(name)), ...inside];
   }
 
   async *#piecesOf(name: Name, listed: State | null): AsyncGenerator<Piece> {

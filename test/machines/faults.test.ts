@@ -1,8 +1,9 @@
-import { existsSync, rmSync } from 'node:fs';
+import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { ENGINE } from '../support/engine.ts';
 import { bash, steps } from '../support/model.ts';
-import { containers, destroy, dropLink, inContainer, withMachine } from './support.ts';
+import { which } from '../support/process.ts';
+import { containers, destroy, dropLink, inContainer, program, withMachine } from './support.ts';
 
 const SLOW = 'echo ran >>count; echo before; until [ -e /tmp/go ]; do sleep .1; done; echo after';
 
@@ -28,6 +29,16 @@ describe.skipIf(!ENGINE)('when a container fails (needs podman, docker or kubern
     },
   );
 
+  test('a link that drops again and again while changes are fetched loses none of them', async () => {
+    const agt = await withMachine();
+    const real = `${which(program)} "$@"`;
+    const cut = `case "$*" in *'exec -i'*) ${real} | { stdbuf -o0 head -c 4M; kill 0; } ;; *) exec ${real} ;; esac`;
+    writeFileSync(`${agt.root}/bin/${program}`, `#!/bin/sh\n${cut}`, { mode: 0o755 });
+    const [sums] = await agt.work(['for n in {1..9}; do head -c 1M /dev/urandom >$n.bin; done; cksum *.bin']);
+    await agt.ok(['pick', 'c']);
+    expect(`${agt.sh('cksum *.bin')}[exit code 0]`).toBe(sums);
+  });
+
   test('one that is deleted is made again from the last checkpoint, and the model is told', async () => {
     const { agt, id } = await atWork({ settings: 'setup = "touch /tmp/set-up"' });
     destroy(id);
@@ -52,7 +63,7 @@ describe.skipIf(!ENGINE)('when a container fails (needs podman, docker or kubern
 
   test('an engine that stays out of reach interrupts the run, which later rejoins its command', async () => {
     const { agt, id } = await atWork({ settings: 'start_timeout = 10' });
-    const shadow = `${agt.root}/bin/${ENGINE === 'kubernetes' ? 'kubectl' : ENGINE}`;
+    const shadow = `${agt.root}/bin/${program}`;
     agt.sh(`printf '#!/bin/sh\\necho no route to the engine >&2; exit 1' >${shadow}; chmod +x ${shadow}`);
     await dropLink(agt, id);
     expect((await agt.run(['wait', 'c'])).code).toBe(1);

@@ -36,7 +36,7 @@ export async function withMachine({
   return Object.assign(agt, { results, args: start, work, idOf, more: (calls) => work(calls, ['send', 'c', 'more']) });
 }
 
-const program = ENGINE === 'kubernetes' ? 'kubectl' : ENGINE;
+export const program = ENGINE === 'kubernetes' ? 'kubectl' : ENGINE;
 export const engine = (...args) => execFileSync(program, args, { encoding: 'utf8', stdio: 'pipe' });
 
 export const inContainer = (id, command) =>

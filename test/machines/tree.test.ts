@@ -6,6 +6,7 @@ import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { applyPieces } from '../../system/tree/apply.ts';
 import { Tree } from '../../system/tree/tree.ts';
+import { Watcher } from '../../system/watcher.ts';
 
 function scratch() {
   const top = mkdtempSync(join(tmpdir(), 'agt-tree-'));
@@ -75,6 +76,49 @@ test('one kind of file takes the place of any other', async () => {
       sh(`cd ${side}; find . -name .git -prune -o -printf '%p %y %m %l\\n' -type f -exec cksum {} + | sort`);
     expect(listing('to')).toBe(listing('from'));
   }
+});
+
+function watchedTree(root) {
+  const watcher = new Watcher(root);
+  onTestFinished(() => watcher.close());
+  return new Tree(root, watcher);
+}
+
+const settle = (tree, { changed }) => tree.agree(changed.map(([name, state]) => ({ name, state })));
+
+test('going by the watcher finds what a look at everything would', async () => {
+  const { top, sh } = scratch();
+  const name = fc.constantFrom('a', 'b', 'a/a', 'a/b', 'b/a', 'a/b/c', 'b/x.o', 'out', 'out/a', 'a/.git');
+  const edit = fc.oneof(
+    fc.tuple(fc.constantFrom('mkdir -p', 'rm -rf', 'chmod 750', 'echo $RANDOM >>', 'ln -s nowhere'), name),
+    fc.tuple(fc.constantFrom('mv', 'cp -a'), name, name),
+    fc.tuple(fc.constantFrom('echo out >>', 'echo "*.o" >', ': >'), fc.constantFrom('.gitignore', 'b/.gitignore')),
+  );
+  const steps = fc.array(fc.array(edit, { minLength: 1, maxLength: 4 }), { minLength: 3, maxLength: 8 });
+  const property = fc.asyncProperty(steps, async (each) => {
+    sh('rm -rf from; mkdir -p from/a/b from/b; touch from/a/b/c from/b/a');
+    const [tree, plain] = [watchedTree(`${top}/from`), new Tree(`${top}/from`)];
+    settle(tree, await tree.changes());
+    for (const edits of each) {
+      sh(`cd from; set +e; exec 2>&-; ${edits.map((words) => words.join(' ')).join('; ')}; true`);
+      plain.base = new Map(tree.base);
+      const changes = await tree.reportedChanges();
+      expect(changes.changed.toSorted()).toEqual((await plain.changes()).changed.toSorted());
+      settle(tree, changes);
+    }
+  });
+  await fc.assert(property, { numRuns: 60, seed: 1 });
+});
+
+test.skipIf(process.platform !== 'linux')('it looks only where the watcher points, until asked for all', async () => {
+  const { top, sh } = scratch();
+  sh('touch from/heard from/unheard; ln from/unheard outside/link');
+  const tree = watchedTree(`${top}/from`);
+  settle(tree, await tree.changes());
+  sh('echo more | tee from/heard outside/link');
+  const names = ({ changed }) => changed.map(([name]) => name);
+  expect(names(await tree.reportedChanges())).toEqual(['heard']);
+  expect(names(await tree.changes())).toEqual(['heard', 'unheard']);
 });
 
 test('it leaves out just what git ignores', async () => {

@@ -12,6 +12,7 @@ import type { Scope } from '../../core/scope.ts';
 import { outputDirectory, remotePaths } from '../../core/terminal-keys.ts';
 import type { ToolCall } from '../../core/tool-call.ts';
 import { shownWorkspace } from '../../sandbox/locate.ts';
+import type { Extent } from '../../workspaces/timeline/recorder.ts';
 import { Unreachable } from '../engines/engine.ts';
 import type { Machine, Script } from '../machine.ts';
 import type { TerminalStates } from '../terminal-states.ts';
@@ -42,7 +43,7 @@ export class Container implements Machine {
   ): { ready: Promise<void>; leave(): void } {
     this.#lifecycle.prepare(scope, copied);
     const leave = this.link.attend(attendee);
-    const ready = this.link.start().then(() => this.sync(true), attendee.fail);
+    const ready = this.link.start().then(() => this.sync('both'), attendee.fail);
     return { ready, leave };
   }
 
@@ -52,19 +53,19 @@ export class Container implements Machine {
     return this.link.start();
   }
 
-  /** Fetches its changes, and with `both` sends the mirror's. It never rejects, since a later one makes up for it. */
-  sync(both: boolean): Promise<void> {
-    return this.#sync(this.link.reconnect(), both);
+  /** Brings the mirror up to date. It never rejects, since a later one makes up for it. */
+  sync(extent: Extent): Promise<void> {
+    return this.#sync(this.link.reconnect(), extent);
   }
 
   /** As `sync`, for a person's command, which does not wait long for a container that is out of reach. */
   catchUp(): Promise<void> {
-    return this.#lifecycle.isMade ? this.#sync(this.link.ifRunning(), true) : Promise.resolve();
+    return this.#lifecycle.isMade ? this.#sync(this.link.ifRunning(), 'both') : Promise.resolve();
   }
 
   async run(scope: Scope, { signal, sandboxed, ...script }: Script): Promise<Finished> {
     const { client } = await this.host(scope);
-    if (script.traceless) await this.sync(true);
+    if (script.traceless) await this.sync('both');
     signal.throwIfAborted();
     const id = randomUUID();
     const running = client.call('script.run', { ...script, id, cwd: shownWorkspace(scope.conversation) });
@@ -79,7 +80,7 @@ export class Container implements Machine {
       return await running;
     } finally {
       cancelling[Symbol.dispose]();
-      if (script.traceless) await this.sync(true);
+      if (script.traceless) await this.sync('both');
     }
   }
 
@@ -99,10 +100,10 @@ export class Container implements Machine {
     await rm(mirror.scratch, { force: true });
   }
 
-  async #sync(reaching: Promise<RemoteHost | undefined>, both: boolean): Promise<void> {
+  async #sync(reaching: Promise<RemoteHost | undefined>, extent: Extent): Promise<void> {
     try {
       const host = await reaching;
-      if (host) await this.#lifecycle.mirror.sync(host.client, both);
+      if (host) await this.#lifecycle.mirror.sync(host.client, extent);
     } catch (error) {
       // What a container that is gone last changed is lost, and the model is told when it is made again.
       if (error instanceof Disconnected) return;

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { formatBytes } from '../../../base/bytes.ts';
 import { AgtError } from '../../../base/errors.ts';
 import { Mutex } from '../../../base/mutex.ts';
@@ -6,6 +7,7 @@ import { applyPieces } from '../../../system/tree/apply.ts';
 import { MAX_FILE_BYTES, MAX_FILES, MAX_NEW_BYTES } from '../../../system/tree/limits.ts';
 import { Tree } from '../../../system/tree/tree.ts';
 import { isSecretFile } from '../../core/secret-files.ts';
+import type { Extent } from '../../workspaces/timeline/recorder.ts';
 import type { History } from './history.ts';
 import type { RemoteCaller } from './link.ts';
 
@@ -32,10 +34,10 @@ export class Mirror {
   }
 
   /** Takes in the container's changes and commits. With `both`, then sends what has changed here, as an undo does. */
-  sync(host: RemoteCaller, both: boolean): Promise<void> {
+  sync(host: RemoteCaller, extent: Extent): Promise<void> {
     return this.#mutex.run(async () => {
-      await this.#pull(host);
-      if (both) await this.push(host);
+      await this.#pull(host, extent === 'quick');
+      if (extent === 'both') await this.push(host);
     });
   }
 
@@ -55,15 +57,15 @@ export class Mirror {
     // The person's global ignore file may be all that keeps such a file out of git.
     const mayGo = (name: Name) => tracked.has(name) || tree.base.has(name) || !isSecretFile(`/${textOf(name)}`);
     for await (const pieces of tree.batches({ changed: changed.filter(([name]) => mayGo(name)) })) {
-      await host.call('tree.push', { pieces });
+      await host.call('tree.push', { id: randomUUID(), pieces });
       tree.agree(pieces);
     }
   }
 
-  async #pull(host: RemoteCaller): Promise<void> {
+  async #pull(host: RemoteCaller, quick: boolean): Promise<void> {
     const tree = this.#tree;
     for (let [first, bytes] = [true, 0]; ; first = false) {
-      const { pieces, skipped, refs } = await host.call('tree.pull', { first });
+      const { pieces, skipped, refs } = await host.call('tree.pull', { id: randomUUID(), first, quick });
       this.#noteSkipped(skipped);
       if (pieces.length === 0) return this.#takeCommits(host, refs);
       bytes += pieces.reduce((sum, { data = '' }) => sum + (data.length * 3) / 4, 0);

@@ -4,13 +4,13 @@ import { AgtError, attempt } from '../../../base/errors.ts';
 import { Mutex } from '../../../base/mutex.ts';
 import { coveredBy, inspect, type Name, nameOf } from '../../../system/names.ts';
 import { Aborted } from '../../../system/run-program.ts';
+import { eventsDelivered, Watcher } from '../../../system/watcher.ts';
 import { OverLimit, whyNoProject } from '../plumbing/limits.ts';
 import type { Archive } from './archive.ts';
 import { amend, type Capture, capture } from './capture.ts';
 import { GitIndex } from './git-index.ts';
 import { Scan } from './scan.ts';
 import { NO_FACTS, type Snapshot } from './snapshot.ts';
-import { eventsDelivered, Watcher } from './watcher.ts';
 
 /** Watches outlast a run by this much, since setting them up again costs a walk and a second scan. */
 const WATCH_MS = 5 * 60_000;

@@ -5,13 +5,13 @@ import { AgtError, messageOf } from '../../../base/errors.ts';
 import { coveredBy, inBatches, inspect, type Name, parentsOf, pathOf } from '../../../system/names.ts';
 import { Aborted, type ProgramResult, TooMuchOutput } from '../../../system/run-program.ts';
 import { MAX_FILE_BYTES, MAX_FILES, MAX_NEW_BYTES } from '../../../system/tree/limits.ts';
+import type { Watcher } from '../../../system/watcher.ts';
 import { EMPTY_FILE, EMPTY_TREE, setEntries, splitRecords, type Version } from '../plumbing/git.ts';
 import { OverLimit, roomAt } from '../plumbing/limits.ts';
 import type { GitIndex } from './git-index.ts';
 import { commonUmask, Modes } from './modes.ts';
 import { type Facts, NO_FACTS, type Snapshot, unseenIn } from './snapshot.ts';
 import { type Layout, mayHaveEmptied, walk } from './walk.ts';
-import type { Watcher } from './watcher.ts';
 
 /** git looks into a nested repository only once the index has an entry below it. The next round removes this one. */
 const PLACEHOLDER = '.agt-placeholder';

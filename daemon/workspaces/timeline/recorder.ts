@@ -20,8 +20,10 @@ const HARMLESS: Effect[] = ['none', 'read', 'delegate', 'network'];
 /** How long a stopped run, or a daemon that is stopping, waits for a checkpoint. A later one can close the stretch. */
 const STOP_MS = 1_000;
 
-/** Fetches a container's changes into its mirror, and with `both` sends the mirror's. Never rejects. */
-export type Sync = (conversation: Conversation, both: boolean) => Promise<void> | undefined;
+/** `quick` fetches the changes that a container's watcher reports, `whole` any, and `both` also sends the mirror's. */
+export type Extent = 'quick' | 'whole' | 'both';
+/** Brings a container's mirror up to date. Never rejects. */
+export type Sync = (conversation: Conversation, extent: Extent) => Promise<void> | undefined;
 
 /** The live runs of a conversation and its delegates. */
 interface Team {
@@ -95,7 +97,7 @@ export class Recorder {
   /** It goes on beside the model, and the next call waits for it. A person's hook may have changed the mirror. */
   #fetchAfter(team: Team, call: ToolCall): void {
     team.ready = team.ready
-      .then(() => this.sync(call.scope.conversation, call.effect === 'external'))
+      .then(() => this.sync(call.scope.conversation, call.effect === 'external' ? 'both' : 'quick'))
       .then(() => team.recording?.afterCall(call))
       .catch(this.#context.log);
   }
@@ -114,7 +116,7 @@ export class Recorder {
     if (team.runs.size === 1) {
       const row = this.#context.store.conversations.get(conversation);
       team.ready = team.ready
-        .then(() => (row && !stopped.aborted ? this.sync(row, false) : undefined))
+        .then(() => (row && !stopped.aborted ? this.sync(row, 'whole') : undefined))
         .then(() => team.recording?.end())
         .catch(this.#context.log);
       const isDone = await waitUnlessAborted(team.ready, stopped, team.recording?.hasChanges ? STOP_MS : 0);

@@ -1,7 +1,7 @@
 import type { Store } from '../../../storage/store.ts';
+import { eventsDelivered } from '../../../system/watcher.ts';
 import type { Archives } from '../snapshots/archives.ts';
 import { type Project, sharesFiles } from '../snapshots/project.ts';
-import { eventsDelivered } from '../snapshots/watcher.ts';
 import type { Claim } from './claims.ts';
 import { type Checkpoint, Timeline } from './timeline.ts';
 
