@@ -59,11 +59,17 @@ test.skipIf(!ENGINE).each([5000, 50_000])('a contestant with %i files in a conta
   report(`At work on ${ENGINE}, with ${count} files`, 'ms', atWork);
   // Four more copies of the larger project would take minutes.
   if (count > 5000) return report('A step', 'ms', { 'command there': there.step });
-  report('A step', 'ms', {
-    'round trip': await roundTrip(there.id),
-    'command there': there.step,
-    here: (await timeSteps(agt, ['--copy'], command)).step,
-    'edit there': (await timeSteps(agt, ['--on', 'box'], edit)).step,
-    'edit here': (await timeSteps(agt, ['--copy'], edit)).step,
-  });
+  // They take turns, since a daemon's first run is slower than its later ones, wherever it works.
+  const kinds = {
+    'command there': [['--on', 'box'], command],
+    here: [['--copy'], command],
+    'edit there': [['--on', 'box'], edit],
+    'edit here': [['--copy'], edit],
+  };
+  const times = Object.fromEntries(['round trip', ...Object.keys(kinds)].map((kind) => [kind, []]));
+  for (let round = 0; round < 3; round++) {
+    times['round trip'].push(await roundTrip(there.id));
+    for (const [kind, run] of Object.entries(kinds)) times[kind].push((await timeSteps(agt, ...run)).step);
+  }
+  report('A step', 'ms', Object.fromEntries(Object.entries(times).map(([kind, each]) => [kind, median(each)])));
 });

@@ -31,6 +31,8 @@ interface Team {
   recording?: Recording;
   /** Settles when the checkpoint that they start from has been taken. */
   ready: Promise<void>;
+  /** Ends the head start that a model request has on the fetch from their container. */
+  hurry?: AbortController;
 }
 
 /** Takes checkpoints around runs and around each call that may write, and so records whose each change is. */
@@ -82,6 +84,7 @@ export class Recorder {
     const team = this.#teams.get(this.#ownerOf(conversation.id));
     const path = action?.kind === 'write' ? locate(conversation, action.path).real : undefined;
     if (!team || HARMLESS.includes(call.effect) || (call.effect === 'edit' && !path)) return work();
+    team.hurry?.abort();
     try {
       await waitUnlessAborted(
         team.ready.then(() => team.recording?.beforeCall(call, path)),
@@ -96,7 +99,9 @@ export class Recorder {
 
   /** It goes on beside the model, and the next call waits for it. A person's hook may have changed the mirror. */
   #fetchAfter(team: Team, call: ToolCall): void {
-    team.ready = team.ready
+    team.hurry = new AbortController();
+    const headStart = sleep(HEAD_START_MS, undefined, team.hurry).catch(() => {});
+    team.ready = Promise.all([team.ready, headStart])
       .then(() => this.sync(call.scope.conversation, call.effect === 'external' ? 'both' : 'quick'))
       .then(() => team.recording?.afterCall(call))
       .catch(this.#context.log);
