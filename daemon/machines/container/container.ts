@@ -43,7 +43,10 @@ export class Container implements Machine {
   ): { ready: Promise<void>; leave(): void } {
     this.#lifecycle.prepare(scope, copied);
     const leave = this.link.attend(attendee);
-    const ready = this.link.start().then(() => this.sync('both'), attendee.fail);
+    const known = this.link.current;
+    // One that has just been given its files is like the mirror already.
+    const level = (host: RemoteHost) => (host === known || host.greeting.isReady ? this.sync('both') : undefined);
+    const ready = this.link.start().then(level, attendee.fail);
     return { ready, leave };
   }
 
