@@ -61,7 +61,7 @@ export class Comparison {
 
   /** Runs the given check. Without one, gives the last result while it holds, and runs a race's check once it can. */
   async #check(id: string, { command: given, caller, progress, ...checking }: Judging): Promise<Check | undefined> {
-    const { store, workspaces, conversations, machines } = this.services;
+    const { store, workspaces, conversations } = this.services;
     const conversation = conversations.get(id);
     const last = store.workspaces.checkOf(id);
     const command = given ?? last?.command;
@@ -77,12 +77,10 @@ export class Comparison {
 
     progress(`Checking ${id} (${conversation.model}): ${command}`);
     const scope = scopeOf(this.services, id, caller);
-    const result = await workspaces
-      .withoutTrace(conversation, () => runCheck(machines, scope, { ...checking, command }))
-      .catch((error) => {
-        checking.abandoned.throwIfAborted();
-        return { code: 126, output: `The check could not run: ${messageOf(error)}` };
-      });
+    const result = await runCheck(this.services, scope, { ...checking, command }).catch((error) => {
+      checking.abandoned.throwIfAborted();
+      return { code: 126, output: `The check could not run: ${messageOf(error)}` };
+    });
     const check = { conversation: id, command, tree, ...result };
     store.workspaces.saveCheck(check);
     return check;

@@ -52,12 +52,11 @@ export class Review {
 
   /** What the model is told, if the command fails. It runs outside any call, so what it writes is not the agent's. */
   async #check(command: string): Promise<string | undefined> {
-    const { workspaces, machines, conversations } = this.services;
+    const { conversations } = this.services;
     const { scope, stopped, id } = this.run;
     await waitUnlessAborted(this.run.workspaceReady, stopped);
-    const checking = () => runCheck(machines, scope, { command, abandoned: stopped });
     this.run.phase = 'checking';
-    const { code, output } = await workspaces.withoutTrace(scope.conversation, checking);
+    const { code, output } = await runCheck(this.services, scope, { command, abandoned: stopped });
     this.run.phase = 'thinking';
     if (code !== 0) return `\`${command}\` fails, with exit code ${code}. Go on until it passes.\n${output.trimEnd()}`;
     conversations.noteForPerson(id, 'check', scope.redact(`\`${command}\` passes.`));

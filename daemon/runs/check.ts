@@ -1,6 +1,6 @@
 import type { Scope } from '../core/scope.ts';
-import type { Machines } from '../machines/machines.ts';
 import { runForOutput } from '../machines/output.ts';
+import type { RunServices } from './services.ts';
 
 /** Long enough for a large test suite. */
 const DEFAULT_SECONDS = 600;
@@ -14,18 +14,21 @@ export interface Checking {
   abandoned: AbortSignal;
 }
 
-/** Runs a command in a conversation's workspace. It runs code that a model wrote, so it is confined as that model was. */
-export const runCheck = (
-  machines: Machines,
+/**
+ * Runs a command in a conversation's workspace, and takes back what it writes in a copy. It runs code that a model
+ * wrote, so it is confined as that model was.
+ */
+export async function runCheck(
+  { machines, workspaces }: Pick<RunServices, 'machines' | 'workspaces'>,
   scope: Scope,
   { command, seconds = DEFAULT_SECONDS, abandoned }: Checking,
-) =>
-  runForOutput(
-    machines.of(scope.conversation),
-    scope,
-    {
-      ...{ text: command, seconds, keep: KEPT_CHARACTERS, signal: abandoned, traceless: true },
-      sandboxed: scope.conversation.mode === 'auto',
-    },
-    'check',
-  );
+) {
+  const { conversation } = scope;
+  const script = {
+    ...{ text: command, seconds, keep: KEPT_CHARACTERS, signal: abandoned, traceless: true },
+    sandboxed: conversation.mode === 'auto',
+  };
+  // Work that reached the mirror only during the check would be taken back with the check's own writes.
+  await machines.containerOf(conversation)?.syncOrThrow(scope);
+  return workspaces.withoutTrace(conversation, () => runForOutput(machines.of(conversation), scope, script, 'check'));
+}

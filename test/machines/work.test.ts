@@ -164,6 +164,13 @@ describe.skipIf(!ENGINE)('in a container (needs podman, docker or kubernetes)', 
     expect(inContainer(await agt.idOf(), 'ls')).toBe('a.txt\nbuild\ndone\n');
   });
 
+  test('a check takes back none of the work before it, though that is still being fetched', async () => {
+    const agt = await withMachine();
+    await agt.work(['touch {1..300}.new'], agt.args('auto', '--until', 'touch report'));
+    expect(await agt.ok(['diff', 'c', '--stat'])).toContain(' 300 files');
+    expect(inContainer(await agt.idOf(), 'ls *.new | wc -l; ls | grep -v new')).toBe('300\na.txt\n');
+  });
+
   test("a project's hook runs there, a person's hook and skill stay here, and a project's server does not start", async () => {
     const hooks = (command) =>
       JSON.stringify({ hooks: { PostToolUse: [{ matcher: 'Write', hooks: [{ type: 'command', command }] }] } });

@@ -66,9 +66,13 @@ export class Container implements Machine {
     return this.#lifecycle.isMade ? this.#sync(this.link.ifRunning(), 'both') : Promise.resolve();
   }
 
+  /** As `sync`, before a `traceless` script, which undoes whatever the mirror lacks. */
+  async syncOrThrow(scope: Scope): Promise<void> {
+    await this.#lifecycle.mirror.sync((await this.host(scope)).client, 'both');
+  }
+
   async run(scope: Scope, { signal, sandboxed, ...script }: Script): Promise<Finished> {
     const { client } = await this.host(scope);
-    if (script.traceless) await this.sync('both');
     signal.throwIfAborted();
     const id = randomUUID();
     const running = client.call('script.run', { ...script, id, cwd: shownWorkspace(scope.conversation) });
