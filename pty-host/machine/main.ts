@@ -20,9 +20,11 @@ async function startHost(): Promise<void> {
 async function bridge(): Promise<void> {
   const socket = await dial(SOCKET).catch(() => startHost().then(() => dial(SOCKET)));
   console.log('ready');
-  process.stdin.pipe(socket).pipe(process.stdout);
-  process.stdin.once('end', () => process.exit());
-  socket.once('close', () => process.exit());
+  // cat passes a message on in a fraction of the time that Node takes to wake.
+  const relays = [spawn('cat', { stdio: [0, socket, 2] }), spawn('cat', { stdio: [socket, 1, 2] })];
+  await Promise.race(relays.map((relay) => once(relay, 'exit')));
+  for (const relay of relays) relay.kill();
+  process.exit();
 }
 
 async function host(): Promise<void> {

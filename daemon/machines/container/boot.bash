@@ -5,7 +5,7 @@ lacks() {
 }
 
 ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 501)) || lacks "bash 5.1 or later"
-for program in chmod head mkdir stty; do type -P $program >/dev/null || lacks "the program $program"; done
+for program in cat chmod head mkdir stty; do type -P $program >/dev/null || lacks "the program $program"; done
 mkdir -p "$1" && cd "$1" || lacks "a /var/tmp that any user can write"
 
 if [[ ! -e installed ]]; then
