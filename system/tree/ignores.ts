@@ -1,7 +1,7 @@
 import { lstatSync, readFileSync } from 'node:fs';
 import ignore, { type Ignore } from 'ignore';
 import { attempt } from '../../base/errors.ts';
-import { type Name, parentsOf, pathOf } from '../names.ts';
+import { directoryOf, type Name, pathOf } from '../names.ts';
 
 /** What a tree's ignore files leave out, where there may be no git to ask. */
 export class Ignores {
@@ -14,9 +14,17 @@ export class Ignores {
     return new Ignores(root, ignore()).#with('.git/info/exclude', '');
   }
 
-  /** With every `.gitignore` that has a say in this name. */
-  static around(root: string, name: Name): Ignores {
-    return parentsOf(name).reduce((outer, parent) => outer.within(`${parent}/`), Ignores.of(root).within(''));
+  /** Gives the rules that hold in any directory. It reads each ignore file once, so it is for one look at the tree. */
+  static byDirectory(root: string): (directory: Name) => Ignores {
+    const known = new Map<Name, Ignores>();
+    const inside = (directory: Name): Ignores => {
+      const ignores =
+        known.get(directory) ??
+        (directory ? inside(directoryOf(directory.slice(0, -1))) : Ignores.of(root)).within(directory);
+      known.set(directory, ignores);
+      return ignores;
+    };
+    return inside;
   }
 
   /** With the `.gitignore` of a directory, whose name is empty or ends in a slash. */

@@ -5,7 +5,7 @@ import { basename } from 'node:path';
 import { attempt } from '../../base/errors.ts';
 import { yieldIfDue } from '../../base/yield.ts';
 import { CHUNK_BYTES, type Piece, type State } from '../../protocol/machine.ts';
-import { coveredBy, isAbsence, type Name, pathOf } from '../names.ts';
+import { coveredBy, directoryOf, isAbsence, type Name, pathOf } from '../names.ts';
 import { eventsDelivered, type Watcher } from '../watcher.ts';
 import { Ignores } from './ignores.ts';
 import { isGitDirectory, MAX_FILE_BYTES } from './limits.ts';
@@ -107,8 +107,10 @@ export class Tree {
         if (!isAbsence(error)) skipped.push(name);
       }
     };
-    if (tops) for (const name of tops) await visit(name, Ignores.around(this.root, name));
-    else if (attempt(() => lstatSync(this.root).isDirectory())) await enter('', Ignores.of(this.root));
+    if (tops) {
+      const ignoresIn = Ignores.byDirectory(this.root);
+      for (const name of tops) await visit(name, ignoresIn(directoryOf(name)));
+    } else if (attempt(() => lstatSync(this.root).isDirectory())) await enter('', Ignores.of(this.root));
     else this.watcher?.distrust();
 
     const isSkipped = coveredBy(skipped.flatMap((name) => [name, `${name}/`]));
