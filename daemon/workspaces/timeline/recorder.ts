@@ -11,9 +11,9 @@ import { locate } from '../../sandbox/locate.ts';
 import type { Archives } from '../snapshots/archives.ts';
 import { type Project, projectOf } from '../snapshots/project.ts';
 import type { Snapshot } from '../snapshots/snapshot.ts';
+import { HEAD_START_MS, HeadStart } from './head-start.ts';
 import { Recording, type RecordingContext } from './recording.ts';
 import { type JobsOf, Recovery } from './recovery.ts';
-import { HEAD_START_MS } from './timeline.ts';
 import { Timelines } from './timelines.ts';
 
 const HARMLESS: Effect[] = ['none', 'read', 'delegate', 'network'];
@@ -31,8 +31,8 @@ interface Team {
   recording?: Recording;
   /** Settles when the checkpoint that they start from has been taken. */
   ready: Promise<void>;
-  /** Ends the head start that a model request has on the fetch from their container. */
-  hurry?: AbortController;
+  /** What a model request has on the fetch from their container. */
+  headStart: HeadStart;
 }
 
 /** Takes checkpoints around runs and around each call that may write, and so records whose each change is. */
@@ -60,7 +60,7 @@ export class Recorder {
   begin(conversation: Conversation, run: Run | undefined, filesReady: Promise<unknown>): Promise<void> {
     const owner = this.#ownerOf(conversation.id);
     const known = this.#teams.get(owner);
-    const team = known ?? { runs: new Set<string>(), ready: Promise.resolve() };
+    const team = known ?? { runs: new Set<string>(), ready: Promise.resolve(), headStart: new HeadStart() };
     this.#teams.set(owner, team);
     team.runs.add(conversation.id);
     if (known && owner !== conversation.id) return team.ready;
@@ -84,7 +84,7 @@ export class Recorder {
     const team = this.#teams.get(this.#ownerOf(conversation.id));
     const path = action?.kind === 'write' ? locate(conversation, action.path).real : undefined;
     if (!team || HARMLESS.includes(call.effect) || (call.effect === 'edit' && !path)) return work();
-    team.hurry?.abort();
+    team.headStart.cutShort();
     try {
       await waitUnlessAborted(
         team.ready.then(() => team.recording?.beforeCall(call, path)),
@@ -99,9 +99,7 @@ export class Recorder {
 
   /** It goes on beside the model, and the next call waits for it. A person's hook may have changed the mirror. */
   #fetchAfter(team: Team, call: ToolCall): void {
-    team.hurry = new AbortController();
-    const headStart = sleep(HEAD_START_MS, undefined, team.hurry).catch(() => {});
-    team.ready = Promise.all([team.ready, headStart])
+    team.ready = Promise.all([team.ready, team.headStart.give()])
       .then(() => this.sync(call.scope.conversation, call.effect === 'external' ? 'both' : 'quick'))
       .then(() => team.recording?.afterCall(call))
       .catch(this.#context.log);

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { ChangeSet, Details, Doubt } from '../../../storage/change-sets.ts';
 import type { Store } from '../../../storage/store.ts';
 import type { Name } from '../../../system/names.ts';
@@ -9,9 +8,7 @@ import { isCopy, type Project } from '../snapshots/project.ts';
 import type { Snapshot } from '../snapshots/snapshot.ts';
 import { type Claim, type Stretch, stretchesOf } from './claims.ts';
 import { partsOf } from './closing.ts';
-
-/** Starting git holds up the event loop for a few milliseconds, so the next model request goes out ahead of it. */
-export const HEAD_START_MS = 10;
+import { HeadStart } from './head-start.ts';
 
 export interface Checkpoint {
   /** Whether the files have been read already, so that no later write can get into it. */
@@ -26,7 +23,7 @@ export class Timeline {
   #last: { snapshot: Snapshot; claims: Claim[] } | undefined;
   readonly #pending = new Set<Promise<unknown>>();
   #nextScan: Promise<Snapshot> | undefined;
-  #hurry = new AbortController();
+  readonly #headStart = new HeadStart();
 
   /** `claims` gives those that stand now. It takes over the change sets that a crash or a failure left open. */
   constructor(
@@ -48,7 +45,7 @@ export class Timeline {
 
   /** Resolves when every checkpoint asked for so far is stored, or has failed. */
   async idle(): Promise<void> {
-    this.#hurry.abort();
+    this.#headStart.cutShort();
     await Promise.all(this.#pending);
   }
 
@@ -58,9 +55,8 @@ export class Timeline {
     if (!captured) return { isCaptured: false, stored: this.scan() };
     const claims = this.claims();
     if (this.#pending.size === 0 && claims.every(({ kind }) => kind === 'job')) this.#seal(captured);
-    this.#hurry.abort();
-    this.#hurry = new AbortController();
-    const headStart = captured.size > 0 && sleep(HEAD_START_MS, undefined, this.#hurry).catch(() => {});
+    this.#headStart.cutShort();
+    const headStart = captured.size > 0 && this.#headStart.give();
     const stored = this.folder.store(captured, async (take) => {
       await headStart;
       return this.#advance(claims, take);
@@ -70,7 +66,7 @@ export class Timeline {
 
   /** A checkpoint that looks at every file. Callers that ask before it begins share it. */
   scan(): Promise<Snapshot> {
-    this.#hurry.abort();
+    this.#headStart.cutShort();
     this.#nextScan ??= this.#track(
       this.folder.exclusively(() => {
         this.#nextScan = undefined;
