@@ -4,7 +4,7 @@ import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { dial } from '../../system/socket.ts';
+import { message, rawClient } from '../protocol/support.ts';
 import { jsonLines, useAgt } from '../support/agt.ts';
 import { call } from '../support/model.ts';
 import { inPty } from '../support/pty.ts';
@@ -162,11 +162,8 @@ test('it starts a daemon that crashed, but waits for one that was stopped', asyn
 });
 
 test('a client that begins to watch as the daemon stops is told that it is no crash', async () => {
-  const own = await useAgt();
-  await own.ok(['daemon', 'start']);
-  const socket = await dial(own.paths.daemon.socket);
-  const line = (method, id) => `${JSON.stringify({ jsonrpc: '2.0', id, method, params: {} })}\n`;
-  socket.write(['daemon.stop', 'conversation.watch'].map(line).join(''));
+  const socket = await rawClient(await useAgt());
+  socket.write(`${message('daemon.stop')}\n${message('conversation.watch')}\n`);
   expect(jsonLines((await text(socket)).trim())).toContainEqual({
     jsonrpc: '2.0',
     method: 'daemon.stopping',
