@@ -45,7 +45,8 @@ export class Comparison {
     for (const { id } of contestantsOf(this.services, ownerOf(this.services, target))) {
       const judge = () => this.#check(id, { command: check, seconds: check_timeout, caller, abandoned, progress });
       const result = await (caller ? this.#checking.run(id, judge) : judge());
-      standings.push(await this.#standing(this.services.conversations.get(id), result));
+      const conversation = this.services.store.conversations.get(id);
+      if (conversation) standings.push(await this.#standing(conversation, result));
     }
     return standings;
   }
@@ -61,11 +62,11 @@ export class Comparison {
 
   /** Runs the given check. Without one, gives the last result while it holds, and runs a race's check once it can. */
   async #check(id: string, { command: given, caller, progress, ...checking }: Judging): Promise<Check | undefined> {
-    const { store, workspaces, conversations } = this.services;
-    const conversation = conversations.get(id);
+    const { store, workspaces } = this.services;
+    const conversation = store.conversations.get(id);
     const last = store.workspaces.checkOf(id);
     const command = given ?? last?.command;
-    if (command === undefined) return undefined;
+    if (!conversation || command === undefined) return undefined;
     if (!this.#canBeChecked(conversation)) return !this.runs.active(id) && last?.command === command ? last : undefined;
     const tree = await workspaces.treeOf(conversation).catch(() => null);
     if (given === undefined && last?.code !== null && last?.tree === tree) return last;
@@ -82,7 +83,7 @@ export class Comparison {
       return { code: 126, output: `The check could not run: ${messageOf(error)}` };
     });
     const check = { conversation: id, command, tree, ...result };
-    store.workspaces.saveCheck(check);
+    if (store.conversations.get(id)) store.workspaces.saveCheck(check);
     return check;
   }
 

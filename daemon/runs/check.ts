@@ -25,10 +25,13 @@ export async function runCheck(
 ) {
   const { conversation } = scope;
   const script = {
-    ...{ text: command, seconds, keep: KEPT_CHARACTERS, signal: abandoned, traceless: true },
+    ...{ text: command, seconds, keep: KEPT_CHARACTERS, traceless: true },
     sandboxed: conversation.mode === 'auto',
   };
   // Work that reached the mirror only during the check would be taken back with the check's own writes.
   await machines.containerOf(conversation)?.syncOrThrow(scope);
-  return workspaces.withoutTrace(conversation, () => runForOutput(machines.of(conversation), scope, script, 'check'));
+  return workspaces.runAndTakeBack(conversation, 'check', (removed) => {
+    const signal = AbortSignal.any([abandoned, removed]);
+    return runForOutput(machines.of(conversation), scope, { ...script, signal }, 'check');
+  });
 }

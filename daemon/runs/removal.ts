@@ -39,19 +39,22 @@ export async function removeConversations(
   await Promise.all(gather().map(({ id }) => runs.stop(id)));
   // Gathered again, since a run may have started a delegate before it stopped.
   const doomed = gather();
-  for (const conversation of doomed) {
-    await workspaces.keepCopy(conversation, isLoser(conversation)).catch((error) => {
-      if (force) return services.log(error);
-      const why = `${conversation.name ?? conversation.id}'s work cannot be kept for a recall: ${messageOf(error)}`;
-      throw new AgtError(`Nothing was deleted, because ${why}. --force deletes it all the same.`);
-    });
-  }
-  await Promise.all(doomed.map(({ id }) => services.machines.remove(id, force)));
-  for (const conversation of doomed) await remove(services, runs, conversation);
+  const ids = doomed.map(({ id }) => id);
+  await workspaces.abortChecksFor(ids, async () => {
+    for (const conversation of doomed) {
+      await workspaces.keepCopy(conversation, isLoser(conversation)).catch((error) => {
+        if (force) return services.log(error);
+        const why = `${conversation.name ?? conversation.id}'s work cannot be kept for a recall: ${messageOf(error)}`;
+        throw new AgtError(`Nothing was deleted, because ${why}. --force deletes it all the same.`);
+      });
+    }
+    await Promise.all(ids.map((id) => services.machines.remove(id, force)));
+    for (const conversation of doomed) await remove(services, runs, conversation);
+  });
   await store.sweep();
   await services.attachments.sweep();
   await store.shrink();
-  return doomed.map(({ id }) => id);
+  return ids;
 }
 
 /** Deletes a conversation in which nothing was ever said or done. */

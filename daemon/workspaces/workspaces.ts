@@ -7,9 +7,9 @@ import type { Whereabouts } from '../core/copy-roots.ts';
 import type { Core } from '../core/core.ts';
 import { shownWorkspace } from '../sandbox/locate.ts';
 import { type Branch, Branching, type Unfinished } from './copies/branching.ts';
-import { Checks } from './copies/checks.ts';
 import { commitsIn } from './copies/commits.ts';
 import { Copies, type Progress } from './copies/copies.ts';
+import { Checks, type CheckWork } from './revisions/checks.ts';
 import { type Picking, pick } from './revisions/pick.ts';
 import { type BranchRequest, pickBranch } from './revisions/pick-branch.ts';
 import { type Destination, keepCopy, recall, requireRecall } from './revisions/recalls.ts';
@@ -53,10 +53,10 @@ export class Workspaces {
     this.#archives = new Archives(core);
     this.#copies = new Copies(core, this.#archives);
     this.#copies.sweep().catch(core.log);
-    this.#checks = new Checks(core, this.#archives);
     this.recorder = new Recorder(core, this.#archives, jobsOf, sync);
     this.#branching = new Branching(core, this.#archives, this.recorder, this.#copies);
     this.#context = { ...core, recorder: this.recorder, closeShells };
+    this.#checks = new Checks(core, this.#context, this.#archives, jobsOf);
     this.#archives.expire().catch(core.log);
   }
 
@@ -170,11 +170,15 @@ export class Workspaces {
     });
   }
 
-  /** Runs `work`, then takes back what it did to the conversation's files, if they are a copy. */
-  async withoutTrace<T>(conversation: Conversation, work: () => Promise<T>): Promise<T> {
+  /** Runs `work`, then takes back what it did to the conversation's files, if they are a copy. `what` names it. */
+  async runAndTakeBack<T>(conversation: Conversation, what: 'check' | 'setup', work: CheckWork<T>): Promise<T> {
     await this.#filesReady(conversation);
-    const copy = conversation.origin !== null && this.core.store.workspaces.copyOf(conversation.id);
-    return copy ? this.#checks.withoutTrace(copy, work) : work();
+    return this.#checks.run(conversation, what, work);
+  }
+
+  /** Aborts the checks of these conversations, and starts no others while `remove` deletes them. */
+  abortChecksFor<T>(ids: string[], remove: () => Promise<T>): Promise<T> {
+    return this.#checks.abortFor(ids, remove);
   }
 
   /**
