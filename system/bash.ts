@@ -1,10 +1,10 @@
 // Finds the bash that terminals, checks and `agt doctor` all use.
 import { AgtError } from '../base/errors.ts';
-import { findOnPath, isOlder, isProgram, versionOf } from './programs.ts';
+import { findProgram, isOlder, isProgram, versionOf } from './programs.ts';
 
 /** The first with an array for PROMPT_COMMAND, which keeps a command from unhooking the shell. */
 const OLDEST = '5.1';
-/** These come before PATH, which can include a directory that a sandboxed command writes. */
+/** These come before PATH, so that every caller gets the same shell. */
 const USUAL_PLACES = ['/opt/homebrew/bin/bash', '/bin/bash', '/usr/bin/bash', '/usr/local/bin/bash'];
 
 export interface Bash {
@@ -26,7 +26,7 @@ export function findBash(): Promise<Bash> {
 function installed(): string[] {
   const usual = USUAL_PLACES.filter(isProgram);
   if (usual.length > 0) return usual;
-  const onPath = findOnPath('bash', process.env.PATH ?? '', (file) => file.startsWith('/') && isProgram(file));
+  const onPath = findProgram('bash');
   return onPath ? [onPath] : [];
 }
 

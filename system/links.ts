@@ -12,10 +12,13 @@ const linkTarget = (path: string) =>
   attempt(() => (lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ? readlinkSync(path) : undefined));
 
 /** The absolute `path` with every symlink followed. It need not exist. `realOf` says where each file on the way is. */
-export function followLinks(path: string, realOf = (shown: string) => shown): string {
+export const followLinks = (path: string, realOf?: (shown: string) => string): string => traceLinks(path, realOf).end;
+
+/** As `followLinks`, with each link that was on the way. */
+export function traceLinks(path: string, realOf = (shown: string) => shown): { end: string; links: string[] } {
   const ahead = path.split('/').reverse();
+  const links: string[] = [];
   let reached = '/';
-  let links = 0;
   for (let name = ahead.pop(); name !== undefined; name = ahead.pop()) {
     const next = name === '..' ? dirname(reached) : join(reached, name);
     const target = next === reached ? undefined : linkTarget(realOf(next));
@@ -23,10 +26,11 @@ export function followLinks(path: string, realOf = (shown: string) => shown): st
       reached = next;
       continue;
     }
-    if (perProcess.test(next)) return next;
-    if (++links > MAX_LINKS) throw new Error(`${path} leads into a loop of symbolic links. Check them with ls -l.`);
+    if (perProcess.test(next)) return { end: next, links };
+    if (links.push(next) > MAX_LINKS)
+      throw new Error(`${path} leads into a loop of symbolic links. Check them with ls -l.`);
     if (target.startsWith('/')) reached = '/';
     ahead.push(...target.split('/').reverse());
   }
-  return reached;
+  return { end: reached, links };
 }

@@ -26,6 +26,7 @@ export function findPaths(env: NodeJS.ProcessEnv = process.env) {
     exchanges: join(state, 'exchanges'),
     terminals: join(state, 'terminals'),
     sandboxes: join(state, 'sandboxes'),
+    sandboxedPlaces: join(state, 'sandboxed-places.json'),
     snapshots: join(state, 'snapshots'),
     workspaces: join(state, 'workspaces'),
   };

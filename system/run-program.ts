@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { addAbortListener } from 'node:events';
 import { pipeline, type Readable, type Writable } from 'node:stream';
 import { AgtError, systemCode } from '../base/errors.ts';
+import { requireProgram, withTrustedPaths } from './programs.ts';
 
 export interface Invocation {
   cwd?: string;
@@ -38,9 +39,10 @@ export class Aborted extends AgtError {}
 export function runProgram(program: string, args: string[], invocation: Invocation = {}): Promise<ProgramResult> {
   const { cwd = '/', env, input, into, timeout, signal, mayFail, onOutput } = invocation;
   return new Promise((resolve, reject) => {
-    const child = spawn(program, args, {
+    const variables = { PATH: process.env.PATH, LC_ALL: 'C', ...env };
+    const child = spawn(requireProgram(program, variables), args, {
       cwd,
-      env: { PATH: process.env.PATH, LC_ALL: 'C', ...env },
+      env: withTrustedPaths(variables),
       stdio: [input === undefined ? 'ignore' : 'pipe', 'pipe', 'pipe'],
     });
     const deadline = timeout && setTimeout(() => giveUp(new Aborted(`${program} took too long`)), timeout);

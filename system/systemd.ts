@@ -4,6 +4,7 @@ import { homedir } from 'node:os';
 import { isAbsolute, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Paths, programPath, type ServerName, type ServerPaths } from './paths.ts';
+import { withTrustedPaths } from './programs.ts';
 import { dial } from './socket.ts';
 
 /** A user manager answers at once or not at all. */
@@ -61,7 +62,7 @@ export function unitState(server: ServerName, paths: Paths): 'installed' | 'fore
 /** Runs `systemctl --user`. Returns its error message, or undefined if it succeeded. */
 export function systemctl(...args: string[]): Promise<string | undefined> {
   // cron and su set no runtime directory, and systemctl finds the user's manager by it.
-  const env = { XDG_RUNTIME_DIR: `/run/user/${process.getuid?.()}`, ...process.env };
+  const env = withTrustedPaths({ XDG_RUNTIME_DIR: `/run/user/${process.getuid?.()}`, ...process.env });
   return new Promise((resolve) => {
     execFile('systemctl', ['--user', ...args], { env, timeout: SYSTEMCTL_TIMEOUT_MS }, (error, _, stderr) =>
       resolve(error ? stderr.trim() || error.message.trim() : undefined),

@@ -1,10 +1,10 @@
-import { execFile } from 'node:child_process';
 import { accessSync, constants, existsSync, statfsSync } from 'node:fs';
 import { formatBytes } from '../../base/bytes.ts';
 import { messageOf } from '../../base/errors.ts';
 import type { Finding } from '../../protocol/checks.ts';
 import type { Check } from '../../protocol/methods/doctor.ts';
 import type { Paths } from '../../system/paths.ts';
+import { runProgram } from '../../system/run-program.ts';
 
 /** With less free space than this, one snapshot or fork can fill the disk. */
 const LOW_BYTES = 500e6;
@@ -47,6 +47,6 @@ function checkRoom(state: string): Finding {
 /** A copy can hold a million files, which `du` counts far sooner than Node. What it cannot read is left out. */
 async function diskUsage(paths: string[]): Promise<number> {
   if (paths.length === 0) return 0;
-  const report = await new Promise<string>((done) => execFile('du', ['-skc', ...paths], (_, stdout) => done(stdout)));
+  const { output: report } = await runProgram('du', ['-skc', ...paths], { mayFail: true });
   return 1024 * Number.parseInt(report.trim().split('\n').at(-1) || '0', 10);
 }

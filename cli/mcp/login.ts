@@ -6,6 +6,7 @@ import { finished } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { AgtError, errorCodes, messageOf, systemCode } from '../../base/errors.ts';
 import { visibleLine } from '../../base/visible.ts';
+import { withTrustedPaths } from '../../system/programs.ts';
 import { caller, type Daemon } from '../client/connect.ts';
 import { readLine } from '../print/input.ts';
 import { say } from '../print/output.ts';
@@ -93,7 +94,7 @@ function openBrowser(url: string): void {
   const { BROWSER, DISPLAY, WAYLAND_DISPLAY } = process.env;
   const program = BROWSER || ((DISPLAY || WAYLAND_DISPLAY) && 'xdg-open');
   if (!program) return;
-  spawn(program, [url], { detached: true, stdio: 'ignore' })
+  spawn(program, [url], { detached: true, stdio: 'ignore', env: withTrustedPaths(process.env) })
     .on('error', () => {})
     .unref();
 }

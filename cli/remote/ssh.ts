@@ -1,6 +1,7 @@
 import { type ChildProcess, type StdioOptions, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { UsageError } from '../../base/errors.ts';
+import { withTrustedPaths } from '../../system/programs.ts';
 import { forAnyShell, NO_AGT } from './script.ts';
 
 /** ssh's own exit code for any failure of the connection. */
@@ -25,7 +26,7 @@ export function ssh(host: string, script: string, options: string[], stdio: Stdi
   }
   // A RemoteCommand in the config is meant for logins, and ssh would refuse to run ours beside it.
   const args = [...options, '-o', 'RemoteCommand=none', '--', host, command];
-  const child = spawn('/bin/sh', ['-c', SHIELDED, 'sh', ...args], { stdio });
+  const child = spawn('/bin/sh', ['-c', SHIELDED, 'sh', ...args], { stdio, env: withTrustedPaths(process.env) });
   const hangUp = () => child.kill('SIGHUP');
   process.once('exit', hangUp);
   child.once('close', () => process.off('exit', hangUp));

@@ -3,7 +3,7 @@
 import type { Environment } from '../../base/environment.ts';
 import { attempt, UsageError } from '../../base/errors.ts';
 import { expandHome } from '../../system/home.ts';
-import { findOnPath, isProgram } from '../../system/programs.ts';
+import { requireProgram } from '../../system/programs.ts';
 import { namesAgent } from '../config/agents.ts';
 import type { Config } from '../config/schema.ts';
 import type { ModelFacts } from '../runs/setup.ts';
@@ -33,17 +33,12 @@ export function findAgent(id: string, config: Config, env: Environment): Outside
   const [program = '', ...args] = settings.command ?? row.command;
   if (!program)
     throw new UsageError(`[agents.${name}] has no command. Give it one, as in command = ["${name}", "--acp"].`);
-  // A relative directory on the PATH would run whatever each project has there.
-  const isUsable = (file: string) => file.startsWith('/') && isProgram(file);
-  const expanded = expandHome(program, env.HOME);
-  const path = expanded.includes('/') ? [expanded].find(isUsable) : findOnPath(program, env.PATH ?? '', isUsable);
-  if (!path) {
-    const remedy =
-      row.install && !settings.command
-        ? `Install it with \`${row.install}\``
-        : `Correct the command under [agents.${name}]`;
-    throw new UsageError(`agent/${name} needs ${program}, which is not installed or not on the PATH. ${remedy}.`);
-  }
+  const remedy =
+    row.install && !settings.command
+      ? `Install it with \`${row.install}\``
+      : `Correct the command under [agents.${name}]`;
+  const missing = `agent/${name} needs ${program}, which is not installed or not on the PATH. ${remedy}.`;
+  const path = requireProgram(expandHome(program, env.HOME), env, new UsageError(missing));
   const model = rest.join('/') || undefined;
   return {
     id: ['agent', name, ...(model ? [model] : [])].join('/'),

@@ -1,8 +1,7 @@
-import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { existsSync, readFileSync } from 'node:fs';
 import * as z from 'zod';
 import { AgtError, messageOf, UsageError } from '../../base/errors.ts';
-import { flushSync } from '../../system/durable.ts';
+import { replaceSync } from '../../system/durable.ts';
 
 const Keys = z.record(z.string(), z.string());
 
@@ -46,14 +45,10 @@ export class KeyFile {
   }
 
   #write(keys: Map<string, string>): void {
-    const draft = `${this.file}.new`;
     try {
-      rmSync(draft, { force: true });
-      writeFileSync(draft, `${JSON.stringify(Object.fromEntries(keys), null, 2)}\n`, { mode: 0o600, flush: true });
-      renameSync(draft, this.file);
+      replaceSync(this.file, `${JSON.stringify(Object.fromEntries(keys), null, 2)}\n`);
     } catch (error) {
       throw new AgtError(`Cannot write ${this.file} (${messageOf(error)}). The stored keys are as they were.`);
     }
-    flushSync(dirname(this.file));
   }
 }

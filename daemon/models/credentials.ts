@@ -3,6 +3,7 @@ import { homedir } from 'node:os';
 import type { Environment } from '../../base/environment.ts';
 import { systemCode, UsageError } from '../../base/errors.ts';
 import { expandHome } from '../../system/home.ts';
+import { withTrustedPaths } from '../../system/programs.ts';
 import type { KeyFile } from '../config/keys.ts';
 import type { Config } from '../config/schema.ts';
 import { keyVariablesOf, type Provider, providerNames, variable } from './provider.ts';
@@ -124,7 +125,12 @@ export function checkKey(key: string, subject: string): void {
 /** Runs `api_key_cmd`. Its first line is the key, which is the convention of `pass`. */
 function firstLineOf([program = '', ...args]: string[], provider: string, env: Environment): Promise<string> {
   return new Promise((resolve, reject) => {
-    const options = { env, cwd: homedir(), timeout: COMMAND_TIMEOUT_MS, killSignal: 'SIGKILL' } as const;
+    const options = {
+      env: withTrustedPaths(env),
+      cwd: homedir(),
+      timeout: COMMAND_TIMEOUT_MS,
+      killSignal: 'SIGKILL',
+    } as const;
     const child = execFile(expandHome(program, homedir()), args, options, (error, stdout, stderr) => {
       const key = stdout.trim().split('\n')[0]?.trim();
       if (key && !error) return resolve(key);

@@ -4,7 +4,7 @@
 import { execFile } from 'node:child_process';
 import { dirname } from 'node:path';
 import type { Environment } from '../../base/environment.ts';
-import { findOnPath, isProgram } from '../../system/programs.ts';
+import { findOnPath, isProgram, isTrustedPath } from '../../system/programs.ts';
 import { argvOf, runScript } from '../../system/script.ts';
 import type { Reach } from './proof/reach.ts';
 import { Unproved } from './shell/unproved.ts';
@@ -128,5 +128,5 @@ function bareEnvironment(path: string, env: Environment, reach: Reach): Environm
 
 function isPlanted(path: string, { files }: Reach): boolean {
   const { shown } = files.locate(path);
-  return files.belowOwn(shown) !== undefined && !systemProgram.test(shown);
+  return (files.belowOwn(shown) !== undefined && !systemProgram.test(shown)) || !isTrustedPath(path);
 }

@@ -4,6 +4,7 @@ import { visibleLine } from '../../base/visible.ts';
 import { describeEnding } from '../../protocol/results.ts';
 import type { RequestInfo } from '../../protocol/shapes/request.ts';
 import type { Ending } from '../../storage/runs.ts';
+import { withTrustedPaths } from '../../system/programs.ts';
 import type { Core } from '../core/core.ts';
 import { headline } from '../core/headline.ts';
 import type { Scope } from '../core/scope.ts';
@@ -29,7 +30,7 @@ export function notify({ log }: Core, scope: Scope, about: RequestInfo | Ending)
   };
   const json = JSON.stringify(facts, (_, value) => (typeof value === 'string' ? scope.redact(value) : value));
   const child = spawn(program, [...args, text], {
-    env: scope.env,
+    env: withTrustedPaths(scope.env),
     stdio: ['pipe', 'ignore', 'ignore'],
     timeout: TIMEOUT_MS,
     killSignal: 'SIGKILL',

@@ -1,16 +1,14 @@
 import { execFile, spawnSync } from 'node:child_process';
-import { isAbsolute } from 'node:path';
 import { AgtError } from '../../base/errors.ts';
 import { isLinux } from '../../system/platform.ts';
-import { findOnPath, isProgram } from '../../system/programs.ts';
+import { findProgram } from '../../system/programs.ts';
 
 /** bubblewrap starts in about 30 ms. This only bounds a hang. */
 const PROBE_TIMEOUT_MS = 10_000;
 
 const packages = { bwrap: 'bubblewrap', nsenter: 'util-linux', mkfifo: 'coreutils', cat: 'coreutils' };
-const found = new Map<string, string>();
 
-/** The absolute path of a program that runs outside the sandbox, and so must not come from a project's own files. */
+/** The absolute path of a program that sets a sandbox up. */
 export function program(name: keyof typeof packages): string {
   if (!isLinux) {
     throw new AgtError({
@@ -18,8 +16,7 @@ export function program(name: keyof typeof packages): string {
       fix: 'Here a container is the sandbox: describe one under [machines.NAME], and add --on NAME. Or use --mode ask.',
     });
   }
-  const isTrusted = (file: string) => isAbsolute(file) && !file.includes('node_modules') && isProgram(file);
-  const path = found.get(name) ?? findOnPath(name, process.env.PATH ?? '', isTrusted);
+  const path = findProgram(name);
   if (!path) {
     const needed = packages[name];
     throw new AgtError({
@@ -27,7 +24,6 @@ export function program(name: keyof typeof packages): string {
       fix: `Install it with \`sudo apt install ${needed}\` (or dnf, or pacman -S), or use --mode ask.`,
     });
   }
-  found.set(name, path);
   return path;
 }
 

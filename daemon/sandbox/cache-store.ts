@@ -1,4 +1,3 @@
-import { execFile } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
@@ -8,6 +7,7 @@ import { Mutex } from '../../base/mutex.ts';
 import { followLinks } from '../../system/links.ts';
 import type { Paths } from '../../system/paths.ts';
 import { removeDirectory } from '../../system/remove.ts';
+import { runProgram } from '../../system/run-program.ts';
 import type { Core } from '../core/core.ts';
 
 const MAX_BYTES = 10 * 1024 ** 3;
@@ -71,9 +71,7 @@ function discard(directory: string): Promise<void> {
 }
 
 /** `du` fails at a directory that it cannot read, and still prints the sum of the rest. */
-const bytesIn = (directory: string): Promise<number> =>
-  new Promise((resolve) => {
-    execFile('du', ['-sk', directory], { timeout: MEASURE_TIMEOUT_MS }, (_error, output) =>
-      resolve((Number.parseInt(output, 10) || 0) * 1024),
-    );
-  });
+async function bytesIn(directory: string): Promise<number> {
+  const { output } = await runProgram('du', ['-sk', directory], { timeout: MEASURE_TIMEOUT_MS, mayFail: true });
+  return (Number.parseInt(output, 10) || 0) * 1024;
+}

@@ -1,6 +1,7 @@
 import { execFile } from 'node:child_process';
 import { AgtError } from '../../../base/errors.ts';
 import { MAX_INLINE_BYTES } from '../../../protocol/limits.ts';
+import { withTrustedPaths } from '../../../system/programs.ts';
 import { clipboardWrite } from './signals.ts';
 
 const TIMEOUT_MS = 3000;
@@ -37,7 +38,9 @@ function run([program, ...args]: string[] = [], input?: Buffer): Promise<Buffer 
   if (!program) return Promise.resolve(undefined);
   return new Promise((resolve) => {
     const options = { encoding: 'buffer', timeout: TIMEOUT_MS, maxBuffer: MAX_INLINE_BYTES } as const;
-    const child = execFile(program, args, options, (error, output) => resolve(error ? undefined : output));
+    const child = execFile(program, args, { ...options, env: withTrustedPaths(env) }, (error, output) =>
+      resolve(error ? undefined : output),
+    );
     child.stdin?.on('error', () => {}).end(input);
   });
 }

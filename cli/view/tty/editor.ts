@@ -4,6 +4,7 @@ import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { AgtError } from '../../../base/errors.ts';
+import { withTrustedPaths } from '../../../system/programs.ts';
 import type { Tty } from './tty.ts';
 
 /** Lets the person change a text in their own editor. */
@@ -14,7 +15,10 @@ export async function editText(tty: Tty, text: string): Promise<string> {
   await writeFile(file, text);
   // As for git, the variable is shell text, such as `code --wait`.
   const [code] = await tty.lend(() =>
-    once(spawn('sh', ['-c', `${editor} "$1"`, 'sh', file], { stdio: 'inherit' }), 'exit'),
+    once(
+      spawn('/bin/sh', ['-c', `${editor} "$1"`, 'sh', file], { stdio: 'inherit', env: withTrustedPaths(process.env) }),
+      'exit',
+    ),
   );
   const edited = new TextDecoder().decode(await readFile(file));
   if (code !== 0 && edited !== text) throw new AgtError(`${editor} failed. What you saved is in ${file}.`);

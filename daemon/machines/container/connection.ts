@@ -6,6 +6,7 @@ import type { Environment } from '../../../base/environment.ts';
 import { AgtError, messageOf } from '../../../base/errors.ts';
 import { type MachineApi, REMOTE_STATE } from '../../../protocol/machine.ts';
 import { LineSplitter } from '../../../system/framing.ts';
+import { withTrustedPaths } from '../../../system/programs.ts';
 import { Client } from '../../../system/rpc-client.ts';
 import { type Engine, Unreachable, wordsOf } from '../engines/engine.ts';
 import boot from './boot.bash?raw';
@@ -24,7 +25,7 @@ export type Connection = Client<MachineApi>;
 /** One run of the engine's `exec`, with the container's host at its other end. It closes once it has fallen silent. */
 export function connect(engine: Engine, copy: string, env: Environment, signal: AbortSignal): Promise<Connection> {
   const [program = '', ...args] = engine.exec(copy, ['bash', '--norc', '-c', boot, 'agt', REMOTE_STATE]);
-  const child = spawn(program, args, { env, cwd: '/', detached: true });
+  const child = spawn(program, args, { env: withTrustedPaths(env), cwd: '/', detached: true });
   const end = () => child.kill('SIGKILL');
   const aborting = addAbortListener(signal, end);
   let [silence, stderr] = [0, ''];

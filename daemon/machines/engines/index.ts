@@ -5,7 +5,7 @@ import type { Environment } from '../../../base/environment.ts';
 import { messageOf, UsageError } from '../../../base/errors.ts';
 import { expandHome, homeOf } from '../../../system/home.ts';
 import type { Paths } from '../../../system/paths.ts';
-import { findOnPath, isProgram } from '../../../system/programs.ts';
+import { findProgram } from '../../../system/programs.ts';
 import type { Config, MachineSettings } from '../../config/schema.ts';
 import { docker } from './docker.ts';
 import { ask, type Engine } from './engine.ts';
@@ -42,7 +42,7 @@ export async function settingsOf(
     );
   }
   const program = settings.engine === 'kubernetes' ? 'kubectl' : settings.engine;
-  if (!findOnPath(program, env.PATH ?? '', isProgram)) {
+  if (!findProgram(program, env)) {
     throw new UsageError(`The machine ${name} needs ${program}, which is not on the PATH. Install it.`);
   }
   if (settings.engine !== 'kubernetes') return settings;

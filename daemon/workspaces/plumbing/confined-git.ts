@@ -1,6 +1,6 @@
 import { realpath } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
-import { findOnPath, isProgram } from '../../../system/programs.ts';
+import { findProgram } from '../../../system/programs.ts';
 import { canMount, program, restrictions } from '../../sandbox/bubblewrap.ts';
 import { type Git, git, gitThrough } from './git.ts';
 import { readText, repositoryAt } from './repository.ts';
@@ -15,7 +15,7 @@ const MAX_ALTERNATE_DEPTH = 5;
  * the objects that the repository at `home` borrows. Where there can be no sandbox, the agent had none to leave.
  */
 export async function confinedGit(copy: string, home: string, access: 'read' | 'write'): Promise<Git> {
-  const found = canMount() && findOnPath('git', process.env.PATH ?? '', isProgram);
+  const found = canMount() && findProgram('git');
   if (!found) return git;
   const file = await realpath(found);
   const original = await repositoryAt(home);
