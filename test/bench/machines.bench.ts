@@ -5,7 +5,7 @@ import { EventEmitter, once } from 'node:events';
 import { uptime } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { onTestFinished, test } from 'vitest';
-import { inContainer, program, withMachine } from '../machines/support.ts';
+import { program, withMachine } from '../machines/support.ts';
 import { ENGINE } from '../support/engine.ts';
 import { bash, call } from '../support/model.ts';
 import { inTurns, report, THINK_MS, timed } from './measure.ts';
@@ -48,7 +48,7 @@ function roundTripTo(id) {
 }
 
 /** By its first process, since Kubernetes reports whole seconds. The kernel counts in hundredths since the boot. */
-const startOf = (id) => inContainer(id, 'cut -d" " -f22 /proc/1/stat') * 10 + Date.now() - uptime() * 1000;
+const startOf = (id) => agt.inContainer(id, 'cut -d" " -f22 /proc/1/stat') * 10 + Date.now() - uptime() * 1000;
 
 test.skipIf(!ENGINE).each([5000, 50_000])('a contestant with %i files in a container', async (count) => {
   const names = Array.from({ length: count }, (_, at) => `src/${at % (count / 50)}/${at}.ts`);

@@ -1,9 +1,8 @@
-import { existsSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { ENGINE } from '../support/engine.ts';
 import { bash, steps } from '../support/model.ts';
-import { which } from '../support/process.ts';
-import { containers, destroy, dropLink, inContainer, program, withMachine } from './support.ts';
+import { boxTable, dropLink, hasEngine, withMachine } from './support.ts';
 
 const SLOW = 'echo ran >>count; echo before; until [ -e /tmp/go ]; do sleep .1; done; echo after';
 
@@ -17,13 +16,14 @@ async function atWork(options) {
   return { agt, id };
 }
 
-describe.skipIf(!ENGINE)('when a container fails (needs podman, docker or kubernetes)', () => {
-  test.each(['SIGKILL', 'SIGSTOP'])(
+describe.skipIf(!hasEngine)('when a container fails (needs an engine, or bubblewrap)', () => {
+  // The stand-in's `exec` relays nothing, so stopping it does not silence the link.
+  test.each(['SIGKILL', ...(ENGINE ? ['SIGSTOP'] : [])])(
     'a link that gets %s is made again, and the command is rejoined',
     async (signal) => {
       const { agt, id } = await atWork();
       expect(await dropLink(agt, id, signal)).toBe(1);
-      inContainer(id, 'touch /tmp/go');
+      agt.inContainer(id, 'touch /tmp/go');
       await agt.ok(['wait', 'c']);
       expect((await agt.results()).slice(1)).toEqual(['before\nafter\n[exit code 0]', 'ran\nb\n[exit code 0]']);
     },
@@ -31,9 +31,9 @@ describe.skipIf(!ENGINE)('when a container fails (needs podman, docker or kubern
 
   test('a link that drops again and again while changes are fetched loses none of them', async () => {
     const agt = await withMachine();
-    const real = `${which(program)} "$@"`;
-    const cut = `case "$*" in *'exec -i'*) ${real} | { stdbuf -o0 head -c 4M; kill 0; } ;; *) exec ${real} ;; esac`;
-    writeFileSync(`${agt.root}/bin/${program}`, `#!/bin/sh\n${cut}`, { mode: 0o755 });
+    agt.shadowEngine(
+      `case "$*" in *'exec -i'*) "$real" "$@" | { stdbuf -o0 head -c 4M; kill 0; } ;; *) exec "$real" "$@" ;; esac`,
+    );
     const [sums] = await agt.work(['for n in {1..9}; do head -c 1M /dev/urandom >$n.bin; done; cksum *.bin']);
     await agt.ok(['pick', 'c']);
     expect(`${agt.sh('cksum *.bin')}[exit code 0]`).toBe(sums);
@@ -41,14 +41,14 @@ describe.skipIf(!ENGINE)('when a container fails (needs podman, docker or kubern
 
   test('one that is deleted is made again from the last checkpoint, and the model is told', async () => {
     const { agt, id } = await atWork({ settings: 'setup = "touch /tmp/set-up"' });
-    destroy(id);
+    agt.destroy(id);
     await agt.ok(['wait', 'c']);
     expect((await agt.results()).slice(1)).toEqual([
       expect.stringContaining('outcome is unknown'),
       expect.stringMatching(/count: No such.*\nb\n/),
     ]);
     expect(agt.model.requests.at(-1).raw).toContain('made again from the last checkpoint');
-    inContainer(id, 'test -e /tmp/set-up');
+    agt.inContainer(id, 'test -e /tmp/set-up');
   });
 
   test('one that is made again gets no secret file whose name it has committed', async () => {
@@ -56,23 +56,22 @@ describe.skipIf(!ENGINE)('when a container fails (needs podman, docker or kubern
     agt.write({ '.env': 'secret' });
     await agt.work(['git update-index --add --cacheinfo 100644,$(git rev-parse :a.txt),.env; git commit -qm name']);
     await agt.ok(['diff', 'c']);
-    destroy(await agt.idOf());
+    agt.destroy(await agt.idOf());
     const [listed] = await agt.more(['ls -A']);
     expect(listed.split(/\s+/).slice(0, -3)).toEqual(['.git', '.gitignore', 'a.txt']);
   });
 
   test('an engine that stays out of reach interrupts the run, which later rejoins its command', async () => {
     const { agt, id } = await atWork({ settings: 'start_timeout = 10' });
-    const shadow = `${agt.root}/bin/${program}`;
-    agt.sh(`printf '#!/bin/sh\\necho no route to the engine >&2; exit 1' >${shadow}; chmod +x ${shadow}`);
+    agt.shadowEngine('echo no route to the engine >&2; exit 1');
     await dropLink(agt, id);
     expect((await agt.run(['wait', 'c'])).code).toBe(1);
     expect(await agt.json(['ls'])).toMatchObject([
       { status: 'interrupted', reason: expect.stringContaining('no route to the engine') },
     ]);
     expect(await agt.ok(['diff', 'c'])).toContain('+b');
-    rmSync(shadow);
-    inContainer(id, 'touch /tmp/go');
+    agt.shadowEngine();
+    agt.inContainer(id, 'touch /tmp/go');
     await agt.ok(['resume', 'c']);
     expect((await agt.results()).slice(1)).toEqual(['before\nafter\n[exit code 0]', 'ran\nb\n[exit code 0]']);
   });
@@ -83,7 +82,7 @@ describe.skipIf(!ENGINE)('when a container fails (needs podman, docker or kubern
     await agt.crash('host');
     expect(await agt.json(['ls'])).toMatchObject([{ status: 'running' }]);
     await agt.ok(['stop', 'c']);
-    expect(inContainer(id, 'pgrep sleep; true')).toBe('');
+    expect(agt.inContainer(id, 'pgrep sleep; true')).toBe('');
     expect(await agt.ok(['diff', 'c'])).toContain('+ran');
   });
 
@@ -92,11 +91,11 @@ describe.skipIf(!ENGINE)('when a container fails (needs podman, docker or kubern
     await agt.work(['echo b >b.txt']);
     const id = await agt.idOf();
     agt.start(['compare', 'c', '--check', 'rm b.txt; touch report; sleep 600']);
-    await expect.poll(() => inContainer(id, 'ls')).toContain('report');
+    await expect.poll(() => agt.inContainer(id, 'ls')).toContain('report');
     expect(await agt.ok(['diff', 'c', '--stat'])).toMatch(/^b.txt .*\n 1 file/);
     await agt.crash('daemon');
     expect(await agt.ok(['diff', 'c', '--stat'])).toMatch(/^b.txt .*\n 1 file/);
-    expect(inContainer(id, 'ls; pgrep sleep; true')).toBe('a.txt\nb.txt\n');
+    expect(agt.inContainer(id, 'ls; pgrep sleep; true')).toBe('a.txt\nb.txt\n');
   });
 
   const unusable = [
@@ -116,15 +115,15 @@ describe.skipIf(!ENGINE)('when a container fails (needs podman, docker or kubern
     expect([code, stderr]).toEqual([1, expect.stringMatching(words)]);
     const [{ id, workspace }] = await agt.json(['ls']);
     expect([agt.project, workspace].some((directory) => existsSync(`${directory}/ran`))).toBe(false);
-    await expect.poll(containers).not.toContain(id);
+    await expect.poll(agt.containers).not.toContain(id);
 
-    agt.configure(`[machines.box]\nengine = "${ENGINE}"\nimage = "localhost/base:1"`);
+    agt.configure(boxTable());
     agt.model.script = ({ results }) => (results.at(-1)?.includes('exit code') ? 'done' : bash('touch ran'));
     await agt.ok(['resume', 'c']);
-    expect(inContainer(id, 'ls')).toBe('a.txt\nran\n');
+    expect(agt.inContainer(id, 'ls')).toBe('a.txt\nran\n');
   });
 
-  test.skipIf(ENGINE === 'kubernetes').each([
+  test.skipIf(!ENGINE || ENGINE === 'kubernetes').each([
     ['/usr/bin/bash', /bash.*not found/],
     ['/usr/bin/stty', /the image lacks the program stty/],
     ['/usr/lib/*/libstdc++*', /the image lacks .*libstdc\+\+\.so/],
@@ -147,6 +146,6 @@ describe.skipIf(!ENGINE)('when a container fails (needs podman, docker or kubern
     const check = JSON.parse((await agt.run(['doctor', '--json'])).stdout).find(({ name }) => name === 'machine box');
     expect(check).toMatchObject({ status: 'warn', detail: 'stray containers: 1' });
     agt.sh(/`(.*)`/.exec(check.fix)[1]);
-    expect(containers()).not.toContain(id);
+    expect(agt.containers()).not.toContain(id);
   });
 });

@@ -5,9 +5,9 @@ import { image } from '../models/support/files.ts';
 import { KEY } from '../support/agt.ts';
 import { ENGINE } from '../support/engine.ts';
 import { bash, call, steps } from '../support/model.ts';
-import { containers, inContainer, ROOT, withMachine } from './support.ts';
+import { engineName, hasEngine, ROOT, withMachine } from './support.ts';
 
-describe.skipIf(!ENGINE)('in a container (needs podman, docker or kubernetes)', () => {
+describe.skipIf(!hasEngine)('in a container (needs an engine, or bubblewrap)', () => {
   test('nothing of the person enters it, and it runs unprivileged', async () => {
     const files = { 'token.local': 'ignored-secret', 'build/out': 'ignored-secret', 'fixture.pem': 'tracked' };
     const agt = await withMachine({
@@ -27,9 +27,9 @@ describe.skipIf(!ENGINE)('in a container (needs podman, docker or kubernetes)', 
     expect(git).toBe('start\n?? new.txt\nAda\n[exit code 0]');
     await agt.more(['true']);
     const search = `grep -rasl -e ignored-secret -e persons-variable -e ${KEY} /var/tmp /proc/*/environ; true`;
-    expect(inContainer(await agt.idOf(), search)).toBe('');
+    expect(agt.inContainer(await agt.idOf(), search)).toBe('');
     if (ENGINE === 'kubernetes') expect(await agt.ok(['log', 'c'])).toContain('cannot tell that network = false holds');
-    else expect(inContainer(await agt.idOf(), 'ls /sys/class/net')).toBe('lo\n');
+    else if (ENGINE) expect(agt.inContainer(await agt.idOf(), 'ls /sys/class/net')).toBe('lo\n');
   });
 
   test('terminals keep their state, drive programs, take a password and a person, and save long output', async () => {
@@ -79,7 +79,7 @@ describe.skipIf(!ENGINE)('in a container (needs podman, docker or kubernetes)', 
       '.git/\n.gitignore\na.txt\nbuild/\nlink (link)\nshot.png\nsub/',
       '[shot.png (image, 8×8)]',
       expect.stringContaining('does not exist'),
-      expect.stringContaining('/etc/debian_version: permission denied'),
+      expect.stringMatching(/debian_version: (permission denied|.*read-only)/),
       expect.stringContaining('part of .git'),
       'é\nx\n[exit code 0]',
     ]);
@@ -98,24 +98,24 @@ describe.skipIf(!ENGINE)('in a container (needs podman, docker or kubernetes)', 
       'large',
       'link',
     ]);
-    const sum = inContainer(id, 'cksum large');
+    const sum = agt.inContainer(id, 'cksum large');
     await agt.ok(['undo', 'c']);
     await agt.ok(['undo', 'c']);
-    expect(inContainer(id, 'git status --short; ls build')).toBe('x\n');
+    expect(agt.inContainer(id, 'git status --short; ls build')).toBe('x\n');
     await agt.ok(['redo', 'c']);
     await agt.ok(['redo', 'c']);
     await agt.more(['echo wrong >a.txt']);
     await agt.ok(['rewind', 'c']);
-    expect(inContainer(id, 'cat a.txt')).toBe('a\nb\n');
+    expect(agt.inContainer(id, 'cat a.txt')).toBe('a\nb\n');
 
     expect(await agt.json(['machines'])).toEqual([
-      { name: 'box', engine: ENGINE, image: 'localhost/base:1', conversations: [id] },
+      { name: 'box', engine: engineName, image: 'localhost/base:1', conversations: [id] },
     ]);
     expect(await agt.json(['ls'])).toMatchObject([{ machine: 'box' }]);
     await agt.ok(['pick', 'c']);
     expect(agt.sh('cksum large; readlink link; test -x a.txt; ls')).toBe(`${sum}/etc/passwd\na.txt\nlarge\nlink\n`);
     await agt.ok(['rm', 'c']);
-    await expect.poll(containers).not.toContain(id);
+    await expect.poll(agt.containers).not.toContain(id);
   });
 
   test('a tracked file that is named like a secret comes back after a check or an undo', async () => {
@@ -123,10 +123,10 @@ describe.skipIf(!ENGINE)('in a container (needs podman, docker or kubernetes)', 
     await agt.work(['touch b.txt']);
     const id = await agt.idOf();
     await agt.ok(['compare', 'c', '--check', 'rm fixture.pem']);
-    expect(inContainer(id, 'cat fixture.pem')).toBe('tracked');
+    expect(agt.inContainer(id, 'cat fixture.pem')).toBe('tracked');
     await agt.more(['rm fixture.pem']);
     await agt.ok(['undo', 'c']);
-    expect(inContainer(id, 'cat fixture.pem')).toBe('tracked');
+    expect(agt.inContainer(id, 'cat fixture.pem')).toBe('tracked');
   });
 
   test('its commits reach a branch, and its git directory reaches nothing', async () => {
@@ -161,14 +161,14 @@ describe.skipIf(!ENGINE)('in a container (needs podman, docker or kubernetes)', 
     agt.model.script = (request) => (request.users[0] === 'help' ? steps(bash('cp build/set-up done')) : main)(request);
     await agt.ok(agt.args('auto', '--until', 'touch report; grep 1000 done'));
     expect(await agt.ok(['diff', 'c', '--stat'])).toMatch(/^done \| 1 \+\n 1 file/);
-    expect(inContainer(await agt.idOf(), 'ls')).toBe('a.txt\nbuild\ndone\n');
+    expect(agt.inContainer(await agt.idOf(), 'ls')).toBe('a.txt\nbuild\ndone\n');
   });
 
   test('a check takes back none of the work before it, though that is still being fetched', async () => {
     const agt = await withMachine();
     await agt.work(['touch {1..300}.new'], agt.args('auto', '--until', 'touch report'));
     expect(await agt.ok(['diff', 'c', '--stat'])).toContain(' 300 files');
-    expect(inContainer(await agt.idOf(), 'ls *.new | wc -l; ls | grep -v new')).toBe('300\na.txt\n');
+    expect(agt.inContainer(await agt.idOf(), 'ls *.new | wc -l; ls | grep -v new')).toBe('300\na.txt\n');
   });
 
   test("a project's hook runs there, a person's hook and skill stay here, and a project's server does not start", async () => {
@@ -226,6 +226,6 @@ describe.skipIf(!ENGINE)('in a container (needs podman, docker or kubernetes)', 
     const second = await agt.ok(['fork', fork, '-p', 'and on']);
     await agt.ok(['wait', second]);
     expect((await agt.results(second)).at(-1)).toContain('sub again b.txt made');
-    expect(containers()).toContain(second);
+    expect(agt.containers()).toContain(second);
   });
 });

@@ -1,12 +1,11 @@
 import { expect, test } from 'vitest';
-import { ENGINE } from '../support/engine.ts';
 import { bash, steps } from '../support/model.ts';
-import { containers, destroy, dropLink, inContainer, withMachine } from './support.ts';
+import { dropLink, hasEngine, withMachine } from './support.ts';
 
 const MODELS = ['test/a', 'test/b', 'test/c', 'test/d'];
 
-test.skipIf(!ENGINE)(
-  'four race through a dropped link, a killed daemon and a deleted container (needs an engine)',
+test.skipIf(!hasEngine)(
+  'four race through a dropped link, a killed daemon and a deleted container (needs an engine, or bubblewrap)',
   async () => {
     const note = (step) => `echo ${step} >>steps`;
     const agt = await withMachine({
@@ -40,15 +39,15 @@ test.skipIf(!ENGINE)(
 
     await reach('waiting');
     expect(await dropLink(agt, ids[0])).toBe(1);
-    destroy(ids[1]);
-    for (const id of ids.toSpliced(1, 1)) inContainer(id, 'touch /tmp/first');
+    agt.destroy(ids[1]);
+    for (const id of ids.toSpliced(1, 1)) agt.inContainer(id, 'touch /tmp/first');
     await reach('again');
     await agt.crash('daemon');
-    for (const id of ids) inContainer(id, 'touch /tmp/second');
+    for (const id of ids) agt.inContainer(id, 'touch /tmp/second');
     await agt.ok(['resume', '--all']);
     await agt.ok(['wait', 'r']);
 
-    expect(ids.map((id) => inContainer(id, 'xargs <steps'))).toEqual([
+    expect(ids.map((id) => agt.inContainer(id, 'xargs <steps'))).toEqual([
       '1 2 3 4\n',
       '1 3 4\n',
       '1 2 3 4\n',
@@ -60,7 +59,7 @@ test.skipIf(!ENGINE)(
     await agt.ok(['pick', ids[2]]);
     expect(agt.sh('cat a.txt; xargs <steps')).toBe('c\n1 2 3 4\n');
     await agt.ok(['rm', 'r']);
-    await expect.poll(containers).not.toMatch(new RegExp(ids.join('|')));
+    await expect.poll(agt.containers).not.toMatch(new RegExp(ids.join('|')));
   },
   400_000,
 );
