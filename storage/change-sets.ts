@@ -40,6 +40,8 @@ export interface Details {
   head?: GitHead;
   /** In that one too: a snapshot of the repository's index, and of any merge or rebase. */
   git?: string;
+  /** In that one too, for a reftable repository: refs such as `CHERRY_PICK_HEAD`, which are elsewhere among those files. */
+  stateRefs?: Record<string, string | null>;
   /** It holds only these of the files and directories that changed, or all except those. */
   only?: string[];
   except?: string[];

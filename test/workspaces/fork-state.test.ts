@@ -1,5 +1,6 @@
 // What a fork starts with, and when.
 import { expect, test } from 'vitest';
+import { REFTABLE_ENV } from '../support/new-git.ts';
 import { which } from '../support/process.ts';
 import { COMMIT, freshAgt, projectOf, shareAgt } from './support.ts';
 
@@ -40,4 +41,16 @@ test('its first request goes out while its files are being copied, and its first
   const fork = (await forking.done).stdout.trim();
   await p.ok('wait', fork);
   expect(await p.results(fork)).toEqual(['content\n[exit code 0]']);
+});
+
+test.skipIf(!REFTABLE_ENV)('the commit and the cherry-pick that there were, in a reftable repository', async () => {
+  const p = projectOf(
+    await freshAgt({ env: REFTABLE_ENV }),
+    `echo 0 > f; ${COMMIT}; git branch side; echo main > f; git commit -qam main
+    git checkout -q side; echo side > f; git commit -qam side; git cherry-pick main > /dev/null 2>&1 || true`,
+  );
+  const look = 'git rev-parse --show-ref-format; git log --no-walk=unsorted --format=%s HEAD CHERRY_PICK_HEAD | xargs';
+  await p.work(`${look}\na> git commit -qam both`);
+  const [fork] = await p.fork('-m', 'test/b');
+  expect(await p.results(fork)).toEqual(['reftable\nside main\n[exit code 0]']);
 });

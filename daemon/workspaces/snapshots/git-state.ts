@@ -3,49 +3,70 @@ import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Details } from '../../../storage/change-sets.ts';
 import { inBatches, inspect } from '../../../system/names.ts';
-import { confinedGit } from '../plumbing/confined-git.ts';
-import { type Repository, readHead, readText, repositoryAt } from '../plumbing/repository.ts';
+import { readText } from '../plumbing/repository.ts';
+import {
+  headOf,
+  type OpenRepository,
+  openRepository,
+  refFilesOf,
+  resolveRef,
+  stampOfFiles,
+} from '../plumbing/repository-git.ts';
 import type { Archive } from './archive.ts';
 import type { Folder } from './folder.ts';
+import type { Project } from './project.ts';
 import { NO_FACTS } from './snapshot.ts';
 
-export type GitState = Pick<Details, 'head' | 'git'>;
+export type GitState = Pick<Details, 'head' | 'git' | 'stateRefs'>;
 
 const STATE_FILES =
   /^(index|sharedindex\.\w+|config\.worktree|HEAD|(ORIG|REBASE|REVERT|CHERRY_PICK)_HEAD|(MERGE|BISECT)_[A-Z_]+|AUTO_MERGE|SQUASH_MSG)$/;
 const STATE_DIRECTORIES = ['rebase-merge', 'rebase-apply', 'sequencer'];
 const SPARSE_CHECKOUT = 'info/sparse-checkout';
+/** A reftable repository keeps these among its refs, and not as files. */
+const STATE_REFS = ['ORIG_HEAD', 'REBASE_HEAD', 'REVERT_HEAD', 'CHERRY_PICK_HEAD', 'BISECT_HEAD'];
 
 /** The state that each folder's repository was last seen in. Most runs begin with the same as the one before. */
-const lastSaved = new WeakMap<Folder, { stamp: string; id: string; collections: number }>();
+const lastSaved = new WeakMap<Folder, { stamp: string; state: GitState; collections: number }>();
 
-/** Never rejects: without it, a fork starts from the commit alone. */
-export async function saveGitState(folder: Folder): Promise<GitState> {
-  const repository = await repositoryAt(folder.root);
+/** Throws if git cannot read the repository. If only the files cannot be saved, a fork starts from the commit alone. */
+export async function saveGitState(folder: Folder, project: Project): Promise<GitState> {
+  const repository = await openRepository(project);
   if (!repository) return {};
-  return { head: await readHead(repository), git: await saveFiles(folder, repository).catch(() => undefined) };
+  const { own, git } = repository;
+  const { archive } = folder;
+  const names = await stateFilesIn(own);
+  const last = lastSaved.get(folder);
+  const stamp = stampOfFiles([
+    ...names.map((name) => join(own, name)),
+    ...refFilesOf(repository, last?.state.head?.branch),
+  ]);
+  if (last?.stamp === stamp && last.collections === archive.collections) return last.state;
+
+  const [head, stateRefs, files] = await Promise.all([
+    headOf(git),
+    stateRefsOf(repository),
+    saveFiles(archive, own, names).catch(() => undefined),
+  ]);
+  const state = { head, stateRefs, git: files };
+  if (files) lastSaved.set(folder, { stamp, state, collections: archive.collections });
+  return state;
 }
 
-async function saveFiles(folder: Folder, { own }: Repository): Promise<string> {
-  const { archive } = folder;
-  const found = await inBatches(await stateFilesIn(own), async (name) => ({
-    name,
-    file: await inspect(join(own, name)),
-  }));
-  const files = found.filter(({ file }) => file?.isFile());
-  const stamp = files.map(({ name, file }) => `${name} ${file?.ino} ${file?.size} ${file?.ctimeMs}`).join('\n');
-  const last = lastSaved.get(folder);
-  if (last?.stamp === stamp && last.collections === archive.collections) return last.id;
-
+async function saveFiles(archive: Archive, own: string, names: string[]): Promise<string> {
+  const found = await inBatches(names, (name) => inspect(join(own, name)));
+  const input = names.flatMap((name, at) => (found[at]?.isFile() ? `${name}\0` : [])).join('');
   const tree = await archive.withScratch(async (_, git) => {
-    const input = files.map(({ name }) => `${name}\0`).join('');
     const add = ['-c', 'core.compression=1', 'update-index', '--add', '--remove', '-z', '--stdin'];
     await git(add, { cwd: own, env: { GIT_WORK_TREE: own }, input });
     return (await git(['write-tree'])).output.trim();
   });
-  const { id } = await archive.save({ ...NO_FACTS, tree });
-  lastSaved.set(folder, { stamp, id, collections: archive.collections });
-  return id;
+  return (await archive.save({ ...NO_FACTS, tree })).id;
+}
+
+async function stateRefsOf({ own, git }: OpenRepository): Promise<GitState['stateRefs']> {
+  if (!(await inspect(join(own, 'reftable')))) return undefined;
+  return Object.fromEntries(await inBatches(STATE_REFS, async (ref) => [ref, (await resolveRef(git, ref)) ?? null]));
 }
 
 async function stateFilesIn(own: string): Promise<string[]> {
@@ -62,20 +83,19 @@ export async function restoreGitState(
   archive: Archive,
   home: string,
   copy: string,
-  { head, git: saved }: GitState,
+  { head, git: saved, stateRefs = {} }: GitState,
 ): Promise<void> {
-  const repository = await repositoryAt(copy);
+  const repository = await openRepository({ home, root: copy }, 'write');
   if (!repository || !(head || saved)) return;
-  const { own } = repository;
-  const now = await readHead(repository);
+  const { own, git } = repository;
+  const now = await headOf(git);
   const hasMoved = now?.commit !== head?.commit || now?.branch !== head?.branch;
-  // The copy of a copy has all that an agent wrote.
-  const git = await confinedGit(copy, home, 'write');
-  const invocation = { env: { GIT_DIR: own, GIT_WORK_TREE: copy, GIT_ALLOW_PROTOCOL: '' }, mayFail: true };
   if (head && hasMoved) {
-    if ((await git(['read-tree', head.commit], invocation)).code !== 0) return;
-    if (head.branch) await git(['symbolic-ref', 'HEAD', head.branch], invocation);
-    await git(['update-ref', ...(head.branch ? [] : ['--no-deref']), 'HEAD', head.commit], invocation);
+    // The commit may have been pruned since, and the copy then stays on the present one.
+    if (!(await resolveRef(git, `${head.commit}^{commit}`))) return;
+    await git(['read-tree', head.commit]);
+    if (head.branch) await git(['symbolic-ref', 'HEAD', head.branch]);
+    await git(['update-ref', ...(head.branch ? [] : ['--no-deref']), 'HEAD', head.commit]);
   }
   if (!saved) return;
 
@@ -89,12 +109,15 @@ export async function restoreGitState(
     await git(['read-tree', tree]);
     await git(['checkout-index', '--all', '--force'], { cwd: own, env: { GIT_WORK_TREE: own } });
   });
-  if (!head && hasMoved) await git(['update-ref', '-d', 'HEAD'], invocation);
+  if (!head && hasMoved) await git(['update-ref', '-d', 'HEAD']);
+  for (const [ref, commit] of Object.entries(stateRefs)) {
+    await git(['update-ref', '--no-deref', ...(commit ? [ref, commit] : ['-d', ref])]);
+  }
   // A rebase can finish only if its branch is still where it began.
   for (const rebase of STATE_DIRECTORIES) {
     const [branch, began] = await Promise.all(
       ['head-name', 'orig-head'].map((name) => readText(join(own, rebase, name))),
     );
-    if (branch?.startsWith('refs/heads/') && began) await git(['update-ref', '--', branch, began], invocation);
+    if (branch?.startsWith('refs/heads/') && began) await git(['update-ref', '--', branch, began]);
   }
 }

@@ -54,7 +54,10 @@ export class Recording {
     this.#start = await this.#heed(this.#timeline.scan());
     if (this.#start && owner.message !== null && !changeSets.firstFrom(owner.message)) {
       const sides = { before: this.#start.id, after: this.#start.id };
-      const details = await saveGitState(folder);
+      const details = await saveGitState(folder, owner).catch((error) => {
+        warnOnce(this.context, owner.conversation, `Cannot read the repository at ${owner.root}: ${messageOf(error)}.`);
+        return {};
+      });
       changeSets.add({ ...owner, ...sides, entry: owner.message, state: 'applied', started, details });
     }
     const { holds } = this.#claimJobs(owner.message);
