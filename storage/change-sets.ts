@@ -1,3 +1,4 @@
+import type { Doubt } from '../protocol/shapes/doubt.ts';
 import type { Sql } from './sql.ts';
 
 /** The file changes between two checkpoints that one conversation owns, or a pick. Its table is `spans`. */
@@ -29,12 +30,6 @@ export interface ChangeSet {
 
 export type NewChangeSet = Omit<ChangeSet, 'id' | 'undone'>;
 
-/**
- * Why changes may be somebody else's: a job was alive between calls, another conversation was at work, the file was
- * moved in from elsewhere, or a checkpoint is missing.
- */
-export type Doubt = 'job' | 'overlap' | 'moved' | 'gap';
-
 export interface Details {
   /** In a run's first change set, which is empty: what the repository had checked out. */
   head?: GitHead;
@@ -46,6 +41,8 @@ export interface Details {
   only?: string[];
   except?: string[];
   uncertain?: Doubt;
+  /** With a `job` doubt: the call that left the job running. */
+  job?: number;
   /** While open: the calls that can outlive the daemon. */
   calls?: number[];
   /** While open: the content of each file that those calls changed, once they have ended. */
@@ -54,6 +51,8 @@ export interface Details {
   passed?: true;
   /** Files that stayed as they were when it was taken back. */
   spared?: string[];
+  /** Uncertain, and taken back in part: the files that the person chose. */
+  taken?: string[];
   /** In format 1: changed files that are probably not the run's doing. */
   foreign?: string[];
   pick?: PickDetails;
@@ -104,7 +103,7 @@ export class ChangeSetTable {
   setState(ids: number[], state: ChangeSet['state']): void {
     this.sql.run(
       `UPDATE spans SET state = @state, undone = iif(@state IN ('undone', 'rewound'), @now, NULL),
-         details = iif(@state = 'applied', json_remove(details, '$.spared', '$.passed'), details)
+         details = iif(@state = 'applied', json_remove(details, '$.spared', '$.taken', '$.passed'), details)
        WHERE id IN (SELECT value FROM json_each(@ids)) AND state != 'unrecorded'`,
       { ids: JSON.stringify(ids), state, now: Date.now() },
     );

@@ -7,6 +7,7 @@ import { Halt } from '../core/halt.ts';
 import { requirePerson } from '../runs/guard.ts';
 import type { Runs } from '../runs/runs.ts';
 import type { RunServices } from '../runs/services.ts';
+import { choiceOf } from '../workspaces/revisions/doubts.ts';
 import { editedSince, withAdvice } from './advice.ts';
 import { contestantsOf, ownerOf } from './family.ts';
 
@@ -32,7 +33,7 @@ export class Contests {
     });
   }
 
-  async pick({ caller, force = false, branch, ...target }: Params<'workspace.pick'>): Promise<Revised> {
+  async pick({ caller, force = false, ask, take, branch, ...target }: Params<'workspace.pick'>): Promise<Revised> {
     const { conversations, workspaces } = this.services;
     if (caller) await requirePerson(this.services, caller, 'Picking a winner');
     const winner = ownerOf(this.services, target);
@@ -52,9 +53,12 @@ export class Contests {
     }
     const rivals = contestants.filter((rival) => rival.id !== id);
     const picking = async () => {
-      if (rivals.some((rival) => this.runs.active(rival.id))) await workspaces.pick(winner, { force, trial: true });
+      const choice = choiceOf({ force, ask, take });
+      const isContested = rivals.some((rival) => this.runs.active(rival.id));
+      const trial = isContested ? await workspaces.pick(winner, { ...choice, trial: true }) : undefined;
+      if (trial?.undecided) return trial;
       await Promise.all(rivals.map((rival) => this.runs.stop(rival.id, new Halt(`${id} was picked`))));
-      return workspaces.pick(conversations.get(id), { force });
+      return workspaces.pick(conversations.get(id), choice);
     };
     return withAdvice(
       picking(),
@@ -62,9 +66,9 @@ export class Contests {
     );
   }
 
-  undo({ force, except, ...target }: Params<'workspace.undo'>): Promise<Revised> {
+  undo({ force, ask, take, except, ...target }: Params<'workspace.undo'>): Promise<Revised> {
     return withAdvice(
-      this.services.workspaces.undo(ownerOf(this.services, target), { force, except }),
+      this.services.workspaces.undo(ownerOf(this.services, target), { ...choiceOf({ force, ask, take }), except }),
       editedSince('undo'),
     );
   }

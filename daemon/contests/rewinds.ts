@@ -10,6 +10,7 @@ import { requirePerson } from '../runs/guard.ts';
 import type { Runs } from '../runs/runs.ts';
 import type { RunServices } from '../runs/services.ts';
 import { statesOf } from '../terminals/shell-states.ts';
+import { choiceOf } from '../workspaces/revisions/doubts.ts';
 import { type Outcome, UNCHANGED } from '../workspaces/revisions/revision.ts';
 import type { FileRewind } from '../workspaces/revisions/rewind.ts';
 import { quote } from '../workspaces/timeline/history.ts';
@@ -24,10 +25,11 @@ export class Rewinds {
     private readonly runs: Runs,
   ) {}
 
-  async rewind({ to, only, force, except, caller, ...named }: Params<'conversation.rewind'>): Promise<Rewound> {
+  async rewind(params: Params<'conversation.rewind'>): Promise<Rewound> {
+    const { to, only, except, caller } = params;
     const { store, conversations, terminals } = this.services;
     if (caller) await requirePerson(this.services, caller, 'Rewinding');
-    const found = ownerOf(this.services, named);
+    const found = ownerOf(this.services, params);
     const { id } = found;
     if (found.kind === 'race' || (only !== 'files' && !this.runs.can(found, 'fork'))) {
       const advice = found.kind === 'race' ? 'Name one of its contestants' : '`--only files` takes its changes back';
@@ -41,11 +43,19 @@ export class Rewinds {
     const what = target.type === 'user' ? `the message ${quote(target.text)}` : `the step at entry ${target.id}`;
     const shells = statesOf(this.services, id, target.id);
 
-    const files = only !== 'conversation' && { what: `rewind to before ${what}`, from: target.id, force, except };
+    const files = only !== 'conversation' && {
+      what: `rewind to before ${what}`,
+      from: target.id,
+      ...choiceOf(params),
+      except,
+    };
     const outcome = await this.#commit(id, files, editedSince('rewind'), (changeSets) => {
       const tail = only === 'files' ? undefined : cutTail(this.services, id, base);
       store.rewinds.add({ conversation: id, target: target.id, tail, changeSets });
     });
+    const message = target.type === 'user' ? target.text : null;
+    const rewound = { ...outcome, conversation: id, what, entry: target.id, message };
+    if (outcome.undecided) return rewound;
     if (only !== 'files') this.#announce(id, base);
     if (only === 'files') this.#tellOfFiles(id, `took back your file changes from ${what} on`, outcome);
     if (only === 'conversation') {
@@ -56,8 +66,7 @@ export class Rewinds {
       );
     }
     if (only !== 'files') await terminals.restoreShells(shells);
-    const message = target.type === 'user' ? target.text : null;
-    return { ...outcome, conversation: id, what, entry: target.id, message };
+    return rewound;
   }
 
   /** Reverses the latest rewind or undo. */

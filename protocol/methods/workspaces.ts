@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { KEPT_DAYS } from '../limits.ts';
 import { files } from '../shapes/attachment.ts';
 import { Caller, ConversationInfo, Prompt, RunOptions, reference, Status, target } from '../shapes/conversation.ts';
+import { DOUBTS, type Doubt } from '../shapes/doubt.ts';
 import { Usage } from '../shapes/entry.ts';
 import { method } from './define.ts';
 
@@ -20,11 +21,35 @@ const warnings = z.array(z.string()).describe('what the person should know about
 const except = z.array(z.string().startsWith('/')).optional().describe('files and directories to leave as they are');
 const branch = z.string().min(1).optional().describe("a new branch in the person's repository; it needs `caller`");
 
+const doubt = z
+  .enum(Object.keys(DOUBTS) as Doubt[])
+  .describe(
+    "why it may be another's: it may be a save during a long command, a job was alive, another conversation was at work, it was moved in, git changed it too, or a checkpoint is missing",
+  );
+
+const UncertainFile = z
+  .object({
+    path: z.string(),
+    reason: doubt,
+    command: z.string().nullable().describe('what was running, if that is known'),
+  })
+  .meta({ id: 'UncertainFile' });
+export type UncertainFile = z.infer<typeof UncertainFile>;
+
+/** What to do about changes that may not be the run's own. */
+const choice = {
+  force,
+  ask: z.boolean().optional().describe('if there are uncertain files, change nothing and answer with `undecided`'),
+  take: z.array(z.string()).optional().describe('the uncertain files to take back too, by their paths in `doubts`'),
+};
+
 const outcome = {
   files: z.array(z.string()),
   directories: z.array(z.string()).describe('made, removed, or given another mode'),
   skipped,
   uncertain: z.array(z.string()).describe('those of `skipped` that `force` would take back'),
+  doubts: z.array(UncertainFile).optional().describe('why files are uncertain'),
+  undecided: z.literal(true).optional().describe('nothing was changed: call again with `take`, which may be empty'),
   recall: z.number().nullable().describe('the id under which what it removed or overwrote is kept'),
 };
 
@@ -56,12 +81,6 @@ const Recalled = z.object({
   patch: z.string().optional().describe('in base64'),
 });
 export type Recalled = z.infer<typeof Recalled>;
-
-const Doubt = z
-  .enum(['job', 'overlap', 'moved', 'gap'])
-  .describe(
-    "why it may be another's: a job was alive, another conversation was at work, it was moved in, or a checkpoint is missing",
-  );
 
 const Standing = z
   .object({
@@ -146,7 +165,7 @@ export const workspaceMethods = {
       conversation: z.string(),
       patch: z.string(),
       files: z.array(
-        z.object({ path: z.string(), added: z.number(), removed: z.number(), uncertain: Doubt.optional() }),
+        z.object({ path: z.string(), added: z.number(), removed: z.number(), uncertain: doubt.optional() }),
       ),
       skipped,
       whole: z.boolean().describe('false if some of its runs have no snapshots'),
@@ -166,12 +185,12 @@ export const workspaceMethods = {
   ),
   'workspace.pick': method(
     "Stops a contestant's rivals, and puts its changes in the person's directory in place of theirs. With `branch`, only makes that.",
-    { conversation: reference, force, branch, caller: Caller.optional() },
+    { conversation: reference, ...choice, branch, caller: Caller.optional() },
     Revised,
   ),
   'workspace.undo': method(
     'Takes back the file changes of the last run or pick.',
-    { ...target, force, except },
+    { ...target, ...choice, except },
     Revised,
   ),
   'workspace.redo': method('Puts back what `workspace.undo` or `conversation.rewind` last took.', target, Revised),
@@ -181,7 +200,7 @@ export const workspaceMethods = {
       ...target,
       to: z.int().positive().optional().describe("an entry; default: the person's latest message"),
       only: z.enum(['files', 'conversation']).optional(),
-      force,
+      ...choice,
       except,
       caller: Caller.optional(),
     },

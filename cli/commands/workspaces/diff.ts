@@ -1,4 +1,5 @@
 import { visible } from '../../../base/visible.ts';
+import { DOUBTS } from '../../../protocol/shapes/doubt.ts';
 import { connect, target } from '../../client/connect.ts';
 import { defineCommand } from '../../command.ts';
 import { optionalId } from '../../options.ts';
@@ -9,13 +10,6 @@ import { saySkipped } from './revised.ts';
 
 /** The encoded content of a binary file, which means nothing on a screen. */
 const BINARY_HUNKS = /^GIT binary patch\n(?:(?:literal|delta) \d+\n(?:.+\n)*\n)+/gm;
-
-const DOUBTS = {
-  job: 'they changed between calls while a job was running',
-  overlap: 'another conversation was at work at the same time',
-  moved: 'they were moved in from elsewhere',
-  gap: 'no checkpoint says when they changed',
-};
 
 export const diff = defineCommand({
   usage: 'diff [id]',

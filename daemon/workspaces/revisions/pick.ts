@@ -5,6 +5,7 @@ import { listNames, nameOf } from '../../../system/names.ts';
 import type { ArchiveHandle } from '../snapshots/archives.ts';
 import { type Delta, NO_DELTA } from '../snapshots/snapshot.ts';
 import { asMerge, backwards, forwards, idsOf } from '../timeline/history.ts';
+import { type Choice, doubtsIn, requireChosenAmong } from './doubts.ts';
 import {
   commitDraft,
   draftFor,
@@ -14,11 +15,11 @@ import {
   requireIdle,
   requireNoConflict,
   UNCHANGED,
+  undecided,
 } from './revision.ts';
 import { Sparing } from './sparing.ts';
 
-export interface Picking {
-  force?: boolean;
+export interface Picking extends Choice {
   /** Only finds out whether it would be refused. */
   trial?: boolean;
   /** The undone pick that this one makes again. */
@@ -38,7 +39,7 @@ export async function pick(
 ): Promise<Revised> {
   const { store, conversations } = context;
   const { archive, folder } = handle;
-  const { force = false, trial, redoing } = picking;
+  const { force = false, ask, trial, redoing } = picking;
   const family = store.workspaces.familyOf(winner.id);
   const copy = store.workspaces.copyOf(winner.id);
   const moved = winner.origin !== null;
@@ -59,7 +60,11 @@ export async function pick(
     ) {
       return unchanged;
     }
-    const sparing = new Sparing(home, await backwards(archive, inStackOrder([...withdrawn, ...lifted]), force));
+    const reversal = await backwards(archive, inStackOrder([...withdrawn, ...lifted]), force);
+    requireChosenAmong(reversal, force);
+    const doubts = doubtsIn(store, reversal);
+    if (ask && doubts.length > 0) return { ...unchanged, ...undecided(doubts) };
+    const sparing = new Sparing(home, reversal);
     const groundwork = await forwards(archive, inStackOrder(inherited));
     const later = await forwards(
       archive,
@@ -93,7 +98,7 @@ export async function pick(
       });
     });
     if (!trial) tellModels(context, winner, withdrawn, outcome.skipped);
-    return { ...unchanged, ...outcome };
+    return { ...unchanged, ...outcome, doubts };
   });
 }
 

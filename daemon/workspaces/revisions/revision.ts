@@ -2,7 +2,7 @@
 import { mkdir } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import { AgtError, messageOf } from '../../../base/errors.ts';
-import type { Revised } from '../../../protocol/methods/workspaces.ts';
+import type { Revised, UncertainFile } from '../../../protocol/methods/workspaces.ts';
 import type { ChangeSet } from '../../../storage/change-sets.ts';
 import type { Store } from '../../../storage/store.ts';
 import { coveredBy, inspect, type Name, nameOf, textOf } from '../../../system/names.ts';
@@ -11,11 +11,12 @@ import { OverLimit } from '../plumbing/limits.ts';
 import type { Folder } from '../snapshots/folder.ts';
 import type { Project } from '../snapshots/project.ts';
 import type { Delta } from '../snapshots/snapshot.ts';
-import { idsOf } from '../timeline/history.ts';
+import { type Force, idsOf, isForced, takenBackWith } from '../timeline/history.ts';
 import type { Recorder } from '../timeline/recorder.ts';
 import { apply, Conflict, planOf } from '../writing/apply.ts';
 import { Draft } from '../writing/draft.ts';
 import { keep } from '../writing/keep.ts';
+import type { Choice } from './doubts.ts';
 import { Sparing } from './sparing.ts';
 
 export interface RevisionContext extends Pick<Core, 'store' | 'conversations'> {
@@ -29,6 +30,12 @@ export type Outcome = Omit<Revised, 'conversation' | 'what'>;
 
 export const UNCHANGED: Outcome = { files: [], directories: [], skipped: [], uncertain: [], recall: null };
 
+/** The answer to `ask` while there are uncertain files. */
+export function undecided(doubts: UncertainFile[]): Outcome {
+  const uncertain = doubts.map(({ path }) => path);
+  return { ...UNCHANGED, skipped: uncertain, uncertain, doubts, undecided: true };
+}
+
 export interface Revision {
   project: Project;
   /** What it is, for the list of what can be recalled. */
@@ -40,11 +47,15 @@ export interface Revision {
   commit(): void;
 }
 
-export interface Leeway {
-  /** Whether uncertain changes are taken back too. */
-  force?: boolean;
+export interface Leeway extends Choice {
   /** Absolute paths of files and directories to leave alone, as the person sees them. */
   except?: string[];
+}
+
+/** Whether a name is one of the paths in `except`, or lies below one. */
+export function exceptedIn({ home }: Project, except: string[] = []): (name: Name) => boolean {
+  const names = except.map((path) => nameOf(relative(home, path)));
+  return coveredBy(names.flatMap((name) => [name, `${name}/`]));
 }
 
 /** Merges deltas into a directory. `commit` is told which files it had to spare. Call it `exclusively`. */
@@ -54,8 +65,7 @@ export function revise(
   deltas: Delta[],
   revision: Omit<Revision, 'commit'> & Pick<Leeway, 'except'> & { commit(spared: Set<Name>): void },
 ): Promise<Outcome> {
-  const excepted = revision.except?.map((path) => nameOf(relative(revision.project.home, path))) ?? [];
-  const sparing = new Sparing(folder.root, deltas, coveredBy(excepted.flatMap((name) => [name, `${name}/`])));
+  const sparing = new Sparing(folder.root, deltas, exceptedIn(revision.project, revision.except));
   return sparing.attempt(async () => {
     const draft = await (await draftFor(folder, sparing.remaining)).merge(sparing.remaining);
     return commitDraft(context, folder, draft, { ...revision, commit: () => revision.commit(sparing.names) });
@@ -125,15 +135,21 @@ export function markTakenBack(
   { changeSets: table }: Store,
   changeSets: ChangeSet[],
   state: 'undone' | 'rewound' | 'withdrawn',
-  { force, spared }: { force: boolean; spared: Set<Name> },
+  { force, spared }: { force: Force; spared: Set<Name> },
 ): number[] {
   const stays = ({ details }: ChangeSet) => !force && details.uncertain !== undefined;
   const taken = changeSets.filter((changeSet) => !stays(changeSet));
   for (const { id, details } of changeSets.filter(stays)) table.setDetails(id, { ...details, passed: true });
-  for (const { id, details } of taken) {
-    const stillSpared = (details.spared ?? [...spared]).filter((name) => spared.has(name));
-    const foreign = force ? undefined : details.foreign;
-    table.setDetails(id, { ...details, foreign, spared: stillSpared.length > 0 ? stillSpared : undefined });
+  const chosen = typeof force === 'boolean' ? undefined : [...force].map(nameOf);
+  for (const { id, state, details } of taken) {
+    const wasTakenBack = takenBackWith(details);
+    const stillSpared = [...spared].filter((name) => state !== 'undone' || !wasTakenBack(name));
+    table.setDetails(id, {
+      ...details,
+      foreign: details.foreign?.filter((name) => !isForced(force, name)),
+      taken: details.uncertain && chosen,
+      spared: stillSpared.length > 0 ? stillSpared : undefined,
+    });
   }
   table.setState(idsOf(taken), state);
   return idsOf(taken);

@@ -6,7 +6,9 @@ import type { ArchiveHandle } from '../snapshots/archives.ts';
 import type { Project } from '../snapshots/project.ts';
 import { isEmpty } from '../snapshots/snapshot.ts';
 import { backwards, forwards, historyOf, idsOf } from '../timeline/history.ts';
+import { doubtsIn, requireChosenAmong } from './doubts.ts';
 import {
+  exceptedIn,
   type Leeway,
   markPutBack,
   markTakenBack,
@@ -15,6 +17,7 @@ import {
   requireIdle,
   revise,
   UNCHANGED,
+  undecided,
 } from './revision.ts';
 import { requireRecorded } from './undo.ts';
 
@@ -34,7 +37,7 @@ export function rewindFiles(
   { archive, folder }: ArchiveHandle,
   project: Project,
   conversation: Conversation,
-  { what, from, restore = [], force = false, except, commit }: FileRewind,
+  { what, from, restore = [], force = false, ask, except, commit }: FileRewind,
 ): Promise<Outcome> {
   const { store } = context;
   return folder(project.root).exclusively(async () => {
@@ -44,6 +47,9 @@ export function rewindFiles(
     const wanted = new Set(restore);
     const restored = own.filter(({ id, state }) => wanted.has(id) && state === 'rewound');
     const deltas = [...(await backwards(archive, later, force)), ...(await forwards(archive, restored))];
+    requireChosenAmong(deltas, force);
+    const doubts = doubtsIn(store, deltas, exceptedIn(project, except));
+    if (ask && doubts.length > 0) return undecided(doubts);
     const record = (spared = new Set<string>()) => {
       requireIdle(context, [conversation.id]);
       markPutBack(store, idsOf(restored), store.workspaces.familyOf(conversation.id));
@@ -51,7 +57,8 @@ export function rewindFiles(
     };
     if (!deltas.every(isEmpty)) {
       const { workspace } = conversation;
-      return revise(context, folder(project.root), deltas, { project, what, workspace, except, commit: record });
+      const revision = { project, what, workspace, except, commit: record };
+      return { ...(await revise(context, folder(project.root), deltas, revision)), doubts };
     }
     store.transaction(record);
     return UNCHANGED;

@@ -8,7 +8,17 @@ import type { ArchiveHandle } from '../snapshots/archives.ts';
 import type { Project } from '../snapshots/project.ts';
 import { isEmpty } from '../snapshots/snapshot.ts';
 import { backwards, byRun, describe, historyOf } from '../timeline/history.ts';
-import { type Leeway, markPutBack, markTakenBack, type RevisionContext, requireIdle, revise } from './revision.ts';
+import { doubtsIn, requireChosenAmong } from './doubts.ts';
+import {
+  exceptedIn,
+  type Leeway,
+  markPutBack,
+  markTakenBack,
+  type RevisionContext,
+  requireIdle,
+  revise,
+  undecided,
+} from './revision.ts';
 
 /** Takes back the last run or pick that changed files where the conversation works. Its family shares that history. */
 export function undo(
@@ -16,7 +26,7 @@ export function undo(
   { archive, folder }: ArchiveHandle,
   project: Project,
   conversation: Conversation,
-  { force = false, except }: Leeway,
+  { force = false, ask, except }: Leeway,
 ): Promise<Revised> {
   const { store } = context;
   return folder(project.root).exclusively(async () => {
@@ -25,8 +35,8 @@ export function undo(
     // With `force`, what an earlier undo of a run left alone is taken back too.
     const isStanding = ({ state, details }: ChangeSet) =>
       state === 'unrecorded' ||
-      (state === 'applied' && (force || !details.passed)) ||
-      (state === 'undone' && force && details.spared !== undefined);
+      (state === 'applied' && (force === true || !details.passed)) ||
+      (state === 'undone' && force === true && (details.spared ?? details.taken) !== undefined);
 
     for (const newestFirst of byRun(history.filter(isStanding).reverse())) {
       const [last] = newestFirst;
@@ -37,6 +47,9 @@ export function undo(
       if (!pick && deltas.every(isEmpty)) continue;
 
       const what = describe(store, last);
+      requireChosenAmong(deltas, force);
+      const doubts = doubtsIn(store, deltas, exceptedIn(project, except));
+      if (ask && doubts.length > 0) return { ...undecided(doubts), conversation: last.conversation, what };
       const outcome = await revise(context, folder(project.root), deltas, {
         project,
         what: `undo of ${what}`,
@@ -53,7 +66,7 @@ export function undo(
         },
       });
       tellModels(context, history, last, outcome.files);
-      return { ...outcome, conversation: last.conversation, what };
+      return { ...outcome, doubts, conversation: last.conversation, what };
     }
     throw new AgtError(
       `Nothing to undo: no run or pick of ${conversation.name ?? conversation.id} has changes left in ${project.root}.`,

@@ -1,3 +1,4 @@
+import type { Doubt } from '../../../protocol/shapes/doubt.ts';
 import { coveredBy, type Name } from '../../../system/names.ts';
 import type { Version } from '../plumbing/git.ts';
 
@@ -52,6 +53,8 @@ export interface Delta {
   skipped: Name[];
   /** Files whose changes are left out, because they may be somebody else's. */
   uncertain?: Name[];
+  /** Why they may be, and the entry of the call that was running. */
+  doubt?: { reason: Doubt; call: number | null };
   /** Whether it brings back a project that was deleted whole. */
   remakesRoot?: boolean;
 }

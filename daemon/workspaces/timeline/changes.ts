@@ -1,5 +1,5 @@
 import { AgtError } from '../../../base/errors.ts';
-import type { Doubt } from '../../../storage/change-sets.ts';
+import type { Doubt } from '../../../protocol/shapes/doubt.ts';
 import type { Conversation } from '../../../storage/conversations.ts';
 import type { Store } from '../../../storage/store.ts';
 import { textOf } from '../../../system/names.ts';
@@ -38,7 +38,10 @@ export async function changesOf(
     const [delta] = doubt ? await forwards(archive, [changeSet]) : [];
     for (const change of delta?.changes ?? []) if (doubt) uncertain.set(textOf(change.name), doubt);
   }
-  const whole = recorded.map((each) => ({ ...each, details: { ...each.details, spared: undefined } }));
+  const whole = recorded.map((each) => ({
+    ...each,
+    details: { ...each.details, spared: undefined, taken: undefined },
+  }));
   const patch = await Patch.of(archive, [...inCopy, ...(await forwards(archive, whole))]);
   return { patch, isWhole: recorded.length === changeSets.length, uncertain };
 }

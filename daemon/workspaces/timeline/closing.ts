@@ -1,4 +1,5 @@
-import type { ChangeSet, Details, Doubt } from '../../../storage/change-sets.ts';
+import type { Doubt } from '../../../protocol/shapes/doubt.ts';
+import type { ChangeSet, Details } from '../../../storage/change-sets.ts';
 import { inBatches, inspect, type Name, pathOf } from '../../../system/names.ts';
 import { contentOf } from '../plumbing/git.ts';
 import type { Folder } from '../snapshots/folder.ts';

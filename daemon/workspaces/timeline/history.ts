@@ -1,30 +1,43 @@
 // Reads change sets as the deltas that they stand for.
 import { clipEnd } from '../../../base/clip.ts';
-import type { ChangeSet } from '../../../storage/change-sets.ts';
+import type { ChangeSet, Details } from '../../../storage/change-sets.ts';
 import type { Store } from '../../../storage/store.ts';
-import { type Name, withoutParents } from '../../../system/names.ts';
+import { type Name, textOf, withoutParents } from '../../../system/names.ts';
 import type { Archive } from '../snapshots/archive.ts';
 import { type Delta, filterDelta, namesIn, scopeOf } from '../snapshots/snapshot.ts';
 
 /** Enough of a message to tell which run is meant. */
 const QUOTED_LENGTH = 60;
 
-/** Their changes, oldest first. Of one that was taken back, only those that were. */
+/** Which uncertain changes are taken back too: all, none, or those to the paths that the person chose. */
+export type Force = boolean | ReadonlySet<string>;
+
+export const isForced = (force: Force, name: Name): boolean =>
+  typeof force === 'boolean' ? force : force.has(textOf(name));
+
+/** Whether a file was among those taken back with a change set. */
+export const takenBackWith = ({ taken, spared }: Details): ((name: Name) => boolean) =>
+  scopeOf({ only: taken, except: spared });
+
+/** The changes in these change sets, oldest first. Of a change set that was taken back in part, only that part. */
 export function forwards(archive: Archive, changeSets: ChangeSet[]): Promise<Delta[]> {
   return inTurn(coalesce(changeSets), async (changeSet) => {
-    const { spared, foreign } = changeSet.details;
+    const { details } = changeSet;
     const delta = await ownDelta(archive, changeSet, changeSet.before, changeSet.after);
-    return leaveOut(filterDelta(delta, scopeOf({ except: spared })), foreign ?? []);
+    return leaveOut(filterDelta(delta, takenBackWith(details)), details.foreign ?? []);
   });
 }
 
-/** What takes them back, newest first. Without `force`, it leaves out and names the uncertain changes. */
-export function backwards(archive: Archive, changeSets: ChangeSet[], force: boolean): Promise<Delta[]> {
+/** The deltas that reverse these change sets, newest first. They leave out and name uncertain changes that are not forced. */
+export function backwards(archive: Archive, changeSets: ChangeSet[], force: Force): Promise<Delta[]> {
   return inTurn(coalesce(changeSets).reverse(), async (changeSet) => {
-    const { spared, foreign = [], uncertain } = changeSet.details;
+    const { details, entry } = changeSet;
+    const { foreign = [], uncertain, job = null } = details;
     const whole = await ownDelta(archive, changeSet, changeSet.after, changeSet.before);
-    const delta = changeSet.state === 'undone' ? filterDelta(whole, scopeOf({ only: spared })) : whole;
-    return force ? delta : leaveOut(delta, uncertain ? namesIn(delta) : foreign);
+    const wasTakenBack = takenBackWith(details);
+    const delta = changeSet.state === 'undone' ? filterDelta(whole, (name) => !wasTakenBack(name)) : whole;
+    const kept = (uncertain ? namesIn(delta) : foreign).filter((name) => !isForced(force, name));
+    return { ...leaveOut(delta, kept), doubt: { reason: uncertain ?? 'gap', call: uncertain === 'job' ? job : entry } };
   });
 }
 

@@ -1,4 +1,5 @@
-import type { ChangeSet, Details, Doubt } from '../../../storage/change-sets.ts';
+import type { Doubt } from '../../../protocol/shapes/doubt.ts';
+import type { ChangeSet, Details } from '../../../storage/change-sets.ts';
 import type { Store } from '../../../storage/store.ts';
 import type { Name } from '../../../system/names.ts';
 import { idOf } from '../plumbing/git.ts';
