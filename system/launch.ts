@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import type { Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { AgtError, type Diagnosis, messageOf, systemCode } from '../base/errors.ts';
+import { checkAddons } from './addons.ts';
 import { type Paths, programPath, type ServerPaths } from './paths.ts';
 import { dial } from './socket.ts';
 import { startThroughSystemd } from './systemd.ts';
@@ -33,7 +34,12 @@ export async function dialOrLaunch(server: ServerPaths, paths: Paths): Promise<S
     const socket = await dialIfRunning(server);
     if (socket) return socket;
     if (attempt > 0) await sleep(POLL_MS);
-    if (!(await startThroughSystemd(server, paths, deadline))) await launch(server, paths);
+    if (await startThroughSystemd(server, paths, deadline)) continue;
+    await launch(server, paths).catch(async (error) => {
+      // A server without its addons cannot say so itself: it may crash before its first line.
+      await checkAddons();
+      throw error;
+    });
   }
   const problem = `The ${server.name} did not start in time`;
   const fix = `See ${server.log}`;

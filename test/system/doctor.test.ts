@@ -112,14 +112,14 @@ test('says when the state directory cannot be made', async () => {
   expect(checks.disk.fix).toContain('AGT_HOME');
 });
 
-test('says when the native addons do not load', async () => {
+test('says when the packages are missing', async () => {
   const agt = await useAgt();
   for (const name of ['dist', 'package.json']) cpSync(join(CHECKOUT, name), join(agt.root, name), { recursive: true });
   const checks = read(
     await start([process.execPath, join(agt.root, 'dist/agt.js'), 'doctor', '--json'], { env: agt.env }).done,
   );
   expect(failing(checks)).toEqual(['addons', 'daemon']);
-  expect(checks.addons.fix).toContain('npm rebuild');
+  expect(checks.addons.fix).toContain('Install agt again');
 });
 
 test('says when the daemon is of another version', async () => {

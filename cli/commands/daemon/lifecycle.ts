@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import { messageOf } from '../../../base/errors.ts';
 import { visibleLine } from '../../../base/visible.ts';
+import { checkAddons } from '../../../system/addons.ts';
 import { programPath } from '../../../system/paths.ts';
 import { caller, connect, connectIfRunning } from '../../client/connect.ts';
 import { stopDaemon } from '../../client/stop-daemon.ts';
@@ -37,6 +38,8 @@ export const restart = defineCommand({
   summary: 'Restart the daemon and carry its runs on',
   examples: [['agt daemon restart', 'after an upgrade']],
   async run({ json }) {
+    // An upgrade that cannot start must not cost the daemon that works.
+    await checkAddons();
     const old = await connectIfRunning();
     const runs = (await old?.call('daemon.stop', { handover: caller() })) ?? [];
     await old?.closed;
@@ -54,6 +57,7 @@ export const run = defineCommand({
   summary: 'Run the daemon in the foreground',
   examples: [['agt daemon run', 'for a service manager, or for debugging']],
   async run() {
+    await checkAddons();
     createRequire(import.meta.url)(programPath('daemon'));
     // The daemon ends the process.
     await new Promise(() => {});
