@@ -4,7 +4,7 @@ export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
     globalSetup: 'test/support/readable-copy.ts',
-    exclude: ['test/real/**', 'test/real-agents/**', 'test/upgrade/**', '**/*.slow.test.ts'],
+    exclude: ['test/real/**', 'test/real-agents/**', 'test/install/**', 'test/upgrade/**', '**/*.slow.test.ts'],
     // Tests wait on events, so these only bound a hang. They leave room for a loaded machine.
     testTimeout: 120_000,
     hookTimeout: 60_000,

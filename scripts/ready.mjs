@@ -33,10 +33,12 @@ function run(what, program, ...args) {
   // With Node's own headers at hand, native addons compile without a download.
   const prefix = dirname(dirname(process.execPath));
   const headers = existsSync(join(prefix, 'include/node/node.h')) ? { npm_config_nodedir: prefix } : {};
+  // npm 11 exports the `allow-scripts` of a user's .npmrc to this script, and then refuses it in a project.
+  const { npm_config_allow_scripts: _, ...inherited } = process.env;
   const { status } = spawnSync(program, args, {
     cwd: root,
     stdio: ['ignore', 2, 2],
-    env: { JOBS: 'max', ...process.env, ...headers },
+    env: { JOBS: 'max', ...inherited, ...headers },
   });
   if (status === 0) return;
   console.error(
@@ -67,7 +69,11 @@ if (!isInstalled()) {
   const command = modified('node_modules') ? ['install', '--no-save'] : ['ci'];
   run('installing; compiling SQLite can take a few minutes', 'npm', ...command, '--include=dev', '--loglevel=error');
 }
-if (!addonsLoad()) run('compiling SQLite for this Node', 'npm', 'rebuild', 'better-sqlite3', '--loglevel=error');
+if (!addonsLoad()) {
+  // `npm rebuild` would do nothing under `ignore-scripts`, and still succeed.
+  const sqlite = join(root, 'node_modules/better-sqlite3');
+  run('compiling SQLite for this Node', 'npm', 'run', 'install', `--prefix=${sqlite}`, '--loglevel=error');
+}
 
 const built = Math.min(...['agt', 'daemon', 'pty-host'].map((name) => modified(`dist/${name}.js`)));
 if (built < Math.max(...sources.map(newest))) run('building', process.execPath, 'scripts/build.mjs');
