@@ -57,6 +57,16 @@ const loadOnFirstCall = {
   },
 };
 
+/** `import text from './file.mjs?raw'` gives a script's text, which would otherwise be bundled as code. */
+const rawText = {
+  name: 'raw-text',
+  setup(build) {
+    build.onLoad({ filter: /\.mjs$/ }, ({ path, suffix }) =>
+      suffix === '?raw' ? { contents: readFileSync(path), loader: 'text' } : undefined,
+    );
+  },
+};
+
 /** Whoever starts a program during a build gets a whole file, old or new. */
 function replace(name, content, mode) {
   writeFileSync(join(dist, `${name}.new`), content, { mode });
@@ -74,7 +84,7 @@ async function buildProgram([name, entry]) {
     target: 'node20',
     mainFields: ['module', 'main'],
     external,
-    plugins: [loadOnFirstCall],
+    plugins: [loadOnFirstCall, rawText],
     minifyWhitespace: true,
     lineLimit: 200,
     legalComments: 'none',

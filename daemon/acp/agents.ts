@@ -7,7 +7,8 @@ import { requireProgram } from '../../system/programs.ts';
 import { namesAgent } from '../config/agents.ts';
 import type { Config } from '../config/schema.ts';
 import type { ModelFacts } from '../runs/setup.ts';
-import { type AgentRow, catalog, unknownAgent } from './catalog.ts';
+import { catalog, unknownAgent } from './catalog/index.ts';
+import type { AgentRow } from './catalog/row.ts';
 
 export interface OutsideAgent extends ModelFacts {
   name: string;

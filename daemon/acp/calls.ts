@@ -6,6 +6,7 @@ import type { Effect } from '../../protocol/shapes/entry.ts';
 import { isWithin } from '../../system/paths.ts';
 import type { Action } from '../core/action.ts';
 import { unifiedDiff } from '../tools/files/diff.ts';
+import { fieldsOf } from './settings.ts';
 
 /** All its updates so far, each laid over the last. */
 export type Reported = ToolCallUpdate & { output: string };
@@ -19,9 +20,6 @@ const effects: Partial<Record<ToolKind, Effect>> = {
   delete: 'edit',
   move: 'edit',
 };
-
-const fieldsOf = (value: unknown): Record<string, unknown> =>
-  typeof value === 'object' && value !== null ? { ...value } : {};
 
 export function merge(known: Reported | undefined, update: ToolCallUpdate): Reported {
   const given = Object.entries(update).filter(

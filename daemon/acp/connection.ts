@@ -13,10 +13,12 @@ const AUTH_REQUIRED = -32000;
 const MAX_STRAY_LINES = 1000;
 const MAX_ERROR = 600;
 
+const needsSignIn = (error: unknown) => error instanceof acp.RequestError && error.code === AUTH_REQUIRED;
+
 export interface Listener {
   update(update: acp.SessionUpdate): Promise<void>;
   /** Whether the call may go ahead. */
-  permit(call: acp.ToolCallUpdate): Promise<boolean>;
+  permit(call: acp.ToolCallUpdate, options?: { byHook: boolean }): Promise<boolean>;
 }
 
 export interface Opening {
@@ -39,7 +41,7 @@ export class Connection {
 
   constructor(
     private readonly agent: OutsideAgent,
-    private readonly process: AgentProcess,
+    readonly process: AgentProcess,
   ) {
     this.#connection = acp
       .client({ name: 'agt' })
@@ -57,7 +59,8 @@ export class Connection {
   /** Returns whether the earlier session goes on. */
   async open({ earlier, mode, effort, ...place }: Opening): Promise<boolean> {
     const { agent } = this.#connection;
-    const { row, settings, model } = this.agent;
+    const { model } = this.agent;
+    const { meta, signIn } = this.process.setUp;
     const hello: acp.InitializeRequest = {
       protocolVersion: acp.PROTOCOL_VERSION,
       clientInfo: { name: 'agt', version },
@@ -65,9 +68,15 @@ export class Connection {
     };
     this.capabilities = (await this.#explained(agent.request('initialize', hello))).agentCapabilities ?? {};
     const { sessionCapabilities, loadSession } = this.capabilities;
-    const params: acp.NewSessionRequest = { ...place, _meta: row.meta?.({ shell: !settings.terminals }) };
+    const params: acp.NewSessionRequest = { ...place, _meta: meta };
     if (!sessionCapabilities?.additionalDirectories) params.additionalDirectories = undefined;
 
+    const signedIn = <T>(request: () => Promise<T>) =>
+      request().catch(async (error) => {
+        if (!signIn || !needsSignIn(error)) throw error;
+        await agent.request('authenticate', signIn());
+        return request();
+      });
     const resume = async (sessionId: string) => {
       const request = { ...params, sessionId };
       const { configOptions } = sessionCapabilities?.resume
@@ -76,8 +85,9 @@ export class Connection {
       return { sessionId, configOptions };
     };
     const canResume = sessionCapabilities?.resume || loadSession;
-    const resumed = earlier && canResume ? await resume(earlier).catch(() => undefined) : undefined;
-    const { sessionId, configOptions } = resumed ?? (await this.#explained(agent.request('session/new', params)));
+    const resumed = earlier && canResume ? await signedIn(() => resume(earlier)).catch(() => undefined) : undefined;
+    const { sessionId, configOptions } =
+      resumed ?? (await this.#explained(signedIn(() => agent.request('session/new', params))));
     this.session = sessionId;
 
     if (mode) await this.#explained(agent.request('session/set_mode', { sessionId, modeId: mode }));
@@ -135,7 +145,7 @@ export class Connection {
     } catch (error) {
       const data = error instanceof acp.RequestError && error.data ? ` ${JSON.stringify(error.data)}` : '';
       const said = visibleLine(messageOf(error) + data).slice(0, MAX_ERROR);
-      if (error instanceof acp.RequestError && error.code === AUTH_REQUIRED) {
+      if (needsSignIn(error)) {
         throw new AgtError(
           `${id} is not signed in (${said}). ${row.login ? `Run \`${row.login}\`` : 'Sign in to it'}, and then \`agt resume\`.`,
         );

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { ToolCallUpdate } from '@agentclientprotocol/sdk/unstable';
 import { AgtError, messageOf } from '../../base/errors.ts';
 import type { EntryOf } from '../../protocol/shapes/entry.ts';
@@ -20,6 +21,8 @@ interface Observed {
   timer?: NodeJS.Timeout;
   /** Ends its claim on what changes in the workspace. */
   release?: () => Promise<void>;
+  /** What it was let do, if its hook has asked already. */
+  hooked?: Action;
   /** Withdraws its request. */
   over: AbortController;
 }
@@ -51,7 +54,7 @@ export class Observer {
     else call.timer = setTimeout(() => begin().catch(this.setting.fail), SETTLE_MS);
   }
 
-  async permit(request: ToolCallUpdate): Promise<boolean> {
+  async permit(request: ToolCallUpdate, byHook = false): Promise<boolean> {
     // agt's own tools are judged when they run.
     const call = this.#learn({ ...request, status: undefined });
     if (!call) return !this.#ended.has(request.toolCallId);
@@ -61,11 +64,13 @@ export class Observer {
       path: scope.env.PATH ?? '',
       sandboxed: this.setting.sandboxed,
     };
-    const toolCall = this.#toolCall(call);
-    // While it waits for a person it changes nothing, and they may.
+    // Drop the claim during an approval, so that the person's edits stay theirs.
     await call.release?.();
+    if (call.hooked && !isDeepStrictEqual(call.hooked, await actionOf(call.reported, where))) this.#supersede(call);
+    const toolCall = this.#toolCall(call);
     try {
       const permit = await this.services.policy.authorize(toolCall, () => actionOf(call.reported, where));
+      if (byHook) call.hooked = permit?.action;
       if (permit?.entry) this.services.conversations.append(id, [permit.entry]);
       await this.#claim(call, permit?.action);
       return !toolCall.stopped.aborted;
@@ -101,6 +106,15 @@ export class Observer {
     if (known?.entry || !callsAgt(reported, this.setting.agtTools)) return call;
     if (reported.status === 'completed' || reported.status === 'failed') this.#calls.delete(toolCallId);
     return undefined;
+  }
+
+  /** A hook is not told a command's directory. An answer that was given without it does not cover a request that names one. */
+  #supersede(call: Observed): void {
+    const { id, name, effect } = this.#toolCall(call);
+    const text = 'Not run yet: the agent asks again, with more detail.';
+    this.steps.endCall(id, { type: 'tool_result', call: id, name, effect, error: false, text });
+    call.entry = undefined;
+    call.hooked = undefined;
   }
 
   /** Stores the call, as it now stands. */

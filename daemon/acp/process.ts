@@ -1,24 +1,28 @@
 import { once } from 'node:events';
-import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import type { Readable, Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Environment } from '../../base/environment.ts';
-import { UsageError } from '../../base/errors.ts';
+import { attempt, messageOf, UsageError } from '../../base/errors.ts';
 import { visibleLine } from '../../base/visible.ts';
 import { TERMINAL_MARKER } from '../../protocol/host.ts';
 import { type Mode, onlyReads } from '../../protocol/modes.ts';
-import { expandHome, homeOf } from '../../system/home.ts';
-import { followLinks } from '../../system/links.ts';
 import { endProcesses } from '../../system/sessions.ts';
 import { spawnTethered } from '../../system/tethered.ts';
 import { expand } from '../config/variables.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
 import type { RunServices } from '../runs/services.ts';
-import { privateTmp, shownWorkspace } from '../sandbox/locate.ts';
-import { type Mount, tryLstat } from '../sandbox/mounts.ts';
+import { shownWorkspace } from '../sandbox/locate.ts';
+import { tryLstat } from '../sandbox/mounts.ts';
 import type { OutsideAgent } from './agents.ts';
-import { catalog } from './catalog.ts';
+import { catalog } from './catalog/index.ts';
+import type { AgentSetUp } from './catalog/row.ts';
+import { agentDirectory, givenDirectory } from './directories.ts';
+import { hookCommand } from './hook.ts';
+import { SharedLogin } from './login.ts';
+import { rulesToGive } from './rules.ts';
+import { type PrivateState, privateState } from './state.ts';
 
 /** Enough to say why it ended. */
 const KEPT_STDERR = 600;
@@ -28,6 +32,10 @@ const GRACE_MS = 1000;
 export interface AgentProcess {
   input: Writable;
   output: Readable;
+  setUp: AgentSetUp;
+  env: Environment;
+  /** Those that it shares with the person from a sandbox. */
+  logins: SharedLogin[];
   /** Resolves with a few words on how it ended. */
   exited: Promise<string>;
   /** Ends it and all that it started. */
@@ -36,17 +44,15 @@ export interface AgentProcess {
 
 export const isConfined = (mode: Mode): boolean => mode === 'auto' || onlyReads(mode);
 
-/** What is private to a conversation's agent. It is deleted with the conversation. */
-export const agentDirectory = (conversation: string): string => join(dirname(privateTmp(conversation)), 'agent');
-
 /** Its connections out of the sandbox are told from those of terminals by this. No terminal can have the name. */
 export const proxyKey = (conversation: string): string => `${conversation}:(agent)`;
 
 export async function startAgent(
-  { sandbox, terminals }: RunServices,
+  services: RunServices,
   run: ActiveRun<OutsideAgent>,
   mode: Mode,
 ): Promise<AgentProcess> {
+  const { sandbox, terminals } = services;
   const { scope, id } = run;
   const { model: agent } = run.setup;
   const marker = agentDirectory(id);
@@ -55,22 +61,35 @@ export async function startAgent(
   mkdirSync(marker, { recursive: true, mode: 0o700 });
 
   const cwd = shownWorkspace(scope.conversation);
-  const env = { ...environmentOf(run), PWD: cwd, [TERMINAL_MARKER]: marker };
-  const confinement = isConfined(mode) && {
-    ...privateState(agent, marker, env),
+  const given = environmentOf(run);
+  const setUp = setUpOf(run, given);
+  const env = { ...given, ...setUp.env, PWD: cwd, [TERMINAL_MARKER]: marker };
+  scope.redact.learn(setUp.env ?? {});
+  const state = isConfined(mode) ? privateState(scope, agent.row.state, env) : undefined;
+  const confinement = state && {
+    env: state.env,
+    mounts: state.mounts,
     readOnly: onlyReads(mode),
     terminal: proxyKey(id),
+    readable: [givenDirectory(id)],
     writable: [marker],
   };
   const launch = await sandbox.confine(
     scope,
-    { argv: [...agent.argv, ...fileOption(agent, marker)], env, cwd },
+    { argv: [...agent.argv, ...(setUp.args ?? [])], env, cwd },
     { sandboxed: Boolean(confinement), ...confinement },
   );
   run.stopped.throwIfAborted();
 
+  const logins = shareLogins(services, run, state?.logins ?? []);
+  const closeLogins = () => {
+    for (const login of logins) login.close();
+  };
   const child = spawnTethered(launch.argv, launch.cwd, launch.env);
-  await once(child, 'spawn');
+  await once(child, 'spawn').catch((error) => {
+    closeLogins();
+    throw error;
+  });
   const { pid = -1 } = child;
   const known = terminals.addOutsider(id, pid, marker);
   let stderr = '';
@@ -85,6 +104,9 @@ export async function startAgent(
   return {
     input: child.stdin,
     output: child.stdout,
+    setUp,
+    env,
+    logins,
     exited,
     async end() {
       child.stdin.end();
@@ -92,7 +114,7 @@ export async function startAgent(
       await endProcesses({
         leader: { pid, alive: () => child.exitCode === null && child.signalCode === null },
         marker,
-      });
+      }).finally(closeLogins);
       for (const stream of child.stdio) stream?.destroy();
       known[Symbol.dispose]();
     },
@@ -110,7 +132,6 @@ function environmentOf({ scope, setup: { caller, model: agent } }: ActiveRun<Out
   };
   const own = Object.fromEntries([
     ...Object.entries(caller.env).filter(([variable]) => row.keys.includes(variable)),
-    ...Object.entries(row.env?.({ shell: !settings.terminals }) ?? {}),
     ...Object.entries(settings.env ?? {}).map(([variable, value]) => [variable, expand(value, caller.env, unset)]),
   ]);
   scope.redact.learn(own);
@@ -120,45 +141,24 @@ function environmentOf({ scope, setup: { caller, model: agent } }: ActiveRun<Out
   };
 }
 
-function fileOption({ row, settings }: OutsideAgent, directory: string): string[] {
-  const file = row.file?.({ shell: !settings.terminals });
-  if (!file) return [];
-  const path = join(directory, file.name);
-  // An earlier run may have put a link there.
-  rmSync(path, { force: true, recursive: true });
-  writeFileSync(path, file.text, { flag: 'wx' });
-  return [file.option, path];
-}
-
-/** Moves its state into `directory`, and mounts there the little of the person's that it needs. agt opens none of that. */
-function privateState(
-  { row }: OutsideAgent,
-  directory: string,
-  given: Environment,
-): { env: Environment; mounts: Mount[] } {
-  const env: Environment = {};
-  const mounts: Mount[] = [];
-  for (const { variable, usual, login = [], settings = [] } of row.state) {
-    const [persons, own] = [given[variable] || expandHome(usual, homeOf({ env: given })), join(directory, variable)];
-    makeDirectories(directory, variable);
-    env[variable] = own;
-    for (const name of [...login, ...settings]) {
-      const from = followLinks(join(persons, name));
-      if (!tryLstat(from)) continue;
-      makeDirectories(own, dirname(name));
-      mounts.push({ at: join(own, name), from, access: login.includes(name) ? 'write' : 'read' });
-    }
-  }
-  return { env, mounts };
-}
-
-/** Replaces whatever else is in the way: a link that an earlier run planted would have its target mounted. */
-function makeDirectories(top: string, below: string): void {
-  below.split('/').reduce((parent, name) => {
-    const path = join(parent, name);
-    if (tryLstat(path)?.isDirectory()) return path;
-    rmSync(path, { force: true });
-    mkdirSync(path);
+function setUpOf({ id, scope, setup: { model: agent } }: ActiveRun<OutsideAgent>, env: Environment): AgentSetUp {
+  const directory = givenDirectory(id);
+  mkdirSync(directory, { recursive: true, mode: 0o700 });
+  const file = (name: string, text: string) => {
+    const path = join(directory, name);
+    writeFileSync(path, text);
     return path;
-  }, top);
+  };
+  const wishes = { shell: !agent.settings.terminals, ...rulesToGive(scope), env, hook: hookCommand(id), file };
+  return agent.row.setUp?.(wishes) ?? {};
+}
+
+function shareLogins({ conversations }: RunServices, { id, scope }: ActiveRun, logins: PrivateState['logins']) {
+  let hasWarned = false;
+  const warn = (error: unknown) => {
+    const text = `The agent's login could not be kept in step with yours (${messageOf(error)}). You may have to sign in again.`;
+    if (!hasWarned) attempt(() => conversations.noteForPerson(id, 'sandbox', text, 'warning'));
+    hasWarned = true;
+  };
+  return logins.map(({ login, ...directories }) => new SharedLogin(login, directories, scope.redact, warn));
 }

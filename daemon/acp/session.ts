@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { ToolCallUpdate } from '@agentclientprotocol/sdk/unstable';
 import { waitUnlessAborted } from '../../base/abort.ts';
 import { AgtError } from '../../base/errors.ts';
 import { delayOf } from '../../base/timers.ts';
@@ -9,9 +10,11 @@ import { permissionsOf } from '../core/permissions.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
 import type { RunServices } from '../runs/services.ts';
 import { shownWorkspace } from '../sandbox/locate.ts';
+import type { Attempt } from '../sandbox/proxy.ts';
 import type { OutsideAgent } from './agents.ts';
 import { Connection } from './connection.ts';
-import { isConfined, proxyKey, startAgent } from './process.ts';
+import { serveHook } from './hook.ts';
+import { type AgentProcess, isConfined, proxyKey, startAgent } from './process.ts';
 import { promptOf } from './prompt.ts';
 import { Steps } from './steps.ts';
 import { LentTerminals } from './terminals.ts';
@@ -100,16 +103,24 @@ export class Session {
     const { services, run } = this;
     const { conversation } = run.scope;
     const { row, settings, id } = this.#agent;
-    this.#routeConnections();
-    const connection = new Connection(this.#agent, await startAgent(services, run, this.#mode));
+    const process = await startAgent(services, run, this.#mode);
+    this.#routeConnections(process);
+    const connection = new Connection(this.#agent, process);
     this.#connection = connection;
+    const asks = this.#mode === 'ask' || onlyReads(this.#mode);
+    if (row.isHooked) {
+      // In its asking mode the agent itself asks about each patch, and shows the diff.
+      const permit = async (call: ToolCallUpdate) =>
+        (asks && call.kind === 'edit') || ((await connection.listener?.permit(call, { byHook: true })) ?? false);
+      this.#cleanUps.push(await serveHook(run.id, permit));
+    }
     const earlier = this.#earlier();
     const opening = connection.open({
       cwd: shownWorkspace(conversation),
       additionalDirectories: permissionsOf(conversation).add_dir,
       mcpServers: this.#terminals ? [await this.#terminals.listen()] : [],
       earlier: earlier?.session,
-      mode: row.modes?.[this.#mode === 'ask' || onlyReads(this.#mode) ? 'asking' : 'free'],
+      mode: row.modes?.[asks ? 'asking' : 'free'],
       effort: conversation.effort,
     });
     const seconds = Math.min(START_SECONDS, settings.stall_timeout ?? STALL_SECONDS);
@@ -139,7 +150,7 @@ export class Session {
   }
 
   /** A connection of the agent's belongs to no call, so a request for its host is put down to the message. */
-  #routeConnections(): void {
+  #routeConnections({ env, logins }: AgentProcess): void {
     const { services, run } = this;
     const { scope, stopped, steered } = run;
     const call = {
@@ -152,10 +163,20 @@ export class Session {
       steered,
       resumable: false,
     } as const;
-    const asker = { call, what: this.#agent.id, cwd: shownWorkspace(scope.conversation), ended: this.#closed.signal };
+    const asker = {
+      call,
+      what: this.#agent.id,
+      cwd: shownWorkspace(scope.conversation),
+      ended: this.#closed.signal,
+      together: this.#agent.row.hosts?.(env).map((host) => ({ host, port: 443 })),
+    };
     setMaxListeners(0, asker.ended);
-    this.#cleanUps.push(
-      services.sandbox.route(run.id, proxyKey(run.id), ({ url }) => services.hosts.route(scope, url, asker)),
-    );
+    const admit = async ({ url }: Attempt) => {
+      const began = Date.now();
+      const route = await services.hosts.route(scope, url, asker);
+      for (const login of logins) await login.admit(url.hostname, began, asker.ended);
+      return route;
+    };
+    this.#cleanUps.push(services.sandbox.route(run.id, proxyKey(run.id), admit));
   }
 }

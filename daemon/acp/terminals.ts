@@ -11,7 +11,7 @@ import type { RunServices } from '../runs/services.ts';
 import { shownWorkspace } from '../sandbox/locate.ts';
 import { terminalTools } from '../tools/terminal/index.ts';
 import { Toolbox } from '../tools/toolbox.ts';
-import { agentDirectory } from './process.ts';
+import { agentDirectory } from './directories.ts';
 import type { Steps } from './steps.ts';
 
 const SOCKET = 'terminals.sock';

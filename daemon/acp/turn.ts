@@ -64,9 +64,9 @@ export class Turn {
     const { connection, run } = this;
     connection.listener = {
       update: (update) => this.#order.run(() => this.#update(update)).catch(this.#fail),
-      permit: async (call) => {
+      permit: async (call, options) => {
         await this.#order.run(async () => {});
-        const isPermitted = await this.#observer.permit(call).catch(this.#fail);
+        const isPermitted = await this.#observer.permit(call, options?.byHook).catch(this.#fail);
         // The answer goes first.
         setImmediate(() => this.#cancelIfDue());
         return isPermitted ?? false;

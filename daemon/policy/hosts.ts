@@ -28,6 +28,8 @@ export interface Asker {
   cwd: string;
   /** Aborts when it no longer waits. */
   ended: AbortSignal;
+  /** Public hosts that it needs as a set. A request for one of them is for all that are undecided. */
+  together?: Endpoint[];
 }
 
 /** A host that leads off the public internet is approved as such, or a name could be pointed at one afterwards. */
@@ -39,6 +41,12 @@ interface Destination extends Endpoint {
 const subjectOf = ({ locality, ...endpoint }: Destination) => nameOf(endpoint) + (locality ? ` (${locality})` : '');
 const allowing = (subject: string) => `host ${subject}`;
 const denying = (subject: string) => `not host ${subject}`;
+
+/** The hosts that are asked for along with this one, itself included. */
+function groupOf(destination: Destination, asker: Asker | undefined): Destination[] {
+  const group = asker?.together?.map((endpoint) => ({ ...endpoint, locality: undefined })) ?? [];
+  return group.some((each) => subjectOf(each) === subjectOf(destination)) ? group : [destination];
+}
 
 export class HostRefused extends AgtError {
   constructor(destination: Destination, why: string) {
@@ -74,7 +82,7 @@ export class Hosts {
   }
 
   async #require(scope: Scope, destination: Destination, asker: Asker | undefined): Promise<void> {
-    const key = `${scope.conversation.id} ${subjectOf(destination)}`;
+    const key = `${scope.conversation.id} ${groupOf(destination, asker).map(subjectOf).join()}`;
     for (;;) {
       const standing = this.#standing(scope, destination);
       if (standing === true) return;
@@ -131,14 +139,18 @@ export class Hosts {
     if (this.requests.list(scope.conversation.id).length >= MAX_OPEN_REQUESTS) {
       throw new HostRefused(destination, `${MAX_OPEN_REQUESTS} requests are waiting already`);
     }
-    const request = this.#open(destination, asker);
+    const others = groupOf(destination, asker).filter(
+      (each) => subjectOf(each) !== subject && this.#standing(scope, each) === undefined,
+    );
+    const request = this.#open(destination, others, asker);
     if ((await this.#untilClosed(request, destination, asker)) === 'unwatched') {
       giveUp('default', 'it needs approval, and nobody was watching for a minute');
     }
     this.requests.withdraw(request);
     const { outcome, remark } = store.requests.get(request) ?? {};
     if (outcome !== 'approved' && outcome !== 'denied') return;
-    this.#remember(scope, (outcome === 'approved' ? allowing : denying)(subject));
+    for (const each of [destination, ...others])
+      this.#remember(scope, (outcome === 'approved' ? allowing : denying)(subjectOf(each)));
     if (remark) throw new HostRefused(destination, `the person denied it, and said: ${remark}`);
   }
 
@@ -158,12 +170,14 @@ export class Hosts {
     this.core.store.requests.accept(id, { subject });
   }
 
-  #open(destination: Destination, { call, what, cwd }: Asker): string {
+  #open(destination: Destination, others: Destination[], { call, what, cwd }: Asker): string {
     const { host, port, locality } = destination;
     const project = projectOf(call.scope.conversation);
     const subject = subjectOf(destination);
+    const also = others.map(subjectOf);
+    const andOthers = also.length > 0 ? `, and may also need ${also.join(', ')}` : '';
     // A name that turns out to be local has been asked about once already.
-    const subjects = new Set([subjectOf({ host, port, locality: localityOfName(host) }), subject]);
+    const subjects = new Set([subjectOf({ host, port, locality: localityOfName(host) }), subject, ...also]);
     return this.requests.open(
       call,
       {
@@ -171,11 +185,11 @@ export class Hosts {
           kind: 'approval',
           tool: 'network',
           effect: 'network',
-          input: { host: call.scope.redact(host), port },
+          input: { host: call.scope.redact(host), port, ...(also.length > 0 && { also }) },
           cwd,
         },
-        reason: `${what} connects to ${nameOf(destination)}${locality ? `, which is ${locality}` : ''}`,
-        always: call.scope.redact(`connections to ${subject}, in ${project}`),
+        reason: `${what} connects to ${nameOf(destination)}${locality ? `, which is ${locality}` : ''}${andOthers}`,
+        always: call.scope.redact(`connections to ${[subject, ...also].join(', ')}, in ${project}`),
       },
       {
         ...{ fingerprint: null, durable: false },

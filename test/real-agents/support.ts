@@ -5,7 +5,7 @@ import { streamOf } from '../models/support/streams.ts';
 import { useAgt } from '../support/agt.ts';
 
 export const MODULES = join(process.env.AGENTS ?? '', 'node_modules');
-const KEY = 'agents-key-0123456789abcdef';
+export const KEY = 'agents-key-0123456789abcdef';
 
 const escalated = { sandbox_permissions: 'require_escalated', justification: 'It writes.' };
 
@@ -111,6 +111,7 @@ export async function withRealAgents({ config = '', ...options } = {}) {
   agt.sh('git init -q; git add -A; git -c user.name=t -c user.email=t@example.com commit -qm start');
   agt.env.PATH = [join(MODULES, `opencode-linux-${process.arch}/bin`), join(MODULES, '.bin'), agt.env.PATH].join(':');
   return Object.assign(agt, {
+    server,
     plan: (name, ...calls) => Object.assign(plans, { [name]: calls }),
     lastRequest: (name) =>
       server.requests.findLast(({ url, body }) => url.startsWith(`/${name}`) && body?.tools?.length).raw,

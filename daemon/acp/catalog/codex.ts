@@ -1,0 +1,67 @@
+import { createHash } from 'node:crypto';
+import { join } from 'node:path';
+import type { AuthenticateRequest } from '@agentclientprotocol/sdk/unstable';
+import { parse } from 'smol-toml';
+import type { Environment } from '../../../base/environment.ts';
+import { attempt } from '../../../base/errors.ts';
+import { fieldsOf, readSettings } from '../settings.ts';
+import { type AgentRow, pathOf, type StateDirectory } from './row.ts';
+
+const keys = ['OPENAI_API_KEY', 'CODEX_API_KEY'];
+/** The hook waits for a person, and Codex runs a call whose hook has timed out. */
+const HOOK_SECONDS = 30 * 24 * 3600;
+
+const home: StateDirectory = {
+  variable: 'CODEX_HOME',
+  usual: '~/.codex',
+  private:
+    /^((archived_)?sessions|shell_snapshots|memories.*|worktrees|attachments|generated_images|sqlite|app-server.*|installation_id|version\.json|\.codex-global-state.*|.*-locks)$/,
+  hookFiles: ['hooks.json', 'config.toml'],
+  login: { file: 'auth.json', renewedAt: ['auth.openai.com'] },
+};
+
+/** Codex runs a hook only if the hash of its definition, with sorted keys, is on record. This records it for one process. */
+function trustedHook(command: string) {
+  const group = {
+    hooks: [{ async: false, command, timeout: HOOK_SECONDS, type: 'command' }],
+    matcher: 'Bash|apply_patch',
+  };
+  const definition = JSON.stringify({ event_name: 'pre_tool_use', ...group });
+  const trusted_hash = `sha256:${createHash('sha256').update(definition).digest('hex')}`;
+  return { PreToolUse: [group], state: { '/<session-flags>/config.toml:pre_tool_use:0:0': { trusted_hash } } };
+}
+
+/** The method `api-key` would save the key in auth.json, as the person's login. A gateway is kept in memory. */
+function asGateway(key: string, env: Environment): AuthenticateRequest {
+  const config = readSettings(join(pathOf(home, env), 'config.toml'), parse) ?? {};
+  const provider = fieldsOf(fieldsOf(config.model_providers)[String(config.model_provider)]);
+  const baseUrl = provider.base_url ?? config.openai_base_url ?? (env.OPENAI_BASE_URL || 'https://api.openai.com/v1');
+  const gateway = { baseUrl, providerName: 'OpenAI', headers: { Authorization: `Bearer ${key}` } };
+  return { methodId: 'gateway', _meta: { gateway } };
+}
+
+export const codex: AgentRow = {
+  command: ['codex-acp'],
+  install: 'npm install -g @agentclientprotocol/codex-acp@latest',
+  login: 'codex login',
+  keys,
+  state: [home],
+  hosts: () => ['chatgpt.com', 'api.openai.com', 'auth.openai.com'],
+  modes: { asking: 'read-only', free: 'agent-full-access' },
+  isHooked: true,
+  setUp({ shell, env, hook }) {
+    const key = (env.CODEX_API_KEY || env.OPENAI_API_KEY)?.trim();
+    const persons = fieldsOf(attempt(() => JSON.parse(env.CODEX_CONFIG ?? '')));
+    const config = {
+      ...persons,
+      // A snapshot of its shell would put its key on the disk.
+      features: { ...fieldsOf(persons.features), shell_snapshot: false, ...(!shell && { shell_tool: false }) },
+      ...Object.fromEntries(keys.map((name) => [`shell_environment_policy.set.${name}`, ''])),
+      hooks: trustedHook(hook),
+    };
+    return {
+      env: { NO_BROWSER: '1', CODEX_CONFIG: JSON.stringify(config) },
+      signIn: key ? () => asGateway(key, env) : undefined,
+    };
+  },
+};
