@@ -8,6 +8,8 @@ import { fieldsOf, readSettings } from '../settings.ts';
 import { type AgentRow, pathOf, type StateDirectory } from './row.ts';
 
 const keys = ['OPENAI_API_KEY', 'CODEX_API_KEY'];
+/** The variable in which the adapter hands Codex a gateway's `Authorization`. */
+const GATEWAY_KEY = 'CODEX_ACP_PROVIDER_HEADER_1';
 /** The hook waits for a person, and Codex runs a call whose hook has timed out. */
 const HOOK_SECONDS = 30 * 24 * 3600;
 
@@ -56,7 +58,7 @@ export const codex: AgentRow = {
       ...persons,
       // A snapshot of its shell would put its key on the disk.
       features: { ...fieldsOf(persons.features), shell_snapshot: false, ...(!shell && { shell_tool: false }) },
-      ...Object.fromEntries(keys.map((name) => [`shell_environment_policy.set.${name}`, ''])),
+      ...Object.fromEntries([...keys, GATEWAY_KEY].map((name) => [`shell_environment_policy.set.${name}`, ''])),
       hooks: trustedHook(hook),
     };
     return {
