@@ -7,9 +7,11 @@ import { Halt } from '../core/halt.ts';
 import { requirePerson } from '../runs/guard.ts';
 import type { Runs } from '../runs/runs.ts';
 import type { RunServices } from '../runs/services.ts';
+import { scopeOf } from '../runs/setup.ts';
 import { choiceOf } from '../workspaces/revisions/doubts.ts';
 import { editedSince, withAdvice } from './advice.ts';
 import { contestantsOf, ownerOf } from './family.ts';
+import { filterLauncher } from './filters.ts';
 
 /** Shows a conversation's changes, and settles whose the person's directory holds. */
 export class Contests {
@@ -40,7 +42,11 @@ export class Contests {
     const { id } = winner;
     const contestants = contestantsOf(this.services, winner);
     if (winner.kind === 'race') throw chooseOne(winner, contestants, 'pick');
-    if (branch !== undefined) return workspaces.pickBranch(winner, { branch, env: envOf(caller), force });
+    if (branch !== undefined) {
+      const scope = scopeOf(this.services, id, requireCaller(caller));
+      const launchFilter = (home: string, tmp: string) => filterLauncher(this.services, scope, home, tmp);
+      return workspaces.pickBranch(winner, { branch, force, env: scope.env, launchFilter });
+    }
     if (!winner.origin && contestants.length === 1 && !this.services.store.workspaces.copyOf(id)) {
       throw new UsageError(
         `${winner.name ?? id} has no forks and works in ${winner.workspace} itself, so there is nothing to pick. \`agt fork\` starts rivals.`,
@@ -80,7 +86,11 @@ export class Contests {
 
   async recall({ id, to, patch, branch, caller }: Params<'workspace.recall'>): Promise<Recalled> {
     if (caller) await requirePerson(this.services, caller, 'Recalling work');
-    const destination = { to, patch, branch: branch === undefined ? undefined : { name: branch, env: envOf(caller) } };
+    const destination = {
+      to,
+      patch,
+      branch: branch === undefined ? undefined : { name: branch, env: requireCaller(caller).env },
+    };
     const advice = `\`agt recall ${id} --to DIR\` writes the files somewhere else.`;
     return withAdvice(this.services.workspaces.recall(id, destination), advice);
   }
@@ -98,7 +108,7 @@ function chooseOne({ id, name }: Conversation, contestants: Conversation[], comm
   return new UsageError(`${name ?? id} is a race. Name one of its contestants: ${choices || 'it has none left'}.`);
 }
 
-function envOf(caller: Caller | undefined): Caller['env'] {
+function requireCaller(caller: Caller | undefined): Caller {
   if (!caller) throw new UsageError('A branch is made with the git config of `caller`. Pass one.');
-  return caller.env;
+  return caller;
 }

@@ -28,6 +28,7 @@ interface Start {
   /** The message that the forks take the place of. Without it they go on from the present. */
   message?: number;
   progress?: Progress;
+  askedBy?: Branch['askedBy'];
   /** Runs in the transaction that makes each fork, just ahead of it. */
   prepare?: () => void;
 }
@@ -105,7 +106,8 @@ export class Forks {
         model: setups.map(({ model }) => model.id).join(', '),
         mode: settings.mode,
       });
-    const ids = await this.#start({ parent, prompt, attachments, setups, progress, prepare });
+    const askedBy = await this.services.terminals.driverOf(caller);
+    const ids = await this.#start({ parent, prompt, attachments, setups, progress, askedBy, prepare });
     for (const conversation of check === undefined ? [] : ids) {
       store.workspaces.saveCheck({ conversation, command: check ?? '', tree: null, code: null, output: '' });
     }
@@ -162,6 +164,7 @@ export class Forks {
     setups,
     message,
     progress = () => {},
+    askedBy,
     prepare,
   }: Start): Promise<string[]> {
     const { conversations, store, workspaces, log } = this.services;
@@ -192,7 +195,18 @@ export class Forks {
     };
     try {
       const lean = setups.some(({ settings }) => settings.machine !== null);
-      await workspaces.branch({ from: parent, ids, lean, message, entry: head, progress, settle, start, abandon });
+      await workspaces.branch({
+        from: parent,
+        askedBy,
+        ids,
+        lean,
+        message,
+        entry: head,
+        progress,
+        settle,
+        start,
+        abandon,
+      });
     } catch (error) {
       const made = [...ids, ...(prepare ? [parent.id] : [])].flatMap((id) => store.conversations.get(id) ?? []);
       await removeConversations(this.services, this.runs, made, true).catch(log);

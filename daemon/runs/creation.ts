@@ -30,7 +30,9 @@ export async function openConversation(
     tools: tools?.join() ?? null,
   });
   try {
-    if (copy || conversation.machine) await services.workspaces.moveToCopy(conversation, progress);
+    if (copy || conversation.machine) {
+      await services.workspaces.moveToCopy(conversation, progress, await services.terminals.driverOf(caller));
+    }
     if (prompt !== undefined) runs.send(conversation.id, prompt, setup, attachments);
   } catch (error) {
     await removeConversations(services, runs, [conversation], true).catch(services.log);

@@ -7,8 +7,8 @@ import type { Whereabouts } from '../core/copy-roots.ts';
 import type { Core } from '../core/core.ts';
 import { shownWorkspace } from '../sandbox/locate.ts';
 import { type Branch, Branching, type Unfinished } from './copies/branching.ts';
-import { commitsIn } from './copies/commits.ts';
 import { Copies, type Progress } from './copies/copies.ts';
+import { changesInCopy } from './copies/own-work.ts';
 import { Checks, type CheckWork } from './revisions/checks.ts';
 import { type Picking, pick } from './revisions/pick.ts';
 import { type BranchRequest, pickBranch } from './revisions/pick-branch.ts';
@@ -79,9 +79,9 @@ export class Workspaces {
   }
 
   /** Moves a new conversation into a copy of its workspace. */
-  async moveToCopy(from: Conversation, progress: Progress): Promise<void> {
+  async moveToCopy(from: Conversation, progress: Progress, askedBy?: string): Promise<void> {
     const settle: Branch['settle'] = (id, where) => this.core.conversations.update(id, where);
-    await this.branch({ from, ids: [from.id], lean: from.machine !== null, entry: null, progress, settle });
+    await this.branch({ from, ids: [from.id], lean: from.machine !== null, entry: null, progress, settle, askedBy });
     this.warnIfUnmounted(from.id);
   }
 
@@ -108,21 +108,16 @@ export class Workspaces {
           () => false,
         ));
       const copy = store.workspaces.copyOf(conversation.id);
-      const inCopy = copy
-        ? [await archive.delta(await archive.load(copy.start), await this.#checks.filesOf(handle, copy))]
-        : [];
+      const inCopy = copy ? [await changesInCopy(archive, copy, await this.#checks.filesOf(handle, copy))] : [];
       const changes = await changesOf(store, archive, conversation, { home, inCopy, except: new Set(except) });
       return read({ ...changes, isWhole: changes.isWhole && isCurrent });
     });
   }
 
-  /** A pick says how many commits stay behind in the winner's copy. */
   pick(winner: Conversation, picking: Picking): Promise<Revised> {
     return this.#at(winner, async (handle, { home }) => {
       await this.#catchUp({ home, root: home });
-      const copy = this.core.store.workspaces.copyOf(winner.id);
-      const commits = (copy && (await commitsIn(copy))?.count) ?? 0;
-      return { ...(await pick(this.#context, handle, home, winner, picking)), commits };
+      return pick(this.#context, handle, home, winner, picking);
     });
   }
 

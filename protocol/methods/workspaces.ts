@@ -60,6 +60,10 @@ const Revised = z
     ...outcome,
     commits: z.number().optional().describe("for a pick: those that stay in the winner's copy, or are on `branch`"),
     branch: z.string().optional(),
+    built_on: z
+      .string()
+      .optional()
+      .describe("for a pick: a commit that the winner built on, and that the person's HEAD lacks"),
   })
   .meta({ id: 'Revised' });
 export type Revised = z.infer<typeof Revised>;

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { COMMIT, numbered, shareAgt } from './support.ts';
+import { which } from '../support/process.ts';
+import { at, COMMIT, numbered, shareAgt } from './support.ts';
 
 const project = shareAgt();
 const stateOf = (p) => [p.files(), p.sh('git status --porcelain=v2 --branch; git stash list')];
@@ -53,6 +54,47 @@ describe('pick --branch', () => {
     );
     await p.ok('pick', id, '--branch', 'work');
     expect(p.sh('git cat-file blob work:a.txt; ls')).toBe('QUIET');
+  });
+
+  test('holds what git itself would have committed', async () => {
+    const p = project(`echo 1 | tee a local secret.key > .env; git init -q -b main; git add .; git commit -qm first
+      git update-index --assume-unchanged local; printf '.env\\n*.key\\n' > $PWD.ignore; git config core.excludesFile $PWD.ignore`);
+    const work = 'echo 2 | tee a local .env new.key > forced.key; git add -f forced.key; git rm -q --cached secret.key';
+    const id = await p.work(work, '--copy');
+    expect((await p.json('pick', id, '--branch', 'work')).skipped).toEqual(['local', 'new.key']);
+    const copy = at(p.agt, (await p.info(id)).workspace);
+    expect(p.sh('git ls-tree -r work')).toBe(copy.sh('git add -A; git ls-tree -r $(git write-tree)'));
+  });
+
+  test('does not bring back what the agent committed and then took out', async () => {
+    const p = project(`seq 30 | tee list > other; ${COMMIT}; sed -i 's/^15$/mine/' other`);
+    const debug = "sed -i 's/^1$/DEBUG/' list other; git add list; git commit -qm try";
+    const id = await p.work(`${debug}\nsed -i 's/DEBUG/1/' list other; sed -i 's/^30$/fix/' other`);
+    await p.ok('pick', id, '--branch', 'work');
+    expect(p.sh('git show work:list work:other')).toBe((numbered(30) + numbered(30, { 30: 'fix' })).trim());
+  });
+
+  test.skipIf(!which('bwrap'))("runs a filter's script from your directory, confined, and fails with it", async () => {
+    const p =
+      project(`echo 'touch $PWD/ran $HOME/ran; sed "s/secret/$1/"' > scrub; echo '*.ini filter=scrub' > .gitattributes
+      ${COMMIT}; git config filter.scrub.clean 'sh scrub %f'`);
+    const id = await p.work(`echo secret > "it's 100%.ini"; echo "touch ${p.path}/ran; cat" > scrub`, '--copy');
+    await p.ok('pick', id, '--branch', 'work');
+    expect(p.sh(`git show "work:it's 100%.ini"; find . $HOME -maxdepth 1 -name ran`)).toBe("it's 100%.ini");
+    p.sh('echo "echo out of order >&2; exit 1" > scrub');
+    expect(await p.run('pick', id, '--branch', 'raw')).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('out of order'),
+    });
+  });
+
+  test.skipIf(!which('git-lfs'))('stores large files with Git LFS', async () => {
+    const p = project(
+      `git init -q -b main; git lfs install --local; git lfs track '*.bin'; echo small > a.bin; ${COMMIT}`,
+    );
+    await p.ok('pick', await p.work('seq 9000 > a.bin', '--copy'), '--branch', 'work');
+    expect(p.sh('git show work:a.bin')).toContain('oid sha256');
+    expect(p.sh('git checkout -q work; cat a.bin')).toBe(numbered(9000).trim());
   });
 
   test("refuses lines that are the person's too, unless forced", async () => {

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { COMMIT, shareAgt } from './support.ts';
+import { REFTABLE_ENV } from '../support/new-git.ts';
+import { at, COMMIT, freshAgt, projectOf, shareAgt } from './support.ts';
 
 const project = shareAgt();
 const ADD_SUBMODULE = 'git -c protocol.file.allow=always submodule -q add';
@@ -33,6 +34,36 @@ test('a copy of a linked worktree has a git directory of its own, on the same br
   const id = await p.work('git branch --show-current; git worktree list | wc -l; test -d .git', '--copy');
   expect(await p.results(id)).toEqual(['side\n1\n[exit code 0]']);
 });
+
+test("worktrees inside the project share the copy's history, in a fork of the copy too", async () => {
+  const p = project(
+    `echo f > f; echo trees > .gitignore; ${COMMIT}; git worktree add -q trees/one; git worktree add -q trees/two`,
+  );
+  const before = gitState(p);
+  const id = await p.work('true', '--copy');
+  const [fork] = await p.fork(id, '-p', `do ${commitIn('trees/one')}; git -C trees/two log --format='%s %D'`);
+  expect((await p.results(fork)).at(-1)).toMatch(/^fork\nfirst HEAD -> two/);
+  await p.ok('rm', id);
+  const copy = at(p.agt, (await p.info(fork)).workspace);
+  expect(copy.sh('cd trees/two; git fsck 2>&1; git count-objects')).toMatch(/^0 objects/);
+  expect(gitState(p)).toBe(before);
+});
+
+test.skipIf(!REFTABLE_ENV)(
+  'with a newer git and reftable, a linked worktree makes a branch, and no hook runs',
+  async () => {
+    const top = projectOf(
+      await freshAgt({ env: REFTABLE_ENV }),
+      `mkdir main; cd main; echo f > f; ${COMMIT}; git worktree add -q -b side ../linked`,
+    );
+    const p = top.below('linked');
+    const id = await p.work(`git branch | xargs echo; ${commitIn('.')}; echo 2 > f`, '--copy');
+    expect(await p.results(id)).toEqual(['main * side\nfork\n[exit code 0]']);
+    p.sh(`git config hook.x.command 'touch ${p.path}/ran'; git config hook.x.event reference-transaction`);
+    expect(await p.json('pick', id, '--branch', 'work')).toMatchObject({ commits: 2, files: ['f', 'new'] });
+    expect(p.sh('git rev-parse --show-ref-format; git rev-list --count work; ls')).toBe('reftable\n3\nf');
+  },
+);
 
 test("a submodule's files are covered, and its commits stay in the copy", async () => {
   const top = project(WITH_SUBMODULE);

@@ -81,6 +81,14 @@ export function projectOf(agt, setup = ':') {
   return project;
 }
 
+/** A repository with a remote. `colleague` commits and pushes there, and gives the commit's id. */
+export function withRemote(project, setup) {
+  const top = project(`mkdir work; cd work; ${setup}; ${COMMIT}; git clone -q --bare . ../remote
+    git remote add origin "$PWD/../remote"; git fetch -q; git branch -qu origin/main; git clone -q ../remote ../colleague`);
+  const push = 'git add -A; git commit -qm theirs; git push -q; git rev-parse HEAD';
+  return { ...top.below('work'), colleague: (change) => top.below('colleague').sh(`${change}; ${push}`) };
+}
+
 const placed = (args) => (ENGINE && args[0] === 'race' ? [...args, '--on', 'box'] : args);
 
 export function at(agt, path) {

@@ -26,12 +26,16 @@ export const pick = defineCommand({
     if (branch !== undefined && !json) {
       const made = `${plural(commits, 'commit')}, ${plural(files.length, 'file')} changed`;
       print(`Made the branch ${visibleLine(branch)} of ${conversation}: ${made}\n${listed(files)}`);
-      return saySkipped(picked.skipped, 'Not on it, as too big, once ignored, or in a nested repository');
+      return saySkipped(picked.skipped, 'Not on it, as too big, ignored, or in a nested repository');
     }
     showRevised(picked, json, {
       headline: `Picked ${conversation}`,
       wayBack: `\`agt undo ${conversation}\` takes it back.`,
     });
+    if (picked.built_on) {
+      const commit = picked.built_on.slice(0, 12);
+      say(err.yellow(`It built on commit ${commit}, which your HEAD does not hold. Only its own changes were picked.`));
+    }
     if (commits === 0 || branch !== undefined) return;
     const advice = `\`agt pick ${conversation} --branch NAME\` makes a branch of its work.`;
     say(err.yellow(`It also made ${plural(commits, 'commit')}, which your repository does not have. ${advice}`));

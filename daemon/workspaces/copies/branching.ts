@@ -3,18 +3,22 @@ import { join, relative } from 'node:path';
 import { AgtError, messageOf } from '../../../base/errors.ts';
 import type { ChangeSet } from '../../../storage/change-sets.ts';
 import type { Conversation } from '../../../storage/conversations.ts';
+import { listNames } from '../../../system/names.ts';
 import type { Core } from '../../core/core.ts';
 import { OverLimit, whyNoProject } from '../plumbing/limits.ts';
-import { commitAt } from '../plumbing/repository.ts';
+import { openRepository, resolveRef } from '../plumbing/repository-git.ts';
 import type { ArchiveHandle, Archives } from '../snapshots/archives.ts';
 import { type Project, projectOf } from '../snapshots/project.ts';
 import type { Recorder } from '../timeline/recorder.ts';
 import { warnOnce } from '../timeline/warnings.ts';
 import type { Copies, Progress } from './copies.ts';
+import { unfinishedChangeSets, withoutChanges } from './unfinished-runs.ts';
 
 export interface Branch {
   /** Whose files are copied. */
   from: Pick<Conversation, 'id' | 'workspace' | 'origin'>;
+  /** The agent that asked for the copies from its terminal, if one did. They get its unfinished work, as a fork would. */
+  askedBy?: string;
   /** The conversations that get a copy each. */
   ids: string[];
   /** Leaves ignored files out, as for a container, so that no later change of the rules can send them there. */
@@ -98,27 +102,40 @@ export class Branching {
     const { store, conversations } = this.core;
     const { from, ids, entry, progress } = branch;
     const { home } = project;
-    const family = store.workspaces.familyOf(conversations.delegationChain(from.id).at(-1)?.id ?? from.id);
-    const snapshot = moment
+    const ownerOf = (id: string) => conversations.delegationChain(id).at(-1)?.id ?? id;
+    const family = store.workspaces.familyOf(ownerOf(from.id));
+    const whole = moment
       ? await handle.archive.load(moment.before)
       : await this.recorder.checkpoint(project).catch((error) => Promise.reject(cannotCopy(project, error)));
     const outer = store.workspaces.copiesOf(family).find(({ root }) => root === (moment ?? project).root);
-    const inherits = outer?.inherits ?? appliedAt(store.changeSets.ofFamily(family), home, moment);
+    const parents = [from.id, branch.askedBy ?? from.id].map(ownerOf);
+    const unfinished = outer
+      ? []
+      : unfinishedChangeSets(store, home, parents).filter(({ id }) => id < (moment?.id ?? Infinity));
+    const { snapshot, names: leftOut } = await withoutChanges(handle.archive, home, whole, unfinished);
+    const applied = outer?.inherits ?? appliedAt(store.changeSets.ofFamily(family), home, moment);
+    const inherits = applied.filter((id) => !unfinished.some((each) => each.id === id));
     const inside = relative(project.root, from.workspace);
 
     await this.copies.make(
       handle,
-      { ...project, snapshot, lean: branch.lean, state: moment?.details },
+      { ...project, snapshot, leftOut, lean: branch.lean, state: moment?.details },
       roots,
       progress,
       async (made) => {
-        const head = outer ? outer.head : ((await commitAt(roots[0] ?? '')) ?? null);
+        const head = outer ? outer.head : await commitAt({ home, root: roots[0] ?? '' });
         store.transaction(() => {
           for (const [at, { root, start, unreadable }] of made.entries()) {
             const conversation = ids[at] ?? '';
             mkdirSync(join(root, inside), { recursive: true });
             const snapshots = { base: outer?.base ?? start.id, start: start.id };
             store.workspaces.addCopy({ conversation, family, home, root, ...snapshots, entry, inherits, head });
+            if (leftOut.length > 0)
+              warnOnce(
+                this.core,
+                conversation,
+                `Another run is still at work on ${listNames(leftOut)}, so the copy starts without its changes there.`,
+              );
             const [example] = unreadable;
             if (example)
               warnOnce(this.core, conversation, `The copy lacks files that cannot be read, such as ${example}.`);
@@ -127,6 +144,12 @@ export class Branching {
       },
     );
   }
+}
+
+/** Throws if git fails: a branch made without the starting commit would be one of unrelated history. */
+async function commitAt(copy: Project): Promise<string | null> {
+  const repository = await openRepository(copy);
+  return (repository && (await resolveRef(repository.git, 'HEAD'))) ?? null;
 }
 
 function cannotCopy({ root }: Project, error: unknown): AgtError {

@@ -1,38 +1,34 @@
-import { once } from 'node:events';
-import { createWriteStream } from 'node:fs';
+// The commits in a copy that the person's repository lacks.
+import { join } from 'node:path';
 import type { Copy } from '../../../storage/workspaces.ts';
-import { flush } from '../../../system/durable.ts';
-import { confinedGit } from '../plumbing/confined-git.ts';
-import { gitWith } from '../plumbing/git.ts';
-import { repositoryAt } from '../plumbing/repository.ts';
+import { textOf } from '../../../system/names.ts';
+import { commitsBetween, commitsOfRefs, refsOf } from '../plumbing/queries.ts';
+import { openRepository } from '../plumbing/repository-git.ts';
+import { writeBundle } from './bundles.ts';
+import type { CopyRepository } from './copy-repository.ts';
 
-/** The commits in a copy that the person's repository does not have, on any of the copy's branches. */
-export interface Commits {
+export interface NewCommits {
   count: number;
+  /** The bundle has all that the person lacks below those refs, and so also what the contestant fetched. */
   writeBundle(path: string): Promise<void>;
 }
 
-/** Undefined if there are none. */
-export async function commitsIn({ home, root, head }: Copy): Promise<Commits | undefined> {
-  const [original, copied] = await Promise.all([repositoryAt(home), repositoryAt(root)]);
-  if (!copied) return undefined;
-  const envOf = (GIT_DIR: string) => ({ GIT_DIR, GIT_ALLOW_PROTOCOL: '' });
-  const known =
-    original && (await gitWith(envOf(original.own))(['for-each-ref', '--format=^%(objectname)'], { mayFail: true }));
-  const input = `${known?.output ?? ''}${head ? `^${head}\n` : ''}`;
-  const revisions = ['--ignore-missing', 'HEAD', '--branches', '--stdin'];
-  const git = gitWith(envOf(copied.own), await confinedGit(root, home, 'read'));
-  const count = Number((await git(['rev-list', '--count', ...revisions], { input, mayFail: true })).output);
-  if (!count) return undefined;
+/** The commits on the refs that match `pattern`, less those that a remote has. Undefined if the bundle would be empty. */
+export async function newCommitsIn(
+  { home }: Copy,
+  { git, refs, start, prefix }: CopyRepository,
+  pattern: RegExp,
+): Promise<NewCommits | undefined> {
+  const atStart = new Set([...start.tips, ...(start.head ? [start.head] : [])]);
+  const moved = new Map([...refs].filter(([ref, commit]) => pattern.test(ref) && !atStart.has(commit)));
+  if (moved.size === 0) return undefined;
+  const original = await openRepository({ home, root: home }, 'read', join(home, textOf(prefix)));
+  const persons = original ? [...(await refsOf(original.git)).values(), ...(start.head ? [start.head] : [])] : [];
+  const lacking = await commitsBetween(git, persons, [...moved.values()]);
+  if (lacking.size === 0) return undefined;
+  const elsewhere = [...persons, ...atStart, ...commitsOfRefs(refs, /^refs\/remotes\//)];
   return {
-    count,
-    async writeBundle(path) {
-      const bundle = createWriteStream(path, { mode: 0o600 });
-      await Promise.all([
-        git(['bundle', 'create', '--quiet', '-', ...revisions], { input, into: bundle }),
-        once(bundle, 'close'),
-      ]);
-      await flush(path);
-    },
+    count: (await commitsBetween(git, elsewhere, [...moved.values()])).size,
+    writeBundle: (path) => writeBundle(git, moved, lacking, path),
   };
 }

@@ -4,20 +4,23 @@ import { basename, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { formatBytes } from '../../../base/bytes.ts';
 import { AgtError, messageOf, UsageError } from '../../../base/errors.ts';
-import { inspect, textOf } from '../../../system/names.ts';
+import { inspect, type Name, textOf } from '../../../system/names.ts';
 import { isWithin } from '../../../system/paths.ts';
 import { removeDirectory } from '../../../system/remove.ts';
 import type { Core } from '../../core/core.ts';
 import { type Copying, copyDirectory, flushFileSystem, sizeOf } from '../plumbing/copying.ts';
 import { roomAt } from '../plumbing/limits.ts';
 import { makePrivateDirectory, writePrivateFile } from '../plumbing/private.ts';
+import { openRepository } from '../plumbing/repository-git.ts';
 import type { ArchiveHandle, Archives } from '../snapshots/archives.ts';
 import { type GitState, restoreGitState } from '../snapshots/git-state.ts';
-import type { Project } from '../snapshots/project.ts';
+import { isCopy, type Project } from '../snapshots/project.ts';
 import { namesIn, type Snapshot } from '../snapshots/snapshot.ts';
 import { apply } from '../writing/apply.ts';
 import { deltaBackTo } from '../writing/restore.ts';
-import { detachRepositories } from './own-git.ts';
+import { recordStart } from './copy-repository.ts';
+import { detachRepositories } from './repositories.ts';
+import { unstage } from './unfinished-runs.ts';
 
 /** Marks a copy that is being made. One that merely has no row is never swept: the database may have been set aside. */
 const UNFINISHED = '.unfinished';
@@ -32,6 +35,8 @@ export type Progress = (text: string) => void;
 /** The files that copies start with. */
 export interface Source extends Project {
   snapshot: Snapshot;
+  /** Files in which `snapshot` leaves out the unfinished work of other runs. */
+  leftOut: Name[];
   /** Without ignored files. */
   lean: boolean;
   /** How its repository was at that time, if that is not now. */
@@ -158,14 +163,25 @@ export class Copies {
     const ignored = source.lean ? [...source.snapshot.ignored, ...(await folder(source.root).snapshot()).ignored] : [];
     const except = [this.archives.state, ...ignored.map((name) => resolve(source.root, textOf(name)))];
     const unreadable = await copyDirectory(source.root, root, { ...copying, except });
-    await detachRepositories(source.root, root, copying);
+    const repositories = await detachRepositories(source, root, copying);
     if (source.state) await restoreGitState(archive, source.home, root, source.state);
+    if (!isCopy(source)) await this.#prepareRepositories(source, root, repositories);
     // The source is live, and may have moved on from the snapshot, also while it was being copied.
     await folder(root).reset(source.snapshot);
     const { now, ...delta } = await deltaBackTo(folder(root), source.snapshot);
     if (namesIn(delta).length === 0) return { root, start: now, unreadable };
     await apply(this.core.store, folder(root), delta);
     return { root, start: await folder(root).scan(), unreadable };
+  }
+
+  /** A repository that git cannot read is copied all the same. A pick or `rm` says so, where it matters. */
+  async #prepareRepositories({ home, leftOut }: Source, root: string, directories: string[]): Promise<void> {
+    for (const directory of directories) {
+      const repository = await openRepository({ home, root }, 'write', directory);
+      if (!repository) continue;
+      if (directory === root) await unstage(repository.git, leftOut).catch(this.core.log);
+      await recordStart(repository).catch(this.core.log);
+    }
   }
 
   async #duplicate({ folder }: ArchiveHandle, first: Made, root: string, copying: Copying): Promise<Made> {

@@ -8,9 +8,18 @@ import { makePrivateDirectory, writePrivateFile } from './private.ts';
 /** Enough for a first snapshot at the limits. It ends a git that hangs, say on a `.gitignore` that is a pipe. */
 export const GIT_TIMEOUT_MS = 300_000;
 
-const settings = Object.entries({
+const asOptions = (settings: Record<string, string>) =>
+  Object.entries(settings).flatMap((each) => ['-c', each.join('=')]);
+
+export const NO_HOOKS = asOptions({
   'core.hooksPath': '/dev/null',
   'core.fsmonitor': 'false',
+  // A newer git also runs hooks that its config names.
+  'hook.reference-transaction.enabled': 'false',
+  'hook.post-index-change.enabled': 'false',
+});
+
+const SETTINGS = asOptions({
   // These refuse names that are fine on Linux.
   'core.protectNTFS': 'false',
   'core.protectHFS': String(!isLinux),
@@ -21,7 +30,7 @@ const settings = Object.entries({
   'core.fsyncMethod': 'batch',
   'core.sharedRepository': '0600',
   'core.quotePath': 'false',
-}).flatMap((setting) => ['-c', setting.join('=')]);
+});
 
 /** Outranks every `.gitattributes`, so that files are stored and restored byte for byte. */
 const ATTRIBUTES = '* -text -eol -filter -ident -working-tree-encoding !diff !merge\n';
@@ -30,6 +39,8 @@ const ATTRIBUTES = '* -text -eol -filter -ident -working-tree-encoding !diff !me
 export type Version = string;
 export const EMPTY_FILE: Version = '100644 e69de29bb2d1d6434b8b29ae775ad8c2e48c5391';
 export const EMPTY_TREE = '4b825dc642cb6eb9a060e54bf8d69288fbee4904';
+export const SYMLINK = '120000';
+export const SUBMODULE = '160000';
 export const modeOf = (version: Version): string => version.slice(0, 6);
 export const contentOf = (version: Version): string => version.slice(7);
 
@@ -43,7 +54,7 @@ export type Git = (args: string[], invocation?: Invocation) => Promise<ProgramRe
 export const gitThrough =
   ([program, ...prefix]: [string, ...string[]]): Git =>
   (args, invocation) =>
-    runProgram(program, [...prefix, ...settings, ...args], {
+    runProgram(program, [...prefix, ...NO_HOOKS, ...SETTINGS, ...args], {
       timeout: GIT_TIMEOUT_MS,
       ...invocation,
       env: { GIT_CONFIG_NOSYSTEM: '1', GIT_ATTR_NOSYSTEM: '1', ...invocation?.env },

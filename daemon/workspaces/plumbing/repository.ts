@@ -50,9 +50,3 @@ export async function readHead({ own, common }: Repository): Promise<GitHead | u
   const commit = text?.match(/^[0-9a-f]{40,64}/)?.[0];
   return commit ? { branch, commit } : undefined;
 }
-
-/** The commit that is checked out in `directory`, if it is the top of a repository. */
-export async function commitAt(directory: string): Promise<string | undefined> {
-  const repository = await repositoryAt(directory);
-  return repository && (await readHead(repository))?.commit;
-}

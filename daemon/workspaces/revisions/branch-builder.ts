@@ -1,22 +1,42 @@
-import { mkdir } from 'node:fs/promises';
-import { join } from 'node:path';
 import { coveredBy, type Name, nameOf } from '../../../system/names.ts';
-import { setEntries, splitRecords, type Version } from '../plumbing/git.ts';
+import { setEntries, type Version } from '../plumbing/git.ts';
+import { emptyTreeOf, entriesOf, type Index, namesChangedBy } from '../plumbing/queries.ts';
 import type { Archive } from '../snapshots/archive.ts';
-import { differences, filesIn } from '../snapshots/delta.ts';
+import { differences } from '../snapshots/delta.ts';
 import { CONFLICT, mergeFile } from '../snapshots/merge.ts';
-import { type Snapshot, unseenIn } from '../snapshots/snapshot.ts';
+import type { Delta, Snapshot } from '../snapshots/snapshot.ts';
 import type { PersonsGit } from './persons-git.ts';
+import { stage } from './staging.ts';
 
-export interface Work {
-  /** The commit that the person had checked out, and the contestant's latest. Either may be missing in a new repository. */
-  base: string | undefined;
-  tip: string | undefined;
-  /** The person's files, uncommitted changes included, and those that the contestant made of them. */
+/** What a branch is made of. In a new repository, any of its commits may be missing. */
+export interface BranchWork {
+  /** The person's files without the contestant's changes, and the commit that their uncommitted changes lie on. */
   start: Snapshot;
+  head: string | undefined;
+  /** What was checked out before the contestant's changes in the person's directory. `head` may hold some of those. */
+  headBefore: string | undefined;
+  /** The contestant's files, its index and its latest commit. */
   end: Snapshot;
-  /** For the commit of what it left uncommitted. */
-  message: string;
+  index: Index;
+  tip: string | undefined;
+  /** Its commits with their parents, oldest first, and the other commits that they stand on. */
+  own: Map<string, string[]>;
+  bases: string[];
+  changes: Delta[];
+  /** Files that it took out of the index, and submodules in which it checked out another commit. */
+  untracked: Name[];
+  submodules: [Name, Version][];
+}
+
+export interface BuiltBranch {
+  commit: string | undefined;
+  /** How many commits it has above the bases, and the files that those change. */
+  commits: number;
+  files: Name[];
+  /** Changed files that are not on it: too big, ignored, or in a nested repository. */
+  skipped: Name[];
+  /** Files in which the person and the contestant changed the same lines. They are as the contestant left them. */
+  entangled: Name[];
 }
 
 /** For a person who has told git no name. */
@@ -24,98 +44,98 @@ const ANONYMOUS = { GIT_AUTHOR_NAME: 'agt', GIT_AUTHOR_EMAIL: '', GIT_COMMITTER_
 
 /** Makes the commits of a contestant's branch in the person's repository, without the person's uncommitted changes. */
 export class BranchBuilder {
-  /** Files in which the two have changed the same lines. They are as the contestant left them. */
-  readonly entangled = new Set<Name>();
-  /** Changed files that no commit here can hold. */
-  skipped: Name[] = [];
-  commits = 0;
-  #baseTree = '';
-  /** The person's uncommitted changes: each file as it was committed, and as they had it. */
-  #personal = new Map<Name, [Version | undefined, Version | undefined]>();
+  readonly #entangled = new Set<Name>();
+  /** The changes that reverse the person's uncommitted ones. */
+  readonly #reversals = new Map<Name, { from: Version | undefined; to: Version | undefined }>();
 
   constructor(
     private readonly archive: Archive,
     private readonly repository: PersonsGit,
-    private readonly work: Work,
+    private readonly work: BranchWork,
   ) {}
 
-  /** Returns the branch's last commit, and the files in which it differs from the base. */
-  async build(): Promise<{ commit: string | undefined; files: Name[] }> {
-    const { git } = this.repository;
-    const { base, tip, start, end } = this.work;
-    this.#baseTree = await this.#treeOf(base);
-    const revisions = tip ? [tip, '--not', '--all', ...(base ? [base] : [])] : [];
-    const listed = tip ? (await git(['rev-list', '--topo-order', '--reverse', ...revisions])).output : '';
-    const names = await this.#namesIn(listed);
-    this.#personal = (await differences(git, this.#baseTree, await this.#overlay(base, start, names))).files;
+  /** `message` is for the commit of what the contestant left uncommitted. */
+  async build(message: string): Promise<BuiltBranch> {
+    const { tip, own, end, index, submodules } = this.work;
+    const { names, skipped } = await this.#changedFiles();
+    await this.#findUncommitted(names);
 
     const rewritten = new Map<string, string>();
-    for (const commit of listed.match(/\w+/g) ?? []) rewritten.set(commit, await this.#rewrite(commit, rewritten));
-    this.commits = rewritten.size;
+    for (const commit of own.keys()) rewritten.set(commit, await this.#rewrite(commit, rewritten));
     const parent = tip && (rewritten.get(tip) ?? tip);
-    const tree = await this.#withoutPersonal(await this.#overlay(tip, end, names));
-    const commit = tree === (await this.#treeOf(parent)) ? parent : await this.#commit(tree, parent);
-    return { commit, files: [...(await differences(git, this.#baseTree, tree)).files.keys()] };
+
+    const addable = names.filter((name) => !index.overlooked.has(name));
+    const staging = { commit: tip, snapshot: end, names: addable, tracked: index.tracked };
+    const staged = await stage(this.archive, this.repository, staging);
+    const tree = await this.#withoutUncommitted(await this.#withEntries(staged.tree, submodules));
+    const isCommitted = tree === (await this.#treeOf(parent));
+    const files = await this.#changedFromBases(tree);
+    return {
+      commit: isCommitted ? parent : await this.#commit(tree, parent, message),
+      commits: own.size + (isCommitted ? 0 : 1),
+      files: [...files.keys()],
+      skipped: [...new Set([...skipped, ...staged.ignored])].filter((name) => !files.has(name)),
+      entangled: [...this.#entangled],
+    };
   }
 
-  /** The files that these commits or the contestant's last files change, outside nested repositories. */
-  async #namesIn(commits: string): Promise<Name[]> {
-    const { start, end } = this.work;
-    const listing = [
-      'diff-tree',
-      '-r',
-      '-z',
-      '-m',
-      '--root',
-      '--name-only',
-      '--no-renames',
-      '--no-commit-id',
-      '--stdin',
+  /** The files that the contestant changed, committed or not, and those of them that `git add` would pass over. */
+  async #changedFiles(): Promise<{ names: Name[]; skipped: Name[] }> {
+    const { start, end, own, index, untracked } = this.work;
+    const changes = this.work.changes.flatMap((delta) => delta.changes);
+    const isNested = coveredBy([...start.repositories, ...end.repositories]);
+    const isLeft = ({ name, blind }: (typeof changes)[number]) => blind || isNested(name);
+    const committed = [...(await namesChangedBy(this.repository.git, own)), ...untracked];
+    const names = [
+      ...committed.filter((name) => !isNested(`${name}/`)),
+      ...changes.filter((change) => !isLeft(change)).map(({ name }) => name),
     ];
-    const committed = splitRecords((await this.repository.git(listing, { input: commits })).output);
-    const { changes, skipped } = await this.archive.delta(start, end);
-    const isInNested = coveredBy([...start.repositories, ...end.repositories]);
-    const isLeft = ({ name, blind }: (typeof changes)[number]) => blind || isInNested(name);
-    this.skipped = [...skipped, ...changes.filter(isLeft).map(({ name }) => name)];
-    const changed = changes.filter((change) => !isLeft(change)).map(({ name }) => name);
-    return [...new Set([...committed.filter((name) => !isInNested(`${name}/`)), ...changed])];
+    const skipped = [
+      ...this.work.changes.flatMap((delta) => delta.skipped),
+      ...changes.filter((change) => isLeft(change) || index.overlooked.has(change.name)).map(({ name }) => name),
+    ];
+    return { names: [...new Set(names)], skipped };
   }
 
-  /** A commit's tree, with these files as a snapshot has them. They pass through the person's filters, as for `git add`. */
-  async #overlay(commit: string | undefined, snapshot: Snapshot, names: Name[]): Promise<string> {
-    const [held, isUnseen] = [await filesIn(this.archive.git, snapshot.tree), unseenIn(snapshot)];
-    const present = names.filter((name) => held.has(name));
-    const absent = names.filter((name) => !held.has(name) && !isUnseen(name));
-    return this.repository.withScratch(async (scratch, git) => {
-      const directory = join(scratch, 'files');
-      await mkdir(directory);
-      await this.archive.checkOut(
-        present.map((name) => [name, held.get(name)]),
-        directory,
-      );
-      if (commit) await git(['read-tree', commit]);
-      const update = (how: string[], some: Name[]) =>
-        git(['update-index', ...how, '-z', '--stdin'], {
-          cwd: directory,
-          env: { GIT_WORK_TREE: directory },
-          input: some.map((name) => `${name}\0`).join(''),
-        });
-      await update(['--force-remove'], absent);
-      await update(['--add', '--replace'], present);
-      return (await git(['write-tree'])).output.trim();
-    });
-  }
-
-  async #withoutPersonal(tree: string): Promise<string> {
-    const entries: [Name, Version | undefined][] = [];
-    const { files } = await differences(this.repository.git, this.#baseTree, tree);
-    for (const [name, [committed, uncommitted]] of this.#personal) {
-      const [, version] = files.get(name) ?? [];
-      if (!files.has(name)) continue;
-      const merged = await mergeFile(this.repository, version, { from: uncommitted, to: committed });
-      if (merged === CONFLICT) this.entangled.add(name);
-      else entries.push([name, merged]);
+  async #findUncommitted(names: Name[]): Promise<void> {
+    const { git } = this.repository;
+    const { start, head, headBefore } = this.work;
+    const { tree } = await stage(this.archive, this.repository, { commit: head, snapshot: start, names });
+    const before = headBefore && headBefore !== head ? await entriesOf(git, headBefore) : undefined;
+    for (const [name, [committed, persons]] of (await differences(git, await this.#treeOf(head), tree)).files) {
+      // `start` lacks the contestant's changes even where they have been committed since, which is not the person's doing.
+      const merged = before
+        ? await mergeFile(this.repository, persons, { from: before.get(name), to: committed })
+        : persons;
+      this.#reversals.set(name, { from: merged === CONFLICT ? persons : merged, to: committed });
     }
+  }
+
+  async #withoutUncommitted(tree: string): Promise<string> {
+    if (this.#reversals.size === 0) return tree;
+    const entries: [Name, Version | undefined][] = [];
+    for (const [name, version] of await this.#changedFromBases(tree)) {
+      const reversal = this.#reversals.get(name);
+      const merged = reversal ? await mergeFile(this.repository, version, reversal) : version;
+      if (merged === CONFLICT) this.#entangled.add(name);
+      else if (merged !== version) entries.push([name, merged]);
+    }
+    return this.#withEntries(tree, entries);
+  }
+
+  /** The files in which a tree differs from every base. */
+  async #changedFromBases(tree: string): Promise<Map<Name, Version | undefined>> {
+    const { git } = this.repository;
+    const [first, ...others] = this.work.bases;
+    const { files } = await differences(git, await this.#treeOf(first), tree);
+    for (const base of others) {
+      const differing = (await differences(git, base, tree)).files;
+      for (const name of files.keys()) if (!differing.has(name)) files.delete(name);
+    }
+    return new Map([...files].map(([name, [, version]]) => [name, version]));
+  }
+
+  async #withEntries(tree: string, entries: [Name, Version | undefined][]): Promise<string> {
     if (entries.length === 0) return tree;
     return this.repository.withScratch(async (_, git) => {
       await git(['read-tree', tree]);
@@ -129,7 +149,7 @@ export class BranchBuilder {
     const { git } = this.repository;
     const { output } = await git(['cat-file', 'commit', commit]);
     const header = output.slice(0, output.indexOf('\n\n') + 1);
-    const tree = await this.#withoutPersonal(await this.#treeOf(commit));
+    const tree = await this.#withoutUncommitted(await this.#treeOf(commit));
     const changed = header
       .replace(/^tree \w+/, `tree ${tree}`)
       .replace(/^parent (\w+)$/gm, (_, parent) => `parent ${rewritten.get(parent) ?? parent}`);
@@ -138,16 +158,15 @@ export class BranchBuilder {
     return (await git(['hash-object', '-t', 'commit', '-w', '--stdin'], { input })).output.trim();
   }
 
-  async #commit(tree: string, parent: string | undefined): Promise<string> {
+  async #commit(tree: string, parent: string | undefined, message: string): Promise<string> {
     const { git } = this.repository;
     const isKnown = (await git(['var', 'GIT_COMMITTER_IDENT'], { mayFail: true })).code === 0;
-    const invocation = { input: `${nameOf(this.work.message)}\n`, env: isKnown ? {} : ANONYMOUS };
-    this.commits++;
+    const invocation = { input: `${nameOf(message)}\n`, env: isKnown ? {} : ANONYMOUS };
     return (await git(['commit-tree', tree, ...(parent ? ['-p', parent] : [])], invocation)).output.trim();
   }
 
   async #treeOf(commit: string | undefined): Promise<string> {
     const { git } = this.repository;
-    return (await (commit ? git(['rev-parse', `${commit}^{tree}`]) : git(['mktree'], { input: '' }))).output.trim();
+    return commit ? (await git(['rev-parse', `${commit}^{tree}`])).output.trim() : emptyTreeOf(git);
   }
 }

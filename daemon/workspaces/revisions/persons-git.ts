@@ -2,37 +2,59 @@ import { createReadStream } from 'node:fs';
 import { join } from 'node:path';
 import type { Environment } from '../../../base/environment.ts';
 import { AgtError, UsageError } from '../../../base/errors.ts';
-import { nameOf, textOf } from '../../../system/names.ts';
+import { type Name, nameOf, textOf } from '../../../system/names.ts';
 import { runProgram } from '../../../system/run-program.ts';
-import { GIT_TIMEOUT_MS, type Git, gitWith } from '../plumbing/git.ts';
+import { GIT_TIMEOUT_MS, type Git, gitWith, NO_HOOKS } from '../plumbing/git.ts';
 import { repositoryAt } from '../plumbing/repository.ts';
+import { branchOf, resolveRef } from '../plumbing/repository-git.ts';
 import type { Archive } from '../snapshots/archive.ts';
+import { type LaunchFilter, withFilters } from './clean-filters.ts';
 
-/** No hook runs, and the temporary indexes are plain ones. */
-const SETTINGS = ['hooksPath=/dev/null', 'fsmonitor=false', 'sparseCheckout=false', 'splitIndex=false'].flatMap(
-  (setting) => ['-c', `core.${setting}`],
-);
+/** The temporary indexes are plain ones. */
+const SETTINGS = [...NO_HOOKS, '-c', 'core.sparseCheckout=false', '-c', 'core.splitIndex=false'];
+
+export interface GitSetup {
+  /** The person's, for their git config. */
+  env: Environment;
+  launchFilter?: LaunchFilter;
+  /** For a nested repository, whose config a sandbox may have written: git then starts no ssh to fetch an object. */
+  isOffline?: boolean;
+}
 
 /** The person's repository, with their git config and filters. Only what they ask to be put on a branch goes through it. */
 export class PersonsGit {
   private constructor(
     private readonly archive: Archive,
+    private readonly home: string,
+    private readonly setup: GitSetup,
+    /** The git directory. */
+    readonly directory: string,
     readonly git: Git,
   ) {}
 
-  static async at(home: string, archive: Archive, env: Environment): Promise<PersonsGit> {
+  static async at(home: string, archive: Archive, setup: GitSetup): Promise<PersonsGit> {
     const repository = await repositoryAt(home);
     if (!repository)
       throw new AgtError(`${home} is not a git repository, so it can have no branch. \`git init\` makes it one.`);
-    const own = Object.entries(env).filter(([name]) => !/^GIT_(?!AUTHOR|COMMITTER|CONFIG)/.test(name));
+    const own = Object.entries(setup.env).filter(([name]) => !/^GIT_(?!AUTHOR|COMMITTER|CONFIG)/.test(name));
+    const offline: Environment = setup.isOffline ? { GIT_ALLOW_PROTOCOL: '' } : {};
+    const env = { ...Object.fromEntries(own), LC_ALL: 'C', GIT_DIR: repository.own, ...offline };
     const git: Git = (args, invocation) =>
-      runProgram('git', [...SETTINGS, ...args], {
-        cwd: home,
-        timeout: GIT_TIMEOUT_MS,
-        ...invocation,
-        env: { ...Object.fromEntries(own), LC_ALL: 'C', GIT_DIR: repository.own, ...invocation?.env },
-      });
-    return new PersonsGit(archive, git);
+      runProgram('git', [...SETTINGS, ...args], { cwd: home, timeout: GIT_TIMEOUT_MS, ...invocation });
+    return new PersonsGit(archive, home, setup, repository.own, gitWith(env, git));
+  }
+
+  /** The person's repository below this one, if there is one. */
+  async nested(prefix: Name): Promise<PersonsGit | undefined> {
+    const directory = join(this.home, textOf(prefix));
+    return (
+      (await repositoryAt(directory)) && PersonsGit.at(directory, this.archive, { ...this.setup, isOffline: true })
+    );
+  }
+
+  /** See `withFilters`. */
+  withFilters(git: Git, tmp: string): Promise<Git> {
+    return withFilters(git, this.setup.launchFilter?.(this.home, tmp));
   }
 
   /** Runs `work` with an empty temporary directory, and a git with an empty index. */
@@ -43,12 +65,12 @@ export class PersonsGit {
   }
 
   async requireNewBranch(name: string): Promise<void> {
-    const ask = (...args: string[]) => this.git(args, { mayFail: true });
-    if (name.includes('\0') || (await ask('check-ref-format', '--branch', name)).output !== `${nameOf(name)}\n`) {
+    const checked = () => this.git(['check-ref-format', '--branch', name], { mayFail: true });
+    if (name.includes('\0') || (await checked()).output !== `${nameOf(name)}\n`) {
       throw new UsageError(`"${name}" cannot be the name of a branch. \`git help check-ref-format\` has the rules.`);
     }
-    const isCheckedOut = (await ask('symbolic-ref', '--quiet', 'HEAD')).output === `refs/heads/${nameOf(name)}\n`;
-    if (isCheckedOut || (await ask('show-ref', '--verify', '--quiet', `refs/heads/${name}`)).code === 0) {
+    const ref = `refs/heads/${name}`;
+    if ((await branchOf(this.git)) === ref || (await resolveRef(this.git, ref))) {
       throw new AgtError(`The branch ${name} exists already. Choose another name.`);
     }
   }

@@ -1,3 +1,4 @@
+import { AgtError } from '../../../base/errors.ts';
 import type { Revised } from '../../../protocol/methods/workspaces.ts';
 import type { ChangeSet, PickDetails } from '../../../storage/change-sets.ts';
 import type { Conversation } from '../../../storage/conversations.ts';
@@ -5,7 +6,10 @@ import { listNames, nameOf } from '../../../system/names.ts';
 import type { ArchiveHandle } from '../snapshots/archives.ts';
 import { type Delta, NO_DELTA } from '../snapshots/snapshot.ts';
 import { asMerge, backwards, forwards, idsOf } from '../timeline/history.ts';
+import { Conflict } from '../writing/apply.ts';
 import { type Choice, doubtsIn, requireChosenAmong } from './doubts.ts';
+import { pickAgain } from './pick-again.ts';
+import { type PickedWork, workToPick } from './pick-work.ts';
 import {
   commitDraft,
   draftFor,
@@ -18,6 +22,8 @@ import {
   undecided,
 } from './revision.ts';
 import { Sparing } from './sparing.ts';
+
+const NO_WORK: PickedWork = { delta: NO_DELTA, commits: 0 };
 
 export interface Picking extends Choice {
   /** Only finds out whether it would be refused. */
@@ -44,9 +50,8 @@ export async function pick(
   const copy = store.workspaces.copyOf(winner.id);
   const moved = winner.origin !== null;
   if (moved) requireIdle(context, [winner.id]);
-  const work =
-    copy && moved ? await archive.delta(await archive.load(copy.base), await folder(copy.root).snapshot()) : NO_DELTA;
-  const unchanged = { ...UNCHANGED, conversation: winner.id, what: 'the pick' };
+  const { delta: work, ...history } = copy && moved ? await workToPick(handle, copy, force === true) : NO_WORK;
+  const unchanged = { ...UNCHANGED, conversation: winner.id, what: 'the pick', ...history };
 
   return folder(home).exclusively(async () => {
     // Another pick of the same winner may have got here first.
@@ -58,7 +63,7 @@ export async function pick(
       withdrawn.every(({ details }) => details.passed && !force) &&
       reinstated.length + deposed.length === 0
     ) {
-      return unchanged;
+      return trial ? unchanged : { ...unchanged, ...(await pickAgain(context, folder(home), winner)) };
     }
     const reversal = await backwards(archive, inStackOrder([...withdrawn, ...lifted]), force);
     requireChosenAmong(reversal, force);
@@ -71,7 +76,7 @@ export async function pick(
       inStackOrder([...lifted.filter(({ details }) => force || !details.uncertain), ...own]),
     );
 
-    const outcome = await sparing.attempt(async () => {
+    const merging = sparing.attempt(async () => {
       const started = Date.now();
       const first = [...sparing.remaining, ...groundwork];
       const draft = await draftFor(folder(home), [...first, work, ...later]);
@@ -97,10 +102,21 @@ export async function pick(
         },
       });
     });
+    const outcome = await merging.catch(explainConflict(winner, history.built_on));
     if (!trial) tellModels(context, winner, withdrawn, outcome.skipped);
     return { ...unchanged, ...outcome, doubts };
   });
 }
+
+/** The likely cause of a conflict is not the person's edits, if the winner built on a commit that they lack. */
+const explainConflict =
+  ({ id }: Conversation, builtOn: string | undefined) =>
+  (error: unknown) => {
+    if (!(error instanceof Conflict) || !builtOn) throw error;
+    throw new AgtError(
+      `${error.message} ${id} built on commit ${builtOn.slice(0, 12)}, which your HEAD does not hold. Pull it or check it out and pick again, or make a branch with \`agt pick ${id} --branch NAME\`.`,
+    );
+  };
 
 /** What a pick does with each of the family's change sets in the person's directory, and with its earlier winners. */
 function sortOut({ store, conversations }: RevisionContext, home: string, winner: Conversation) {

@@ -8,7 +8,8 @@ import type { Store } from '../../../storage/store.ts';
 import type { Copy } from '../../../storage/workspaces.ts';
 import { inspect, textOf } from '../../../system/names.ts';
 import { newId } from '../../core/conversations.ts';
-import { commitsIn } from '../copies/commits.ts';
+import { newCommitsIn } from '../copies/commits.ts';
+import { openInCopy } from '../copies/copy-repository.ts';
 import { makePrivateDirectory } from '../plumbing/private.ts';
 import type { Archive } from '../snapshots/archive.ts';
 import type { ArchiveHandle } from '../snapshots/archives.ts';
@@ -33,7 +34,8 @@ export async function keepCopy(
   copy: Copy,
   files: Snapshot | undefined,
 ): Promise<Omit<Recall, 'id' | 'at' | 'what'> | undefined> {
-  const commits = await commitsIn(copy);
+  const repository = await openInCopy(copy);
+  const commits = repository && (await newCommitsIn(copy, repository, /^(HEAD$|refs\/(heads\/|tags\/|stash))/));
   if (!commits && !files) return undefined;
   const base = await archive.load(copy.base);
   const changes = (await archive.delta(base, files ?? base)).changes.filter(({ blind }) => !blind);
@@ -101,7 +103,7 @@ async function makeBranches(
 ) {
   if (!bundle)
     throw new AgtError(`Recall ${id} has files, but no commits. \`agt recall ${id}\` brings the files back.`);
-  const repository = await PersonsGit.at(home, archive, env);
+  const repository = await PersonsGit.at(home, archive, { env });
   await repository.requireNewBranch(name);
   const branches = new Map<string, string>();
   for (const [ref, commit] of await repository.unbundle(archive.bundlePath(bundle))) {

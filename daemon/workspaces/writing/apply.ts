@@ -6,7 +6,7 @@ import type { Journal } from '../../../storage/workspaces.ts';
 import { flush } from '../../../system/durable.ts';
 import { inBatches, inspect, listNames, type Name, parentsOf, pathOf } from '../../../system/names.ts';
 import { newId } from '../../core/conversations.ts';
-import { modeOf, type Version } from '../plumbing/git.ts';
+import { modeOf, SYMLINK, type Version } from '../plumbing/git.ts';
 import type { Folder } from '../snapshots/folder.ts';
 import { STAGING_PREFIX } from '../snapshots/git-index.ts';
 import { SPECIAL_BITS } from '../snapshots/modes.ts';
@@ -102,7 +102,7 @@ async function stage(folder: Folder, staging: string, changes: Change[]): Promis
     const old = from ? await inspect(pathOf(folder.root, name)) : undefined;
     // Only root can keep another user's file theirs.
     if (old) await lchown(path, old.uid, old.gid).catch(() => {});
-    if (modeOf(to) === '120000') return;
+    if (modeOf(to) === SYMLINK) return;
     await flush(path);
     if (toMode !== undefined) await chmod(path, ((old?.mode ?? 0) & SPECIAL_BITS) | toMode);
   });

@@ -1,5 +1,5 @@
 import { directoryOf, type Name, parentsOf } from '../../../system/names.ts';
-import { modeOf, type Version } from '../plumbing/git.ts';
+import { modeOf, SYMLINK, type Version } from '../plumbing/git.ts';
 import type { Archive } from '../snapshots/archive.ts';
 import { filesIn } from '../snapshots/delta.ts';
 import { CONFLICT, mergeFile } from '../snapshots/merge.ts';
@@ -80,7 +80,7 @@ export class Draft {
 
     const mode = this.#modes.ofFile(name, current);
     const wanted = mode === undefined || mode === change.fromMode ? change.toMode : mode;
-    const isFile = to !== undefined && modeOf(to) !== '120000';
+    const isFile = to !== undefined && modeOf(to) !== SYMLINK;
     const toMode = isFile && wanted !== undefined ? withExecutable(wanted, modeOf(to) === '100755') : undefined;
     this.#changes.set(name, { ...(this.#changes.get(name) ?? { name, from: current, fromMode: mode }), to, toMode });
     this.#modes.note(name, toMode);

@@ -1,0 +1,62 @@
+// A git repository in a copy, and what it held when the copy was made.
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import * as z from 'zod';
+import { attempt } from '../../../base/errors.ts';
+import type { Copy } from '../../../storage/workspaces.ts';
+import { type Name, textOf } from '../../../system/names.ts';
+import { splitRecords } from '../plumbing/git.ts';
+import { writePrivateFile } from '../plumbing/private.ts';
+import { idsIn, operationIn, refsOf } from '../plumbing/queries.ts';
+import { readText } from '../plumbing/repository.ts';
+import { type OpenRepository, openRepository } from '../plumbing/repository-git.ts';
+
+/** It lies in the git directory, so that a fork of the copy has it too. The agent can write it, as it can any ref. */
+const START_FILE = 'agt-start.json';
+
+const ObjectId = z.string().regex(/^[\da-f]{40,64}$/);
+const Start = z.object({
+  head: ObjectId.optional(),
+  /** The commits of all its refs and stashes. */
+  tips: z.array(ObjectId),
+  /** The merge or rebase that the person was in the middle of, and the commits that they were merging. */
+  operation: z.string().optional(),
+  merging: z.array(ObjectId),
+  /** Files that the person had taken out of the index. */
+  untracked: z.array(z.string()),
+});
+
+export interface CopyRepository extends OpenRepository {
+  /** Empty for the top of the copy. That of a nested repository ends in a slash. */
+  prefix: Name;
+  start: z.infer<typeof Start>;
+  /** See `refsOf`. */
+  refs: Map<string, string>;
+}
+
+/** Throws if git cannot read it. */
+export async function openInCopy(copy: Copy, prefix: Name = ''): Promise<CopyRepository | undefined> {
+  const repository = await openRepository(copy, 'read', join(copy.root, textOf(prefix)));
+  if (!repository) return undefined;
+  const [text = '', refs] = await Promise.all([readText(join(repository.own, START_FILE)), refsOf(repository.git)]);
+  const start = attempt(() => Start.parse(JSON.parse(text))) ?? { tips: [], merging: [], untracked: [] };
+  const head = prefix ? start.head : (copy.head ?? undefined);
+  return { ...repository, prefix, refs, start: { ...start, head } };
+}
+
+/** Records what a repository holds, in a new copy of the person's directory. */
+export async function recordStart({ git, own }: OpenRepository): Promise<void> {
+  const path = join(own, START_FILE);
+  await rm(path, { force: true });
+  const refs = await refsOf(git);
+  const head = refs.get('HEAD');
+  const removed = head && (await git(['diff-index', '--cached', '--name-only', '-z', '--diff-filter=D', head, '--']));
+  const start: z.infer<typeof Start> = {
+    head,
+    tips: [...new Set(refs.values())],
+    operation: await operationIn(own),
+    merging: idsIn(await readText(join(own, 'MERGE_HEAD'))),
+    untracked: removed ? splitRecords(removed.output) : [],
+  };
+  await writePrivateFile(path, JSON.stringify(start));
+}

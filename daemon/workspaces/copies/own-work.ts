@@ -1,0 +1,106 @@
+// A contestant's work is what changed in its copy, less what git did there: pulls, checkouts and stashes.
+
+import type { Copy } from '../../../storage/workspaces.ts';
+import type { Name } from '../../../system/names.ts';
+import type { Version } from '../plumbing/git.ts';
+import { indexOf } from '../plumbing/queries.ts';
+import { withoutFilters } from '../plumbing/repository-git.ts';
+import type { Archive } from '../snapshots/archive.ts';
+import { differences, filesIn } from '../snapshots/delta.ts';
+import { CONFLICT, mergeFile } from '../snapshots/merge.ts';
+import { Modes } from '../snapshots/modes.ts';
+import { type Delta, filterDelta, namesIn, type Snapshot, scopeOf, unseenIn } from '../snapshots/snapshot.ts';
+import { ancestryOf } from './ancestry.ts';
+import { Checkouts } from './checkouts.ts';
+import { type CopyRepository, openInCopy } from './copy-repository.ts';
+
+export interface OwnWork {
+  delta: Delta;
+  /** The commits that it pulled or checked out in the top repository, and whose changes `delta` leaves out. */
+  builtOn: string[];
+}
+
+/** What the contestant itself changed between two snapshots of its copy. `end` has the files as they are now. */
+export async function ownWork(archive: Archive, copy: Copy, start: Snapshot, end: Snapshot): Promise<OwnWork> {
+  const whole = await archive.delta(start, end);
+  const baseline = new Baseline(archive, start, end);
+  const builtOn: string[] = [];
+  const nested = end.repositories.filter((prefix) => whole.changes.some(({ name }) => name.startsWith(prefix)));
+  for (const prefix of ['', ...nested]) {
+    const repository = await openInCopy(copy, prefix);
+    if (!repository) continue;
+    const { bases, moves, setAside } = await ancestryOf(repository);
+    if (prefix === '') builtOn.push(...bases.filter((base) => moves.some(([, to]) => to === base)));
+    if (moves.length + setAside.length > 0) await baseline.follow(repository, moves, setAside);
+    const deleted = whole.changes.filter(({ name, to }) => !to && name.startsWith(prefix));
+    const overlooked = deleted.length > 0 ? (await indexOf(repository.git)).overlooked : undefined;
+    for (const { name } of deleted) if (overlooked?.has(name.slice(prefix.length))) baseline.remove(name);
+  }
+  const moved = await baseline.save();
+  return { delta: moved === start ? whole : await archive.delta(moved, end), builtOn };
+}
+
+/** For a diff: the contestant's own changes since its copy was made, or all of them if git cannot tell which those are. */
+export async function changesInCopy(archive: Archive, copy: Copy, end: Snapshot): Promise<Delta> {
+  const start = await archive.load(copy.start);
+  const own = await ownWork(archive, copy, start, end).catch(() => undefined);
+  if (own && copy.start === copy.base) return own.delta;
+  // In the copy of a copy, git's moves may lie before the fork.
+  const whole = await archive.delta(start, end);
+  return own ? filterDelta(own.delta, scopeOf({ only: [...namesIn(whole), ...whole.skipped] })) : whole;
+}
+
+/** The files that a copy would have now if only git had touched them. */
+class Baseline {
+  readonly #changed = new Map<Name, Version | undefined>();
+
+  constructor(
+    private readonly archive: Archive,
+    private readonly start: Snapshot,
+    private readonly end: Snapshot,
+  ) {}
+
+  remove(name: Name): void {
+    this.#changed.set(name, undefined);
+  }
+
+  /** Drops the uncommitted changes to files that were set aside, and then makes the moves. */
+  async follow(repository: CopyRepository, moves: [string, string][], setAside: Name[]): Promise<void> {
+    const { archive, start, end } = this;
+    const { git, prefix } = repository;
+    const [before, after] = await Promise.all([filesIn(archive.git, start.tree), filesIn(archive.git, end.tree)]);
+    const isUnseen = unseenIn(end);
+    // A filter may be a script that the contestant has edited.
+    const checkouts = new Checkouts(archive, { ...repository, git: await withoutFilters(git) }, after);
+    const { head } = repository.start;
+    for (const path of setAside) {
+      const name = prefix + path;
+      if (head && before.get(name) !== after.get(name)) this.#changed.set(name, await checkouts.versionOf(head, path));
+    }
+    for (const [from, to] of moves) {
+      for (const path of (await differences(git, from, to)).files.keys()) {
+        const name = prefix + path;
+        if (isUnseen(name)) continue;
+        const arrived = await checkouts.versionOf(to, path);
+        const current = this.#changed.has(name) ? this.#changed.get(name) : before.get(name);
+        const merged =
+          arrived === after.get(name)
+            ? arrived
+            : await mergeFile(archive, current, { from: await checkouts.versionOf(from, path), to: arrived });
+        this.#changed.set(name, merged === CONFLICT ? arrived : merged);
+      }
+    }
+  }
+
+  async save(): Promise<Snapshot> {
+    const { archive, start, end } = this;
+    if (this.#changed.size === 0) return start;
+    // git writes a file anew, so a change of its permissions is not the contestant's either.
+    const modes = new Modes(start);
+    const now = new Modes(end);
+    for (const [name, version] of this.#changed) modes.note(name, now.ofFile(name, version));
+    // Deletions go first: they make way for a file where a directory was, and the reverse.
+    const entries = [...this.#changed].sort(([, a], [, b]) => Number(!!a) - Number(!!b));
+    return archive.save({ ...start, ...modes.facts, tree: await archive.buildTree(entries, start.tree) });
+  }
+}

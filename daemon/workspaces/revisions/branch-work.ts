@@ -1,0 +1,120 @@
+// Gathers what a branch is made of, from a copy or from the person's directory.
+import { join } from 'node:path';
+import type { ChangeSet } from '../../../storage/change-sets.ts';
+import type { Copy } from '../../../storage/workspaces.ts';
+import type { Name } from '../../../system/names.ts';
+import { ancestryOf } from '../copies/ancestry.ts';
+import { newCommitsIn } from '../copies/commits.ts';
+import { type CopyRepository, openInCopy } from '../copies/copy-repository.ts';
+import { ownWork } from '../copies/own-work.ts';
+import { SUBMODULE, type Version } from '../plumbing/git.ts';
+import { entriesOf, existing, indexOf, operationIn } from '../plumbing/queries.ts';
+import { resolveRef } from '../plumbing/repository-git.ts';
+import type { Archive } from '../snapshots/archive.ts';
+import type { ArchiveHandle } from '../snapshots/archives.ts';
+import { asMerge, backwards, forwards } from '../timeline/history.ts';
+import { Draft } from '../writing/draft.ts';
+import type { BranchWork } from './branch-builder.ts';
+import type { PersonsGit } from './persons-git.ts';
+
+export interface GatheredWork extends BranchWork {
+  /** Files whose changes cannot be told from the person's. */
+  entangled: Name[];
+  /** The merge or rebase that is unfinished. */
+  operation: string | undefined;
+}
+
+/** A fork's work includes the runs that it `inherited` from its parent, and what it has done `sincePick`. */
+export async function workInCopy(
+  { archive, folder }: ArchiveHandle,
+  persons: PersonsGit,
+  copy: Copy,
+  inherited: ChangeSet[],
+  sincePick: ChangeSet[],
+): Promise<GatheredWork> {
+  const base = await archive.load(copy.base);
+  const files = await folder(copy.root).snapshot();
+  const certain = sincePick.filter(({ details }) => !details.uncertain);
+  const later = await forwards(archive, certain);
+  const start = await (await Draft.of(archive, base)).merge(await backwards(archive, inherited.map(asMerge), false));
+  const end = await (await Draft.of(archive, files)).merge(later);
+  const { delta } = await ownWork(archive, copy, base, files);
+  const head = copy.head ?? undefined;
+  const work = {
+    start: await start.save(),
+    end: await end.save(),
+    changes: [await reversed(archive, start), delta, ...later],
+    entangled: end.conflicts,
+    headBefore: await headBefore(persons, inherited),
+  };
+
+  const repository = await openInCopy(copy);
+  if (!repository) return { ...work, ...(await uncommittedOn(persons, head)) };
+  const { git, refs, start: atStart } = repository;
+  const tip = refs.get('HEAD');
+  await fetchHead(archive, persons, copy, repository);
+  const [{ own, bases }, index, operation] = await Promise.all([
+    ancestryOf(repository),
+    indexOf(git),
+    operationIn(repository.own),
+  ]);
+  const committed = tip ? [...(await entriesOf(git, tip)).keys()] : [];
+  const untracked = committed.filter((name) => !index.tracked.has(name) && !atStart.untracked.includes(name));
+  const submodules: [Name, Version][] = [];
+  for (const prefix of files.repositories.filter((each) => index.tracked.has(each.slice(0, -1)))) {
+    const submodule = await openInCopy(copy, prefix);
+    const commit = submodule?.refs.get('HEAD');
+    if (!submodule || !commit || commit === submodule.start.head) continue;
+    submodules.push([prefix.slice(0, -1), `${SUBMODULE} ${commit}`]);
+    const original = await persons.nested(prefix);
+    if (original) await fetchHead(archive, original, copy, submodule);
+  }
+  return { ...work, head, tip, own, bases, index, operation, untracked, submodules };
+}
+
+/** Whatever the original committed is on the person's own branch already. */
+export async function workAtHome(
+  { archive, folder }: ArchiveHandle,
+  persons: PersonsGit,
+  home: string,
+  own: ChangeSet[],
+): Promise<GatheredWork> {
+  const end = await folder(home).snapshot();
+  const reversal = await backwards(archive, own, false);
+  const start = await (await Draft.of(archive, end)).merge(reversal);
+  // A file that it changed, committed and changed back differs from HEAD, though not from `start`.
+  const touched = await Promise.all(own.map((each) => backwards(archive, [each], false)));
+  return {
+    ...(await uncommittedOn(persons, await resolveRef(persons.git, 'HEAD'))),
+    start: await start.save(),
+    end,
+    changes: [await reversed(archive, start), ...touched.flat()],
+    entangled: start.conflicts,
+    headBefore: await headBefore(persons, own),
+    operation: await operationIn(persons.directory),
+  };
+}
+
+/** The changes that a draft takes back. */
+const reversed = async (archive: Archive, draft: Draft) => archive.delta(await draft.save(), draft.start);
+
+/** git's side of work that has no commits of its own. */
+async function uncommittedOn({ git }: PersonsGit, head: string | undefined) {
+  const commits = { head, tip: head, own: new Map<string, string[]>(), bases: head ? [head] : [] };
+  return { ...commits, index: await indexOf(git), operation: undefined, untracked: [], submodules: [] };
+}
+
+/** What was checked out as the first of these runs began, unless git has pruned it since. */
+async function headBefore({ git }: PersonsGit, changeSets: ChangeSet[]): Promise<string | undefined> {
+  const commit = changeSets.find(({ details }) => details.head)?.details.head?.commit;
+  return (await existing(git, commit ? [commit] : []))[0];
+}
+
+async function fetchHead(archive: Archive, into: PersonsGit, copy: Copy, from: CopyRepository): Promise<void> {
+  const commits = await newCommitsIn(copy, from, /^HEAD$/);
+  if (!commits) return;
+  await archive.withScratch(async (scratch) => {
+    await commits.writeBundle(join(scratch, 'bundle'));
+    await into.unbundle(join(scratch, 'bundle'));
+  });
+}

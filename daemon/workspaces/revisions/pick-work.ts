@@ -1,0 +1,61 @@
+// Reads from a winner's copy what a pick merges, and what the person should know about its commits.
+import { AgtError, messageOf } from '../../../base/errors.ts';
+import type { Copy } from '../../../storage/workspaces.ts';
+import { newCommitsIn } from '../copies/commits.ts';
+import { openInCopy } from '../copies/copy-repository.ts';
+import { ownWork } from '../copies/own-work.ts';
+import { commitsBetween, existing, indexOf, operationIn } from '../plumbing/queries.ts';
+import { openRepository, resolveRef } from '../plumbing/repository-git.ts';
+import type { Archive } from '../snapshots/archive.ts';
+import type { ArchiveHandle } from '../snapshots/archives.ts';
+import type { Delta, Snapshot } from '../snapshots/snapshot.ts';
+import { requireFinished } from './unfinished.ts';
+
+export interface PickedWork {
+  delta: Delta;
+  /** How many of its commits the person's repository lacks. */
+  commits: number;
+  /** A commit that it pulled or checked out, and that the person's HEAD does not hold. */
+  built_on?: string;
+}
+
+/** With `force`, it takes the files as they are in the middle of a conflict, or where git cannot read the copy. */
+export async function workToPick({ archive, folder }: ArchiveHandle, copy: Copy, force: boolean): Promise<PickedWork> {
+  const [base, files] = await Promise.all([archive.load(copy.base), folder(copy.root).snapshot()]);
+  const { progress, ...work } = await askGit(archive, copy, base, files).catch(async (error) => {
+    if (force) return { delta: await archive.delta(base, files), commits: 0, progress: undefined };
+    throw new AgtError(
+      `Nothing was changed, because git cannot tell what ${copy.conversation} pulled or stashed: ${messageOf(error)}. --force takes every file that changed in its copy.`,
+    );
+  });
+  if (progress && !force) await requireFinished(archive, copy.conversation, progress, files);
+  return work;
+}
+
+async function askGit(archive: Archive, copy: Copy, base: Snapshot, files: Snapshot) {
+  const [{ delta, builtOn }, repository] = await Promise.all([ownWork(archive, copy, base, files), openInCopy(copy)]);
+  if (!repository) return { delta, commits: 0, progress: undefined };
+  const [commits, operation, { unmerged }, built_on] = await Promise.all([
+    newCommitsIn(copy, repository, /^(HEAD$|refs\/heads\/)/),
+    operationIn(repository.own),
+    indexOf(repository.git),
+    firstNotInHead(copy.home, builtOn),
+  ]);
+  // A merge that the person began is theirs to finish, and so are the conflicts that the contestant did not touch.
+  const changed = new Set(delta.changes.map(({ name }) => name));
+  const isPersons = operation === repository.start.operation;
+  const progress = {
+    operation: isPersons ? undefined : operation,
+    unmerged: unmerged.filter((name) => changed.has(name)),
+  };
+  return { delta, commits: commits?.count ?? 0, built_on, progress };
+}
+
+async function firstNotInHead(home: string, commits: string[]): Promise<string | undefined> {
+  const repository = commits.length > 0 && (await openRepository({ home, root: home }));
+  if (!repository) return undefined;
+  const { git } = repository;
+  const [head, present] = await Promise.all([resolveRef(git, 'HEAD'), existing(git, commits)]);
+  const lacking = await commitsBetween(git, head ? [head] : [], present);
+  return commits.find((commit) => lacking.has(commit) || !present.includes(commit));
+}
