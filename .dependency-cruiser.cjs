@@ -21,6 +21,7 @@ const layers = {
     'resources',
     'core',
     'config',
+    'shell',
   ],
   'daemon/workspaces/': ['workspaces.ts', 'revisions', 'copies', 'timeline writing', 'snapshots', 'plumbing'],
   'cli/': [

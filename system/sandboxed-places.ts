@@ -1,7 +1,7 @@
 // The directories that a sandbox has been able to write. What it planted there outlasts the sandbox, its conversation
 // and the daemon, so the list is a file, which the CLI reads too.
 
-import { existsSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, readFileSync, readlinkSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { AgtError, attempt, messageOf } from '../base/errors.ts';
 import { replaceSync } from './durable.ts';
@@ -12,8 +12,8 @@ export interface SandboxedPlace {
   directory: string;
   /** The home directory, if this one holds it. The sandbox kept its set-up read-only. */
   home?: string;
-  /** Guard files that did not exist, and so could not be made read-only. */
-  missing: string[];
+  /** Guard files that no mount could make read-only, as they then were: a link's target, or null if missing. */
+  unguarded: Record<string, string | null>;
 }
 
 const paths = findPaths();
@@ -43,13 +43,21 @@ function writePlaces(places: SandboxedPlace[]): void {
   replaceSync(paths.sandboxedPlaces, `${JSON.stringify(present, null, 2)}\n`);
 }
 
-/** Call it before the sandbox starts. */
-export function recordSandboxed(wanted: SandboxedPlace[]): void {
+/** Empty for an ordinary file or directory. */
+const stateOf = (path: string) => attempt(() => readlinkSync(path)) ?? (existsSync(path) ? '' : null);
+
+/** Call it before a sandbox starts that can write these directories, and these guard files in them. */
+export function recordSandboxed(directories: string[], home: string | undefined, unguarded: string[] = []): void {
   const known = readPlaces();
   const places = new Map(known.map((place) => [place.directory, place]));
-  for (const place of wanted) {
-    const missing = new Set([...(places.get(place.directory)?.missing ?? []), ...place.missing]);
-    places.set(place.directory, { ...place, missing: [...missing] });
+  for (const directory of directories) {
+    const earlier = places.get(directory)?.unguarded ?? {};
+    const added = unguarded.filter((path) => isWithin(directory, path) && !(path in earlier) && stateOf(path) !== '');
+    places.set(directory, {
+      directory,
+      home: home && isWithin(directory, home) ? home : undefined,
+      unguarded: { ...earlier, ...Object.fromEntries(added.map((path) => [path, stateOf(path)])) },
+    });
   }
   if (JSON.stringify([...places.values()]) !== JSON.stringify(known)) writePlaces([...places.values()]);
 }
@@ -71,7 +79,7 @@ export const isHomeSetUp = (home: string, path: string): boolean =>
 /** The directory in which a sandbox could have written `path`, or a link on the way to it. */
 export function sandboxedPlaceOf(path: string): string | undefined {
   const ofAgt = [paths.workspaces, paths.sandboxes, paths.caches];
-  const places: Omit<SandboxedPlace, 'missing'>[] = [...readPlaces(), ...ofAgt.map((directory) => ({ directory }))];
+  const places: Omit<SandboxedPlace, 'unguarded'>[] = [...readPlaces(), ...ofAgt.map((directory) => ({ directory }))];
   const { end, links } = attempt(() => traceLinks(path)) ?? { end: path, links: [] };
   const steps = [resolve(path), ...links, end].filter((step) => !systemPrograms.test(step));
   return places.find(({ directory, home }) =>
@@ -79,8 +87,20 @@ export function sandboxedPlaceOf(path: string): string | undefined {
   )?.directory;
 }
 
-/** The guard files around `directory` that have appeared since a sandbox was free to create them. */
-export const unguardedFiles = (directory: string): string[] =>
-  readPlaces()
+/**
+ * The guard files around `directory` that a sandbox may have made, and the links to guard files that it may have
+ * replaced. `realOf` says where a copy has them.
+ */
+export function tamperedAround(
+  directory: string,
+  realOf = (path: string) => path,
+): { made: string[]; replaced: string[] } {
+  const changed = readPlaces()
     .filter((place) => isWithin(place.directory, directory))
-    .flatMap(({ missing }) => missing.filter((path) => existsSync(path)));
+    .flatMap(({ unguarded }) => Object.entries(unguarded))
+    .filter(([path, state]) => stateOf(realOf(path)) !== state);
+  return {
+    made: changed.filter(([, state]) => state === null).map(([path]) => path),
+    replaced: changed.filter(([, state]) => state !== null).map(([path]) => path),
+  };
+}

@@ -15,6 +15,7 @@ import type { ActiveRun } from '../runs/active-run.ts';
 import type { RunServices } from '../runs/services.ts';
 import { shownWorkspace } from '../sandbox/locate.ts';
 import { tryLstat } from '../sandbox/mounts.ts';
+import { requireNothingPlanted } from '../sandbox/tampering.ts';
 import type { OutsideAgent } from './agents.ts';
 import { catalog } from './catalog/index.ts';
 import type { AgentSetUp } from './catalog/row.ts';
@@ -74,6 +75,7 @@ export async function startAgent(
     readable: [givenDirectory(id)],
     writable: [marker],
   };
+  if (!confinement) requireNothingPlanted(scope);
   const launch = await sandbox.confine(
     scope,
     { argv: [...agent.argv, ...(setUp.args ?? [])], env, cwd },

@@ -5,7 +5,7 @@ import { yieldIfDue } from '../../base/yield.ts';
 import type { EntryOf } from '../../protocol/shapes/entry.ts';
 import { explainStorageError } from '../../storage/database.ts';
 import type { Core } from '../core/core.ts';
-import { wasInterrupted } from '../core/halt.ts';
+import { Fatal, wasInterrupted } from '../core/halt.ts';
 import type { ToolCall, ToolOutput } from '../core/tool-call.ts';
 import type { Transcript } from '../core/transcript.ts';
 import { CallHooks } from '../hooks/call-hooks.ts';
@@ -26,6 +26,8 @@ export interface CallContext extends Pick<ToolCall, 'scope' | 'stopped' | 'steer
   transcript: Transcript;
   /** An outside agent runs its own. */
   hooks?: Hooks;
+  /** Ends the run as failed. */
+  fail(error: Error): void;
 }
 
 /** Tools bound their own results, and say how to get the rest. This is the last guard. */
@@ -79,6 +81,10 @@ async function attempt(entry: CallEntry, context: CallContext): Promise<ToolOutp
     return { ...output, text: notes.reduce(withNote, output.text), error: false };
   } catch (error) {
     if (explainStorageError(error) || wasInterrupted(context.stopped)) throw error;
+    if (error instanceof Fatal) {
+      context.fail(error);
+      return { text: `Error: ${error.message}`, error: true };
+    }
     const stopped =
       context.stopped.aborted && [error, (error as Error | undefined)?.cause].includes(context.stopped.reason);
     return {

@@ -11,8 +11,8 @@ export type Action =
       path: string;
       /** The shell's own PATH is no longer that one. */
       pathChanged?: boolean;
-      /** It is to run in a shell of its own, outside the sandbox. */
-      leavesSandbox?: { reason: string };
+      /** It is to run in a shell of its own, outside the sandbox. `runs` is what the sandbox wrote that it would run. */
+      leavesSandbox?: { reason: string; runs: string[] };
     }
   | {
       kind: 'keys';

@@ -1,3 +1,4 @@
+import { AgtError } from '../../base/errors.ts';
 import type { Ending } from '../../storage/runs.ts';
 
 /** Ends a run on purpose. */
@@ -14,3 +15,6 @@ export class Halt extends Error {
 export class Interruption extends Halt {}
 
 export const wasInterrupted = (stopped: AbortSignal): boolean => stopped.reason instanceof Interruption;
+
+/** Thrown by a tool call when no later call could do better, as without a sandbox. The run fails with it. */
+export class Fatal extends AgtError {}

@@ -8,6 +8,7 @@ import { redactLong } from '../core/redact-long.ts';
 import type { Scope } from '../core/scope.ts';
 import { outputDirectory } from '../core/terminal-keys.ts';
 import type { ToolCall } from '../core/tool-call.ts';
+import { cannotStart, setUpFailure } from '../sandbox/bubblewrap.ts';
 import { shownWorkspace } from '../sandbox/locate.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
 import { LocalLink } from './local-link.ts';
@@ -37,9 +38,12 @@ export class LocalMachine implements Machine {
       : await this.sandbox.confine(
           scope,
           { ...plain, cwd: shownWorkspace(conversation) },
-          { sandboxed: script.sandboxed },
+          { sandboxed: script.sandboxed, readable: script.readable },
         );
-    return runScript(launch, script, script.signal);
+    const finished = await runScript(launch, script, script.signal);
+    const failure = script.sandboxed && finished.code !== 0 && setUpFailure.exec(finished.stderr);
+    if (failure && failure.index === 0) throw cannotStart(failure[0]);
+    return finished;
   }
 
   async saveOutput({ id, scope }: ToolCall, file: string) {

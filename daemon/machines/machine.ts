@@ -27,6 +27,8 @@ export interface HostLink {
 export interface Script extends ScriptSpec {
   /** On this computer. A container is its own confinement. */
   sandboxed: boolean;
+  /** Files of the person's that it needs, although the sandbox hides them. */
+  readable?: string[];
   /** Ends it, and makes the call throw. */
   signal: AbortSignal;
 }

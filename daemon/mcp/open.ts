@@ -1,8 +1,10 @@
+import { findPaths } from '../../system/paths.ts';
 import type { Scope } from '../core/scope.ts';
 import { secretsIn } from '../models/credentials.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
 import type { ChannelOpener } from './channel.ts';
 import { httpChannel } from './http.ts';
+import { awayFromProject } from './npx.ts';
 import { Bearer } from './oauth/bearer.ts';
 import type { SignIns } from './oauth/sign-ins.ts';
 import type { Settings } from './settings.ts';
@@ -19,10 +21,11 @@ export function channelOpener(
   const { env, redact } = scope;
   if ('command' in settings) {
     redact.learn(settings.env);
-    const { command, cwd, confined } = settings;
+    const { command, cwd, confined, isFetched } = settings;
     return async () => {
       const plain = { argv: command, cwd, env: { ...env, PWD: cwd, ...settings.env } };
-      const launch = confined ? await sandbox.confine(scope, plain, confined) : plain;
+      const started = isFetched ? awayFromProject(findPaths(), plain) : plain;
+      const launch = confined ? await sandbox.confine(scope, started, confined) : started;
       return () => stdioChannel(command[0] ?? '', launch);
     };
   }

@@ -2,13 +2,14 @@ import { messageOf } from '../../base/errors.ts';
 import type { Core } from '../core/core.ts';
 import type { Scope } from '../core/scope.ts';
 import { resourcesOf } from '../resources/resources.ts';
-import { shownWorkspace } from '../sandbox/locate.ts';
-import { type Sandbox, sandboxTerms } from '../sandbox/sandbox.ts';
+import { whySandboxed } from '../sandbox/placement.ts';
+import type { Sandbox } from '../sandbox/sandbox.ts';
 import type { Tool } from '../tools/tool.ts';
 import { type Definition, definitionsIn } from './definitions.ts';
 import { needsSignIn, type SignIns } from './oauth/sign-ins.ts';
+import { placedSettings } from './placed-settings.ts';
 import type { McpServer } from './server.ts';
-import { type Settings, settingsOf } from './settings.ts';
+import type { Settings } from './settings.ts';
 import { type Offer, toolsOf } from './tools.ts';
 
 /** How long an idle server is kept: time to read an answer and reply, so that a browser, say, keeps its state. */
@@ -71,8 +72,10 @@ export class McpServers {
         `The MCP server "${definition.name}" ${text}`,
         'warning',
       );
+    let settings: Settings | undefined;
     try {
-      const server = await this.#server(definition, scope);
+      settings = await placedSettings(this.core, definition, scope);
+      const server = await this.#server(definition.name, settings, scope);
       const { tools, unusable } = await server.list(stopped);
       const leftOut = unusable.join('; ');
       if (leftOut && leftOut !== this.#leftOut.get(server)) warn(`has tools that are left out: ${shown(leftOut)}.`);
@@ -80,21 +83,17 @@ export class McpServers {
       return tools.map((listed) => ({ server, listed, warn }));
     } catch (error) {
       stopped.throwIfAborted();
-      const advice = needsSignIn(error)
-        ? ''
-        : ` Check ${definition.origin}.${definition.directory && this.core.conversations.worksInAuto(scope.conversation.id) ? IN_SANDBOX : ''}`;
+      const confined = settings && 'command' in settings ? settings.confined : undefined;
+      const where = confined?.sandboxed ? whySandboxed(confined) + IN_SANDBOX : '';
+      const advice = needsSignIn(error) ? '' : ` Check ${definition.origin}.${where}`;
       warn(`is unavailable: ${shown(messageOf(error))}. The run goes on without its tools.${advice}`);
       return [];
     }
   }
 
   /** The server from the conversation's last run, unless its settings have changed since. */
-  async #server(definition: Definition, scope: Scope): Promise<McpServer> {
-    const { name } = definition;
-    const { id, workspace } = scope.conversation;
-    const settings = definition.directory
-      ? this.#shipped(definition, definition.directory, scope)
-      : settingsOf(definition, scope.env, workspace);
+  async #server(name: string, settings: Settings, scope: Scope): Promise<McpServer> {
+    const { id } = scope.conversation;
     const servers = this.#servers.get(id) ?? new Map<string, McpServer>();
     this.#servers.set(id, servers);
     const [{ McpServer }, { channelOpener }] = await Promise.all([import('./server.ts'), import('./open.ts')]);
@@ -109,18 +108,6 @@ export class McpServers {
     servers.set(name, server);
     await known?.close();
     return server;
-  }
-
-  /** A project's server has the conversation's confinement, since the agent can edit its scripts. */
-  #shipped(definition: Definition, directory: string, scope: Scope): Settings {
-    const { conversation, config, env } = scope;
-    const cwd = resourcesOf(this.core, scope).pathIn(shownWorkspace(conversation), directory);
-    const settings = settingsOf(definition, { ...env, CLAUDE_PROJECT_DIR: cwd }, cwd);
-    const sandboxed = this.core.conversations.worksInAuto(conversation.id);
-    if ('command' in settings)
-      return { ...settings, confined: { sandboxed, terms: sandboxed ? sandboxTerms(scope) : '' } };
-    if (sandboxed && config.sandbox.network === false) throw new Error('the config has network = false');
-    return settings;
   }
 
   #keep(conversation: string): void {

@@ -1,13 +1,16 @@
 import type { Environment } from '../../base/environment.ts';
 import { expand } from '../config/variables.ts';
+import type { Confinement } from '../sandbox/sandbox.ts';
 import type { Definition } from './definitions.ts';
 
 export interface StdioSettings {
   command: string[];
   cwd: string;
   env: Environment;
-  /** For a project's server. It is started afresh when this changes. */
-  confined?: { sandboxed: boolean; terms: string };
+  /** How it is kept from running what a sandbox wrote with the person's rights. It is started afresh when this changes. */
+  confined?: Confinement & { terms: string; because?: string };
+  /** It is fetched by npx, which must not see the project. */
+  isFetched?: boolean;
 }
 
 export interface HttpSettings {

@@ -6,6 +6,7 @@ import { expandHome } from '../../system/home.ts';
 import { withTrustedPaths } from '../../system/programs.ts';
 import type { KeyFile } from '../config/keys.ts';
 import type { Config } from '../config/schema.ts';
+import { objectionToRunning } from '../resources/project-code.ts';
 import { keyVariablesOf, type Provider, providerNames, variable } from './provider.ts';
 import { builtIn } from './providers.ts';
 
@@ -125,6 +126,8 @@ export function checkKey(key: string, subject: string): void {
 /** Runs `api_key_cmd`. Its first line is the key, which is the convention of `pass`. */
 function firstLineOf([program = '', ...args]: string[], provider: string, env: Environment): Promise<string> {
   return new Promise((resolve, reject) => {
+    const objection = objectionToRunning([program, ...args], homedir(), env);
+    if (objection) throw new UsageError(`The api_key_cmd of ${provider} ${objection}`);
     const options = {
       env: withTrustedPaths(env),
       cwd: homedir(),

@@ -2,6 +2,7 @@ import { messageOf } from '../../base/errors.ts';
 import { onlyReads } from '../../protocol/modes.ts';
 import type { ActionOf } from '../core/action.ts';
 import { permissionsOf, projectOf } from '../core/permissions.ts';
+import { quote, wordsOf } from '../shell/words.ts';
 import { FileAccess } from './file-access.ts';
 import { Prover } from './proof/prover.ts';
 import { Reach } from './proof/reach.ts';
@@ -11,7 +12,6 @@ import { AllowRules, describeRules, ruleFor } from './rules/allow.ts';
 import { objectionByRule } from './rules/match.ts';
 import type { Wording } from './rules/prefix.ts';
 import { readScript } from './shell/script.ts';
-import { quote, wordsOf } from './shell/words.ts';
 import type { PolicyContext, Verdict, VerdictOf } from './verdict.ts';
 
 /** How many reasons a request lists. A person would not read more. */

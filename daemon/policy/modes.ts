@@ -1,9 +1,11 @@
 import { onlyReads } from '../../protocol/modes.ts';
 import { isWithin } from '../../system/paths.ts';
+import { isTrustedPath } from '../../system/programs.ts';
 import type { Action, ActionOf } from '../core/action.ts';
 import { isRemote } from '../core/copy-roots.ts';
 import { permissionsOf } from '../core/permissions.ts';
 import { isInMachineDirectory } from '../sandbox/explain.ts';
+import { SandboxedCode } from '../sandbox/outside.ts';
 import { FileAccess } from './file-access.ts';
 import { objectionByRule } from './rules/match.ts';
 import type { PolicyContext, Verdict } from './verdict.ts';
@@ -33,7 +35,11 @@ async function judgeAction(action: Action, context: PolicyContext): Promise<Verd
     case 'read':
       return judgeRead(action, context);
     case 'write':
-      return strictest([action.path, ...(action.others ?? [])].map((path) => judgeWrite({ ...action, path }, context)));
+      return strictest(
+        await Promise.all(
+          [action.path, ...(action.others ?? [])].map((path) => judgeWrite({ ...action, path }, context)),
+        ),
+      );
     // Only `auto` has a sandbox to leave.
     case 'leave-sandbox':
       return mode === 'auto' ? ask('it opens a terminal outside the sandbox') : allow(context);
@@ -79,8 +85,21 @@ async function judgeCommand(action: ActionOf<'command'>, context: PolicyContext)
   }
   if (objection) return objection;
   if (runsUnasked(context, action.sandboxed)) return allow(context);
+  const impostor = impostorIn(action, context);
+  if (impostor)
+    return { decision: 'ask', why: `it runs ${impostor}, which a sandbox may have written`, personOnly: true };
   const { judgeByProof, judgeByRule } = await import('./commands.ts');
   return (isRemote(context.conversation) ? judgeByRule : judgeByProof)(action, context);
+}
+
+/** A planted `git`, say, that no rule or hook may allow as if it were the system's. */
+function impostorIn(
+  { command, cwd, path }: ActionOf<'command'>,
+  { conversation, env }: PolicyContext,
+): string | undefined {
+  if (isRemote(conversation) || path.split(':').every(isTrustedPath)) return undefined;
+  const finder = new SandboxedCode(conversation, { ...env, PATH: path });
+  return finder.impostors(finder.read(command, cwd))[0];
 }
 
 async function judgeKeys({ keys, program, sandboxed }: ActionOf<'keys'>, context: PolicyContext): Promise<Verdict> {
@@ -101,7 +120,7 @@ function judgeRead({ path }: ActionOf<'read'>, context: PolicyContext): Verdict 
   return objection ? ask(objection) : allow(context, 'it only reads inside the workspace');
 }
 
-function judgeWrite({ path, before }: ActionOf<'write'>, context: PolicyContext): Verdict {
+async function judgeWrite({ path, before }: ActionOf<'write'>, context: PolicyContext): Promise<Verdict> {
   const { mode } = context;
   const files = new FileAccess(context);
   const { shown, inside } = files.locate(path);
@@ -117,8 +136,10 @@ function judgeWrite({ path, before }: ActionOf<'write'>, context: PolicyContext)
     return refuse(`${shown} is outside the workspace`, `Write below ${files.workspace}.`);
   if (/(^|\/)\.git(\/|$)/i.test(below)) return refuse(`${name} is part of .git`, 'Use a git command.');
   if (files.isGuarded(shown)) return refuse(`${name} is kept from agents`, 'Ask the person to change it.');
-  if (mode === 'auto') return allow(context);
   const why = `it ${before === null ? 'creates' : 'changes'} ${name}`;
+  if (await context.isGuardFile(shown))
+    return { decision: 'ask', why: `${why}, which guards you or is run with your rights`, personOnly: true };
+  if (mode === 'auto') return allow(context);
   const added = permissionsOf(context.conversation).add_dir.length > 0 ? ' and added directories' : '';
   return unlessGranted(context, why, FILE_CHANGES, `this conversation's file changes inside its workspace${added}`);
 }

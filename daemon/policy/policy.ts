@@ -5,6 +5,7 @@ import type { Action, Permit } from '../core/action.ts';
 import type { Core } from '../core/core.ts';
 import { wasInterrupted } from '../core/halt.ts';
 import type { ToolCall } from '../core/tool-call.ts';
+import { isGuardFile } from '../sandbox/guard-files.ts';
 import { locate, shownWorkspace } from '../sandbox/locate.ts';
 import { skillFoldersOf } from '../sandbox/skill-mounts.ts';
 import { withRuling } from './hook-rulings.ts';
@@ -98,6 +99,7 @@ export class Policy {
       env,
       lineage,
       skillFolders,
+      isGuardFile: (shown) => isGuardFile(this.core, scope, shown),
       mode: conversations.strictestMode(conversation.id),
     };
   }
@@ -157,6 +159,9 @@ function denial({ remark }: RequestRow): Error {
 function whereItActs(action: Action, conversation: Conversation) {
   const cwd = 'cwd' in action ? action.cwd : shownWorkspace(conversation);
   if (action.kind === 'keys') return { cwd, program: action.program.name, screen: action.screen };
+  if (action.kind === 'leave-sandbox') return { cwd, leaves_sandbox: true };
+  if (action.kind === 'command' && action.leavesSandbox)
+    return { cwd, leaves_sandbox: true, project_code: action.leavesSandbox.runs };
   return action.kind === 'write' ? { cwd, diff: action.diff } : { cwd };
 }
 
@@ -166,7 +171,7 @@ function fingerprintOf(action: Action, { scope }: ToolCall): string {
   const essence = () => {
     switch (action.kind) {
       case 'command':
-        return [action.command, real(action.cwd), action.sandboxed];
+        return [action.command, real(action.cwd), action.sandboxed, ...(action.leavesSandbox?.runs ?? [])];
       // Leave out the screen, which may redraw itself. The epoch says whether the same program still waits for the same
       // input.
       case 'keys':

@@ -6,9 +6,9 @@ import { dirname } from 'node:path';
 import type { Environment } from '../../base/environment.ts';
 import { findOnPath, isProgram, isTrustedPath } from '../../system/programs.ts';
 import { argvOf, runScript } from '../../system/script.ts';
+import { quote } from '../shell/words.ts';
 import type { Reach } from './proof/reach.ts';
 import { Unproved } from './shell/unproved.ts';
-import { quote } from './shell/words.ts';
 
 /** What a reading program needs of the environment that its conversation was started with. */
 const kept = /^(HOME|USER|LOGNAME|TERM|TZ|LANG|LC_[A-Z]+|XDG_CONFIG_HOME|GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM))$/;

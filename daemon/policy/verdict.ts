@@ -14,6 +14,8 @@ export interface PolicyContext extends Pick<Core, 'paths' | 'store'>, Pick<Scope
   lineage: string[];
   /** As its shells see them. They may be read unasked. */
   skillFolders(): string[];
+  /** Whether a file guards the person, or is run for them. */
+  isGuardFile(shown: string): Promise<boolean>;
 }
 
 /** `by` names the rule or mode behind a decision. `why` is a few words for a person. */

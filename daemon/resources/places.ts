@@ -9,6 +9,12 @@ import { isSecretFile } from '../core/secret-files.ts';
 
 export const realOf = (path: string): string => attempt(() => realpathSync.native(path)) ?? path;
 
+/** What agt and other agents read settings, hooks, plugins and servers from. */
+export const setUpNames = [
+  ...['.claude', '.agents', '.mcp.json'],
+  ...['.codex', '.gemini', '.opencode', 'opencode.json', 'opencode.jsonc'],
+];
+
 /** A directory in which a set-up is looked for. */
 export interface Place {
   directory: string;

@@ -85,6 +85,7 @@ export function requestHandlers(services: Services): HandlersOf<typeof requestMe
           mode: 'ask',
           lineage: [],
           skillFolders: () => [],
+          isGuardFile: async () => false,
         },
       );
       const reason = verdict.decision === 'ask' ? [verdict.why] : [verdict.why, `by ${verdict.by}`];

@@ -1,5 +1,7 @@
+import { AgtError } from '../../base/errors.ts';
 import type { Params } from '../../protocol/methods/index.ts';
 import type { setupMethods } from '../../protocol/methods/setup.ts';
+import { forgetSandboxed, sandboxedAround } from '../../system/sandboxed-places.ts';
 import { inventory } from '../agent/inventory.ts';
 import { loadConfig } from '../config/load.ts';
 import { realDirectory } from '../core/directories.ts';
@@ -43,6 +45,22 @@ export function setupHandlers(services: Services): HandlersOf<typeof setupMethod
       return look(where)
         .list()
         .filter(({ digest }) => digest);
+    },
+
+    async 'setup.vouch'(where) {
+      await requirePerson(services, where.caller, 'Vouching for files');
+      const { runs, sandbox, terminals } = services;
+      const directories = sandboxedAround(look(where).resources.project);
+      const users = sandbox.holders.conversationsIn(directories);
+      for (const id of users) {
+        if (runs.active(id) || (await terminals.jobsOf(id)) === 'some')
+          throw new AgtError(
+            `The sandbox of ${id} is still at work there. Stop it, and close its terminals with \`agt term close\`.`,
+          );
+      }
+      for (const id of users) await terminals.retire(id).then(() => sandbox.release(id));
+      forgetSandboxed(directories);
+      return directories;
     },
 
     async 'setup.revoke'(where) {

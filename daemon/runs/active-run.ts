@@ -126,7 +126,10 @@ export class ActiveRun<M extends ModelFacts = ModelFacts> {
 
   callContext(toolbox: Toolbox): CallContext {
     const { services, scope, stopped, steered, transcript, workspaceReady } = this;
-    return { services, toolbox, workspaceReady, transcript, scope, stopped, steered, resumable: this.setup.resumable };
+    const { resumable, settings } = this.setup;
+    // An MCP client is told of the error, and decides for itself whether to go on.
+    const fail = (error: Error) => settings.driver === 'mcp' || this.#stopping.abort(error);
+    return { services, toolbox, workspaceReady, transcript, scope, stopped, steered, resumable, fail };
   }
 
   stop(halt: Halt): void {

@@ -8,6 +8,7 @@ import { titleOf } from '../core/conversations.ts';
 import { isRemote } from '../core/copy-roots.ts';
 import { Halt, Interruption } from '../core/halt.ts';
 import { Transcript } from '../core/transcript.ts';
+import { requireGuardsInPlace } from '../sandbox/tampering.ts';
 import { ActiveRun } from './active-run.ts';
 import type { Ability, Driver } from './driver.ts';
 import { closeCalls, DONE, Endings, isAwaited } from './endings.ts';
@@ -210,7 +211,10 @@ export class Runs {
   #launch(id: string, setup: Setup): ActiveRun {
     const run = new ActiveRun(this.services, id, setup, this.latest(id));
     if (this.#hasQueued(run)) run.steer();
-    void this.#drive(run, (driver) => driver.work(run));
+    void this.#drive(run, async (driver) => {
+      requireGuardsInPlace(run.scope.conversation);
+      await driver.work(run);
+    });
     return run;
   }
 

@@ -2,11 +2,19 @@ import { execFile, spawnSync } from 'node:child_process';
 import { AgtError } from '../../base/errors.ts';
 import { isLinux } from '../../system/platform.ts';
 import { findProgram } from '../../system/programs.ts';
+import { runProgram } from '../../system/run-program.ts';
+import { Fatal } from '../core/halt.ts';
 
 /** bubblewrap starts in about 30 ms. This only bounds a hang. */
 const PROBE_TIMEOUT_MS = 10_000;
 
-const packages = { bwrap: 'bubblewrap', nsenter: 'util-linux', mkfifo: 'coreutils', cat: 'coreutils' };
+const packages = {
+  bwrap: 'bubblewrap',
+  nsenter: 'util-linux',
+  mkfifo: 'coreutils',
+  cat: 'coreutils',
+  readlink: 'coreutils',
+};
 
 /** The absolute path of a program that sets a sandbox up. */
 export function program(name: keyof typeof packages): string {
@@ -35,9 +43,12 @@ const APPARMOR_FIX =
 const USUAL_FIX =
   'auto mode needs a working bubblewrap (`sudo apt install bubblewrap`) and user namespaces, which containers and AppArmor often forbid. Allow them, or use --mode ask.';
 
+/** How the programs that set a sandbox up begin their errors. */
+export const setUpFailure = /^(bwrap|nsenter|agt-sandbox): .*/m;
+
 export const cannotStart = (stderr: string): AgtError =>
-  new AgtError({
-    problem: `The sandbox cannot start: ${stderr.trim().split('\n')[0] || 'bubblewrap failed'}`,
+  new Fatal({
+    problem: `The sandbox cannot start: ${stderr.trim().split('\n')[0]?.replace(/\.$/, '') || 'bubblewrap failed'}`,
     fix: stoppedByAppArmor.test(stderr) ? APPARMOR_FIX : USUAL_FIX,
   });
 
@@ -55,8 +66,13 @@ export const holderOptions = ['--unshare-user', '--unshare-net', '--ro-bind', '/
 
 export const enterOptions = (holder: number): string[] => ['-t', String(holder), '-U', '-n', '--preserve-credentials'];
 
+export interface Abilities {
+  /** Whether bubblewrap can mount an open file. Version 0.10 can, and distributions have added it to older ones. */
+  bindsDescriptors: boolean;
+}
+
 /** Throws unless a sandbox can be started the way terminals are: inside a namespace holder's namespaces. */
-export async function probeSandbox(): Promise<void> {
+export async function probeSandbox(): Promise<Abilities> {
   const [bwrap, nsenter] = [program('bwrap'), program('nsenter')];
   const inner = [
     bwrap,
@@ -75,7 +91,7 @@ export async function probeSandbox(): Promise<void> {
   // The shell stands in for a namespace holder: it prints its pid and waits until the probe closes its input.
   const outer = [...holderOptions, '/bin/sh', '-c', 'echo $$; read _'];
   const limit = { timeout: PROBE_TIMEOUT_MS };
-  await new Promise<void>((resolve, reject) => {
+  const started = new Promise<void>((resolve, reject) => {
     const holder = execFile(bwrap, outer, limit, (_error, _output, stderr) => reject(cannotStart(stderr)));
     holder.stdout?.once('data', (pid: string) =>
       execFile(nsenter, [...enterOptions(Number(pid)), ...inner], limit, (error, _output, stderr) => {
@@ -85,6 +101,8 @@ export async function probeSandbox(): Promise<void> {
       }),
     );
   });
+  const [, help] = await Promise.all([started, runProgram(bwrap, ['--help'], { ...limit, mayFail: true })]);
+  return { bindsDescriptors: help.output.includes('--ro-bind-fd') };
 }
 
 let mounts: boolean | undefined;

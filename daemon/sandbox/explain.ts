@@ -9,6 +9,7 @@ import { realPath, tryLstat } from './mounts.ts';
 const TAIL = 8000;
 
 const unwritable = /read-only file system|\bEROFS\b|device or resource busy|\bEBUSY\b/i;
+const guardFile = /\.(claude|agents|mcp\.json|codex|gemini|husky)\b|opencode|hook/;
 const offline =
   /could(?: not|n't) resolve (host|proxy|')|temporary failure (in name resolution|resolving)|name or service not known|network is unreachable|EAI_AGAIN|ENOTFOUND|ENETUNREACH|getaddrinfo|failed to lookup address|dns error|dial (tcp|udp)|UnknownHostException/i;
 const refused = /connection refused|ECONNREFUSED|(failed|unable|could(?: not|n't)) (to )?connect/i;
@@ -26,6 +27,7 @@ export function likelyCause({ config }: Pick<Scope, 'config'>, output: string): 
     missing.test(line) && [...usualCredentials, ...hidden].some((path) => line.includes(path.replace(/^~/, '')));
 
   if (said(unwritable, /\.git\b/)) return '.git is read-only';
+  if (said(unwritable, guardFile)) return 'settings, hooks and their scripts are read-only';
   if (said(unwritable)) return 'only the workspace and /tmp are writable';
   if (network === false && said(offline)) return 'there is no network';
   if (network !== true && said(offline)) return 'only a program that uses the proxy in HTTPS_PROXY has a network';

@@ -9,6 +9,8 @@ export interface Mount {
   /** Where the daemon finds the same files. */
   from: string;
   access: 'write' | 'read' | 'hidden';
+  /** A directory that has only what is mounted in it. */
+  isListing?: boolean;
 }
 
 export const inPlace = (path: string, access: Mount['access']): Mount => ({ at: path, from: path, access });

@@ -141,7 +141,7 @@ export class NamespaceHolder {
 
   /** An argv prefix that opens the FIFO as `HOLD_FD`, so that the holder lives as long as the command. */
   keepAlivePrefix(): string[] {
-    const script = `[ "$1" -ef "$2" ] || { echo 'The sandbox ended before this could start. Try again.' >&2; exit 126; }
+    const script = `[ "$1" -ef "$2" ] || { echo 'agt-sandbox: it ended before this could start' >&2; exit 126; }
       exec ${HOLD_FD}<>"$1"; shift 2; exec "$@"`;
     return ['/bin/sh', '-c', script, 'agt-sandbox', this.#fifo, `/proc/${this.pid}/fd/0`];
   }

@@ -62,6 +62,12 @@ export class NamespaceHolders {
     });
   }
 
+  /** The conversations whose sandboxes can write in these directories. */
+  conversationsIn(directories: string[]): string[] {
+    const holders = directories.flatMap((directory) => this.#in(directory)).filter(({ alive }) => alive);
+    return [...new Set(holders.map(({ spec }) => spec.conversation))];
+  }
+
   ports(conversation: string): SandboxPorts {
     const holders = this.#of(conversation);
     const listening = holders.flatMap((holder) => holder.listeningPorts()).filter((port) => port !== PROXY_PORT);

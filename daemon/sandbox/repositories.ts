@@ -1,28 +1,33 @@
 // git runs what a repository's hooks and config name, so whoever can write to one can run code as the person.
 
-import { execFile } from 'node:child_process';
 import { mkdirSync, readFileSync, rmdirSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
-import { dirname, join, resolve } from 'node:path';
-import { promisify } from 'node:util';
+import { basename, dirname, join, resolve } from 'node:path';
 import { attempt } from '../../base/errors.ts';
 import { followLinks } from '../../system/links.ts';
+import { textOf } from '../../system/names.ts';
 import { isWithin } from '../../system/paths.ts';
+import { findProgram } from '../../system/programs.ts';
+import { runProgram } from '../../system/run-program.ts';
+import { setUpNames } from '../resources/places.ts';
 import { tryLstat } from './mounts.ts';
 
 /** Bounds the breadth-first search for nested repositories to about 0.2 s. Submodules are found without it. */
 const MAX_DIRECTORIES = 10_000;
 /** Each repository found is a mount, and bubblewrap's start-up time grows with the square of their number. */
 const MAX_FOUND = 100;
-/** Enough for `git ls-files` on about a million files. */
-const MAX_LISTING_BYTES = 128 * 1024 * 1024;
-const LISTING_TIMEOUT_MS = 10_000;
+/** Enough for a million files on a busy machine. */
+const LISTING_TIMEOUT_MS = 60_000;
 /** A `.git` file holds one path. */
 const MAX_POINTER_BYTES = 4096;
 
-/** The real paths below `root` that git trusts. `root/.git` is among them: if there is none, an empty one is made. */
+/**
+ * The real paths below `root` that git trusts, and the set-ups of its subdirectories. `root/.git` is among them: if there
+ * is none, an empty one is made.
+ */
 export async function findGitPaths(root: string): Promise<string[]> {
-  const [linked, nested] = await Promise.all([submodules(root), nestedRepositories(root)]);
+  const [linked, named] = await Promise.all([submodules(root), findNamed(root, ['.git', ...setUpNames])]);
+  const nested = named.filter((path) => dirname(path) !== root);
   reserveGit(root);
   // A submodule that is not checked out has no `.git` to protect, and git would enter one that appeared.
   const entries = [root, ...linked].map((path) => (tryLstat(join(path, '.git')) ? join(path, '.git') : path));
@@ -89,15 +94,18 @@ function pointer(file: string): string | undefined {
 async function submodules(root: string): Promise<string[]> {
   const { tree = root, git } = enclosingRepository(root);
   if (git.length === 0 && gitDirectories(join(tree, '.git')).length === 0) return [];
-  const listing = await promisify(execFile)(
-    'git',
-    ['-c', 'core.fsmonitor=false', `--git-dir=${tree}/.git`, `--work-tree=${tree}`, 'ls-files', '--stage', '-z'],
-    { cwd: root, maxBuffer: MAX_LISTING_BYTES, timeout: LISTING_TIMEOUT_MS },
-  ).catch(() => ({ stdout: '' }));
-  return [...listing.stdout.matchAll(/(?:^|\0)160000 [^\t]*\t([^\0]+)/g)].map(([, path = '']) => join(root, path));
+  if (!findProgram('git')) return [];
+  const repository = ['-c', 'core.fsmonitor=false', `--git-dir=${tree}/.git`, `--work-tree=${tree}`];
+  const limits = { cwd: root, timeout: LISTING_TIMEOUT_MS, mayFail: true };
+  const { output } = await runProgram('git', [...repository, 'ls-files', '--stage', '-z'], limits);
+  return [...output.matchAll(/(?:^|\0)160000 [^\t]*\t([^\0]+)/g)].map(([, path = '']) => join(root, textOf(path)));
 }
 
-async function nestedRepositories(root: string): Promise<string[]> {
+/** The `.git` of each repository in `root`. */
+export const nestedRepositories = (root: string): Promise<string[]> => findNamed(root, ['.git']);
+
+/** The entries of these names below `root`, those of the first name first. */
+async function findNamed(root: string, names: string[]): Promise<string[]> {
   const found: string[] = [];
   let level = [root];
   for (let left = MAX_DIRECTORIES; level.length > 0 && left > 0; ) {
@@ -105,8 +113,8 @@ async function nestedRepositories(root: string): Promise<string[]> {
     left -= level.length;
     const entries = (await Promise.all(listings)).flat();
     const pathsOf = (chosen: typeof entries) => chosen.map(({ parentPath, name }) => join(parentPath, name));
-    found.push(...pathsOf(entries.filter((entry) => entry.name === '.git' && !entry.isSymbolicLink())));
+    found.push(...pathsOf(entries.filter((entry) => names.includes(entry.name) && !entry.isSymbolicLink())));
     level = pathsOf(entries.filter((entry) => entry.isDirectory() && !['.git', 'node_modules'].includes(entry.name)));
   }
-  return found.slice(0, MAX_FOUND);
+  return found.sort((a, b) => names.indexOf(basename(a)) - names.indexOf(basename(b))).slice(0, MAX_FOUND);
 }

@@ -1,22 +1,28 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import type { Environment } from '../../base/environment.ts';
 import { AgtError } from '../../base/errors.ts';
+import { findBash } from '../../system/bash.ts';
+import { expandHome, homeOf } from '../../system/home.ts';
 import { followLinks } from '../../system/links.ts';
 import { isWithin } from '../../system/paths.ts';
 import { removeDirectory } from '../../system/remove.ts';
+import { recordSandboxed } from '../../system/sandboxed-places.ts';
 import type { Launch } from '../../system/script.ts';
 import { isRemote } from '../core/copy-roots.ts';
 import type { Core } from '../core/core.ts';
+import { Fatal } from '../core/halt.ts';
 import { projectOf } from '../core/permissions.ts';
 import type { Scope } from '../core/scope.ts';
 import { outputDirectory } from '../core/terminal-keys.ts';
-import { probeSandbox, program, restrictions } from './bubblewrap.ts';
+import { type Abilities, probeSandbox, program, restrictions } from './bubblewrap.ts';
 import { cachesOf } from './cache-store.ts';
 import { privateCaches } from './caches.ts';
 import { sandboxEnvironment } from './environment.ts';
 import { likelyCause, maskedFailure, missesMachineTmp } from './explain.ts';
 import { gitMounts } from './git-mounts.ts';
+import { guardFilesOf, guardMounts } from './guard-files.ts';
+import { homeMounts } from './home-mounts.ts';
 import { sandboxLayout } from './layout.ts';
 import {
   addedDirectories,
@@ -47,17 +53,13 @@ export interface Confinement {
   readOnly?: boolean;
 }
 
-/** Differs between two scopes if a sandboxed shell that was started for one does not fit the other. */
-export const sandboxTerms = ({ conversation, config }: Scope): string =>
-  JSON.stringify([config.sandbox.network ?? 'ask', addedDirectories(conversation)]);
-
 /** Decides what a conversation's programs can see and write. */
 export class Sandbox {
   readonly holders: NamespaceHolders;
   /** Decides each connection through a sandbox's proxy. The terminals set it, because they know whose it is. */
   admit: (attempt: Attempt) => Promise<HostRoute> = () => Promise.reject(new AgtError('agt is starting. Try again.'));
   readonly #routes = new Map<string, (attempt: Attempt) => Promise<HostRoute>>();
-  #probe: Promise<void> | undefined;
+  #probe: Promise<Abilities> | undefined;
 
   constructor(private readonly core: Core) {
     this.holders = new NamespaceHolders(core, (attempt) =>
@@ -73,7 +75,7 @@ export class Sandbox {
   }
 
   /** Throws, with the install command, if `auto` mode cannot be enforced here. */
-  check(): Promise<void> {
+  check(): Promise<Abilities> {
     this.#probe ??= probeSandbox().catch((error) => {
       this.#probe = undefined;
       throw error;
@@ -90,7 +92,19 @@ export class Sandbox {
       throw new AgtError(`It would run on this computer, and the conversation is on ${scope.conversation.machine}`);
     }
     if (!confinement.sandboxed) return inCopy(scope, launch);
-    await this.check();
+    return this.#sandboxed(scope, launch, confinement).catch((error) => {
+      throw error instanceof AgtError && !(error instanceof Fatal)
+        ? new Fatal(error.diagnosis ?? error.message)
+        : error;
+    });
+  }
+
+  async #sandboxed(scope: Scope, launch: Launch, confinement: Confinement): Promise<Launch> {
+    const [{ bindsDescriptors }, guards, bash] = await Promise.all([
+      this.check(),
+      guardFilesOf(this.core, scope),
+      findBash(),
+    ]);
     const { conversation, config } = scope;
     const { network, ports } = config.sandbox;
     const caches = cachesOf(this.core.paths, projectOf(conversation));
@@ -106,13 +120,28 @@ export class Sandbox {
     const isPersons = ({ at }: Mount) => at !== '/tmp' && !confinement.writable?.includes(at);
     const limit = (mount: Mount): Mount =>
       confinement.readOnly && mount.access === 'write' && isPersons(mount) ? { ...mount, access: 'read' } : mount;
+    const home = followLinks(homeOf(scope));
+    const limited = [...layout, ...git].map(limit);
+    const isHomeOpened = config.sandbox.writable.some((path) => isWithin(resolve('/', expandHome(path, home)), home));
+    const visible = [...limited, ...homeMounts(limited, home, isHomeOpened)];
+    const guarded = guardMounts(visible, { ...guards, paths: [...guards.paths, join(root.at, '.git')] });
+    const persons = limited.filter((mount) => mount.access === 'write' && isPersons(mount) && !git.includes(mount));
+    recordSandboxed(
+      persons.map(({ at }) => at),
+      isHomeOpened ? undefined : home,
+      guarded.unguarded,
+    );
     const mounts = [
-      ...layout.map(limit),
+      ...visible,
+      ...guarded.mounts,
       inPlace(caches, 'write'),
-      ...git.map(limit),
       ...neededFromRun(),
       ...(confinement.mounts ?? []),
     ];
+    const mounting = mountOptions([...mounts, ...coveredSockets(mounts)], {
+      empty: this.#emptyFile(),
+      bash: bindsDescriptors ? bash.path : undefined,
+    });
     const own = privateCaches(scope, layout, caches);
     const { env, options } = sandboxEnvironment({
       ...launch.env,
@@ -123,8 +152,8 @@ export class Sandbox {
     const argv = [
       ...holder.keepAlivePrefix(),
       ...(network === true ? [] : holder.enterPrefix()),
-      ...[program('bwrap'), ...restrictions, '--sync-fd', HOLD_FD, ...options],
-      ...mountOptions([...mounts, ...coveredSockets(mounts)], this.#emptyFile()),
+      ...mounting.prefix,
+      ...[program('bwrap'), ...restrictions, '--sync-fd', HOLD_FD, ...options, ...mounting.options],
       ...['--chdir', startingDirectory(scope, mounts, launch.cwd), '--', ...own.prefix, ...launch.argv],
     ];
     return { argv, env, cwd: '/' };

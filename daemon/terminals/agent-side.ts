@@ -1,13 +1,16 @@
-import { AgtError } from '../../base/errors.ts';
+import { AgtError, messageOf } from '../../base/errors.ts';
 import { type HostTerminal, type Inspection, inTheWay } from '../../protocol/host.ts';
 import { LEFT, type TerminalRow } from '../../storage/terminals.ts';
 import { checkSpelling } from '../core/conversations.ts';
 import type { Core } from '../core/core.ts';
+import { Fatal } from '../core/halt.ts';
 import type { Scope } from '../core/scope.ts';
 import { directoryOf, ownerOf } from '../core/terminal-keys.ts';
 import type { ToolCall, ToolOutput } from '../core/tool-call.ts';
 import type { Machines } from '../machines/machines.ts';
+import { cannotStart, setUpFailure } from '../sandbox/bubblewrap.ts';
 import { shownWorkspace } from '../sandbox/locate.ts';
+import { withoutProjectPrograms } from '../sandbox/outside.ts';
 import { DEFAULT_SIZE, MAIN, mainOf, nameIn, newRow, rowsOf, terminalOf } from './addresses.ts';
 import type { Keyboards } from './keyboards.ts';
 import { stagedScript } from './shell/scripts.ts';
@@ -22,6 +25,13 @@ const MAX_TERMINALS = 32;
 export interface Target {
   terminal?: string | undefined;
   seconds: number;
+}
+
+interface Command {
+  shown: string;
+  script: string;
+  cwd: string;
+  sandboxed: boolean;
 }
 
 /** The terminal of a command that runs outside the sandbox. */
@@ -66,11 +76,13 @@ export class AgentSide {
     return this.#inspect(key);
   }
 
-  async run(
-    call: ToolCall,
-    target: Target,
-    command: { shown: string; script: string; cwd: string; sandboxed: boolean },
-  ): Promise<ToolOutput> {
+  /** A sandbox gets a second try, since a socket that it was to hide may have gone as it started. */
+  run(call: ToolCall, target: Target, command: Command): Promise<ToolOutput> {
+    const once = () => this.#run(call, target, command);
+    return once().catch((error) => (error instanceof Fatal ? once() : Promise.reject(error)));
+  }
+
+  async #run(call: ToolCall, target: Target, command: Command): Promise<ToolOutput> {
     const terminal = await this.ready(call, target.terminal);
     const { key, notes } = terminal;
     if (!notes.dialect) throw new AgtError(inTheWay(terminal));
@@ -83,7 +95,13 @@ export class AgentSide {
     const size = ownerOf(key) ? DEFAULT_SIZE : undefined;
     return this.#follow(call, { key, ...target }, (client, wait) =>
       client.call('run', { ...wait, ...staged, command: command.shown, cwd: command.cwd, size }),
-    );
+    ).catch(async (error) => {
+      // The host's error quotes the screen of a terminal that ended before its first prompt.
+      const failure = notes.sandboxed && !terminal.prompted && setUpFailure.exec(messageOf(error));
+      if (!failure) throw error;
+      await this.#inspect(key).catch(() => {});
+      throw cannotStart(failure[0]);
+    });
   }
 
   async type(call: ToolCall, target: Target, keys: string, epoch: number | undefined): Promise<ToolOutput> {
@@ -139,9 +157,12 @@ export class AgentSide {
     return this.#create(scope, row, this.checkNew(scope, name));
   }
 
-  /** Opens a fresh shell outside the sandbox for one command, and returns its terminal's name. */
-  async openOutside(call: ToolCall, cwd: string): Promise<string> {
-    const { scope } = call;
+  /**
+   * Opens a fresh shell outside the sandbox for one command, and returns its terminal's name. The shell finds the
+   * project's own programs only if the person was told that the command runs them.
+   */
+  async openOutside(call: ToolCall, cwd: string, runsProjectCode: boolean): Promise<string> {
+    const scope = runsProjectCode ? call.scope : withoutProjectPrograms(call.scope);
     const name = outsideName(call);
     // A command may have ended unread, or a crash may have come before this one was typed.
     for (const row of rowsOf(this.core, scope.conversation)) {

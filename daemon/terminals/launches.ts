@@ -13,7 +13,8 @@ import { prepareDirectory } from '../../system/terminal-directory.ts';
 import type { Core } from '../core/core.ts';
 import type { Scope } from '../core/scope.ts';
 import { directoryOf, remotePaths } from '../core/terminal-keys.ts';
-import { type Sandbox, sandboxTerms } from '../sandbox/sandbox.ts';
+import type { Sandbox } from '../sandbox/sandbox.ts';
+import { shellTerms } from '../sandbox/terms.ts';
 import { agentShell, personalProgram } from './shell/scripts.ts';
 import { shellInit } from './shell-init.ts';
 import { followSshAgent } from './ssh-agent.ts';
@@ -42,7 +43,7 @@ export async function localShell(
     dir,
     given,
     exports,
-    shellInit(core, scope),
+    shellInit(core, scope, sandboxed),
   );
   const { scripts, scratch, rc: rcFile } = terminalFiles(dir);
   writeFileSync(rcFile, rc, { mode: 0o600 });
@@ -50,7 +51,7 @@ export async function localShell(
   const launch = await sandbox.confine(scope, { argv, env, cwd }, confinement);
   const notes = {
     sandboxed,
-    terms: sandboxed ? sandboxTerms(scope) : undefined,
+    terms: sandboxed ? await shellTerms(core, scope) : undefined,
     root,
     dialect,
     path: scope.env.PATH ?? '',

@@ -12,7 +12,8 @@ import { directoryOf } from '../core/terminal-keys.ts';
 import type { Host } from '../machines/machine.ts';
 import type { Machines } from '../machines/machines.ts';
 import { shownWorkspace } from '../sandbox/locate.ts';
-import { type Sandbox, sandboxTerms } from '../sandbox/sandbox.ts';
+import type { Sandbox } from '../sandbox/sandbox.ts';
+import { shellTerms } from '../sandbox/terms.ts';
 import { type Launch, localShell, personalLaunch, remoteShell } from './launches.ts';
 import { reportLostShells } from './lost-shells.ts';
 import { adaptState, rememberState, stateOf } from './shell-states.ts';
@@ -63,7 +64,7 @@ export class Shells {
     const container = this.machines.containerOf(conversation);
     const sandboxed =
       container !== undefined || (row.conversation !== null && conversation.mode === 'auto' && !row.left_sandbox);
-    const terms = sandboxed && !container ? sandboxTerms(scope) : undefined;
+    const terms = sandboxed && !container ? await shellTerms(this.core, scope) : undefined;
     const fits = ({ notes }: HostTerminal) => notes.sandboxed === sandboxed && notes.terms === terms;
     // After a dropped link, only the host knows whether the shell is still there.
     if (container && !container.link.current) await container.host(scope);
@@ -87,7 +88,7 @@ export class Shells {
         if ((await client.call('inspect', { key: row.key })).busy) return live;
         await client.call('close', { key: row.key });
         const where = sandboxed ? 'inside the sandbox' : 'outside the sandbox, without its exported variables';
-        const what = live.notes.sandboxed === sandboxed ? "sandbox's settings" : 'mode';
+        const what = live.notes.sandboxed === sandboxed ? "sandbox's settings or protected files" : 'mode';
         this.core.conversations.tellModel(
           conversation.id,
           'terminal',

@@ -31,6 +31,11 @@ export const setupMethods = {
     { ...where, digests: z.array(z.string()).describe('those that the person was shown'), trust: z.boolean() },
     z.array(Resource),
   ),
+  'setup.vouch': method(
+    'Vouches for what sandboxes have written in or around the directory, and ends their idle shells. Returns the directories.',
+    where,
+    z.array(z.string()),
+  ),
   'setup.revoke': method(
     "Forgets all trust in the directory's project. Returns how many were trusted.",
     where,

@@ -13,6 +13,8 @@ export const RequestInfo = z
     cwd: z.string(),
     reason: z.string().describe("why it asks; for a secret, the program's prompt"),
     diff: z.string().optional().describe('for a file change'),
+    leaves_sandbox: z.boolean().optional().describe("it would run outside the sandbox, with the person's rights"),
+    project_code: z.array(z.string()).optional().describe('what it would then run that the sandbox can write'),
     program: z.string().optional().describe('for keystrokes and secrets, who gets them'),
     screen: z.string().optional().describe("the end of that program's screen"),
     always: z.string().optional().describe('what `always` would grant, if anything'),

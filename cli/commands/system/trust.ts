@@ -1,4 +1,5 @@
 import { AgtError, UsageError } from '../../../base/errors.ts';
+import { visibleLine } from '../../../base/visible.ts';
 import { caller, connect } from '../../client/connect.ts';
 import { defineCommand } from '../../command.ts';
 import { canAsk, readKey } from '../../print/input.ts';
@@ -11,16 +12,25 @@ export const trust = defineCommand({
   summary: "Let a project's hooks and MCP servers run, as they now are",
   examples: [
     ['agt trust', 'show them, and ask'],
+    ['agt trust --files', "after reading an agent's work, let hooks run it outside the sandbox"],
     ['agt trust --revoke', 'stop trusting this project'],
   ],
   options: (yargs) =>
     yargs.positional('dir', { type: 'string', describe: 'The project; default: here' }).options({
       yes: { alias: 'y', type: 'boolean', describe: 'Do not ask' },
+      files: { type: 'boolean', conflicts: 'revoke', describe: 'Vouch for what sandboxes have written there' },
       revoke: { type: 'boolean', describe: 'Forget all trust in it' },
     }),
-  async run({ dir, yes, revoke, json }) {
+  async run({ dir, yes, files, revoke, json }) {
     const daemon = await connect();
     const where = { directory: dir, caller: caller() };
+    if (files) {
+      const directories = await daemon.call('setup.vouch', where);
+      if (json) printJson({ directories });
+      else if (directories.length === 0) say('No sandbox has written there.');
+      else say(`The files in ${visibleLine(directories.join(', '))} count as yours, until a sandbox next works there.`);
+      return 0;
+    }
     if (revoke) {
       const revoked = await daemon.call('setup.revoke', where);
       if (json) printJson({ revoked });

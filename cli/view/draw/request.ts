@@ -2,8 +2,9 @@ import { visibleLine } from '../../../base/visible.ts';
 import type { RequestInfo } from '../../../protocol/shapes/request.ts';
 import { shortPath } from '../../print/format.ts';
 import { subjectOf } from '../../requests/subject.ts';
+import { warningsOf } from '../../requests/warnings.ts';
 import { chop, clean, hang, styleEach, valueLine, wrap } from '../text.ts';
-import { bold, dim, plain, type Style } from '../theme.ts';
+import { bad, bold, dim, plain, type Style } from '../theme.ts';
 import { diffDocument, parseDiff } from './diff.ts';
 import { type Document, documentOf, joinDocuments } from './document.ts';
 
@@ -12,7 +13,8 @@ const SCREEN_LINES = 4;
 /** A longer name of an argument does not push the other values aside. */
 const MAX_LABEL = 12;
 
-export function requestTitle({ kind, tool, effect, diff, program }: RequestInfo): string {
+export function requestTitle({ kind, tool, effect, diff, program, leaves_sandbox }: RequestInfo): string {
+  if (leaves_sandbox) return 'LEAVE THE SANDBOX?';
   if (kind === 'secret') return `${visibleLine(program ?? 'A program')} asks for a secret`;
   if (diff) return 'Allow this change?';
   if (effect === 'keys') return `Type this into ${visibleLine(program ?? 'the terminal')}?`;
@@ -54,10 +56,14 @@ export function requestFacts(request: RequestInfo): Document {
     ([, value]) => value !== undefined,
   );
   const column = Math.max(...facts.map(([label]) => Math.min(label.length, MAX_LABEL)));
-  return documentOf(facts, ([label, value], width) => {
+  const listed = documentOf(facts, ([label, value], width) => {
     const lead = `${visibleLine(label).padEnd(column)}  `;
     return hang(dim(lead), wrap(valueLine(value), width - lead.length));
   });
+  const warnings = documentOf(warningsOf(request), (text, width) =>
+    hang(bad('!! '), styleEach(bad, wrap(visibleLine(text), width - 3))),
+  );
+  return joinDocuments(listed, warnings);
 }
 
 /** A mark before each line, so that a line break shows, and nothing a model wrote can pass for a line of agt's own. */

@@ -3,7 +3,7 @@ import type { RequestInfo } from '../../../protocol/shapes/request.ts';
 import { caller } from '../../client/connect.ts';
 import { grantedLine, joinRules } from '../../requests/prompt.ts';
 import { requestBody, requestFacts, requestTitle } from '../draw/request.ts';
-import { bold, dim, warn } from '../theme.ts';
+import { bad, bold, dim, warn } from '../theme.ts';
 import type { Area, Canvas } from '../tty/canvas.ts';
 import { type Input, pressed } from '../tty/input.ts';
 import type { View } from '../view.ts';
@@ -57,8 +57,9 @@ export class RequestCard {
 
   /** Draws at the foot of `area`, and returns the rows that it took. */
   draw(canvas: Canvas, area: Area, { asker, writing }: { asker: string; writing: boolean }): number {
-    const title = bold(warn(requestTitle(this.request)));
-    return this.box.draw(canvas, area, { title, note: dim(visibleLine(asker)), footer: this.#keys(writing) });
+    const border = this.request.leaves_sandbox ? bad : warn;
+    const title = bold(border(requestTitle(this.request)));
+    return this.box.draw(canvas, area, { border, title, note: dim(visibleLine(asker)), footer: this.#keys(writing) });
   }
 
   #keys(writing: boolean): string {

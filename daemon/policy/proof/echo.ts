@@ -1,5 +1,5 @@
+import { type Part, quote, spell, substitutedIn, type Word } from '../../shell/words.ts';
 import { brief, Unproved } from '../shell/unproved.ts';
-import { type Part, quote, spell, substitutedIn, type Word } from '../shell/words.ts';
 import { expand, knownValue, type Variables } from './expand.ts';
 import type { Reach } from './reach.ts';
 

@@ -1,6 +1,6 @@
+import { type Part, quote, spell, type Word } from '../../shell/words.ts';
 import { escapePattern, globRegExp, hasGlob, unescapePattern } from '../shell/glob.ts';
 import { brief, Unproved } from '../shell/unproved.ts';
-import { type Part, quote, spell, type Word } from '../shell/words.ts';
 import type { Reach } from './reach.ts';
 
 /** Bounds an expansion, because every match is checked and then written into the command. */

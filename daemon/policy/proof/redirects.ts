@@ -1,6 +1,6 @@
+import { quote } from '../../shell/words.ts';
 import type { Redirect } from '../shell/script.ts';
 import { brief, Unproved } from '../shell/unproved.ts';
-import { quote } from '../shell/words.ts';
 import { expand, type Variables } from './expand.ts';
 import type { Reach } from './reach.ts';
 

@@ -1,5 +1,6 @@
 import { accessSync, constants } from 'node:fs';
 import { resolve } from 'node:path';
+import { isAssignment, quote, spell, type Word } from '../../shell/words.ts';
 import { checkCommand } from '../programs/index.ts';
 import type { Listing, Pipe } from '../programs/program.ts';
 import type { Launcher } from '../proved.ts';
@@ -7,7 +8,6 @@ import type { AllowRules } from '../rules/allow.ts';
 import type { Wording } from '../rules/prefix.ts';
 import type { Command } from '../shell/script.ts';
 import { Unproved } from '../shell/unproved.ts';
-import { isAssignment, quote, spell, type Word } from '../shell/words.ts';
 import { echoLate } from './echo.ts';
 import { type Argument, expand, type Variables } from './expand.ts';
 import type { Reach } from './reach.ts';

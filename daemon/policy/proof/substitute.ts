@@ -1,4 +1,4 @@
-import { type Part, substitutedIn, type Word } from '../shell/words.ts';
+import { type Part, substitutedIn, type Word } from '../../shell/words.ts';
 
 /** Scripts that print names of files or revisions, and end by themselves. */
 const printsNames = /^\s*(git|find|fd|fdfind|ls|rg|grep|basename|dirname) /;

@@ -1,10 +1,10 @@
 import { UsageError } from '../../../base/errors.ts';
 import type { SavedRule } from '../../../protocol/shapes/request.ts';
+import { quote, withoutAssignments, wordsOf } from '../../shell/words.ts';
+import { isInterpreter, programOf, wrappers } from '../../shell/wrappers.ts';
 import type { Reach } from '../proof/reach.ts';
 import { brief } from '../shell/unproved.ts';
-import { quote, withoutAssignments, wordsOf } from '../shell/words.ts';
 import { beginsWith, type Wording } from './prefix.ts';
-import { isInterpreter, programOf, wrappers } from './wrappers.ts';
 
 export type Rule = Pick<SavedRule, 'rule' | 'exact'>;
 

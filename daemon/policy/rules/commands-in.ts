@@ -1,7 +1,7 @@
 import type { Node } from 'web-tree-sitter';
+import { isAssignment, spell, type Token, tokenize, withoutAssignments } from '../../shell/words.ts';
+import { isShell, programOf, wrappers, wrappingSubcommand } from '../../shell/wrappers.ts';
 import { expansionsIn, type Parse } from '../shell/grammar.ts';
-import { isAssignment, spell, type Token, tokenize, withoutAssignments } from '../shell/words.ts';
-import { isShell, programOf, wrappers, wrappingSubcommand } from './wrappers.ts';
 
 /**
  * How deep wrappers and scripts are followed. Nobody nests deeper by accident, and rules do not claim to stop whoever

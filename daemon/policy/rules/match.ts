@@ -1,11 +1,11 @@
 import { runJob } from '../../../system/jobs.ts';
+import { wordsOf } from '../../shell/words.ts';
+import { programOf } from '../../shell/wrappers.ts';
 import { loadGrammar, MAX_PARSED_INLINE } from '../shell/grammar.ts';
 import { brief } from '../shell/unproved.ts';
-import { wordsOf } from '../shell/words.ts';
 import type { PolicyContext, Verdict } from '../verdict.ts';
 import { commandsIn } from './commands-in.ts';
 import { inShortForm } from './synonyms.ts';
-import { programOf } from './wrappers.ts';
 
 /** The parser's memory never shrinks. Of longer text, only the lines that have a rule's words are read, unparsed. */
 const MAX_PARSED = 200_000;

@@ -1,4 +1,4 @@
-import { quote, tokenize, wordsOf } from '../shell/words.ts';
+import { quote, tokenize, wordsOf } from '../../shell/words.ts';
 
 /** A simple command as shell text, with each word quoted in one way only. */
 export interface Wording {

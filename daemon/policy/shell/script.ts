@@ -1,8 +1,8 @@
 import type { Node } from 'web-tree-sitter';
 import { runJob } from '../../../system/jobs.ts';
+import { type Token, tokenize, type Word } from '../../shell/words.ts';
 import { expansionsIn, loadGrammar, MAX_PARSED_INLINE } from './grammar.ts';
 import { Unproved } from './unproved.ts';
-import { type Token, tokenize, type Word } from './words.ts';
 
 /** The part of bash that can be proved: pipelines, each joined to those before it. */
 export type Script = Pipeline[];

@@ -5,6 +5,7 @@ import { isWithin } from '../../../system/paths.ts';
 import { isRemote } from '../../core/copy-roots.ts';
 import { ownerOf } from '../../core/terminal-keys.ts';
 import { locate, privateTmp } from '../../sandbox/locate.ts';
+import { SandboxedCode } from '../../sandbox/outside.ts';
 import type { AgentSide } from '../../terminals/agent-side.ts';
 import { defineTool, type Tool } from '../tool.ts';
 import { boundedText, terminal, timeout } from './arguments.ts';
@@ -57,13 +58,15 @@ export const bashTool = (agent: AgentSide): Tool =>
         if (isWithin(privateTmp(call.scope.conversation.id), locate(call.scope.conversation, cwd).real)) {
           throw new AgtError(`${cwd} exists only in the sandbox. cd to the workspace first.`);
         }
+        const finder = new SandboxedCode(call.scope.conversation, call.scope.env);
+        const runs = await finder.runBy(finder.read(command, cwd), cwd);
         return {
           kind: 'command' as const,
           command,
           cwd,
           sandboxed: false,
           path: notes.path,
-          leavesSandbox: { reason },
+          leavesSandbox: { reason, runs },
         };
       }
       if (foreground) throw new AgtError(inTheWay(ready));
@@ -77,7 +80,8 @@ export const bashTool = (agent: AgentSide): Tool =>
       if (!permit) throw new Error('The command was not allowed.');
       const { cwd, sandboxed, leavesSandbox } = permit.action;
       const script = permit.script ?? command;
-      const target = { terminal: leavesSandbox ? await agent.openOutside(call, cwd) : terminal, seconds: timeout };
+      const outside = leavesSandbox && (await agent.openOutside(call, cwd, leavesSandbox.runs.length > 0));
+      const target = { terminal: outside ?? terminal, seconds: timeout };
       return agent.run(call, target, { shown: command, script, cwd, sandboxed });
     },
 

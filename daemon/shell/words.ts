@@ -1,4 +1,4 @@
-import { quote as inQuotes } from '../../../base/shell-quote.ts';
+import { quote as inQuotes } from '../../base/shell-quote.ts';
 
 // Splits a simple command into words as bash does. The grammar is trusted with structure only, because its idea of a
 // word differs: it reads "ls\n\\rm x" as one command, and "a\\\nb" as two words.

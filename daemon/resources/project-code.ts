@@ -1,0 +1,173 @@
+// Works out which files a command would execute, by reading it and the scripts that it names. This is for commands
+// that a person wrote or approves, and errs towards finding too much.
+
+import { existsSync, readFileSync, statSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import type { Environment } from '../../base/environment.ts';
+import { attempt } from '../../base/errors.ts';
+import { expandHome } from '../../system/home.ts';
+import { isWithin } from '../../system/paths.ts';
+import { findProgram, withTrustedPaths } from '../../system/programs.ts';
+import { sandboxedPlaceOf } from '../../system/sandboxed-places.ts';
+import { isRunner, runnerIn } from '../shell/runners.ts';
+import { simpleCommands } from '../shell/simple-commands.ts';
+import { isAssignment } from '../shell/words.ts';
+import { isInterpreter, isShell, wrappers } from '../shell/wrappers.ts';
+
+/** A larger file is a bundle or a binary, which reading tells nothing about. */
+const MAX_SCRIPT_BYTES = 256 * 1024;
+/** Scripts that are read for one command. Past that, it counts as running anything. */
+const MAX_SCRIPTS = 50;
+/** How far past a wrapper such as `xargs` or `timeout` its command may start. */
+const MAX_WRAPPER_WORDS = 6;
+
+/** What a package manager installed loads further files around it, and changes with every upgrade. */
+const installed = /\/(node_modules|\.?venv|site-packages|vendor)\//;
+/** Options by which a runner is sent to another project. */
+const elsewhere = /^(--prefix|--directory|--project|--manifest-path|--cwd|-C)$/;
+
+export interface Surroundings {
+  cwd: string;
+  env: Environment;
+  /** Where the daemon finds a file that the command knows by `path`. */
+  realOf?(path: string): string;
+}
+
+export interface Code {
+  /** The files that it executes or sources. They need not exist. */
+  scripts: string[];
+  /**
+   * Programs such as `npm` and `make`, which run whatever the files in `directory` say. A snippet is Python that only
+   * might, by importing a module from there.
+   */
+  runners: { program: string; directory: string; isSnippet?: boolean }[];
+  /** The simple commands whose programs are looked for on the PATH. */
+  commands: string[][];
+}
+
+/** `command` is shell text, or a program with its arguments. */
+export function codeRunBy(command: string | string[], surroundings: Surroundings): Code {
+  const reader = new CodeReader(surroundings);
+  if (typeof command === 'string') reader.addShellText(command, surroundings.cwd);
+  else reader.addCommand(command, surroundings.cwd);
+  return reader.code;
+}
+
+class CodeReader {
+  readonly code: Code = { scripts: [], runners: [], commands: [] };
+  readonly #env: Environment;
+  readonly #realOf: (path: string) => string;
+
+  constructor({ env, realOf = (path) => path }: Surroundings) {
+    this.#env = env;
+    this.#realOf = realOf;
+  }
+
+  /** `script` is the file that the text is from. */
+  addShellText(text: string, cwd: string, script?: string): void {
+    let directory = cwd;
+    for (const words of simpleCommands(text, { ...this.#env, PWD: cwd }, script)) {
+      const [program, target] = words;
+      if (program === 'cd' && target && !target.includes('$')) directory = this.#pathOf(target, directory);
+      this.addCommand(words, directory);
+    }
+  }
+
+  addCommand(words: string[], directory: string): void {
+    const [first, ...args] = words;
+    if (first === undefined) return;
+    if (first.includes('$')) this.code.runners.push({ program: first, directory });
+    else if (first.includes('/')) this.#addScript(this.#pathOf(first, directory), directory);
+    else this.#addFromPath(words, directory);
+
+    const name = basename(first);
+    if (isRunner(name)) {
+      const [other = '.'] = wordsAfter(elsewhere, args);
+      this.code.runners.push({ program: name, directory: this.#pathOf(other, directory) });
+    } else if (isInterpreter(name)) this.#addInterpreted(name, args, directory);
+    else if (name === 'eval' || name === 'trap') this.addShellText(args.join(' '), directory);
+    else if (name === 'find') this.addCommand(wordsAfter(/^-exec/, args), directory);
+    else if (wrappers.has(name) && !/^-[vV]$/.test(args[0] ?? '')) this.#addWrapped(args, directory);
+  }
+
+  /** A script on the person's own PATH, such as one in `~/bin`, may go on to run the project's code. */
+  #addFromPath(words: string[], directory: string): void {
+    const [name = ''] = words;
+    const { HOME, PATH = '' } = this.#env;
+    this.code.commands.push(words);
+    const file = !isRunner(name) && !isInterpreter(name) && findProgram(name, { PATH });
+    if (file && HOME && isWithin(HOME, file) && !installed.test(file)) this.#addScript(file, directory);
+  }
+
+  /** Which of a wrapper's options take a value is not known, so a word after an option may be that or the command. */
+  #addWrapped(args: string[], directory: string): void {
+    for (const [at, arg] of args.slice(0, MAX_WRAPPER_WORDS).entries()) {
+      if (/^(-|\d|\{\}$)/.test(arg) || isAssignment(arg)) continue;
+      this.addCommand(args.slice(at), directory);
+      if (!args[at - 1]?.startsWith('-')) break;
+    }
+  }
+
+  #addInterpreted(program: string, args: string[], directory: string): void {
+    const readsShell = isShell(program) || program === '.' || program === 'source';
+    const at = args.findIndex((arg, index) => !/^[-+]/.test(arg) && !/^-\w*o$/.test(args[index - 1] ?? ''));
+    const operand = args[at];
+    const option = args[at - 1] ?? '';
+    const isInline = (readsShell ? /^-\w*c$/ : /^-(\w*[cempr]|-eval)?$/).test(option);
+    if (operand !== undefined && !isInline) {
+      if (operand.includes('$')) this.code.runners.push({ program, directory });
+      else this.#addScript(this.#pathOf(operand, directory), directory, readsShell);
+    } else if (readsShell && isInline) this.addShellText(operand ?? '', directory);
+    else {
+      // Without a script, most languages look for modules in the current directory.
+      const isProjects = option === '-m' ? this.#isProjectModule(operand ?? '', directory) : runnerIn(operand ?? '');
+      this.code.runners.push({ program, directory, isSnippet: program.startsWith('python') && !isProjects });
+    }
+  }
+
+  #isProjectModule(dotted: string, directory: string): boolean {
+    const [name = ''] = dotted.split('.');
+    return isRunner(name) || [name, `${name}.py`].some((file) => existsSync(this.#realOf(join(directory, file))));
+  }
+
+  #addScript(path: string, directory: string, isShellScript?: boolean): void {
+    const { scripts, runners } = this.code;
+    if (scripts.includes(path)) return;
+    if (installed.test(path) || scripts.length === MAX_SCRIPTS) {
+      runners.push({ program: basename(path), directory: installed.test(path) ? dirname(path) : directory });
+      return;
+    }
+    scripts.push(path);
+    const text = scriptText(this.#realOf(path)) ?? '';
+    const isShellText = isShellScript ?? !/^#!(?!.*\b(ba|da|z|k)?sh\b)/.test(text);
+    const runner = !isShellText && runnerIn(text);
+    if (isShellText) this.addShellText(text, directory, path);
+    else if (runner) runners.push({ program: runner, directory });
+  }
+
+  #pathOf(word: string, directory: string): string {
+    return resolve(directory, expandHome(word, this.#env.HOME));
+  }
+}
+
+function wordsAfter(option: RegExp, args: string[]): string[] {
+  const at = args.findIndex((arg) => option.test(arg));
+  return at < 0 ? [] : args.slice(at + 1);
+}
+
+/** The end of a sentence on why agt does not run one of the person's own commands, if a sandbox could write its script. */
+export function objectionToRunning(command: string[], cwd: string, env: Environment): string | undefined {
+  const script = codeRunBy(command, { cwd, env: withTrustedPaths(env) }).scripts.find((path) => sandboxedPlaceOf(path));
+  return (
+    script &&
+    `is not run, because a sandbox could write ${script}. Move that elsewhere, or vouch for it with \`agt trust --files ${sandboxedPlaceOf(script)}\`.`
+  );
+}
+
+/** Undefined for a file that is missing, large or binary. */
+function scriptText(path: string): string | undefined {
+  const stats = attempt(() => statSync(path));
+  if (!stats?.isFile() || stats.size > MAX_SCRIPT_BYTES) return undefined;
+  const text = attempt(() => readFileSync(path, 'utf8'));
+  return text?.includes('\0') ? undefined : text;
+}

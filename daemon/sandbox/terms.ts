@@ -1,0 +1,52 @@
+// A sandbox keeps the mounts and the network that it started with. These say when a new one would differ.
+
+import { createHash } from 'node:crypto';
+import { statSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { attempt } from '../../base/errors.ts';
+import { homeOf } from '../../system/home.ts';
+import { followLinks } from '../../system/links.ts';
+import { isWithin } from '../../system/paths.ts';
+import type { Core } from '../core/core.ts';
+import type { Scope } from '../core/scope.ts';
+import { guardFilesOf } from './guard-files.ts';
+import { notableInHome } from './home-mounts.ts';
+import { sandboxLayout } from './layout.ts';
+import { addedDirectories, below, ownDirectories, viewMounts } from './locate.ts';
+import { realPath } from './mounts.ts';
+
+/** Differs between two scopes if a sandbox that was started for one does not fit the other. */
+export const sandboxTerms = ({ conversation, config }: Scope): string =>
+  JSON.stringify([config.sandbox.network ?? 'ask', addedDirectories(conversation), config.sandbox.writable]);
+
+const known = new WeakMap<Scope, Promise<string[]>>();
+
+/**
+ * As `sandboxTerms`, and different too once a hidden or guarded file has been made or replaced, since no mount covers the
+ * new one.
+ */
+export async function shellTerms(core: Pick<Core, 'paths' | 'store'>, scope: Scope): Promise<string> {
+  const covered = known.get(scope) ?? coveredPaths(core, scope);
+  known.set(scope, covered);
+  const identities = [...(await covered), ...notableInHome(homeOf(scope))].flatMap((path) => {
+    const stats = attempt(() => statSync(path, { throwIfNoEntry: false }));
+    return stats ? `${stats.ino}@${stats.birthtimeMs}` : [];
+  });
+  return createHash('sha256')
+    .update([sandboxTerms(scope), ...identities].join())
+    .digest('base64');
+}
+
+async function coveredPaths(core: Pick<Core, 'paths' | 'store'>, scope: Scope): Promise<string[]> {
+  const home = followLinks(homeOf(scope));
+  const hidden = sandboxLayout(core, scope).filter(({ access }) => access === 'hidden');
+  const view = viewMounts(scope.conversation, false);
+  const own = ownDirectories(scope.conversation, false);
+  const guarded = (await guardFilesOf(core, scope)).paths.filter((path) => below(own, path) !== undefined);
+  const isCovered = (path: string) =>
+    dirname(path) === home ||
+    hidden.some(({ at }) => at !== path && isWithin(at, path) && below(own, path) === undefined);
+  return [...hidden.map(({ at }) => at), ...guarded]
+    .filter((path) => !isCovered(path) && !/\/\.git\//.test(path))
+    .map((path) => realPath(view, path));
+}

@@ -1,0 +1,65 @@
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join, relative } from 'node:path';
+import { afterAll, expect, test } from 'vitest';
+import { codeRunBy } from '../../daemon/resources/project-code.ts';
+
+const root = realpathSync(mkdtempSync(join(tmpdir(), 'agt-code-')));
+afterAll(() => rmSync(root, { recursive: true }));
+const cwd = join(root, 'project');
+const env = { HOME: root, PATH: `${root}/bin:/usr/bin:/bin`, CLAUDE_PROJECT_DIR: cwd };
+const files = {
+  'bin/lint-all': '#!/bin/sh\nmake lint\n',
+  'hooks/outer.sh': 'DIR="$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)"\n. "$DIR/inner.sh"\n',
+  'hooks/inner.sh': '# npm test would be slow\nout="$(yarn -s lint 2>&1)"\n',
+  'hooks/guard.sh': `#!/bin/bash
+c=$(jq -r '.tool_input.command // ""')
+banned=("npm publish" "make clean")
+case "$c" in
+  npm*|yarn*) echo "use pnpm" >&2; exit 2;;
+  make) exit 2 ;;
+esac
+[[ -z $c || $c =~ (npx|cargo) ]] && exit 2
+if grep -q "npm install" <<<"$c"; then cat >&2 <<END
+npm is not used here
+$c
+END
+fi
+command -v npm >/dev/null
+`,
+  'hooks/guard.py': '#!/usr/bin/env python3\nimport json, sys\nBANNED = ["npm publish"]\n',
+  'hooks/lint.py': 'import subprocess\nsubprocess.run(["npx", "eslint", "."])\n',
+  'project/tools/fix.py': '',
+};
+for (const [path, text] of Object.entries(files)) {
+  mkdirSync(dirname(join(root, path)), { recursive: true });
+  writeFileSync(join(root, path), text, { mode: 0o755 });
+}
+
+test.each([
+  ['notify-send done && jq . >> ~/log', [], []],
+  ['npm run lint >&2 || exit 2', [], ['npm']],
+  ['jq -r .tool_input.file_path | xargs -I {} npx prettier --write {}', [], ['npx']],
+  ['CI=1 timeout 60 env -u X make check', [], ['make']],
+  ['bash -c "cd web && pnpm test"', [], ['pnpm']],
+  ['npm --prefix ~/tool start', [], []],
+  ['sh scripts/hook.sh', ['project/scripts/hook.sh'], []],
+  ['"$CLAUDE_PROJECT_DIR"/.claude/x.sh a.txt', ['project/.claude/x.sh'], []],
+  ['bash -eo pipefail "${CLAUDE_PROJECT_DIR:-.}/x.sh"', ['project/x.sh'], []],
+  ['"$(git rev-parse --show-toplevel)/gradlew" check', ['project/gradlew'], []],
+  ['node_modules/.bin/biome check', [], ['biome', 'biome']],
+  ['bash ~/hooks/outer.sh', ['hooks/outer.sh', 'hooks/inner.sh'], ['yarn']],
+  ['~/hooks/guard.sh', ['hooks/guard.sh'], []],
+  ['~/hooks/guard.py', ['hooks/guard.py'], []],
+  ['python3 ~/hooks/lint.py', ['hooks/lint.py'], ['npx']],
+  ['python3 -m tools.fix', [], ['python3']],
+  ['python3 -c "import json"', [], []],
+  ['node -e "require(\'x\')"', [], ['node']],
+  ['lint-all', ['bin/lint-all'], ['make']],
+  ['$LINTER .', [], ['$LINTER']],
+])('%s', (command, scripts, runners) => {
+  const code = codeRunBy(command, { cwd, env });
+  expect(code.scripts.map((path) => relative(root, path))).toEqual(scripts);
+  const ofProject = code.runners.filter(({ directory, isSnippet }) => directory.startsWith(cwd) && !isSnippet);
+  expect(ofProject.map(({ program }) => program)).toEqual(runners);
+});
