@@ -5,9 +5,12 @@ import { UsageError } from '../../base/errors.ts';
 import type { Size } from '../../protocol/host.ts';
 import type { Caller } from '../../protocol/shapes/conversation.ts';
 import type { TerminalRow } from '../../storage/terminals.ts';
+import { isRemote } from '../core/copy-roots.ts';
 import type { Core } from '../core/core.ts';
 import type { Scope } from '../core/scope.ts';
 import type { Machines } from '../machines/machines.ts';
+import { shownWorkspace } from '../sandbox/locate.ts';
+import type { Sandbox } from '../sandbox/sandbox.ts';
 import { newRow, UNLISTED } from './addresses.ts';
 import type { Shells } from './shells.ts';
 
@@ -23,6 +26,7 @@ export class OneOffs {
     private readonly core: Core,
     private readonly machines: Machines,
     private readonly shells: Shells,
+    private readonly sandbox: Sandbox,
   ) {}
 
   /** Returns its terminal's address. It is ended when `gone` aborts. */
@@ -33,11 +37,8 @@ export class OneOffs {
     const tether = addAbortListener(gone, () => this.#end(row.key).catch(this.core.log));
     this.#running.set(row.key, { row, scope, command, tether });
     try {
-      await this.shells.forPerson(row, { env, cwd: scope.conversation.workspace }, [
-        env.SHELL || '/bin/sh',
-        '-c',
-        command,
-      ]);
+      const { argv, cwd } = await this.#launchOf(scope, [env.SHELL || '/bin/sh', '-c', command]);
+      await this.shells.forPerson(row, { env, cwd }, argv);
     } catch (error) {
       await this.#end(row.key);
       throw error;
@@ -65,6 +66,14 @@ export class OneOffs {
     ];
     if (!hidden) this.core.conversations.tellModel(scope.conversation.id, 'shell', told.filter(Boolean).join('\n'));
     return { output, exit_code };
+  }
+
+  /** It sees a copy where the agent does, at the original's path, so that absolute paths lead to the copy too. */
+  async #launchOf(scope: Scope, argv: string[]): Promise<{ argv: string[]; cwd: string }> {
+    const { conversation } = scope;
+    if (isRemote(conversation)) return { argv, cwd: conversation.workspace };
+    const cwd = shownWorkspace(conversation);
+    return { ...(await this.sandbox.confine(scope, { argv, env: {}, cwd }, { sandboxed: false })), cwd };
   }
 
   async #end(key: string): Promise<void> {

@@ -58,7 +58,7 @@ export class Terminals {
     this.#shells = shells;
     this.agent = new AgentSide(core, machines, shells, waits, this.keyboards);
     this.person = new PersonSide(core, machines, shells, this.keyboards);
-    this.oneOffs = new OneOffs(core, machines, shells);
+    this.oneOffs = new OneOffs(core, machines, shells, sandbox);
     machines.terminals.on('changed', (key, now, before) => {
       if (shown(now) === shown(before)) return;
       // Publish after any close has finished, so that clients do not list a closed terminal's row.

@@ -66,6 +66,16 @@ describe('fork', () => {
     expect(await p.ok('diff')).toContain('+1\n+2');
   });
 
+  test.skipIf(!which('bwrap'))("shows the person's ! the copy, also by an absolute path", async () => {
+    const p = project('echo original > f');
+    const conversation = await p.work('echo copy > f', '--copy');
+    const daemon = await p.agt.connect();
+    const start = { conversation, command: `cat f ${p.path}/f`, size: { cols: 80, rows: 24 }, caller: p.agt.caller() };
+    const { address } = await daemon.call('shell.start', start);
+    expect(await daemon.call('shell.finish', { terminal: address })).toEqual({ output: 'copy\ncopy', exit_code: 0 });
+    daemon.close();
+  });
+
   test.skipIf(!which('bwrap') || !which('python3'))("runs a virtualenv's programs without a reinstall", async () => {
     const p = project(`python3 -m venv --without-pip .venv; echo .venv > .gitignore; echo 'NAME = "original"' > app.py
       echo "$PWD" > "$(echo .venv/lib/*/site-packages)/app.pth"
