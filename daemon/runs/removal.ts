@@ -42,7 +42,7 @@ export async function removeConversations(
   const ids = doomed.map(({ id }) => id);
   await workspaces.abortChecksFor(ids, async () => {
     for (const conversation of doomed) {
-      await workspaces.keepCopy(conversation, isLoser(conversation)).catch((error) => {
+      await workspaces.keepCopy(conversation, force).catch((error) => {
         if (force) return services.log(error);
         const why = `${conversation.name ?? conversation.id}'s work cannot be kept for a recall: ${messageOf(error)}`;
         throw new AgtError(`Nothing was deleted, because ${why}. --force deletes it all the same.`);

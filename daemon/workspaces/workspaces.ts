@@ -1,6 +1,7 @@
 import type { Recalled, Revised } from '../../protocol/methods/workspaces.ts';
 import type { Conversation } from '../../storage/conversations.ts';
 import type { Run } from '../../storage/runs.ts';
+import type { Copy } from '../../storage/workspaces.ts';
 import { inspect } from '../../system/names.ts';
 import { isWithin } from '../../system/paths.ts';
 import type { Whereabouts } from '../core/copy-roots.ts';
@@ -10,16 +11,16 @@ import { type Branch, Branching, type Unfinished } from './copies/branching.ts';
 import { Copies, type Progress } from './copies/copies.ts';
 import { changesInCopy } from './copies/own-work.ts';
 import { Checks, type CheckWork } from './revisions/checks.ts';
+import { hasUnpickedChanges, keepLeftovers } from './revisions/leftovers.ts';
 import { type Picking, pick } from './revisions/pick.ts';
 import { type BranchRequest, pickBranch } from './revisions/pick-branch.ts';
-import { type Destination, keepCopy, recall, requireRecall } from './revisions/recalls.ts';
+import { type Destination, recall, requireRecall } from './revisions/recalls.ts';
 import { lastUndone, redo } from './revisions/redo.ts';
 import { explainScanOf, type Leeway, type Outcome, type RevisionContext } from './revisions/revision.ts';
 import { type FileRewind, rewindFiles } from './revisions/rewind.ts';
 import { undo } from './revisions/undo.ts';
 import { type ArchiveHandle, Archives } from './snapshots/archives.ts';
 import { type Project, projectOf } from './snapshots/project.ts';
-import { uncapturedChanges } from './snapshots/snapshot.ts';
 import { type Changes, changesOf } from './timeline/changes.ts';
 import { Recorder, type Sync } from './timeline/recorder.ts';
 import type { JobsOf } from './timeline/recovery.ts';
@@ -176,28 +177,15 @@ export class Workspaces {
     return this.#checks.abortFor(ids, remove);
   }
 
-  /**
-   * Whether deleting it would lose changes that were never picked. Files too big to pick count for a winner too, and
-   * they alone for a loser whose files are `kept`.
-   */
-  async hasUnpickedChanges(conversation: Conversation, kept: boolean): Promise<boolean> {
-    const { store } = this.core;
-    const { id, origin } = conversation;
-    await this.#filesCurrent(conversation);
-    const copy = store.workspaces.copyOf(id);
-    if (!copy || !(await inspect(copy.root))) return false;
+  /** Whether deleting it would lose changes that were never picked. It would, if its files cannot be read. */
+  async hasUnpickedChanges(conversation: Conversation, isLoser: boolean): Promise<boolean> {
+    const copy = await this.#copyOnDisk(conversation);
+    if (!copy) return false;
     const compare = async (handle: ArchiveHandle) => {
-      const [start, now] = await Promise.all([handle.archive.load(copy.start), this.#checks.filesOf(handle, copy)]);
-      const held = new Set(now.uncaptured.map(([name]) => name));
-      const isChanged = origin !== null && !kept && ![start.tree, copy.branched].includes(now.tree);
-      return isChanged || uncapturedChanges(start, now).some((name) => held.has(name));
+      const files = await this.#checks.filesOf(handle, copy);
+      return hasUnpickedChanges(this.core.store, handle.archive, conversation, { copy, files, isLoser });
     };
-    const hasSetAside = store.changeSets
-      .ofFamily(copy.family)
-      .some(
-        ({ conversation, state, before, after }) => conversation === id && state === 'withdrawn' && before !== after,
-      );
-    return (hasSetAside && !kept) || this.#archives.use(copy.home, compare).catch(() => true);
+    return this.#archives.use(copy.home, compare).catch(() => true);
   }
 
   /** Whether one of its family's contestants has been picked, for the person's directory or for a branch. */
@@ -210,18 +198,11 @@ export class Workspaces {
     );
   }
 
-  /** Keeps the commits in its copy for a recall, and with `withFiles` its changes too. Call it before `remove`. */
-  async keepCopy(conversation: Conversation, withFiles: boolean): Promise<void> {
-    const { store } = this.core;
-    await this.#filesCurrent(conversation);
-    const copy = store.workspaces.copyOf(conversation.id);
-    if (!copy || !(await inspect(copy.root))) return;
-    await this.#archives.use(copy.home, async (handle) => {
-      const files = withFiles ? await this.#checks.filesOf(handle, copy) : undefined;
-      const kept = await keepCopy(handle.archive, copy, files);
-      const what = `rm of ${conversation.name ?? conversation.id} (${conversation.model})`;
-      if (kept) store.recalls.add({ ...kept, what });
-    });
+  /** Keeps for a recall what only its copy has. Call it before `remove`. */
+  async keepCopy(conversation: Conversation, force: boolean): Promise<void> {
+    const copy = await this.#copyOnDisk(conversation);
+    if (copy)
+      await this.#archives.use(copy.home, (handle) => keepLeftovers(this.core, handle, conversation, copy, force));
   }
 
   /** Deletes its copy, and the snapshots that nothing else reaches. Its row still exists. */
@@ -238,6 +219,12 @@ export class Workspaces {
     if (copy) await this.#copies.remove(copy.home, copy.root, forget);
     else forget();
     for (const home of homes) if (home !== copy?.home) await this.#archives.free(home);
+  }
+
+  async #copyOnDisk(conversation: Conversation): Promise<Copy | undefined> {
+    await this.#filesCurrent(conversation);
+    const copy = this.core.store.workspaces.copyOf(conversation.id);
+    return copy && (await inspect(copy.root)) ? copy : undefined;
   }
 
   #filesReady(conversation: Conversation): Promise<unknown> {

@@ -1,6 +1,6 @@
 import Database from 'better-sqlite3';
 import { expect, test } from 'vitest';
-import { COMMIT, shareAgt } from './support.ts';
+import { COMMIT, shareAgt, tool } from './support.ts';
 
 const project = shareAgt();
 
@@ -45,6 +45,49 @@ test("rm of a race after a pick keeps the loser's files and the winner's commits
   expect(p.sh('git log --format=%s won')).toBe('won\nfirst');
   await p.ok('recall', String(kept.find(({ what }) => what.includes('test/b')).id));
   expect(p.files()).toEqual({ f: 'a\n', loser: 'b\n' });
+});
+
+test("rm keeps a copy's stashes, other branches and the ignored files that a file tool wrote", async () => {
+  const p = project(
+    `echo 0 > f; printf 'out/\\n.env\\n' > .gitignore; ${COMMIT}; echo mine > .env; echo mine > f; git stash -q`,
+  );
+  const id = await p.work(
+    [
+      'for n in first second; do echo $n > f; git stash -q; done',
+      'git checkout -qb try; echo tried > f; git commit -qam try; git checkout -q main; echo done > f',
+      tool('write_file', { path: 'out/report.md', content: 'report' }),
+      tool('write_file', { path: `${p.path}/.env`, content: 'more', append: true }),
+      'touch out/built',
+    ].join('\n'),
+    '--copy',
+  );
+  await p.ok('pick', id);
+  await p.ok('rm', id);
+  const number = String((await p.json('recall')).find(({ removed }) => removed === id).id);
+  const { branches } = await p.json('recall', number, '--branch', 'kept');
+  expect(branches.map((branch) => p.sh(`git show ${branch}:f`))).toEqual(['tried', 'second', 'first']);
+  await p.ok('recall', number, '--to', `${p.path}.kept`);
+  expect(p.sh(`cd ${p.path}.kept; ls out; cat out/report.md .env`)).toBe('report.md\nreportmine\nmore');
+});
+
+test('rm after pick --branch keeps the commits and files of a submodule', async () => {
+  const p = project(`mkdir lib main; (cd lib; echo l > l; ${COMMIT}); cd main; touch f; ${COMMIT}
+    git -c protocol.file.allow=always submodule -q add ../lib lib; git commit -qm lib`).below('main');
+  const id = await p.work('cd lib; echo fixed > l; git commit -qam fix; echo more > l', '--copy');
+  expect(await p.json('pick', id, '--branch', 'work')).toMatchObject({ files: ['lib'], skipped: ['lib/l'] });
+  await p.ok('rm', id);
+  const [commits, files] = await p.json('recall');
+  await p.ok('recall', String(commits.id), '--branch', 'fix');
+  expect(p.sh('git -C lib rev-parse fix')).toBe(p.sh('git rev-parse work:lib'));
+  await p.ok('recall', String(files.id));
+  expect(p.read('lib/l')).toBe('more\n');
+});
+
+test('rm --force keeps what was never picked', async () => {
+  const p = project('echo old > a');
+  await p.ok('rm', await p.work('echo new > a', '--copy'), '--force');
+  await p.ok('recall', String((await p.json('recall'))[0].id));
+  expect(p.files()).toEqual({ a: 'new\n' });
 });
 
 test('it is kept for 30 days, and then freed', async () => {

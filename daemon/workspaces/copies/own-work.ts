@@ -40,14 +40,21 @@ export async function ownWork(archive: Archive, copy: Copy, start: Snapshot, end
   return { delta: moved === start ? whole : await archive.delta(moved, end), builtOn };
 }
 
-/** For a diff: the contestant's own changes since its copy was made, or all of them if git cannot tell which those are. */
+/** The delta of `ownWork`, or every change if git cannot tell. For callers to whom too much is safer than too little. */
+export const ownChanges = (archive: Archive, copy: Copy, start: Snapshot, end: Snapshot): Promise<Delta> =>
+  ownWork(archive, copy, start, end).then(
+    ({ delta }) => delta,
+    () => archive.delta(start, end),
+  );
+
+/** For a diff: the contestant's own changes since its copy was made. */
 export async function changesInCopy(archive: Archive, copy: Copy, end: Snapshot): Promise<Delta> {
   const start = await archive.load(copy.start);
-  const own = await ownWork(archive, copy, start, end).catch(() => undefined);
-  if (own && copy.start === copy.base) return own.delta;
+  const own = await ownChanges(archive, copy, start, end);
+  if (copy.start === copy.base) return own;
   // In the copy of a copy, git's moves may lie before the fork.
   const whole = await archive.delta(start, end);
-  return own ? filterDelta(own.delta, scopeOf({ only: [...namesIn(whole), ...whole.skipped] })) : whole;
+  return filterDelta(own, scopeOf({ only: [...namesIn(whole), ...whole.skipped] }));
 }
 
 /** The files that a copy would have now if only git had touched them. */

@@ -1,0 +1,139 @@
+// What deleting a copy would destroy: `agt rm` refuses, or keeps it for a recall.
+import { join, relative } from 'node:path';
+import { attempt } from '../../../base/errors.ts';
+import { yieldIfDue } from '../../../base/yield.ts';
+import type { Conversation } from '../../../storage/conversations.ts';
+import type { Recall } from '../../../storage/recalls.ts';
+import type { Store } from '../../../storage/store.ts';
+import type { Copy } from '../../../storage/workspaces.ts';
+import { coveredBy, type Name, nameOf } from '../../../system/names.ts';
+import { isWithin } from '../../../system/paths.ts';
+import { newId } from '../../core/conversations.ts';
+import type { Core } from '../../core/core.ts';
+import { locate } from '../../sandbox/locate.ts';
+import { newCommitsIn } from '../copies/commits.ts';
+import { openInCopy } from '../copies/copy-repository.ts';
+import { ownChanges } from '../copies/own-work.ts';
+import { findRepositories } from '../copies/repositories.ts';
+import { contentOf } from '../plumbing/git.ts';
+import { existing } from '../plumbing/queries.ts';
+import { openRepository } from '../plumbing/repository-git.ts';
+import type { Archive } from '../snapshots/archive.ts';
+import type { ArchiveHandle } from '../snapshots/archives.ts';
+import { type Change, type Snapshot, uncapturedChanges } from '../snapshots/snapshot.ts';
+import { keep } from '../writing/keep.ts';
+
+const KEPT_REFS = /^(HEAD$|refs\/(heads\/|tags\/|stash))/;
+
+/**
+ * Whether a conversation with these files in its copy has changes that were never picked. For the loser of a decided
+ * race only files that are too big for a recall count, and those count for a winner too.
+ */
+export async function hasUnpickedChanges(
+  store: Store,
+  archive: Archive,
+  { id, origin }: Conversation,
+  { copy, files, isLoser }: { copy: Copy; files: Snapshot; isLoser: boolean },
+): Promise<boolean> {
+  const start = await archive.load(copy.start);
+  const tooBig = new Set(files.uncaptured.map(([name]) => name));
+  if (uncapturedChanges(start, files).some((name) => tooBig.has(name))) return true;
+  if (isLoser) return false;
+  const isChanged = origin !== null && files.tree !== start.tree && files.tree !== copy.branched;
+  const own = store.changeSets.ofFamily(copy.family).filter(({ conversation }) => conversation === id);
+  return isChanged || own.some(({ state, before, after }) => state === 'withdrawn' && before !== after);
+}
+
+/**
+ * Keeps for a recall what only this copy has: files that no pick or branch took, and the commits, stashes and branches
+ * of each of its repositories. With `force`, it keeps what it can, whatever fails.
+ */
+export async function keepLeftovers(
+  { store, log }: Core,
+  handle: ArchiveHandle,
+  conversation: Conversation,
+  copy: Copy,
+  force: boolean,
+): Promise<void> {
+  const { archive } = handle;
+  const excuse = (error: unknown): undefined => {
+    if (!force) throw error;
+    log(error);
+  };
+  const what = `rm of ${conversation.name ?? conversation.id} (${conversation.model})`;
+  const nested = (await findRepositories(copy.root)).filter((directory) => directory !== copy.root);
+  const recalls: Omit<Recall, 'id' | 'at'>[] = [];
+  for (const path of ['', ...nested.map((directory) => relative(copy.root, directory))]) {
+    const files = path ? undefined : await keepFiles(store, handle, conversation, copy).catch(excuse);
+    const commits = await keepCommits(archive, copy, path && nameOf(`${path}/`)).catch(excuse);
+    if (!files && !commits) continue;
+    recalls.push({
+      ...(files ?? (await keep(archive, await archive.load(copy.base), [], 'to'))),
+      ...(commits ?? { commits: 0, bundle: null }),
+      home: copy.home,
+      root: join(copy.home, path),
+      what: path ? `${what}, in ${path}` : what,
+      removed: conversation.id,
+    });
+  }
+  store.transaction(() => {
+    for (const recall of recalls) store.recalls.add(recall);
+  });
+}
+
+async function keepCommits(archive: Archive, copy: Copy, prefix: Name) {
+  const repository = await openInCopy(copy, prefix);
+  // A linked worktree's branches are those of its main one.
+  const commits =
+    repository && (await newCommitsIn(copy, repository, repository.own === repository.common ? KEPT_REFS : /^HEAD$/));
+  if (!commits?.count) return undefined;
+  const bundle = `${newId(16)}-bundle`;
+  await commits.writeBundle(archive.bundlePath(bundle));
+  return { commits: commits.count, bundle };
+}
+
+/** Keeps the contestant's changes that the person does not have. Of ignored files, only those that a file tool wrote. */
+async function keepFiles(store: Store, { archive, folder }: ArchiveHandle, conversation: Conversation, copy: Copy) {
+  const written = new Set(await writtenByFileTools(store, conversation, copy));
+  const [base, visible] = await Promise.all([archive.load(copy.base), folder(copy.root).snapshot()]);
+  const isIgnoredNow = coveredBy(visible.ignored);
+  const include = [...written].filter(isIgnoredNow);
+  const files =
+    include.length > 0 ? await folder(copy.root).exclusively(() => folder(copy.root).scan({ include })) : visible;
+  const { changes } = await ownChanges(archive, copy, base, files);
+
+  const isIgnored = ({ name, blind }: Change) => blind || isIgnoredNow(name);
+  const unpicked = conversation.origin === null ? [] : changes.filter((change) => !isIgnored(change));
+  const kept = [
+    ...changes.filter((change) => isIgnored(change) && written.has(change.name)),
+    ...(copy.branched === visible.tree ? await notInRepository(copy.home, unpicked) : unpicked),
+  ];
+  return kept.length > 0 ? keep(archive, files, kept, 'to') : undefined;
+}
+
+/** The changes whose new content a branch has not brought into the person's repository, such as those in a submodule. */
+async function notInRepository(home: string, changes: Change[]): Promise<Change[]> {
+  const repository = await openRepository({ home, root: home });
+  const contents = changes.flatMap(({ to }) => (to ? contentOf(to) : []));
+  const stored = new Set(repository && (await existing(repository.git, contents)));
+  return changes.filter(({ to }) => to && !stored.has(contentOf(to)));
+}
+
+/** The files in a copy that file tools have written for the conversation and its delegates. */
+async function writtenByFileTools(store: Store, conversation: Conversation, copy: Copy): Promise<Name[]> {
+  const paths = new Set<string>();
+  for (const id of store.conversations.withDelegates(conversation.id)) {
+    for (const entry of store.entries.backwards(store.conversations.get(id)?.head ?? null)) {
+      await yieldIfDue();
+      if (entry.id <= (copy.entry ?? 0)) break;
+      if (entry.type !== 'tool_call' || entry.effect !== 'edit' || typeof entry.input.path !== 'string') continue;
+      // An outside agent's one call may have edited several.
+      for (const path of entry.observed ? entry.input.path.split(', ') : [entry.input.path]) paths.add(path);
+    }
+  }
+  // A winner has left its copy since.
+  const origin = conversation.origin ?? conversation.workspace;
+  const inCopy = { ...conversation, origin, workspace: join(copy.root, relative(copy.home, origin)) };
+  const found = [...paths].flatMap((path) => attempt(() => locate(inCopy, path).real) ?? []);
+  return found.filter((path) => isWithin(copy.root, path)).map((path) => nameOf(relative(copy.root, path)));
+}
