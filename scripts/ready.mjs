@@ -1,7 +1,6 @@
 // Installs and builds, unless that is up to date. All output goes to stderr, so that `npm start` can be piped.
 import { spawnSync } from 'node:child_process';
-import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
-import { createRequire } from 'node:module';
+import { existsSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
@@ -47,14 +46,10 @@ function run(what, program, ...args) {
   process.exit(1);
 }
 
-function addonsLoad() {
-  try {
-    const Database = createRequire(import.meta.url)('better-sqlite3');
-    new Database(':memory:').close();
-    return true;
-  } catch {
-    return false;
-  }
+/** Asks a child process, since an addon that was built for another Node can crash the one that tried to load it. */
+function sqliteLoads() {
+  const probe = "require('better-sqlite3')(':memory:')";
+  return spawnSync(process.execPath, ['--input-type=commonjs', '-e', probe], { cwd: root }).status === 0;
 }
 
 /** npm records what it installed once it has finished. Optional packages differ from one system to another. */
@@ -69,9 +64,10 @@ if (!isInstalled()) {
   const command = modified('node_modules') ? ['install', '--no-save'] : ['ci'];
   run('installing; compiling SQLite can take a few minutes', 'npm', ...command, '--include=dev', '--loglevel=error');
 }
-if (!addonsLoad()) {
-  // `npm rebuild` would do nothing under `ignore-scripts`, and still succeed.
+if (!sqliteLoads()) {
+  // These are the steps that system/addons.ts advises, for the reasons given there.
   const sqlite = join(root, 'node_modules/better-sqlite3');
+  rmSync(join(sqlite, 'build/Release/better_sqlite3.node'), { force: true });
   run('compiling SQLite for this Node', 'npm', 'run', 'install', `--prefix=${sqlite}`, '--loglevel=error');
 }
 

@@ -1,5 +1,5 @@
 // An agt whose install scripts never ran. .ci/install-check tries the same advice under each npm, on real installs.
-import { cpSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, linkSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { CHECKOUT, useAgt } from '../support/agt.ts';
@@ -23,12 +23,13 @@ function copyWith(agt, broken, files) {
 
 const withoutSqlite = (agt) => copyWith(agt, SQLITE, ['package.json', 'lib']);
 
-/** Puts the checkout's binary where SQLite's install script looks before it downloads or compiles one. */
-function offerPrebuild(agt) {
+/** Runs the command in `advice`. SQLite's install script is offered the checkout's binary, so that it need not compile. */
+function follow(agt, advice) {
   const { version } = JSON.parse(readFileSync(join(CHECKOUT, SQLITE, 'package.json'), 'utf8'));
   const name = `better-sqlite3-v${version}-node-v${process.versions.modules}-${process.platform}-${process.arch}.tar.gz`;
   agt.sh(`tar -czf ${name} -C "$FROM" ${BINARY}`, { env: { FROM: join(CHECKOUT, SQLITE) } });
-  return { npm_config_better_sqlite3_local_prebuilds: agt.project };
+  const env = { npm_config_better_sqlite3_local_prebuilds: agt.project, npm_config_update_notifier: 'false' };
+  agt.sh(advice.split('`')[1], { env });
 }
 
 test('every way to the daemon gives one command, which builds the addon even under ignore-scripts', async () => {
@@ -45,12 +46,12 @@ test('every way to the daemon gives one command, which builds the addon even und
   const view = inPty([process.execPath, cli], { cwd: agt.project, env: agt.env });
   await view.until('npm run install').finally(() => view.kill());
 
-  agt.write({ [join(agt.home, '.npmrc')]: 'ignore-scripts=true\nupdate-notifier=false\n' });
-  agt.sh(fix.split('`')[1], { env: offerPrebuild(agt) });
+  agt.write({ [join(agt.home, '.npmrc')]: 'ignore-scripts=true\n' });
+  follow(agt, fix);
   await agt.ok(['ls'], { cli });
 });
 
-test('a restart onto an addon that does not load leaves the old daemon running', async () => {
+test('a restart onto an addon that does not load leaves the old daemon running, and the advice spares its binary', async () => {
   const agt = await useAgt();
   const { root, cli } = withoutSqlite(agt);
   const binary = join(root, SQLITE, BINARY);
@@ -61,6 +62,12 @@ test('a restart onto an addon that does not load leaves the old daemon running',
   const { code, stderr } = await agt.run(['daemon', 'restart'], { cli });
   expect({ code, stderr }).toEqual({ code: 1, stderr: expect.stringContaining('npm run install') });
   expect(await agt.json(['daemon', 'status'])).toMatchObject({ pid });
+
+  // A second name for the file shows what a process that has it mapped would see.
+  linkSync(binary, join(agt.project, 'mapped'));
+  follow(agt, stderr);
+  expect(agt.read('mapped')).toBe('built for another system');
+  await agt.ok(['daemon', 'restart'], { cli });
 });
 
 test('a terminal names node-pty when that has no binary for this system', async () => {
