@@ -22,7 +22,7 @@ export function filterLauncher(core: Core, scope: Scope, home: string, tmp: stri
     program('bwrap'),
     ...restrictions,
     ...['--unshare-net', '--new-session', '--chdir', home],
-    ...mountOptions([...mounts, ...coveredSockets(mounts)], '/dev/null'),
+    ...mountOptions([...mounts, ...coveredSockets(mounts)], { empty: '/dev/null' }).options,
     ...['--setenv', 'TMPDIR', '/tmp'],
     ...serviceVariables.flatMap((name) => ['--unsetenv', name]),
     ...['--', ...inProject],
