@@ -4,7 +4,8 @@ import { checkIntegrity } from '../storage/database.ts';
 import { searchEntries } from '../storage/search.ts';
 import { serveJobs } from '../system/jobs.ts';
 import { redactWith } from './core/redact-long.ts';
-import { firstMatch } from './policy/rules/match.ts';
+import { filesNamedIn } from './policy/rules/files-named.ts';
+import { firstMatch, scriptsHandedOn } from './policy/rules/match.ts';
 import { parseScript } from './policy/shell/script.ts';
 import { textOf } from './tools/files/content.ts';
 import { planChange } from './tools/files/plan.ts';
@@ -16,6 +17,8 @@ const jobs = {
   pageOf,
   textOf,
   firstMatch,
+  filesNamedIn,
+  scriptsHandedOn,
   parseScript,
   checkIntegrity,
   searchEntries,

@@ -30,10 +30,10 @@ export async function runPreHooks(
 ): Promise<CallEntry | undefined> {
   const { services, toolbox, transcript, scope } = context;
   const updated = await hooks.before();
-  if (entry.effect === 'keys' && hooks.has('PreToolUse', { ...entry, name: 'bash', input: { command: entry.text } })) {
+  if (entry.effect === 'keys' && hooks.guardsBash) {
     const action = await needs();
     if (action?.kind === 'keys' && action.program.id === null)
-      await hooks.beforeTyping(action.keys.replaceAll('\r', '\n').trim());
+      await hooks.beforeTyping([action.keys.replaceAll('\r', '\n').trim()]);
   }
   // After a crash the hook sees its own work, and must not do it twice.
   if (!updated || entry.rewritten) return undefined;

@@ -2,11 +2,22 @@ import * as z from 'zod';
 import { engines } from '../../protocol/methods/machines.ts';
 import { modes } from '../../protocol/modes.ts';
 import { HOST_FORMS, isHostPattern } from './hosts.ts';
+import { faultOf, type RuleDecision } from './rules.ts';
 
 const words = z.array(z.string());
 
 const command = z.array(z.string()).min(1);
 const price = z.number().nonnegative();
+
+const rules = (decision: RuleDecision) =>
+  words
+    .superRefine((list, context) => {
+      for (const rule of list) {
+        const fault = faultOf(rule, decision);
+        if (fault) context.addIssue({ code: 'custom', message: `has the rule "${rule}", which ${fault}` });
+      }
+    })
+    .default([]);
 
 const apis = ['chat', 'responses', 'messages', 'gemini', 'ollama'] as const;
 export type Api = (typeof apis)[number];
@@ -113,7 +124,8 @@ export const Config = z.strictObject({
   notify: words.optional(),
   providers: z.record(ownName, ProviderSettings).default({}),
   models: z.record(z.string().overwrite(foldProvider).includes('/'), ModelSettings).default({}),
-  rules: z.strictObject({ allow: words.default([]), ask: words.default([]), deny: words.default([]) }).prefault({}),
+  rules: z.strictObject({ allow: rules('allow'), ask: rules('ask'), deny: rules('deny') }).prefault({}),
+  setup: z.strictObject({ claude: z.boolean().default(true) }).prefault({}),
   sandbox: z
     .strictObject({
       // Unset is `ask`, except that a question which nobody sees is not waited on for long.

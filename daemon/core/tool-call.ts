@@ -19,9 +19,18 @@ export interface ToolCall {
   hooks?: {
     /** What the hooks said before the call was judged. */
     said?: HookRuling;
+    /** The hooks for this call that could not run. */
+    unguarded: Unguarded[];
     /** Asks the hooks that may answer in a person's place: about the call, or about a host that it needs. */
     consult(host?: { host: string; port: number }): Promise<HookRuling | undefined>;
   };
+}
+
+/** A guard that covers a call, and that agt cannot run. */
+export interface Unguarded {
+  /** What a person's answer is remembered by. */
+  id: string;
+  why: string;
 }
 
 export interface HookRuling {

@@ -3,6 +3,7 @@ import { quoteSkill } from '../agent/touches.ts';
 import type { Scope } from '../core/scope.ts';
 import { toolsMeantBy } from '../hooks/tool-names.ts';
 import { definitionsIn } from '../mcp/definitions.ts';
+import { ownerName } from '../resources/hooks.ts';
 import { resourcesOf } from '../resources/resources.ts';
 import type { RunServices } from '../runs/services.ts';
 import { shownWorkspace } from '../sandbox/locate.ts';
@@ -11,6 +12,8 @@ import { shownWorkspace } from '../sandbox/locate.ts';
 export interface Role {
   options: RunOptions;
   tools: string | null;
+  /** The definition and its skills, whose hooks the delegate gets. */
+  hookOwners: string[];
 }
 
 /** Claude Code's name for a delegate without a definition. */
@@ -21,7 +24,7 @@ export function roleOf(services: RunServices, scope: Scope, name: string | undef
   const resources = resourcesOf(services, scope);
   const definition = name === undefined ? undefined : resources.agents().named(name);
   if (!definition) {
-    if (name === undefined || name === PLAIN) return { options: {}, tools: conversation.tools };
+    if (name === undefined || name === PLAIN) return { options: {}, tools: conversation.tools, hookOwners: [] };
     const names = resources.agents().items.map((each) => each.name);
     throw new Error(
       `There is no definition "${name}". Leave agent out${names.length > 0 ? `, or use one of: ${names.join(', ')}` : ''}.`,
@@ -52,5 +55,6 @@ export function roleOf(services: RunServices, scope: Scope, name: string | undef
       on_request: permissionMode === 'dontAsk' ? 'deny' : undefined,
     },
     tools: listed || disallowedTools.length > 0 ? [...new Set(tools)].join() : conversation.tools,
+    hookOwners: [ownerName('agent', definition.name), ...skills.map((skill) => ownerName('skill', skill.name))],
   };
 }

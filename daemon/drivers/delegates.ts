@@ -4,6 +4,7 @@ import type { Conversation } from '../../storage/conversations.ts';
 import type { Forks } from '../contests/forks.ts';
 import { Halt, wasInterrupted } from '../core/halt.ts';
 import type { ToolCall } from '../core/tool-call.ts';
+import { takeIntoUse } from '../hooks/owners.ts';
 import type { Runs } from '../runs/runs.ts';
 import type { RunServices } from '../runs/services.ts';
 import type { Setup } from '../runs/setup.ts';
@@ -59,6 +60,7 @@ export class Delegates implements Delegator {
       child = earlier
         ? conversations.update(this.#earlier(earlier.id, parent).id, links)
         : conversations.create({ ...setup.settings, ...links, workspace, origin, tools: role.tools });
+      takeIntoUse(this.services, child.id, role.hookOwners);
       this.runs.send(child.id, task, setup);
     } finally {
       release();

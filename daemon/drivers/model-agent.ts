@@ -12,7 +12,9 @@ import { loadedSkills, nestedInstructions, quoteSkill } from '../agent/touches.t
 import { answerCalls } from '../calls/pipeline.ts';
 import type { Transcript } from '../core/transcript.ts';
 import { Hooks } from '../hooks/hooks.ts';
+import { takeIntoUse } from '../hooks/owners.ts';
 import type { Listener, Model, ModelRequest } from '../models/model.ts';
+import { ownerName } from '../resources/hooks.ts';
 import { resourcesOf } from '../resources/resources.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
 import { goalOf } from '../runs/goal.ts';
@@ -131,10 +133,20 @@ export class ModelAgent implements Agent {
     if (calls.length === 0) return;
     const { conversations } = this.services;
     const { id, scope } = this.run;
+    this.#takeUpSkillHooks(calls);
     await answerCalls(calls, { ...this.run.callContext(this.#toolbox), hooks: this.#hooks });
     const notices = nestedInstructions(scope, resourcesOf(this.services, scope), calls, () => this.transcript.entries);
     if (notices.length > 0) conversations.append(id, notices);
     conversations.changed(id);
+  }
+
+  /** A skill's hooks hold from the call that reads it. */
+  #takeUpSkillHooks(calls: EntryOf<'tool_call'>[]): void {
+    const { scope, id } = this.run;
+    const owners = loadedSkills(scope, resourcesOf(this.services, scope), calls).map(({ name }) =>
+      ownerName('skill', name),
+    );
+    takeIntoUse(this.services, id, owners);
   }
 
   takeInput(): Promise<void> {

@@ -6,8 +6,10 @@ import type { ToolCall } from '../core/tool-call.ts';
 import { decisive, type HookAnswer } from '../hooks/answer.ts';
 import { CallHooks } from '../hooks/call-hooks.ts';
 import type { Hooks } from '../hooks/hooks.ts';
+import { takeIntoUse } from '../hooks/owners.ts';
 import { runForOutput } from '../machines/output.ts';
 import { expand, invocationIn } from '../resources/expand.ts';
+import { ownerName } from '../resources/hooks.ts';
 import { resourcesOf } from '../resources/resources.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
 import type { RunServices } from '../runs/services.ts';
@@ -91,6 +93,7 @@ export class Prompts {
       return undefined;
     }
     const skill = 'folder' in template ? template : undefined;
+    if (skill) takeIntoUse(this.services, id, [ownerName('skill', skill.name)]);
     const variables = {
       CLAUDE_SESSION_ID: id,
       CLAUDE_PROJECT_DIR: shown(resources.places.root),

@@ -1,18 +1,26 @@
 import { isDeepStrictEqual } from 'node:util';
 import { resultParts } from '../../protocol/results.ts';
 import type { EntryOf } from '../../protocol/shapes/entry.ts';
-import type { HookRuling, ToolOutput } from '../core/tool-call.ts';
+import { runJob } from '../../system/jobs.ts';
+import type { HookRuling, ToolOutput, Unguarded } from '../core/tool-call.ts';
+import { asClaudes, type ClaudeCall } from '../policy/rules/claude-call.ts';
+import { mayHandOn } from '../policy/rules/match.ts';
 import type { HookEvent } from '../resources/hooks.ts';
 import type { Arguments } from '../tools/arguments.ts';
 import { decisive, type HookAnswer } from './answer.ts';
 import type { Hooks } from './hooks.ts';
-import { asClaudes, type ClaudeCall, fromClaudes } from './tool-names.ts';
+import { fromClaudes } from './tool-names.ts';
 
 type Call = Pick<EntryOf<'tool_call'>, 'id' | 'name' | 'effect' | 'input'>;
+
+/** Of one call's scripts for other shells, each is shown to the hooks by itself up to this many, and the rest together. */
+const MAX_SHOWN_APART = 8;
+const BASH = ['Bash', 'bash'];
 
 /** The hooks around one tool call. */
 export class CallHooks {
   said?: HookRuling;
+  readonly unguarded: Unguarded[] = [];
   /** What the hooks add to the call's result. */
   readonly notes: string[] = [];
 
@@ -22,14 +30,15 @@ export class CallHooks {
     public call: Call,
   ) {}
 
-  has(event: HookEvent, call = this.call): boolean {
-    return this.hooks.matching(event, asClaudes(call, this.hooks.scope)).length > 0;
+  has(event: HookEvent): boolean {
+    return this.hooks.matching(event, asClaudes(this.call, this.hooks.scope)).length > 0;
   }
 
   /** Runs the PreToolUse hooks. Returns the input that one of them wants in place of the call's. */
   async before(): Promise<Arguments | undefined> {
     const answers = await this.#fire('PreToolUse');
     this.said = decisive(answers);
+    if (this.call.effect === 'command') await this.#judgeHandedOn(String(this.call.input.command));
     const updated = answers.findLast(({ updatedInput }) => updatedInput)?.updatedInput;
     if (!updated || this.said?.decision === 'deny') return undefined;
     const { input } = asClaudes(this.call, this.hooks.scope);
@@ -40,11 +49,31 @@ export class CallHooks {
     return fromClaudes(this.call, this.hooks.scope, updated);
   }
 
+  get guardsBash(): boolean {
+    return this.hooks.matching('PreToolUse', { names: BASH }).length + this.hooks.unguarded(BASH).length > 0;
+  }
+
   /** Keys at a shell's prompt are a command, so a hook that guards Bash may refuse them, as a deny rule may. */
-  async beforeTyping(command: string): Promise<void> {
-    const ruling = decisive(await this.#fire('PreToolUse', {}, { names: ['Bash'], input: { command } }));
-    if (ruling?.decision === 'deny' || ruling?.decision === 'ask')
-      this.said = decisive([ruling, ...(this.said ? [this.said] : [])]);
+  async beforeTyping(commands: string[]): Promise<void> {
+    await this.#mayObject(commands);
+    for (const command of commands) await this.#judgeHandedOn(command);
+  }
+
+  /** A hook that looks at how a command begins would miss what `echo … | sh` or `tmux send-keys` runs. */
+  async #judgeHandedOn(command: string): Promise<void> {
+    if (this.said?.decision === 'deny' || !mayHandOn(command) || !this.guardsBash) return;
+    const scripts = await runJob('scriptsHandedOn', [command]);
+    const rest = scripts.splice(MAX_SHOWN_APART);
+    await this.#mayObject(rest.length > 0 ? [...scripts, rest.join('\n')] : scripts);
+  }
+
+  /** These are not the call as it was made, so a hook's leave or rewriting does not count. */
+  async #mayObject(commands: string[]): Promise<void> {
+    for (const command of commands) {
+      if (this.said?.decision === 'deny') return;
+      const ruling = decisive(await this.#fire('PreToolUse', {}, { names: BASH, input: { command } }));
+      if (ruling && ruling.decision !== 'allow') this.said = decisive([ruling, ...(this.said ? [this.said] : [])]);
+    }
   }
 
   async consult(host?: { host: string; port: number }): Promise<HookRuling | undefined> {
@@ -75,7 +104,14 @@ export class CallHooks {
     { names, input }: ClaudeCall = asClaudes(this.call, this.hooks.scope),
   ): Promise<HookAnswer[]> {
     const fields = { tool_name: names[0], tool_input: input, tool_use_id: String(this.call.id), ...more };
-    const answers = await this.hooks.fire(event, fields, { names, input });
+    const { terminal } = this.call.input;
+    const answers = await this.hooks.fire(event, fields, {
+      names,
+      input,
+      terminal: typeof terminal === 'string' ? terminal : undefined,
+    });
+    if (event === 'PreToolUse')
+      this.unguarded.push(...this.hooks.unguarded(names), ...answers.flatMap(({ unguarded }) => unguarded ?? []));
     this.notes.push(...answers.flatMap(({ context }) => context ?? []));
     return answers;
   }

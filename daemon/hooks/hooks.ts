@@ -1,24 +1,33 @@
 import { messageOf } from '../../base/errors.ts';
 import { visibleLine } from '../../base/visible.ts';
+import type { Finished } from '../../protocol/machine.ts';
 import type { Mode } from '../../protocol/modes.ts';
-import { remoteOf } from '../core/copy-roots.ts';
+import { parseRule } from '../config/rules.ts';
 import type { Core } from '../core/core.ts';
 import { Halt } from '../core/halt.ts';
 import type { Scope } from '../core/scope.ts';
+import type { Unguarded } from '../core/tool-call.ts';
 import type { Machines } from '../machines/machines.ts';
+import { type ClaudeCall, fitsMatcher } from '../policy/rules/claude-call.ts';
+import { unguardedBy } from '../policy/rules/gaps.ts';
+import { Rules } from '../policy/rules/rules.ts';
 import type { Hook, HookEvent } from '../resources/hooks.ts';
-import { resourcesOf } from '../resources/resources.ts';
-import { shownWorkspace } from '../sandbox/locate.ts';
+import { type Resources, resourcesOf } from '../resources/resources.ts';
+import type { Terminals } from '../terminals/terminals.ts';
 import { type HookAnswer, readAnswer } from './answer.ts';
-import type { ClaudeCall } from './tool-names.ts';
+import { launchHook } from './launch.ts';
+import { isInUse } from './owners.ts';
 
 /** Claude Code's default, and agt's most. */
 const DEFAULT_SECONDS = 600;
 const MAX_SECONDS = 3600;
-/** Room for a rewritten file. */
-const MAX_OUTPUT = 4_000_000;
 /** Of hooks that nobody waits for. */
 const MAX_IN_BACKGROUND = 16;
+
+/** What a shell exits with for a program that it cannot find or start. */
+const NOT_STARTED = [126, 127];
+/** The events that `onFailure: "block"` holds up. */
+const blockable: HookEvent[] = ['UserPromptSubmit', 'PreToolUse', 'PermissionRequest', 'PostToolUse'];
 
 const permissionModes: Record<Mode, string> = {
   'read-only': 'plan',
@@ -29,7 +38,7 @@ const permissionModes: Record<Mode, string> = {
 };
 
 /** What a matcher is held against: a tool's names, or a word such as `startup`. Without one, every hook matches. */
-export type Subject = Partial<ClaudeCall>;
+export type Subject = Partial<ClaudeCall> & { terminal?: string };
 
 interface Run {
   readonly scope: Scope;
@@ -44,7 +53,7 @@ export class Hooks {
   readonly #failures = new Set<string>();
 
   constructor(
-    private readonly services: Core & { machines: Machines },
+    private readonly services: Core & { machines: Machines; terminals: Terminals },
     private readonly run: Run,
   ) {}
 
@@ -52,22 +61,55 @@ export class Hooks {
     return this.run.scope;
   }
 
-  /** The trusted hooks of an event, in order, each command once. */
-  matching(event: HookEvent, subject: Subject = {}): Hook[] {
-    const resources = resourcesOf(this.services, this.run.scope);
-    const all = resources
-      .hooks()
-      .items.filter((hook) => hook.event === event && matches(hook, subject) && resources.isTrusted(hook));
-    const lineOf = ({ command, args }: Hook) => JSON.stringify([command, args]);
-    return all.filter((hook, at) => all.findIndex((other) => lineOf(other) === lineOf(hook)) === at);
+  get #resources(): Resources {
+    return resourcesOf(this.services, this.run.scope);
   }
 
-  /** Runs them side by side. A hook that fails is a notice, and has no answer. Throws only if the run is stopped. */
-  async fire(event: HookEvent, fields: Record<string, unknown>, subject?: Subject): Promise<HookAnswer[]> {
-    const hooks = this.matching(event, subject);
+  /** The hooks of an event that are in force, in order, before their conditions are looked at. */
+  matching(event: HookEvent, { names }: Subject = {}): Hook[] {
+    return this.#resources
+      .activeHooks()
+      .filter((hook) => hook.event === event && (!names || fitsMatcher(hook.matcher, names)) && this.#isInUse(hook));
+  }
+
+  /** The hooks for a tool that agt cannot run. */
+  unguarded(names: string[]): Unguarded[] {
+    const gaps = this.#resources.gaps().filter(({ kind, guard }) => kind === 'hook' && this.#isInUse(guard));
+    return unguardedBy(gaps, names, this.#resources);
+  }
+
+  #isInUse({ owner }: { owner?: string }): boolean {
+    return owner === undefined || isInUse(this.services, this.run.scope.conversation.id, owner);
+  }
+
+  /** Those whose condition is met. One that is in several files runs once. */
+  async #due(event: HookEvent, subject: Subject): Promise<Hook[]> {
+    const { names, input } = subject;
+    const due = new Map<string, Hook>();
+    for (const hook of this.matching(event, subject)) {
+      const key = JSON.stringify([
+        hook.command,
+        hook.args,
+        hook.directory,
+        hook.async ?? false,
+        hook.onFailure === 'block',
+      ]);
+      if (due.has(key)) continue;
+      const condition =
+        hook.if &&
+        new Rules([{ ...parseRule(hook.if, 'deny'), directory: hook.directory }], this.#resources, this.run.scope);
+      if (!condition || !names || !input || (await condition.covering({ names, input }))) due.set(key, hook);
+    }
+    return [...due.values()];
+  }
+
+  /** Runs them side by side. Throws only if the run is stopped. */
+  async fire(event: HookEvent, fields: Record<string, unknown>, subject: Subject = {}): Promise<HookAnswer[]> {
+    const hooks = await this.#due(event, subject);
     if (hooks.length === 0) return [];
-    const { id, mode } = this.run.scope.conversation;
-    const cwd = shownWorkspace(this.run.scope.conversation);
+    const { conversation } = this.run.scope;
+    const { id, mode } = conversation;
+    const cwd = this.services.terminals.agent.directoryOf(conversation, subject.terminal);
     const common = { session_id: id, transcript_path: '/dev/null', cwd, permission_mode: permissionModes[mode] };
     const input = `${JSON.stringify({ ...common, hook_event_name: event, ...fields })}\n`;
     for (const hook of hooks.filter(({ async }) => async)) this.#startInBackground(hook, input);
@@ -93,64 +135,38 @@ export class Hooks {
       .finally(() => this.#inBackground--);
   }
 
-  async #ask(hook: Hook, told: string): Promise<HookAnswer[]> {
+  async #ask(hook: Hook, input: string): Promise<HookAnswer[]> {
     const { scope, stopped } = this.run;
-    const { conversation } = scope;
-    const { machines } = this.services;
     const seconds = Math.min(hook.timeout ?? DEFAULT_SECONDS, MAX_SECONDS);
-    // A person's own hook stays on this computer, where a container's files are in its mirror.
-    const machine = hook.personal ? machines.local : machines.of(conversation);
-    const remote = hook.personal ? remoteOf(conversation) : undefined;
-    const input = remote ? told.replaceAll(inJson(remote.root), () => inJson(remote.mirror)) : told;
-    const workspace = remote ? conversation.workspace : shownWorkspace(conversation);
-    const project = resourcesOf(this.services, scope).pathIn(workspace, hook.directory);
-    const argv =
-      hook.args && [hook.command, ...hook.args].map((word) => word.replaceAll('${CLAUDE_PROJECT_DIR}', () => project));
+    let finished: Finished | undefined;
     try {
-      const finished = await machine.run(scope, {
-        ...{ text: argv ? 'exec "$@"' : hook.command, args: argv, input, env: { CLAUDE_PROJECT_DIR: project } },
-        ...{ seconds, keep: MAX_OUTPUT, signal: stopped, detaches: true },
-        // The agent can edit a project's scripts.
-        sandboxed: !hook.personal && this.services.conversations.worksInAuto(conversation.id),
-      });
-      if (finished.timedOut) throw new Error(`it took over ${seconds} s`);
+      finished = await launchHook(this.services, scope, hook, { input, seconds, signal: stopped });
       return [readAnswer(hook, finished, scope.redact)];
     } catch (error) {
-      if (!stopped.aborted) this.#warn(hook, messageOf(error));
-      return [];
+      if (stopped.aborted) return [];
+      const why = finished?.timedOut ? `it took over ${seconds} s` : messageOf(error);
+      return this.#failed(hook, why, !finished || NOT_STARTED.includes(finished.code));
     }
   }
 
-  #warn({ event, command }: Hook, why: string): void {
+  /** A failure is a notice, unless the hook says that it blocks, or it guards calls and could not even start. */
+  #failed(hook: Hook, why: string, neverStarted: boolean): HookAnswer[] {
+    const { personal, event, command } = hook;
+    const failure = this.run.scope.redact(`${nameOf(hook)} failed: ${why}`);
+    if (hook.onFailure === 'block' && !hook.async && blockable.includes(event))
+      return [{ personal, decision: 'deny', reason: `the ${failure}` }];
+    this.#warn(hook, why);
+    const unguarded = { id: `hook ${command}`, why: `the ${failure}` };
+    return neverStarted && event === 'PreToolUse' ? [{ personal, unguarded }] : [];
+  }
+
+  #warn(hook: Hook, why: string): void {
     const { conversation, redact } = this.run.scope;
-    const text = redact(
-      `The ${event} hook \`${visibleLine(command).slice(0, 200)}\` failed, and is passed over: ${why}`,
-    );
-    if (!this.#failures.has(command))
+    const text = redact(`The ${nameOf(hook)} failed, and is passed over: ${why}`);
+    if (!this.#failures.has(hook.command))
       this.services.conversations.noteForPerson(conversation.id, 'hook', text, 'warning');
-    this.#failures.add(command);
+    this.#failures.add(hook.command);
   }
 }
 
-const inJson = (text: string) => JSON.stringify(text).slice(1, -1);
-
-/** Plain words are exact, alone or joined by `|`. Anything else is a regular expression. */
-function matches({ matcher, if: condition }: Hook, { names, input }: Subject): boolean {
-  if (!names) return true;
-  const words = /^[\w\s|,-]+$/.test(matcher) && matcher.split(/[|,]/).map((word) => word.trim());
-  const fits = (name: string) => (words ? words.includes(name) : matcher === '*' || new RegExp(matcher).test(name));
-  return names.some(fits) && (!condition || !input || meets(condition, names, input));
-}
-
-/** A condition such as `Bash(git push*)`, which any part of a command line may meet. */
-function meets(condition: string, names: string[], { command, file_path, url }: Record<string, unknown>): boolean {
-  const [, tool = '', pattern = '*'] = /^([^(]+)(?:\((.*)\))?$/s.exec(condition) ?? [];
-  const pieces = pattern
-    .replace(/[: ]\*$/, '*')
-    .split(/\*+\/?/)
-    .map((piece) => piece.replace(/[^\w\s]/g, '\\$&'));
-  return (
-    names.includes(tool) &&
-    new RegExp(`(^|[\\s;&|(/])${pieces.join('.*')}`, 's').test(String(command ?? file_path ?? url ?? ''))
-  );
-}
+const nameOf = ({ event, command }: Hook) => `${event} hook \`${visibleLine(command).slice(0, 200)}\``;

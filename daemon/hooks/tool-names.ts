@@ -1,49 +1,8 @@
-// agt's tools under the names and fields that hooks and definitions made for Claude Code expect.
+// From Claude Code's names and fields back to agt's.
 
-import { resolve } from 'node:path';
-import type { EntryOf } from '../../protocol/shapes/entry.ts';
-import { expandHome, homeOf } from '../../system/home.ts';
 import type { Scope } from '../core/scope.ts';
-import { shownWorkspace } from '../sandbox/locate.ts';
+import { asClaudes, type Call, counterparts } from '../policy/rules/claude-call.ts';
 import { type Arguments, rename } from '../tools/arguments.ts';
-
-/** Each tool's names, the one that a hook is given first, and its fields. */
-const counterparts: Record<string, { names: string[]; fields?: Record<string, string> }> = {
-  bash: { names: ['Bash'] },
-  read_file: { names: ['Read'], fields: { path: 'file_path' } },
-  write_file: { names: ['Write'], fields: { path: 'file_path' } },
-  edit_file: {
-    names: ['Edit', 'MultiEdit'],
-    fields: { path: 'file_path', old: 'old_string', new: 'new_string', all: 'replace_all' },
-  },
-  web_fetch: { names: ['WebFetch'] },
-  delegate: { names: ['Task', 'Agent'], fields: { task: 'prompt', agent: 'subagent_type' } },
-};
-
-export interface ClaudeCall {
-  /** All that a matcher may name it by. The first is its `tool_name`. */
-  names: string[];
-  input: Arguments;
-}
-
-type Call = Pick<EntryOf<'tool_call'>, 'name' | 'effect' | 'input'>;
-
-export function asClaudes({ name, effect, input }: Call, scope: Scope): ClaudeCall {
-  if (effect === 'external') return { names: [`mcp__${name}`, name], input };
-  const { names = [], fields = {} } = counterparts[name] ?? {};
-  const renamed = (given: object): Arguments =>
-    Object.fromEntries(Object.entries(given).map(([key, value]) => [fields[key] ?? key, value]));
-  const theirs = renamed(input);
-  if (typeof theirs.file_path === 'string') {
-    theirs.file_path = resolve(shownWorkspace(scope.conversation), expandHome(theirs.file_path, homeOf(scope)));
-  }
-  if (name === 'bash' && theirs.timeout) theirs.timeout = Number(theirs.timeout) * 1000;
-  if (!Array.isArray(theirs.edits)) return { names: [...names, name], input: theirs };
-  return {
-    names: [...names.toReversed(), name],
-    input: { ...theirs, edits: theirs.edits.map((edit) => renamed(Object(edit))) },
-  };
-}
 
 /** A hook's `updatedInput`, laid over the call, in terms that the toolbox reads. */
 export function fromClaudes(call: Call, scope: Scope, updated: Arguments): Arguments {

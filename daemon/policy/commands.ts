@@ -1,7 +1,7 @@
 import { messageOf } from '../../base/errors.ts';
 import { onlyReads } from '../../protocol/modes.ts';
 import type { ActionOf } from '../core/action.ts';
-import { permissionsOf, projectOf } from '../core/permissions.ts';
+import { projectOf } from '../core/permissions.ts';
 import { quote, wordsOf } from '../shell/words.ts';
 import { FileAccess } from './file-access.ts';
 import { Prover } from './proof/prover.ts';
@@ -9,8 +9,8 @@ import { Reach } from './proof/reach.ts';
 import { SimpleCommands } from './proof/simple-commands.ts';
 import { Launcher } from './proved.ts';
 import { AllowRules, describeRules, ruleFor } from './rules/allow.ts';
-import { objectionByRule } from './rules/match.ts';
 import type { Wording } from './rules/prefix.ts';
+import { objectionByRule } from './rules/verdicts.ts';
 import { readScript } from './shell/script.ts';
 import type { PolicyContext, Verdict, VerdictOf } from './verdict.ts';
 
@@ -35,7 +35,11 @@ export async function judgeByProof(action: ActionOf<'command'>, context: PolicyC
   try {
     const { text: script } = await new Prover(simple).script(await readScript(action.command), [reach]);
     // Loops, braces and substitutions are expanded by now, which can bring out what a rule forbids.
-    const objection = await objectionByRule(simple.covered.map(({ command }) => command).join('\n'), context);
+    const objection = await objectionByRule(
+      simple.covered.map(({ command }) => command).join('\n'),
+      action.cwd,
+      context,
+    );
     if (objection) return objection;
     if (simple.uncovered.length > 0) {
       return { decision: 'ask', why: reasons(), always: offer(simple.uncovered, project) };
@@ -60,10 +64,10 @@ export function judgeByRule({ command, cwd }: ActionOf<'command'>, context: Poli
     : { decision: 'ask', why, always: offer([wording], projectOf(context.conversation)) };
 }
 
-function rulesOf({ config, conversation, store, mode }: PolicyContext): AllowRules {
+function rulesOf({ rules, conversation, store, mode }: PolicyContext): AllowRules {
   if (onlyReads(mode)) return new AllowRules([], () => []);
   const saved = () => store.requests.rules(projectOf(conversation), 'command');
-  return new AllowRules([...config.rules.allow, ...permissionsOf(conversation).allow], saved);
+  return new AllowRules(rules.allow.ofKind('command'), saved);
 }
 
 /** Rules are offered only if, together, they would let the same command through next time. */

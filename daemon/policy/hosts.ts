@@ -13,6 +13,7 @@ import { type Locality, localityOfAddress, localityOfName, withoutBrackets } fro
 import type { HostRoute } from '../sandbox/proxy.ts';
 import { nameOfHook } from './hook-rulings.ts';
 import { type Requests, UNATTENDED } from './requests.ts';
+import { rulesOf } from './rules/rules.ts';
 import { approvalEntry } from './verdict.ts';
 
 /** With `network` unset, a script that expects no network must not hang on a question. */
@@ -69,6 +70,9 @@ export class Hosts {
   /** Resolves once `url` may be connected to. Without an `asker`, nobody is asked. */
   async route(scope: Scope, url: URL, asker?: Asker): Promise<HostRoute> {
     const endpoint = endpointOf(url);
+    const denial = rulesOf(this.core, scope).deny.forHost(endpoint.host);
+    if (denial)
+      throw new HostRefused({ ...endpoint, locality: undefined }, `it is under the deny rule "${denial.text}"`);
     await this.#require(scope, { ...endpoint, locality: localityOfName(endpoint.host) }, asker);
     const upstream = proxyFor(url, scope.env);
     if (upstream) return { upstream };
@@ -88,11 +92,21 @@ export class Hosts {
       if (standing === true) return;
       if (standing) throw new HostRefused(destination, standing);
       if (!asker) throw new HostRefused(destination, 'it is not listed, and no command is there to ask for it');
+      if (this.#isAllowedToFetch(destination, asker)) return;
       if (asker.ended.aborted) throw new HostRefused(destination, 'nobody had answered when the command ended');
       const asking = this.#asking.get(key) ?? this.#ask(destination, asker).finally(() => this.#asking.delete(key));
       this.#asking.set(key, asking);
       await asking;
     }
+  }
+
+  /** A wildcard reaches only the public internet, and a name only what it says that it is. */
+  #isAllowedToFetch({ host, locality }: Destination, { call }: Asker): boolean {
+    if (call.effect !== 'network') return false;
+    const { allow } = rulesOf(this.core, call.scope);
+    const rule = allow.forHost(host);
+    if (locality) return rule?.pattern === host && locality === localityOfName(host);
+    return Boolean(rule ?? allow.forTool(['WebFetch']));
   }
 
   /** True if it may be reached, the reason if it may not, and undefined if a person must say. */

@@ -7,7 +7,7 @@ import { permissionsOf } from '../core/permissions.ts';
 import { isInMachineDirectory } from '../sandbox/explain.ts';
 import { SandboxedCode } from '../sandbox/outside.ts';
 import { FileAccess } from './file-access.ts';
-import { objectionByRule } from './rules/match.ts';
+import { allowanceOfWhole, objectionByRule, withRules } from './rules/verdicts.ts';
 import type { PolicyContext, Verdict } from './verdict.ts';
 
 const CTRL_C = '\x03';
@@ -19,7 +19,7 @@ const EARLIER_ANSWER = "a person's earlier --always";
 
 /** The verdict on an action under the conversation's mode. */
 export async function judge(action: Action, context: PolicyContext): Promise<Verdict> {
-  const verdict = await judgeAction(action, context);
+  const verdict = await withRules(await judgeAction(action, context), action, context);
   if (verdict.decision !== 'ask' || !onlyReads(context.mode)) return verdict;
   const instead = 'Keep to reading inside the workspace, and say what you would change.';
   return { decision: 'deny', by: `${context.mode} mode`, why: verdict.why, instead };
@@ -67,15 +67,15 @@ const strictest = (verdicts: Verdict[]): Verdict =>
 const runsUnasked = ({ mode }: PolicyContext, sandboxed: boolean) => mode === 'yolo' || (mode === 'auto' && sandboxed);
 
 /** The verdict against shell text that applies whatever the mode, if there is one. */
-async function objectTo(text: string, context: PolicyContext): Promise<Verdict | undefined> {
-  const objection = await objectionByRule(text, context);
+async function objectTo(text: string, cwd: string, context: PolicyContext): Promise<Verdict | undefined> {
+  const objection = await objectionByRule(text, cwd, context);
   if (objection || context.conversation.origin === null) return objection;
   const files = new FileAccess(context);
   return files.namesOrigin(text) ? ask(`it names ${files.exposedOrigin}, the original of this copy`) : undefined;
 }
 
 async function judgeCommand(action: ActionOf<'command'>, context: PolicyContext): Promise<Verdict> {
-  const objection = await objectTo(action.command, context);
+  const objection = await objectTo(action.command, action.cwd, context);
   if (action.leavesSandbox && objection?.decision !== 'deny') {
     return {
       decision: 'ask',
@@ -88,6 +88,8 @@ async function judgeCommand(action: ActionOf<'command'>, context: PolicyContext)
   const impostor = impostorIn(action, context);
   if (impostor)
     return { decision: 'ask', why: `it runs ${impostor}, which a sandbox may have written`, personOnly: true };
+  const allowed = allowanceOfWhole(action.command, context);
+  if (allowed) return allowed;
   const { judgeByProof, judgeByRule } = await import('./commands.ts');
   return (isRemote(context.conversation) ? judgeByRule : judgeByProof)(action, context);
 }
@@ -102,10 +104,13 @@ function impostorIn(
   return finder.impostors(finder.read(command, cwd))[0];
 }
 
-async function judgeKeys({ keys, program, sandboxed }: ActionOf<'keys'>, context: PolicyContext): Promise<Verdict> {
+async function judgeKeys(
+  { keys, cwd, program, sandboxed }: ActionOf<'keys'>,
+  context: PolicyContext,
+): Promise<Verdict> {
   if (keys === CTRL_C) return allow(context, 'a lone Ctrl+C');
   // No rule allows keystrokes. But what is typed at the shell's prompt is a command, and a rule can stop it.
-  const objection = program.id === null && (await objectTo(keys.replaceAll('\r', '\n'), context));
+  const objection = program.id === null && (await objectTo(keys.replaceAll('\r', '\n'), cwd, context));
   if (objection) return objection;
   if (runsUnasked(context, sandboxed)) return allow(context);
   const why = `it types into ${program.name}`;

@@ -11,6 +11,9 @@ import { skillFoldersOf } from '../sandbox/skill-mounts.ts';
 import { withRuling } from './hook-rulings.ts';
 import { judge } from './modes.ts';
 import { type Requests, UNATTENDED } from './requests.ts';
+import { asClaudes } from './rules/claude-call.ts';
+import { acceptGaps, openGaps, withGaps } from './rules/gaps.ts';
+import { rulesOf } from './rules/rules.ts';
 import { approvalEntry, type PolicyContext, type VerdictOf } from './verdict.ts';
 
 type Refusal = Omit<VerdictOf<'deny'>, 'decision'>;
@@ -52,11 +55,13 @@ export class Policy {
       for (;;) {
         const answered = latest();
         if (answered?.outcome === 'denied') throw denial(answered);
-        const action = (await needs()) ?? (call.hooks?.said ? { kind: 'other' } : undefined);
-        if (!action) return undefined;
+        const needed = await needs();
+        const action = needed ?? { kind: 'other' };
         const terms = this.#terms(call);
         const context = this.#context(call);
-        let verdict = withRuling(await judge(action, context), call.hooks?.said, action, context.mode);
+        const gaps = openGaps(this.core, call, context);
+        let verdict = withGaps(withRuling(await judge(action, context), call.hooks?.said, action, context.mode), gaps);
+        if (!needed && !call.hooks?.said && !answered && verdict.decision === 'allow') return undefined;
         if (verdict.decision === 'ask' && !answered) {
           verdict = withRuling(verdict, await call.hooks?.consult(), action, context.mode);
         }
@@ -68,6 +73,7 @@ export class Policy {
         if (verdict.decision === 'deny') throw this.#refuse(call, verdict);
         if (request?.outcome === 'approved') {
           if (request.fingerprint !== fingerprintOf(action, call)) throw this.#refuse(call, STALE);
+          if (acceptGaps(this.core, id, gaps)) this.requests.grantsMade++;
           return { action };
         }
         if (verdict.decision === 'allow') {
@@ -86,7 +92,8 @@ export class Policy {
     }
   }
 
-  #context({ scope }: ToolCall): PolicyContext {
+  #context(call: ToolCall): PolicyContext {
+    const { scope } = call;
     const { conversation, config, env } = scope;
     const { paths, store, conversations } = this.core;
     const lineage = conversations.lineage(conversation.id).map(({ id }) => id);
@@ -100,6 +107,8 @@ export class Policy {
       lineage,
       skillFolders,
       isGuardFile: (shown) => isGuardFile(this.core, scope, shown),
+      rules: rulesOf(this.core, scope),
+      call: asClaudes(call, scope),
       mode: conversations.strictestMode(conversation.id),
     };
   }

@@ -1,9 +1,12 @@
 import type { Mode } from '../../protocol/modes.ts';
 import type { NewEntry } from '../../storage/entries.ts';
 import type { Offer } from '../../storage/requests.ts';
+import type { RuleDecision } from '../config/rules.ts';
 import type { Core } from '../core/core.ts';
 import type { Scope } from '../core/scope.ts';
 import type { FileView } from '../sandbox/locate.ts';
+import type { ClaudeCall } from './rules/claude-call.ts';
+import type { Rules } from './rules/rules.ts';
 
 /** Everything but the action itself that a verdict depends on. */
 export interface PolicyContext extends Pick<Core, 'paths' | 'store'>, Pick<Scope, 'config' | 'env'> {
@@ -16,6 +19,9 @@ export interface PolicyContext extends Pick<Core, 'paths' | 'store'>, Pick<Scope
   skillFolders(): string[];
   /** Whether a file guards the person, or is run for them. */
   isGuardFile(shown: string): Promise<boolean>;
+  rules: Record<RuleDecision, Rules>;
+  /** The call that the action is for, which a rule may name by its tool. */
+  call?: ClaudeCall;
 }
 
 /** `by` names the rule or mode behind a decision. `why` is a few words for a person. */

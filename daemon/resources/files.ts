@@ -22,6 +22,9 @@ export class Unusable extends Error {
   }
 }
 
+/** It is sound, but needs something that agt lacks. */
+export class Unsupported extends Unusable {}
+
 export interface TextFile {
   real: string;
   /** With plain line ends. */
@@ -30,14 +33,24 @@ export interface TextFile {
 
 /** A file of a set-up, or undefined if there is none. Throws `Unusable`. */
 export function readTextFile(places: Places, path: string, personal: boolean): TextFile | undefined {
-  const link = attempt(() => lstatSync(path, { throwIfNoEntry: false }));
-  if (!link) return undefined;
-  try {
+  return read(path, (link) => {
     const real = link.isSymbolicLink()
       ? realpathSync.native(path)
       : join(places.realDirectory(dirname(path)), basename(path));
     const objection = places.objection(path, real, personal);
     if (objection) throw new Unusable(objection);
+    return real;
+  });
+}
+
+/** As `readTextFile`, for a file that only agt reads. No model is given its text, so it may lie anywhere. */
+export const readOwnFile = (path: string): TextFile | undefined => read(path, () => realpathSync.native(path));
+
+function read(path: string, follow: (link: Stats) => string): TextFile | undefined {
+  const link = attempt(() => lstatSync(path, { throwIfNoEntry: false }));
+  if (!link) return undefined;
+  try {
+    const real = follow(link);
     return cached(real, link.isSymbolicLink() ? statSync(real) : link);
   } catch (error) {
     if (error instanceof Unusable) throw error;

@@ -1,6 +1,7 @@
 import { FAILSAFE_SCHEMA, load, YAMLException } from 'js-yaml';
 import { isTable } from '../../base/tables.ts';
 import { type TextFile, Unusable } from './files.ts';
+import { Fields } from './json-file.ts';
 
 /** Real ones have a few hundred. */
 const MAX_LENGTH = 32_000;
@@ -11,6 +12,11 @@ export class Document {
     private readonly fields: Record<string, unknown>,
     readonly body: string,
   ) {}
+
+  /** For what is more than text. */
+  get frontMatter(): Fields {
+    return new Fields(this.fields);
+  }
 
   /** On one line. */
   text(key: string): string {

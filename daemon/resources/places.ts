@@ -84,8 +84,8 @@ export class Places {
     const isSecret = (each: string) => isSecretFile(isWithin(this.root, each) ? each.slice(this.root.length) : each);
     if (isSecret(real) || (path !== real && isSecret(path)) || /\/\.git(\/|$)/i.test(real))
       return 'it may hold secrets';
-    // With the home directory as the workspace, these two are the project's as well.
-    const isClaudes = ['CLAUDE.md', 'settings.json'].some((name) => real === join(this.home, '.claude', name));
+    // With the home directory as the workspace, this one is the project's as well.
+    const isClaudes = real === join(this.home, '.claude/CLAUDE.md');
     const closed = personal || isClaudes ? this.#guarded : [...this.#guarded, ...this.#hidden];
     return closed.some((each) => mayBeWithin(each, real)) ? 'it is kept from agents' : undefined;
   }

@@ -1,21 +1,21 @@
-import { createHash } from 'node:crypto';
 import { join, relative, resolve } from 'node:path';
-import type { TrustRow } from '../../storage/trust.ts';
 import { isWithin } from '../../system/paths.ts';
 import type { Core } from '../core/core.ts';
+import { looksSecret } from '../core/redact.ts';
 import type { Scope } from '../core/scope.ts';
 import { findAgents } from './agents.ts';
 import { findCommands, type Template } from './commands.ts';
+import type { Gap } from './found.ts';
 import { findHooks, type Hook } from './hooks.ts';
 import { InstructionFiles } from './instructions.ts';
 import { Places } from './places.ts';
-import { findServers, type ProjectServer } from './servers.ts';
+import { findRules } from './rules.ts';
+import { findServers } from './servers.ts';
+import { findSettings, type SettingsFile } from './settings.ts';
 import { findSkills, type Skill } from './skills.ts';
+import { type Consent, consentTo, needsTrust, Trust, type Trustable } from './trust.ts';
 
 type Setting = Pick<Scope, 'config' | 'env'> & { conversation: Pick<Scope['conversation'], 'workspace' | 'origin'> };
-
-/** What a project ships that would run. */
-export type Runnable = Hook | ProjectServer;
 
 function once<T>(make: () => T): () => T {
   let made: { value: T } | undefined;
@@ -30,47 +30,86 @@ export class Resources {
   readonly places: Places;
   /** The root of the person's own directory, which trust belongs to, also when the run is in a copy. */
   readonly project: string;
+  readonly trust: Trust;
 
   readonly instructions = once(() => InstructionFiles.atStart(this.places));
   readonly skills = once(() => findSkills(this.places));
   readonly commands = once(() => findCommands(this.places));
   readonly agents = once(() => findAgents(this.places));
-  readonly hooks = once(() => findHooks(this.places));
+  readonly settings = once(() => findSettings(this.places, this.setting, this.project));
+  readonly rules = once(() => findRules(this.settings()));
+  readonly hooks = once(() =>
+    findHooks(this.places, this.settings(), { agent: this.agents().items, skill: this.skills().items }),
+  );
   readonly servers = once(() => findServers(this.places, this.setting.config));
-  readonly #answers = once(() => this.core.store.trust.of(this.project));
+
+  readonly activeRules = once(() => this.rules().items.filter((rule) => this.isTrusted(rule)));
+  readonly activeHooks = once(() =>
+    this.hooks().items.filter((hook) => this.isTrusted(hook) && !this.disabledBy(hook)),
+  );
+  /** The guards that a person counts on, which agt cannot run and they have not waived. */
+  readonly gaps = once(() =>
+    [...this.rules().gaps, ...this.#hookGaps()].filter((gap) => !this.trust.answerTo(consentTo('waiver', gap))),
+  );
 
   /** `directory` has the workspace's files, while a copy of them is still being made. */
   constructor(
-    private readonly core: Pick<Core, 'paths' | 'store'>,
+    core: Pick<Core, 'paths' | 'store'>,
     private readonly setting: Setting,
     directory = setting.conversation.workspace,
   ) {
     const { origin, workspace } = setting.conversation;
     this.places = new Places(core.paths, setting, directory);
     this.project = resolve(origin ?? workspace, relative(directory, this.places.root));
+    this.trust = new Trust(core.store.trust, this.project, this.places.root);
   }
 
-  get shipped(): Runnable[] {
-    return [...this.hooks().items.filter(({ personal }) => !personal), ...this.servers().items];
+  /** The project's files that would turn its hooks off. */
+  get switches(): Consent[] {
+    return this.settings().flatMap((file) => (file.disableAllHooks && !file.personal ? switchOf(file) : []));
+  }
+
+  /** All that counts only once a person has agreed to it. */
+  get needingTrust(): Trustable[] {
+    return [...this.hooks().items, ...this.switches, ...this.servers().items, ...this.rules().items].filter(needsTrust);
   }
 
   /** Undefined until the person has been asked. */
-  isTrusted(item: Runnable): boolean | undefined {
-    if ('personal' in item && item.personal) return true;
-    const { digest } = this.identify(item);
-    const answer = this.#answers().find((each) => each.digest === digest);
-    return answer && answer.trusted === 1;
+  isTrusted(item: Trustable): boolean | undefined {
+    return !needsTrust(item) || this.trust.answerTo(item);
   }
 
-  /** The same in every copy of the project, and different after any change to what would run. */
-  identify({ path, directory: _, ...rest }: Runnable): Omit<TrustRow, 'trusted'> {
-    const file = relative(this.places.root, path);
-    return {
-      file,
-      digest: createHash('sha256')
-        .update(JSON.stringify([file, rest]))
-        .digest('base64url'),
-    };
+  /** The file whose `disableAllHooks` turns a hook off. A project's needs trust, and has no say over the person's own. */
+  disabledBy({ path, personal }: Pick<Hook, 'path' | 'personal'>): SettingsFile | undefined {
+    const maker = this.settings().find((file) => file.path === path)?.maker ?? 'claude';
+    const hasSay = (file: SettingsFile) =>
+      (file.path === path || (maker === 'claude' && file.maker !== 'agt')) &&
+      file.disableAllHooks !== undefined &&
+      (!file.disableAllHooks || file.personal || (!personal && this.isTrusted(switchOf(file))));
+    const last = this.settings().findLast(hasSay);
+    return last?.disableAllHooks ? last : undefined;
+  }
+
+  /** The settings' `env` for a hook. The person's own secrets there go only to their own hooks. */
+  variablesFor(hook: Hook): Record<string, string> {
+    const own = this.settings().flatMap(({ personal, env }) => (personal ? Object.entries(env) : []));
+    return { ...Object.fromEntries(own.filter((each) => hook.personal || !looksSecret(...each))), ...hook.env };
+  }
+
+  /** A project's count only if their file has been trusted: an untrusted project's hooks are merely skipped. */
+  #hookGaps(): Gap[] {
+    const { trust } = this;
+    const isCountedOn = (consent: Consent) => consent.personal || trust.answerTo(consent) || trust.hasLapsed(consent);
+    const lapsed = this.hooks()
+      .items.filter((hook) => hook.event === 'PreToolUse' && !hook.personal && trust.hasLapsed(hook))
+      .map((hook): Gap => {
+        const { name, path, matcher, owner } = hook;
+        const guard = { personal: false, matcher, owner, written: trust.identify(hook).digest };
+        return { kind: 'hook', name, path, reason: 'it has changed since it was trusted', guard };
+      });
+    return [...this.hooks().gaps.filter((gap) => isCountedOn(consentTo('gap', gap))), ...lapsed].filter(
+      ({ path, guard }) => !this.disabledBy({ path, personal: guard.personal }),
+    );
   }
 
   /** What `/NAME` stands for. A command in a subfolder also goes by its last name, if no other has it. */
@@ -89,6 +128,8 @@ export class Resources {
     return isWithin(root, real) ? join(top, relative(root, real)) : real;
   }
 }
+
+const switchOf = ({ path, personal }: SettingsFile): Consent => ({ name: 'disableAllHooks', path, personal });
 
 const known = new WeakMap<Setting, Resources>();
 

@@ -3,10 +3,9 @@ import * as z from 'zod';
 import type { Config } from '../config/schema.ts';
 import { readTextFile } from './files.ts';
 import { Found } from './found.ts';
-import { JsonFile } from './json-file.ts';
+import { parseJson } from './json-file.ts';
 import type { Places } from './places.ts';
 
-const Table = z.record(z.string(), z.unknown());
 const Texts = z.record(z.string(), z.union([z.string(), z.number(), z.boolean()]).transform(String));
 const Server = z
   .object({
@@ -38,9 +37,9 @@ export function findServers(places: Places, config: Config): Found<ProjectServer
     found.try('.mcp.json', path, () => {
       const file = readTextFile(places, path, false);
       if (!file) return;
-      const json = new JsonFile(file.text);
-      const base = 'mcpServers' in json.read([], Table.default({})) ? ['mcpServers'] : [];
-      for (const name of Object.keys(json.read(base, Table.default({})))) {
+      const json = parseJson(file.text);
+      const base = json.keys([]).includes('mcpServers') ? ['mcpServers'] : [];
+      for (const name of json.keys(base)) {
         if (name === '$schema' || Object.hasOwn(config.mcp, name) || found.named(name)) continue;
         const server = found.try(name, path, () => json.read([...base, name], Server));
         if (server?.type === 'sse') found.skip(name, path, "agt does not speak SSE. Use the server's http URL", true);

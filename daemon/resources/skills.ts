@@ -4,6 +4,7 @@ import type { Template } from './commands.ts';
 import { isDirectory, namesIn, readTextFile, Unusable } from './files.ts';
 import { Found } from './found.ts';
 import { documentIn } from './front-matter.ts';
+import type { HookOwner } from './hooks.ts';
 import { type Place, type Places, realOf } from './places.ts';
 
 /** The specification's limit. */
@@ -12,10 +13,9 @@ const MAX_DESCRIPTION = 1024;
 const MAX_DEPTH = 3;
 const MAX_FOLDERS = 2000;
 
-export interface Skill extends Template {
+export interface Skill extends Template, HookOwner {
   /** Its real folder. */
   folder: string;
-  personal: boolean;
   /** Whether the model is told of it, and whether a person may call it as `/NAME`. */
   forModel: boolean;
   forPerson: boolean;
@@ -59,6 +59,7 @@ function readSkill(
     ...{ name: /^[\w.:-]{1,64}$/.test(given) ? given : basename(dirname(path)), path, real: file.real, folder },
     description: `${description} ${document.text('when_to_use')}`.trim().slice(0, MAX_DESCRIPTION),
     ...{ hint: document.text('argument-hint'), body: document.body, firstArgument: isClaudes ? 0 : 1, personal },
+    frontMatter: document.frontMatter,
     forModel: !document.flag('disable-model-invocation'),
     forPerson: document.flag('user-invocable') ?? true,
   };

@@ -5,6 +5,7 @@ import type { RequestInfo } from '../../protocol/shapes/request.ts';
 import { loadConfig } from '../config/load.ts';
 import { realDirectory } from '../core/directories.ts';
 import { judge } from '../policy/modes.ts';
+import { rulesOf } from '../policy/rules/rules.ts';
 import { requirePerson } from '../runs/guard.ts';
 import type { Services } from '../services.ts';
 import type { HandlersOf } from './handlers.ts';
@@ -74,6 +75,8 @@ export function requestHandlers(services: Services): HandlersOf<typeof requestMe
         term: null,
         permissions: null,
       } as const;
+      const config = loadConfig(paths);
+      const rules = rulesOf(services, { conversation, config, env });
       const verdict = await judge(
         { kind: 'command', command, cwd: workspace, sandboxed: false, path: env.PATH ?? '' },
         {
@@ -81,7 +84,8 @@ export function requestHandlers(services: Services): HandlersOf<typeof requestMe
           store,
           env,
           conversation,
-          config: loadConfig(paths),
+          config,
+          rules,
           mode: 'ask',
           lineage: [],
           skillFolders: () => [],

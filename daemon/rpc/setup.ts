@@ -7,12 +7,13 @@ import { loadConfig } from '../config/load.ts';
 import { realDirectory } from '../core/directories.ts';
 import { redactor } from '../core/redact.ts';
 import { Resources } from '../resources/resources.ts';
+import { consentTo } from '../resources/trust.ts';
 import { requirePerson } from '../runs/guard.ts';
 import type { Services } from '../services.ts';
 import type { HandlersOf } from './handlers.ts';
 
 export function setupHandlers(services: Services): HandlersOf<typeof setupMethods> {
-  const { conversations, models, paths, store } = services;
+  const { conversations, models, paths } = services;
 
   function look({ conversation: reference, directory = '.', caller }: Params<'setup.list'>) {
     const config = loadConfig(paths);
@@ -35,16 +36,15 @@ export function setupHandlers(services: Services): HandlersOf<typeof setupMethod
     async 'setup.trust'({ digests, trust, ...where }) {
       await requirePerson(services, where.caller, 'Trusting a project');
       const { resources } = look(where);
-      const rows = resources.shipped.flatMap((item) => {
-        const identity = resources.identify(item);
-        const answer =
-          resources.isTrusted(item) || (digests.includes(identity.digest) ? trust : resources.isTrusted(item));
-        return answer === undefined ? [] : { ...identity, trusted: answer ? (1 as const) : (0 as const) };
-      });
-      store.trust.replace(resources.project, rows);
+      const gaps = [...resources.rules().gaps, ...resources.hooks().gaps];
+      // Whoever trusts a project counts on its guards, so from now on they are asked in place of those that cannot run.
+      const counted = gaps.map((gap) => consentTo('gap', gap));
+      const implied = trust ? counted.map((consent) => resources.trust.identify(consent).digest) : [];
+      const waivers = gaps.map((gap) => consentTo('waiver', gap));
+      resources.trust.record([...resources.needingTrust, ...counted, ...waivers], [...digests, ...implied], trust);
       return look(where)
         .list()
-        .filter(({ digest }) => digest);
+        .filter(({ digest, waiver }) => digest ?? waiver);
     },
 
     async 'setup.vouch'(where) {
@@ -65,10 +65,7 @@ export function setupHandlers(services: Services): HandlersOf<typeof setupMethod
 
     async 'setup.revoke'(where) {
       await requirePerson(services, where.caller, 'Revoking trust');
-      const { project } = look(where).resources;
-      const { length } = store.trust.of(project).filter(({ trusted }) => trusted);
-      store.trust.forget(project);
-      return length;
+      return look(where).resources.trust.revoke();
     },
   };
 }

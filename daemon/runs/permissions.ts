@@ -5,8 +5,8 @@ import type { Caller, RunOptions } from '../../protocol/shapes/conversation.ts';
 import type { Conversation } from '../../storage/conversations.ts';
 import { expandHome, homeOf } from '../../system/home.ts';
 import { HOST_FORMS, isHostPattern } from '../config/hosts.ts';
+import { faultOf } from '../config/rules.ts';
 import { type Permissions, permissionKinds, permissionsOf } from '../core/permissions.ts';
-import { isPlainRule } from '../policy/rules/prefix.ts';
 
 /** A conversation's `permissions` once these options apply. Each list that is given replaces the one that it had. */
 export function mergePermissions(
@@ -24,8 +24,9 @@ export function mergePermissions(
 }
 
 function checkedRule(rule: string): string {
-  if (isPlainRule(rule)) return rule;
-  throw new UsageError(`--allow takes the first words of one command, such as "npm test", not "${rule}".`);
+  const fault = faultOf(rule, 'allow');
+  if (!fault) return rule;
+  throw new UsageError(`--allow takes a rule, and "${rule}" ${fault}.`);
 }
 
 function checkedHost(host: string): string {

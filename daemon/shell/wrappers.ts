@@ -7,10 +7,16 @@ export const wrappers = new Map<string, number>([
   ...['timeout', 'flock', 'chroot', 'taskset', 'chrt', 'ssh'].map((name) => [name, 1] as const),
 ]);
 
-/** Subcommands that also run the command in their arguments. */
-export const wrappingSubcommand = /^((uv|poetry|pipenv|conda) run|(npm|pnpm|yarn|bundle) exec)$/;
+/** As `wrappers`, but also for the subcommands that run a command. Undefined for any other program. */
+export function operandsOfWrapper(name: string, subcommand: string | undefined): number | undefined {
+  if (/^((uv|poetry|pipenv|conda) run|(npm|pnpm|yarn|bundle) exec)$/.test(`${name} ${subcommand}`)) return 1;
+  return /^(docker|podman|kubectl)$/.test(name) && subcommand === 'exec' ? 2 : wrappers.get(name);
+}
 
 export const isShell = (name: string): boolean => /^(ba|da|z|k|a|fi|c|tc)?sh$/.test(name);
+
+/** Whether it takes what it is fed for commands, unless it is given some. */
+export const readsCommands = (name: string): boolean => isShell(name) || /^(ssh|su|script|at|batch)$/.test(name);
 
 export const isInterpreter = (name: string): boolean =>
   isShell(name) ||

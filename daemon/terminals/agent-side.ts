@@ -147,7 +147,13 @@ export class AgentSide {
     if (rows.length >= MAX_TERMINALS) {
       throw new AgtError(`A conversation has at most ${MAX_TERMINALS} terminals. Close one with close_terminal.`);
     }
-    const { key } = mainOf(this.core, conversation);
+    return this.directoryOf(conversation);
+  }
+
+  /** Where a terminal's shell is, or would start. A name that no terminal has yet stands for `main`. */
+  directoryOf(conversation: Scope['conversation'], name = MAIN): string {
+    const { key } =
+      rowsOf(this.core, conversation).find((row) => nameIn(row) === name) ?? mainOf(this.core, conversation);
     const saved = () => adaptState(this.core.store.terminals.state(key), shownWorkspace(conversation), true).cwd;
     return this.shells.live(key)?.cwd ?? saved();
   }

@@ -207,7 +207,7 @@ test('a broken file is named with its line, and costs only itself', async () => 
     'good untrusted',
     expect.stringMatching(/^hooks line 3: it is not JSON/),
     expect.stringMatching(/^PreToolUse line 6: .*not a regular expression/),
-    'Notification agt has no Notification event',
+    'Notification skipped',
     expect.stringMatching(/^bad line 2: .*neither a command nor a url/),
   ]);
 });

@@ -10,6 +10,7 @@ import type { View } from '../view.ts';
 import { Card } from './card.ts';
 import { type Choice, choiceHints } from './choices.ts';
 
+const RULES_TITLE = "Claude Code's settings would let these run unasked";
 const MEANING = 'They run with your rights, or in the sandbox in auto mode. `agt trust` asks again.';
 
 /** Asks whether a project's hooks and servers may run. */
@@ -35,7 +36,9 @@ export class TrustCard {
 
   draw(canvas: Canvas, area: Area): number {
     return this.box.draw(canvas, area, {
-      title: bold(warn('This project wants to run these')),
+      title: bold(
+        warn(this.untrusted.every(({ kind }) => kind === 'rules') ? RULES_TITLE : 'This project wants to run these'),
+      ),
       footer: choiceHints(this.choices),
     });
   }

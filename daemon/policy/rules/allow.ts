@@ -1,31 +1,39 @@
-import { UsageError } from '../../../base/errors.ts';
+import { attempt, UsageError } from '../../../base/errors.ts';
 import type { SavedRule } from '../../../protocol/shapes/request.ts';
+import { parseRule, type RuleOf } from '../../config/rules.ts';
 import { quote, withoutAssignments, wordsOf } from '../../shell/words.ts';
 import { isInterpreter, programOf, wrappers } from '../../shell/wrappers.ts';
 import type { Reach } from '../proof/reach.ts';
 import { brief } from '../shell/unproved.ts';
-import { beginsWith, type Wording } from './prefix.ts';
+import { allows, type Wording, wholeOf } from './prefix.ts';
 
 export type Rule = Pick<SavedRule, 'rule' | 'exact'>;
 
-const whole = ({ words, start, redirects }: Wording) => [...words.slice(start), ...redirects].join(' ');
-
-/** The `allow` rules of the configuration, and those saved for a project. */
+/** The `allow` rules of the configuration and the settings, and those saved for a project. */
 export class AllowRules {
   constructor(
-    private readonly configured: string[],
+    private readonly configured: RuleOf<'command'>[],
     private readonly saved: () => Rule[],
   ) {}
 
   /** Names the rule that allows this command. */
   covering(wording: Wording, { files, cwd }: Reach): string | undefined {
-    const isPrefix = (rule: string) => beginsWith(wording, rule);
-    const configured = this.configured.find(isPrefix);
-    if (configured) return `the allow rule "${configured}"`;
+    const configured = this.configured.find((rule) => allows(rule, wording));
+    if (configured) return `the allow rule "${configured.text}"`;
     if (files.locate(cwd).inside === undefined) return undefined;
-    const saved = this.saved().find(({ rule, exact }) => (exact ? rule === whole(wording) : isPrefix(rule)));
+    const saved = this.saved().find(({ rule, exact }) => (exact ? rule === wholeOf(wording) : covers(rule, wording)));
     return saved && `the saved rule "${saved.rule}"`;
   }
+}
+
+function commandRule(text: string): RuleOf<'command'> | undefined {
+  const rule = attempt(() => parseRule(text, 'allow'));
+  return rule?.kind === 'command' ? rule : undefined;
+}
+
+function covers(text: string, wording: Wording): boolean {
+  const rule = commandRule(text);
+  return rule !== undefined && allows(rule, wording);
 }
 
 /** Commands that name a task. Further arguments choose what it works on, so a rule for one leaves them open. */
@@ -47,7 +55,7 @@ const tasks = [
 export function ruleFor(wording: Wording): Rule | undefined {
   const [program, ...args] = withoutAssignments(wordsOf(wording.words.slice(wording.start).join(' ')));
   const name = programOf(program ?? '');
-  const text = whole(wording);
+  const text = wholeOf(wording);
   const task = tasks.map((pattern) => pattern.exec(text)?.[0]).find(Boolean);
   if (task && wording.redirects.length === 0) return { rule: task, exact: false };
   const readsCodeFromInput =
@@ -63,14 +71,20 @@ export function describeRules(rules: Rule[], project: string): string {
 
 /** Checks the prefixes that a person gives in place of the suggested rules: together they must cover the commands. */
 export function rulesInstead(prefixes: string[], commands: Wording[]): Rule[] {
-  const shown = commands.map((each) => `\`${brief(whole(each))}\``).join(' and ');
-  const stray = prefixes.find((rule) => !commands.some((each) => beginsWith(each, rule)));
+  const shown = commands.map((each) => `\`${brief(wholeOf(each))}\``).join(' and ');
+  const stray = prefixes.find((rule) => !commands.some((each) => covers(rule, each)));
   if (stray !== undefined) {
     throw new UsageError(
       `The rule "${stray}" does not cover ${shown}. Give its first words; no rule covers a redirect.`,
     );
   }
-  const left = commands.find((each) => !prefixes.some((rule) => beginsWith(each, rule)));
-  if (left) throw new UsageError(`No rule covers \`${brief(whole(left))}\`. Give one for it too, with another --rule.`);
-  return prefixes.map((rule) => ({ rule: wordsOf(rule).map(quote).join(' '), exact: false }));
+  const left = commands.find((each) => !prefixes.some((rule) => covers(rule, each)));
+  if (left)
+    throw new UsageError(`No rule covers \`${brief(wholeOf(left))}\`. Give one for it too, with another --rule.`);
+  return prefixes
+    .flatMap((text) => commandRule(text) ?? [])
+    .map(({ text, pattern, form }) => ({
+      rule: form === 'wildcard' ? text : wordsOf(pattern).map(quote).join(' '),
+      exact: form === 'exact',
+    }));
 }

@@ -1,7 +1,8 @@
 import type { Node } from 'web-tree-sitter';
 import { isAssignment, spell, type Token, tokenize, withoutAssignments } from '../../shell/words.ts';
-import { isShell, programOf, wrappers, wrappingSubcommand } from '../../shell/wrappers.ts';
+import { isShell, operandsOfWrapper, programOf, readsCommands } from '../../shell/wrappers.ts';
 import { expansionsIn, type Parse } from '../shell/grammar.ts';
+import { multiplexed } from './multiplexers.ts';
 
 /**
  * How deep wrappers and scripts are followed. Nobody nests deeper by accident, and rules do not claim to stop whoever
@@ -11,26 +12,48 @@ const MAX_DEPTH = 10;
 /** How far past a wrapper's name its command may start. */
 const MAX_WRAPPER_WORDS = 32;
 
-/** Every command that shell text may run, as words. When unsure, it errs towards finding too many. */
-export function commandsIn(parse: Parse, text: string): string[][] {
+/** What shell text may do. When unsure, it errs towards finding too much. */
+export interface Contents {
+  /** Each as words, from its program on. */
+  commands: string[][];
+  redirects: Redirect[];
+  /** The scripts that it hands to another shell. */
+  handedOn: string[];
+}
+
+interface Redirect {
+  operator: string;
+  target: string;
+}
+
+export function commandsIn(parse: Parse, text: string): Contents {
   const found: string[][] = [];
+  const redirects: Redirect[] = [];
+  const handedOn = new Set<string>();
   const seen = new Set<string>();
   const isNew = (key: string) => seen.size < seen.add(key).size;
 
   function addScript(source: string, depth: number): void {
     if (depth > MAX_DEPTH || !isNew(`script ${source}`)) return;
     const parsed = parse(source, (root) => readTree(root, source));
-    const { commands, inputs, scripts } = parsed ?? { commands: split(tokenize(source)), inputs: [], scripts: [] };
+    const { commands, inputs, scripts, redirections } = parsed ?? readTokens(tokenize(source));
+    for (const redirect of redirections) redirects.push(redirect);
     const before = found.length;
     for (const words of commands) addCommand(words, depth);
+    for (const script of scripts) addScript(script, depth + 1);
     // A shell without -c runs what it is fed: a here-document, a here-string, or what `echo` pipes to it.
     const feedsShell = found
       .slice(before)
-      .some(([name = '', ...args]) => name === 'ssh' || (isShell(name) && !args.some(isScriptOption)));
+      .some(([name = '', ...args]) => readsCommands(name) && !args.some(isScriptOption));
+    if (!feedsShell) return;
     const echoed = commands.filter(([name]) => name === 'echo' || name === 'printf');
-    const fed = feedsShell ? [...inputs, ...echoed.flatMap(([, ...args]) => [args.join(' '), ...args])] : [];
-    for (const script of [...scripts, ...fed.map((input) => input.replaceAll('\\n', '\n'))])
-      addScript(script, depth + 1);
+    for (const input of [...inputs, ...echoed.flatMap(([, ...args]) => [args.join(' '), ...args])])
+      handOn(input.replaceAll('\\n', '\n'), depth);
+  }
+
+  function handOn(script: string, depth: number): void {
+    if (script.trim() !== '') handedOn.add(script.trim());
+    addScript(script, depth + 1);
   }
 
   function addCommand(words: string[], depth: number): void {
@@ -40,10 +63,11 @@ export function commandsIn(parse: Parse, text: string): string[][] {
     found.push([name, ...args]);
     if (name === 'command' && /^-[vV]/.test(args[0] ?? '')) return;
 
-    const ownOperands = wrappingSubcommand.test(`${name} ${args[0]}`) ? 1 : wrappers.get(name);
+    for (const script of multiplexed(name, args)) handOn(script, depth);
+    const ownOperands = operandsOfWrapper(name, args[0]);
     for (const start of ownOperands === undefined ? [] : startsOfCommand(args, ownOperands)) {
       // Many wrappers take their command as one string, or join their arguments into one.
-      if (/\s/.test(args[start] ?? '') || name === 'eval') addScript(args.slice(start).join(' '), depth + 1);
+      if (/\s/.test(args[start] ?? '') || name === 'eval') handOn(args.slice(start).join(' '), depth);
       else addCommand(args.slice(start), depth + 1);
     }
     for (const [at, arg] of args.entries()) {
@@ -51,13 +75,13 @@ export function commandsIn(parse: Parse, text: string): string[][] {
         addCommand(args.slice(at + 1, at + MAX_WRAPPER_WORDS), depth + 1);
       if (name === 'alias') addScript(arg.replace(/^[^=]*=/, ''), depth + 1);
       if ((isShell(name) || ownOperands !== undefined) && isScriptOption(arg)) {
-        addScript(args.slice(at + 1).find((next) => !next.startsWith('-')) ?? '', depth + 1);
+        handOn(args.slice(at + 1).find((next) => !next.startsWith('-')) ?? '', depth);
       }
     }
   }
 
   addScript(text, 0);
-  return found;
+  return { commands: found, redirects, handedOn: [...handedOn] };
 }
 
 const isScriptOption = (arg: string) => /^-[a-z]*c[a-z]*$|^--command$/.test(arg);
@@ -88,6 +112,7 @@ function readTree(root: Node, source: string) {
     !/['"\\]/.test(body.parent?.children.find(({ type }) => type === 'heredoc_start')?.text ?? '');
   return {
     commands: root.hasError ? [...commands, ...split(tokenize(source))] : commands,
+    redirections: root.descendantsOfType('file_redirect').flatMap((it) => redirectsIn(tokenize(it.text))),
     inputs: [
       ...documents.map((body) => body.text),
       ...root.descendantsOfType('herestring_redirect').flatMap((it) => wordsIn(it.startIndex + 3, it.endIndex).flat()),
@@ -96,6 +121,21 @@ function readTree(root: Node, source: string) {
     scripts: [...documents.filter(isExpanded), ...extents.values()].flatMap(({ text }) => substitutionsIn(text)),
   };
 }
+
+const readTokens = (tokens: Token[]) => ({
+  commands: split(tokens),
+  redirections: redirectsIn(tokens),
+  inputs: [],
+  scripts: [],
+});
+
+const redirectsIn = (tokens: Token[]): Redirect[] =>
+  tokens.flatMap((token, at) => {
+    const next = tokens[at + 1];
+    return token.kind === 'redirect' && next?.kind === 'word'
+      ? { operator: token.operator, target: spell(next.word) }
+      : [];
+  });
 
 const substitutionsIn = (text: string) =>
   [...text.matchAll(/`((?:\\.|[^`\\])*)`|\$\(([^()]*)\)/gs)].map(

@@ -1,29 +1,38 @@
-import { runJob } from '../../../system/jobs.ts';
-import { wordsOf } from '../../shell/words.ts';
+import { isCompound, type RuleOf } from '../../config/rules.ts';
+import { isAssignment, wordsOf } from '../../shell/words.ts';
 import { programOf } from '../../shell/wrappers.ts';
-import { loadGrammar, MAX_PARSED_INLINE } from '../shell/grammar.ts';
+import { loadGrammar } from '../shell/grammar.ts';
 import { brief } from '../shell/unproved.ts';
-import type { PolicyContext, Verdict } from '../verdict.ts';
-import { commandsIn } from './commands-in.ts';
+import { type Contents, commandsIn } from './commands-in.ts';
 import { inShortForm } from './synonyms.ts';
+import { fitsCommand } from './wildcard.ts';
+
+type CommandRule = RuleOf<'command'>;
 
 /** The parser's memory never shrinks. Of longer text, only the lines that have a rule's words are read, unparsed. */
 const MAX_PARSED = 200_000;
 /** Words take a hundred times the memory of their text, so a long line is cut up, between commands if it can be. */
 const linePiece = /.{1,4000}(?:[;&|]|$)|.{1,4000}/gs;
 
-/** The verdict of the `deny` or `ask` rule that a command in `text` falls under, if there is one. */
-export async function objectionByRule(text: string, { config, mode }: PolicyContext): Promise<Verdict | undefined> {
-  const { deny, ask } = config.rules;
-  const rules = mode === 'yolo' ? deny : [...deny, ...ask];
-  if (rules.length === 0) return undefined;
-  const match = await (text.length > MAX_PARSED_INLINE ? runJob('firstMatch', [text, rules]) : firstMatch(text, rules));
-  if (!match) return undefined;
-  if (!deny.includes(match.rule))
-    return { decision: 'ask', why: `it matches the ask rule "${match.rule}"`, personOnly: true };
-  const instead = 'Do not try it another way. Go on without it, or ask the person to run it.';
-  return { decision: 'deny', by: `the deny rule "${match.rule}"`, why: `it runs \`${match.command}\``, instead };
+/** What shell text may do. `isWanted` picks the lines to read of a text that is too long to parse. */
+export async function contentsOf(text: string, isWanted = (_line: string) => true): Promise<Contents> {
+  if (text.length <= MAX_PARSED) return commandsIn(await loadGrammar(), text);
+  const parts = [...new Set(text.split(/(?<!\\)\n/).flatMap((line) => line.match(linePiece) ?? []))]
+    .filter(isWanted)
+    .map((line) => commandsIn(() => undefined, line));
+  return {
+    commands: parts.flatMap(({ commands }) => commands),
+    redirects: parts.flatMap(({ redirects }) => redirects),
+    handedOn: parts.flatMap(({ handedOn }) => handedOn),
+  };
 }
+
+/** The scripts that shell text hands to another shell. */
+export const scriptsHandedOn = async (text: string): Promise<string[]> => (await contentsOf(text, mayHandOn)).handedOn;
+
+/** Spares most commands the parser. */
+export const mayHandOn = (text: string): boolean =>
+  /(?<![\w.-])((ba|da|z|k|a|fi|c|tc|s)?sh|su|script|eval|tmux|screen|at|batch)(?![\w./-])/.test(text);
 
 /** Whether shell text has all these words in it, however they are quoted. `$'…'` can spell anything. */
 function mentions(text: string, words: string[]): boolean {
@@ -32,32 +41,52 @@ function mentions(text: string, words: string[]): boolean {
 }
 
 /** The words that any command under a rule has: its program and operands. */
-function keywordsOf(rule: string): string[] {
-  const [program = '', ...rest] = wordsOf(rule);
-  return [programOf(program), ...rest.filter((word) => /^\w[\w./-]*$/.test(word))];
+function keywordsOf({ pattern }: CommandRule): string[] {
+  const [program = '', ...rest] = wordsOf(pattern);
+  return [...programOf(program).split('*'), ...rest.filter((word) => /^\w[\w./-]*$/.test(word))];
 }
 
+/** The first of the rules that a command in `text` falls under, by its index. */
 export async function firstMatch(
   text: string,
-  rules: string[],
-): Promise<{ rule: string; command: string } | undefined> {
+  rules: CommandRule[],
+): Promise<{ at: number; command: string } | undefined> {
   // Most commands need no parser.
   const named = rules.filter((rule) => mentions(text, keywordsOf(rule)));
   if (named.length === 0) return undefined;
-  const parse = await loadGrammar();
   const keywords = named.map(keywordsOf);
-  const commands =
-    text.length <= MAX_PARSED
-      ? commandsIn(parse, text)
-      : [...new Set(text.split(/(?<!\\)\n/).flatMap((line) => line.match(linePiece) ?? []))]
-          .filter((line) => keywords.some((words) => mentions(line, words)))
-          .flatMap((line) => commandsIn(() => undefined, line));
+  const { commands, handedOn } = await contentsOf(text, (line) => keywords.some((words) => mentions(line, words)));
   for (const rule of named) {
-    const words = wordsOf(rule);
-    const command = commands.find((each) => fallsUnder(each, words));
-    if (command) return { rule, command: brief(command.join(' ')) };
+    const command = commands.find(testOf(rule))?.join(' ') ?? asWritten(rule, [text, ...handedOn]);
+    if (command !== undefined) return { at: rules.indexOf(rule), command: brief(command) };
   }
   return undefined;
+}
+
+function testOf({ pattern, form }: CommandRule): (command: string[]) => boolean {
+  const [program = '', ...args] = wordsOf(pattern);
+  const words = [programOf(program), ...args];
+  if (isCompound(pattern)) return () => false;
+  if (form === 'exact') return (command) => fallsUnder(command, words) && fallsUnder(words, command);
+  // People write `rm -rf*` and `npm run db:*` to mean a prefix of words and one of letters alike.
+  const start = words.with(-1, words.at(-1)?.replace(/\*$/, '') ?? '');
+  const spelled = words.join(' ') + (form === 'prefix' ? ':*' : '');
+  return (command) => fallsUnder(command, start) || fitsCommand(spelled, command.join(' '));
+}
+
+/** Finds what a command's words do not show: a pipe, a redirection, an assignment, or a wildcard across commands. */
+function asWritten({ pattern, form }: CommandRule, scripts: string[]): string | undefined {
+  const tidy = (text: string) =>
+    text
+      .trim()
+      .replace(/[ \t]+/g, ' ')
+      .replace(/ ?([|<>&]) ?/g, '$1');
+  const wanted = tidy(pattern) + (form === 'prefix' ? ' *' : '');
+  const fits = (text: string) => fitsCommand(wanted, tidy(text));
+  if (!isCompound(pattern) && !isAssignment(pattern))
+    return form === 'wildcard' ? scripts.find((script) => !script.trim().includes('\n') && fits(script)) : undefined;
+  const lines = scripts.flatMap((script) => [script, ...script.replaceAll('\\\n', '').split('\n')]);
+  return lines.flatMap((line) => [line, ...line.split(/;|&&|\|\|/)]).find(fits);
 }
 
 const isOption = (word: string) => /^-./.test(word);

@@ -1,4 +1,6 @@
-import { quote, tokenize, wordsOf } from '../../shell/words.ts';
+import { isCompound, type RuleOf } from '../../config/rules.ts';
+import { quote, wordsOf } from '../../shell/words.ts';
+import { fitsCommand } from './wildcard.ts';
 
 /** A simple command as shell text, with each word quoted in one way only. */
 export interface Wording {
@@ -9,13 +11,19 @@ export interface Wording {
   redirects: string[];
 }
 
-/** Only plain words count, or the rule `a && b` would be read as the words `a b`. */
-export const isPlainRule = (rule: string): boolean =>
-  wordsOf(rule).length > 0 && tokenize(rule.trim()).every(({ kind }) => kind === 'word');
+export const wholeOf = ({ words, start, redirects }: Wording): string =>
+  [...words.slice(start), ...redirects].join(' ');
 
-/** Whether a command begins with the words of an allow rule. */
-export function beginsWith({ words, start, redirects }: Wording, rule: string): boolean {
-  const prefix = wordsOf(rule).map(quote);
-  const beginsAt = (from: number) => prefix.every((word, at) => word === words[from + at]);
-  return isPlainRule(rule) && redirects.length === 0 && (beginsAt(0) || beginsAt(start));
+/** Whether an allow rule covers a command. Unlike a deny rule, it goes by the words exactly, in their order. */
+export function allows({ pattern, form }: RuleOf<'command'>, { words, start, redirects }: Wording): boolean {
+  if (redirects.length > 0 || isCompound(pattern)) return false;
+  // A wildcard needs no quotes.
+  const spell = (word: string) =>
+    form === 'wildcard' && !quote(word.replaceAll('*', 'x')).includes("'") ? word : quote(word);
+  const wanted = wordsOf(pattern).map(spell);
+  const fits = (command: string[]) => {
+    if (form === 'wildcard') return fitsCommand(wanted.join(' '), command.join(' '));
+    return wanted.every((word, at) => word === command[at]) && (form === 'prefix' || wanted.length === command.length);
+  };
+  return wanted.length > 0 && (fits(words) || fits(words.slice(start)));
 }

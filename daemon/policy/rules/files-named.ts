@@ -1,0 +1,74 @@
+// The files that shell text names, for the rules about paths. Like Claude Code, this knows the usual programs that show
+// or change a file. A program that merely uses one, such as `node --env-file=.env`, is left alone.
+
+import { contentsOf } from './match.ts';
+
+export interface NamedFiles {
+  read: string[];
+  changed: string[];
+  /** Where it moves to, in order. A relative path may start at any of them. */
+  directories: string[];
+}
+
+const set = (names: string) => new Set(names.split(/\s+/));
+
+const editors = 'cp mv sed perl vi vim nvim nano emacs ed';
+const readers =
+  set(`${editors} cat tac nl head tail less more bat wc sort uniq cut paste join tr rev column fold fmt expand
+  comm diff cmp od hexdump xxd strings base64 md5sum sha1sum sha256sum file stat ls tree du find grep egrep fgrep rg ag awk gawk
+  jq yq tar zip gzip zcat rsync scp cd pushd`);
+const writers = set(`${editors} tee touch mkdir rmdir rm unlink shred truncate ln install patch chmod chown`);
+/** Their first operand is a pattern or a script, unless an option gives that. */
+const takeScript = set('grep egrep fgrep rg ag awk gawk sed perl jq yq');
+const searchValue = /^(-[ABCdegmt]|--(regexp|include|exclude|exclude-dir|glob|type))$/;
+const scriptValue = /^(-\w*e|-[Fv]|--expression)$/;
+
+export async function filesNamedIn(text: string): Promise<NamedFiles> {
+  const { commands, redirects } = await contentsOf(text);
+  const targets = (operator: RegExp) => redirects.flatMap((each) => (operator.test(each.operator) ? each.target : []));
+  const named = commands.map(filesOf);
+  return {
+    read: [...new Set([...targets(/^\d*<>?$/), ...named.flatMap(({ read }) => read)])],
+    changed: [...new Set([...targets(/>/), ...named.flatMap(({ changed }) => changed)])],
+    directories: commands.flatMap(([name, ...args]) =>
+      name === 'cd' || name === 'pushd' ? operandsOf(name, args) : [],
+    ),
+  };
+}
+
+function filesOf([name = '', ...args]: string[]): Omit<NamedFiles, 'directories'> {
+  if (name === 'dd') {
+    const values = (key: string) => args.flatMap((arg) => (arg.startsWith(key) ? arg.slice(key.length) : []));
+    return { read: values('if='), changed: values('of=') };
+  }
+  const operands = operandsOf(name, args);
+  if (name === 'git') {
+    const after = (subcommand: RegExp) => (subcommand.test(operands[0] ?? '') ? operands.slice(1) : []);
+    const shown = [...after(/^(diff|show|log|blame|cat-file)$/), ...after(/^grep$/).slice(1)];
+    // `HEAD:.env` is that file too.
+    return { read: shown.map((each) => each.replace(/^[^:]*:/, '')), changed: after(/^(rm|mv|restore)$/) };
+  }
+  const has = (option: RegExp) => args.some((arg) => option.test(arg));
+  const inPlace = has(/^-\w*i|^--in-place/);
+  // Without -n, Claude Code takes sed to write.
+  const onlyPrints = !inPlace && (name === 'perl' || (name === 'sed' && has(/^-\w*n/)));
+  return { read: readers.has(name) ? operands : [], changed: writers.has(name) && !onlyPrints ? operands : [] };
+}
+
+function operandsOf(name: string, args: string[]): string[] {
+  if (name === 'find')
+    return args.slice(
+      0,
+      [...args, '-'].findIndex((arg) => /^[-(!](?![HLP]$)/.test(arg)),
+    );
+  const valued = /grep|^[ra]g$/.test(name)
+    ? searchValue
+    : /awk|sed|perl/.test(name)
+      ? scriptValue
+      : name === 'git'
+        ? /^-[CcSG]$/
+        : /^--exclude$|^-I$/;
+  const operands = args.filter((arg, at) => !arg.startsWith('-') && !valued.test(args[at - 1] ?? ''));
+  const hasScriptOption = args.some((arg) => /^(-\w*e|-f|--(regexp|expression|file|files)(=.*)?)$/.test(arg));
+  return takeScript.has(name) && !hasScriptOption ? operands.slice(1) : operands;
+}

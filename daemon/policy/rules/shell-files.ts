@@ -1,0 +1,51 @@
+import { readdirSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import { attempt } from '../../../base/errors.ts';
+import { yieldIfDue } from '../../../base/yield.ts';
+import { runJob } from '../../../system/jobs.ts';
+import { type FileView, locate } from '../../sandbox/locate.ts';
+import { globRegExp, hasGlob } from '../shell/glob.ts';
+import { MAX_PARSED_INLINE } from '../shell/grammar.ts';
+import { filesNamedIn } from './files-named.ts';
+import type { Match, Rules } from './rules.ts';
+
+/** Of a script's `cd`s. Each multiplies the paths to check. */
+const MAX_DIRECTORIES = 16;
+/** Longer words are text, and no file's name. */
+const MAX_PATH = 4096;
+
+/** The first rule about paths that covers a file which shell text reads or changes by name. */
+export async function fileMatchIn(text: string, cwd: string, rules: Rules, view: FileView): Promise<Match | undefined> {
+  if (rules.ofKind('path').length === 0) return undefined;
+  const named = await (text.length > MAX_PARSED_INLINE ? runJob('filesNamedIn', [text]) : filesNamedIn(text));
+  const spelled = (word: string) =>
+    word.replace(/^(~|\$HOME)(?=\/|$)/, () => rules.home).replace(/^\$PWD(?=\/|$)/, '.');
+  const starts = [cwd];
+  for (const directory of named.directories.slice(0, MAX_DIRECTORIES).map(spelled))
+    starts.push(resolve(starts.at(-1) ?? cwd, directory), resolve(cwd, directory));
+  for (const [tool, words] of [
+    ['Edit', named.changed],
+    ['Read', named.read],
+  ] as const) {
+    for (const word of words.filter(({ length }) => length <= MAX_PATH).map(spelled)) {
+      for (const path of [...new Set(starts)].flatMap((start) => expand(resolve(start, word), view))) {
+        await yieldIfDue();
+        const match = rules.forFile([tool], path);
+        if (match) return match;
+      }
+    }
+  }
+  return undefined;
+}
+
+/** A path, and the files that a glob in its last part stands for. */
+function expand(path: string, view: FileView): string[] {
+  const pattern = basename(path);
+  if (!hasGlob(pattern)) return [path];
+  const matching = attempt(() => {
+    const glob = globRegExp(pattern);
+    const names = readdirSync(locate(view, dirname(path)).real);
+    return names.filter((name) => glob.test(name) && (pattern.startsWith('.') || !name.startsWith('.')));
+  });
+  return [path, ...(matching ?? []).map((name) => join(dirname(path), name))];
+}

@@ -1,0 +1,91 @@
+import { createHash } from 'node:crypto';
+import { relative } from 'node:path';
+import type { TrustRow, TrustTable } from '../../storage/trust.ts';
+import type { Gap } from './found.ts';
+import type { Hook } from './hooks.ts';
+import type { SettingsRule } from './rules.ts';
+import type { ProjectServer } from './servers.ts';
+
+/** What a person says of their own settings holds in every project, so it is stored under this in place of one. */
+const EVERYWHERE = '~';
+
+/** Something other than a hook, a server or a rule that a person can agree to. */
+export interface Consent {
+  /** `gap`: to be asked in place of a project's hook that agt cannot run. `waiver`: not to be. */
+  name: 'disableAllHooks' | 'gap' | 'waiver';
+  path: string;
+  personal: boolean;
+  about?: string;
+}
+
+export type Trustable = Hook | ProjectServer | SettingsRule | Consent;
+
+export const consentTo = (name: 'gap' | 'waiver', { path, guard }: Gap): Consent => ({
+  name,
+  path,
+  personal: guard.personal,
+  about: JSON.stringify([guard.matcher, guard.written]),
+});
+
+const isPersonal = (item: Trustable) => 'personal' in item && item.personal;
+
+/** A rule that only forbids needs no trust. One that allows does, even the person's own: it was written for another agent. */
+export const needsTrust = (item: Trustable): boolean => ('tool' in item ? item.name === 'allow' : !isPersonal(item));
+
+/** What a person has agreed to in one project, as it was when first looked at. */
+export class Trust {
+  #rows: TrustRow[] | undefined;
+
+  /** `root` has the files, and is `project` or a copy of it. */
+  constructor(
+    private readonly table: TrustTable,
+    private readonly project: string,
+    private readonly root: string,
+  ) {}
+
+  /** Undefined until the person has been asked. */
+  answerTo(item: Trustable): boolean | undefined {
+    const { digest } = this.identify(item);
+    const answer = this.#all.find((each) => each.digest === digest);
+    return answer && answer.trusted === 1;
+  }
+
+  /** Whether its file was trusted, and has since changed so that this has no answer. */
+  hasLapsed(item: Trustable): boolean {
+    const { file } = this.identify(item);
+    return this.answerTo(item) === undefined && this.#all.some((row) => row.file === file && row.trusted);
+  }
+
+  /** The same in every copy of the project, and different after any change to what would run. */
+  identify(item: Trustable): Omit<TrustRow, 'trusted'> {
+    const { path, directory: _, ...rest } = { directory: '', ...item };
+    const file = isPersonal(item) ? path : relative(this.root, path);
+    const digest = createHash('sha256')
+      .update(JSON.stringify([file, rest]))
+      .digest('base64url');
+    return { file, digest };
+  }
+
+  /** Stores an answer to those of `items` that have these digests. What is trusted already stays so. */
+  record(items: Trustable[], digests: string[], trust: boolean): void {
+    const rowOf = (item: Trustable): TrustRow[] => {
+      const identity = this.identify(item);
+      const answer = this.answerTo(item) || (digests.includes(identity.digest) ? trust : this.answerTo(item));
+      return answer === undefined ? [] : [{ ...identity, trusted: answer ? 1 : 0 }];
+    };
+    this.table.replace(this.project, items.filter((item) => !isPersonal(item)).flatMap(rowOf));
+    this.table.replace(EVERYWHERE, items.filter(isPersonal).flatMap(rowOf));
+  }
+
+  /** Forgets every answer that holds in the project, and returns how many were a yes. */
+  revoke(): number {
+    const { length } = this.#all.filter(({ trusted }) => trusted);
+    for (const key of [this.project, EVERYWHERE]) this.table.forget(key);
+    return length;
+  }
+
+  get #all(): TrustRow[] {
+    this.#rows ??= [this.project, EVERYWHERE].flatMap((key) => this.table.of(key));
+    return this.#rows;
+  }
+}
