@@ -11,6 +11,7 @@ import { Halt, Interruption } from '../core/halt.ts';
 import type { Scope } from '../core/scope.ts';
 import { Transcript } from '../core/transcript.ts';
 import { Unreachable } from '../machines/engines/engine.ts';
+import { warnOfImpostors } from '../sandbox/tampering.ts';
 import type { Toolbox } from '../tools/toolbox.ts';
 import { Draft } from './draft.ts';
 import { takeQueue } from './queue.ts';
@@ -206,6 +207,7 @@ export class ActiveRun<M extends ModelFacts = ModelFacts> {
     const { leave } = this.#workspace;
     this.#workspace = undefined;
     this.services.terminals.endRun(this.id);
+    warnOfImpostors(this.services, this.scope, this.started);
     await this.services.workspaces.recorder.end(this.id, this.stopped).finally(leave);
   }
 }

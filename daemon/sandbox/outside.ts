@@ -20,7 +20,8 @@ import { nestedRepositories } from './repositories.ts';
 const MAX_LISTED = 8;
 
 /** Programs that nobody expects a project to have its own version of. */
-const systemsOwn = 'git gh ssh scp sudo env sh bash zsh curl wget docker podman kubectl gpg ls cat cp mv rm grep sed';
+const systemsOwn =
+  'agt node git gh ssh scp sudo env sh bash zsh curl wget docker podman kubectl gpg ls cat cp mv rm grep sed';
 
 /** Finds the code that a sandbox can write among what a command would run. Paths are as the conversation sees them. */
 export class SandboxedCode {
@@ -52,7 +53,7 @@ export class SandboxedCode {
   /** The system's programs that the PATH finds in a sandbox's reach instead: those that `code` names, or all. */
   impostors(code?: Code): string[] {
     const names = systemsOwn.split(' ').filter((name) => code?.commands.some(([first]) => first === name) ?? true);
-    return names.flatMap((name) => this.#writableProgram(name) ?? []);
+    return names.flatMap((name) => (findProgram(name, this.env) && this.#writableProgram(name)) || []);
   }
 
   /** Whether a sandbox has been able to write `path`, or this conversation's will be. */

@@ -1,14 +1,16 @@
 // Some guard files cannot be made read-only: a symbolic link, and one that does not exist yet. What has become of them
 // is checked before anything outside the sandbox obeys them.
 
-import { basename } from 'node:path';
+import { basename, resolve } from 'node:path';
 import { UsageError } from '../../base/errors.ts';
+import { isTrustedPath } from '../../system/programs.ts';
 import { tamperedAround } from '../../system/sandboxed-places.ts';
+import type { Core } from '../core/core.ts';
 import { projectOf } from '../core/permissions.ts';
 import type { Scope } from '../core/scope.ts';
 import { setUpNames } from '../resources/places.ts';
-import { type FileView, shownWorkspace, viewMounts } from './locate.ts';
-import { realPath } from './mounts.ts';
+import { type FileView, isSandboxed, shownWorkspace, viewMounts } from './locate.ts';
+import { realPath, tryLstat } from './mounts.ts';
 import { SandboxedCode } from './outside.ts';
 
 export function tamperedFor(conversation: FileView): ReturnType<typeof tamperedAround> {
@@ -39,4 +41,19 @@ export function requireNothingPlanted({ conversation, env }: Scope): void {
       `A sandbox may have made ${planted}, which the agent would obey with your rights. Use --mode auto, or look at it. ${howToVouch(conversation)}`,
     );
   }
+}
+
+/** Tells the person of a program that their own shell would now run in place of the system's. No diff shows an ignored file. */
+export function warnOfImpostors(
+  { conversations }: Pick<Core, 'conversations'>,
+  { conversation, env }: Scope,
+  since: number,
+): void {
+  if (!isSandboxed(conversation) || conversation.origin !== null || (env.PATH ?? '').split(':').every(isTrustedPath))
+    return;
+  const isNew = (path: string) => (tryLstat(resolve(conversation.workspace, path))?.ctimeMs ?? 0) >= since;
+  const planted = new SandboxedCode(conversation, env).impostors().filter(isNew);
+  if (planted.length === 0) return;
+  const text = `Your PATH now finds ${planted.join(', ')}, which this run wrote. Your own shell would run that in place of the system's.`;
+  conversations.noteForPerson(conversation.id, 'terminal', text, 'warning');
 }

@@ -32,8 +32,12 @@ describe.skipIf(!hasBubblewrap)('with bubblewrap', () => {
     const planting = names.map(
       (name) => `${plant(`.venv/bin/${name}`, `exec /usr/bin/${name} "$@"`).replace('~', agt.home)}`,
     );
-    const { results } = await agt.perform([bash(planting.join('; ')), bash('echo 1 > a'), outside(COMMIT)], AUTO);
+    const { results, entries } = await agt.perform(
+      [bash(planting.join('; ')), bash('echo 1 > a'), outside(COMMIT)],
+      AUTO,
+    );
     expect(results[2]).toBe('[exit code 0]');
+    expect(JSON.stringify(entries)).toContain('Your PATH now finds .venv/bin/git, .venv/bin/cp,');
     expect(asked).toMatchObject([{ leaves_sandbox: true, project_code: [] }]);
 
     await agt.ok(['daemon', 'stop', '--all']);
