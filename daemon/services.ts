@@ -48,7 +48,7 @@ export function createServices(paths: Paths, write: Log) {
   const requests = new Requests(core);
   const sandbox = new Sandbox(core);
   const hosts = new Hosts(core, requests);
-  const machines = new Machines(core, sandbox);
+  const machines: Machines = new Machines(core, sandbox, () => services.workspaces);
   const terminals = new Terminals(core, machines, sandbox, requests, hosts);
   const signIns = new SignIns(new KeyFile(paths.keys));
   // An outside agent does not tell of all that it changes, and so counts as a job.
@@ -69,8 +69,8 @@ export function createServices(paths: Paths, write: Log) {
     workspaces: new Workspaces(core, {
       jobsOf: async (conversation) => (hasOutsideAgent(conversation) ? 'some' : terminals.jobsOf(conversation)),
       closeShells: (conversation) => terminals.retire(conversation).then(() => sandbox.release(conversation)),
-      sync: (conversation, extent) => machines.containerOf(conversation)?.sync(extent),
-      catchUp: (conversation) => machines.containerOf(conversation)?.catchUp(),
+      sync: (conversation, extent) => machines.of(conversation).sync(extent),
+      catchUp: (conversation) => machines.of(conversation).catchUp(),
     }),
     mcp: new McpServers(core, signIns, sandbox),
     exchanges: new Exchanges(core),

@@ -28,15 +28,25 @@ export interface Listed {
 /** What is at a name: `file MODE HASH`, `directory MODE` or `link TARGET`. */
 export type State = string;
 
-/** A change to one name in a tree. A large file comes in several, of which all but the last have `more`. */
-export interface Piece {
+/** What is now at a name in a tree. Null if nothing is. */
+export interface TreeEntry {
   /** One character for each byte. */
   name: string;
   state: State | null;
+}
+
+/** A changed entry, with its content. A large file comes in several, of which all but the last have `more`. */
+export interface Piece extends TreeEntry {
   /** In base64. */
   data?: string;
   offset?: number;
   more?: boolean;
+}
+
+/** Each differs once git has changed that part of the container's repository. */
+export interface GitStamps {
+  refs: string;
+  index?: string;
 }
 
 export interface ScriptSpec {
@@ -50,8 +60,6 @@ export interface ScriptSpec {
   env?: Environment;
   /** What it leaves in the background lives on, where no sandbox ends it. */
   detaches?: boolean;
-  /** Its changes to a copy's files are to be taken back. */
-  traceless?: boolean;
 }
 
 export interface Finished {
@@ -68,6 +76,8 @@ export interface Greeting {
   hasGit: boolean;
   /** Whether its files have arrived, and `setup` has passed. */
   isReady: boolean;
+  /** Absent from the first release's host, which keeps a base of its own and has no `tree.setBase`. */
+  takesBase?: true;
 }
 
 /** A system call's failure, which the daemon words as it would one of its own. */
@@ -101,16 +111,15 @@ export interface MachineApi {
     'file.keepOutput': FileMethod<{ from: string }, string | null>;
 
     /**
-     * The next of the changes that the daemon lacks. Unless `first`, it has stored the last answer. `refs` differs once
-     * a commit has been made. A `quick` look may miss what a watcher does: writes through `mmap` or a hard link.
+     * The next of the changes since the base. Unless `first`, the daemon has stored the last answer. A `quick` look may
+     * miss what a watcher does: writes through `mmap` or a hard link.
      */
-    'tree.pull': Method<
-      Once & { first: boolean; quick: boolean },
-      { pieces: Piece[]; skipped: string[]; refs: string }
-    >;
-    /** What both sides last had, unless the daemon has followed it since this `generation`. */
-    'tree.base': Method<{ generation?: string }, { generation: string; base?: [string, State][] }>;
-    'tree.push': Method<Once & { pieces: Piece[] }>;
+    'tree.pull': Method<Once & { first: boolean; quick: boolean }, { pieces: Piece[]; skipped: string[] } & GitStamps>;
+    /** Gives the names that it did not write, since they have changed in the container too. */
+    'tree.push': Method<Once & { pieces: Piece[] }, string[] | null>;
+    /** Part of the daemon's base. The `first` part replaces what the host had. */
+    'tree.setBase': Method<{ first: boolean; entries: TreeEntry[] }>;
+    'tree.base': Method<object, { base: [string, State][] }>;
 
     'script.run': Method<Once & ScriptSpec & { cwd: string }, Finished>;
     'script.cancel': Method<Once>;

@@ -34,6 +34,10 @@ export class RecallTable {
     ).id;
   }
 
+  setBase(id: number, base: string): void {
+    this.sql.run('UPDATE recalls SET base = ? WHERE id = ?', base, id);
+  }
+
   get(id: number): Recall | undefined {
     return this.sql.get('SELECT * FROM recalls WHERE id = ?', id);
   }

@@ -1,14 +1,19 @@
-import { basename } from 'node:path';
+import { join, relative } from 'node:path';
 import type { Environment } from '../../base/environment.ts';
 import { AgtError, messageOf } from '../../base/errors.ts';
 import type { Check } from '../../protocol/methods/doctor.ts';
 import type { MachineInfo } from '../../protocol/methods/machines.ts';
+import type { Conversation } from '../../storage/conversations.ts';
+import { listNames } from '../../system/names.ts';
 import type { Config, MachineSettings } from '../config/schema.ts';
-import { remoteOf, rootsOf, type Whereabouts } from '../core/copy-roots.ts';
+import type { Whereabouts } from '../core/copy-roots.ts';
 import type { Core } from '../core/core.ts';
 import { ownerOf } from '../core/terminal-keys.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
+import type { Workspaces } from '../workspaces/workspaces.ts';
 import { Container } from './container/container.ts';
+import { placeOf } from './container/place.ts';
+import { containerName } from './engines/engine.ts';
 import { engineOf, settingsOf } from './engines/index.ts';
 import { LocalMachine } from './local.ts';
 import type { HostLink, Machine } from './machine.ts';
@@ -20,26 +25,17 @@ export class Machines {
   readonly local: LocalMachine;
   readonly #containers = new Map<string, Container>();
 
+  /** `workspaces` is a function because it is made later: it asks the machines to sync. */
   constructor(
     private readonly core: Core,
     sandbox: Sandbox,
+    private readonly workspaces: () => Workspaces,
   ) {
-    this.local = new LocalMachine(core, sandbox, this.terminals);
+    this.local = new LocalMachine(core, sandbox, this.terminals, workspaces);
   }
 
   of(conversation: Whereabouts): Machine {
-    return this.containerOf(conversation) ?? this.local;
-  }
-
-  containerOf(conversation: Whereabouts): Container | undefined {
-    const [remote, roots, { machine }] = [remoteOf(conversation), rootsOf(conversation), conversation];
-    if (!remote || !roots || machine === null) return undefined;
-    const copy = basename(remote.mirror);
-    const container =
-      this.#containers.get(copy) ??
-      new Container(this.core, this.terminals, { ...remote, copy, machine, home: roots.origin });
-    this.#containers.set(copy, container);
-    return container;
+    return this.#containerOf(conversation) ?? this.local;
   }
 
   /** The link to the host that has this terminal, or that would open it. */
@@ -48,6 +44,26 @@ export class Machines {
     if (known) return known;
     const owner = this.core.store.conversations.get(ownerOf(key) ?? '');
     return (owner ? this.of(owner) : this.local).link;
+  }
+
+  /** Throws if deleting a conversation's container would lose work that its mirror lacks. */
+  async requireNothingUnfetched(conversation: Conversation): Promise<void> {
+    const { id, name, workspace, origin } = conversation;
+    const { store } = this.core;
+    const copy = store.workspaces.copyOf(id);
+    const machine = store.containers.of(id)?.machine;
+    if (!copy || !machine) return;
+    // A conversation that was picked has left its copy, and still has its container.
+    const inCopy = origin
+      ? conversation
+      : { workspace: join(copy.root, relative(copy.home, workspace)), origin: workspace };
+    const { failure, skipped, lacksCommits } = await this.of({ ...inCopy, machine }).catchUp();
+    const refuse = (what: string, fix: string) =>
+      new AgtError(`Nothing was deleted: the container of ${name ?? id} ${what}. ${fix}, or add --force.`);
+    if (failure) throw refuse(`may have changes that were not fetched, as ${failure}`, 'Try again');
+    const copyOut = `Copy them out of ${containerName(id)}`;
+    if (skipped.length > 0) throw refuse(`has files that could not be fetched: ${listNames(skipped)}`, copyOut);
+    if (lacksCommits) throw refuse('has commits that could not be fetched', copyOut);
   }
 
   /** Throws, and keeps its row, unless the engine has deleted the copy's container. With `force`, it is left as a stray. */
@@ -91,5 +107,14 @@ export class Machines {
     } catch (error) {
       return { status: 'warn', detail: messageOf(error), fix: `Start its engine, or correct [machines.${name}].` };
     }
+  }
+
+  #containerOf(conversation: Whereabouts): Container | undefined {
+    const place = placeOf(conversation);
+    if (!place) return undefined;
+    const container =
+      this.#containers.get(place.copy) ?? new Container(this.core, place, this.terminals, this.workspaces());
+    this.#containers.set(place.copy, container);
+    return container;
   }
 }

@@ -12,11 +12,11 @@ export async function runForOutput(
   machine: Machine,
   scope: Scope,
   script: Script,
-  what = 'command',
+  what: 'command' | 'check' = 'command',
 ): Promise<{ code: number; output: string }> {
   const { text, keep, seconds } = script;
   const merged = { ...script, text: `exec 2>&1\n${text}`, keep: keep + REDACTION_MARGIN };
-  const { code, timedOut, stdout, stderr } = await machine.run(scope, merged);
+  const { code, timedOut, stdout, stderr } = await machine[what === 'check' ? 'check' : 'run'](scope, merged);
   const output = scope.redact(stripVTControlCharacters(stdout + stderr)).slice(-keep);
   return timedOut
     ? { code: TIMED_OUT, output: `${output}\nThe ${what} was ended after ${seconds} s.`.trim() }

@@ -111,7 +111,7 @@ export class ActiveRun<M extends ModelFacts = ModelFacts> {
     const fail = (error: Error) =>
       this.#stopping.abort(error instanceof Unreachable ? new Interruption(error.message) : error);
     const copied = workspaces.unfinishedCopyOf(conversation)?.done;
-    const { ready, leave } = machines.containerOf(conversation)?.attend(scope, { stopped, fail }, copied) ?? {};
+    const { ready, leave } = machines.of(conversation).attend(scope, { stopped, fail }, copied);
     this.#workspace = {
       snapshot: workspaces.beginRun(conversation, this.row, ready),
       terminals: terminals.beginRun(scope),

@@ -19,19 +19,12 @@ export interface Checking {
  * wrote, so it is confined as that model was.
  */
 export async function runCheck(
-  { machines, workspaces }: Pick<RunServices, 'machines' | 'workspaces'>,
+  { machines }: Pick<RunServices, 'machines'>,
   scope: Scope,
   { command, seconds = DEFAULT_SECONDS, abandoned }: Checking,
 ) {
   const { conversation } = scope;
-  const script = {
-    ...{ text: command, seconds, keep: KEPT_CHARACTERS, traceless: true },
-    sandboxed: conversation.mode === 'auto',
-  };
-  // Work that reached the mirror only during the check would be taken back with the check's own writes.
-  await machines.containerOf(conversation)?.syncOrThrow(scope);
-  return workspaces.runAndTakeBack(conversation, 'check', (removed) => {
-    const signal = AbortSignal.any([abandoned, removed]);
-    return runForOutput(machines.of(conversation), scope, { ...script, signal }, 'check');
-  });
+  const sandboxed = conversation.mode === 'auto';
+  const script = { text: command, seconds, keep: KEPT_CHARACTERS, signal: abandoned, sandboxed };
+  return runForOutput(machines.of(conversation), scope, script, 'check');
 }

@@ -30,6 +30,7 @@ export async function removeConversations(
     const { id, name } = conversation;
     if (runs.active(id))
       throw new AgtError(`${name ?? id} is running. Stop it with \`agt stop ${id}\`, or add --force.`);
+    await services.machines.requireNothingUnfetched(conversation);
     if (await workspaces.hasUnpickedChanges(conversation, isLoser(conversation))) {
       throw new AgtError(
         `${name ?? id} has changes that were never picked. Keep them with \`agt pick ${id}\`, or add --force.`,

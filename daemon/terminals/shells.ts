@@ -4,6 +4,7 @@ import { KeyedMutex } from '../../base/mutex.ts';
 import { type HostTerminal, terminalFiles } from '../../protocol/host.ts';
 import type { Caller } from '../../protocol/shapes/conversation.ts';
 import type { ShellState, TerminalRow } from '../../storage/terminals.ts';
+import { isRemote } from '../core/copy-roots.ts';
 import type { Core } from '../core/core.ts';
 import type { Redactor } from '../core/redact.ts';
 import { learn } from '../core/redact.ts';
@@ -61,13 +62,13 @@ export class Shells {
   /** Returns the terminal with a live shell. An idle shell whose confinement no longer fits the mode is replaced. */
   async forAgent(scope: Scope, row: TerminalRow): Promise<HostTerminal> {
     const { conversation } = scope;
-    const container = this.machines.containerOf(conversation);
-    const sandboxed =
-      container !== undefined || (row.conversation !== null && conversation.mode === 'auto' && !row.left_sandbox);
-    const terms = sandboxed && !container ? await shellTerms(this.core, scope) : undefined;
+    const machine = this.machines.of(conversation);
+    const remote = isRemote(conversation);
+    const sandboxed = remote || (row.conversation !== null && conversation.mode === 'auto' && !row.left_sandbox);
+    const terms = sandboxed && !remote ? await shellTerms(this.core, scope) : undefined;
     const fits = ({ notes }: HostTerminal) => notes.sandboxed === sandboxed && notes.terms === terms;
     // After a dropped link, only the host knows whether the shell is still there.
-    if (container && !container.link.current) await container.host(scope);
+    if (remote) await machine.host(scope);
     const ready = this.live(row.key);
     if (ready && fits(ready)) return ready;
     // Never restart a person's exited terminal: keys meant for their ssh session would go to a local shell.
@@ -78,7 +79,7 @@ export class Shells {
     }
     if (!row.conversation) return this.forPerson(row, { cwd: conversation.workspace, env: scope.env });
     return this.#changing.run(row.key, async () => {
-      const { client } = await this.hostOf(scope, row.key);
+      const { client, greeting } = await this.hostOf(scope, row.key);
       this.reportLostShells(conversation.id, row.key);
       const live = this.live(row.key);
       if (live && fits(live)) return live;
@@ -99,8 +100,8 @@ export class Shells {
         ? stateOf(previous)
         : (this.#idleStates.get(row.key) ?? this.core.store.terminals.state(row.key));
       const start = adaptState(state, shownWorkspace(conversation), sandboxed);
-      const launch = container
-        ? remoteShell((await container.host(scope)).greeting, row.key, start)
+      const launch = greeting
+        ? remoteShell(greeting, row.key, start)
         : await localShell({ ...this.core, sandbox: this.sandbox }, scope, row.key, start);
       const opened = await this.#open(row, launch);
       this.setRedactor(row.key, scope.redact);
@@ -110,7 +111,8 @@ export class Shells {
 
   /** The host of a terminal that a conversation uses, started if need be. */
   hostOf(scope: Scope, key: string): Promise<Host> {
-    return this.machines.containerOf(scope.conversation)?.host(scope) ?? this.machines.linkTo(key).start();
+    const { conversation } = scope;
+    return isRemote(conversation) ? this.machines.of(conversation).host(scope) : this.machines.linkTo(key).start();
   }
 
   /** A person's terminal, with `command` or their shell started in it unless something is live there. */

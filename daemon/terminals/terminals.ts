@@ -102,11 +102,12 @@ export class Terminals {
     this.#runs.set(id, scope);
     const rows = this.core.store.terminals.of(id).filter(({ host }) => host);
     if (rows.length === 0 && !term) return;
-    const container = this.machines.containerOf(scope.conversation);
-    await (container ? container.host(scope) : this.machines.local.link.ifRunning());
+    const machine = this.machines.of(scope.conversation);
+    const remote = isRemote(scope.conversation);
+    await (remote ? machine.host(scope) : machine.link.ifRunning());
     this.#shells.reportLostShells(id);
     for (const { key } of rows) {
-      if (!container) followSshAgent(directoryOf(this.core.paths, key), scope.env);
+      if (!remote) followSshAgent(directoryOf(this.core.paths, key), scope.env);
       this.#shells.setRedactor(key, scope.redact);
     }
     if (!term) return;

@@ -1,11 +1,13 @@
+import { AgtError } from '../../base/errors.ts';
 import type { Recalled, Revised } from '../../protocol/methods/workspaces.ts';
 import type { Conversation } from '../../storage/conversations.ts';
 import type { Run } from '../../storage/runs.ts';
 import type { Copy } from '../../storage/workspaces.ts';
-import { inspect } from '../../system/names.ts';
+import { inspect, textOf } from '../../system/names.ts';
 import { isWithin } from '../../system/paths.ts';
 import type { Whereabouts } from '../core/copy-roots.ts';
 import type { Core } from '../core/core.ts';
+import type { Synced } from '../core/synced.ts';
 import { shownWorkspace } from '../sandbox/locate.ts';
 import { type Branch, Branching, type Unfinished } from './copies/branching.ts';
 import { Copies, type Progress } from './copies/copies.ts';
@@ -25,16 +27,17 @@ import { type Changes, changesOf } from './timeline/changes.ts';
 import { Recorder, type Sync } from './timeline/recorder.ts';
 import type { JobsOf } from './timeline/recovery.ts';
 import { recoverJournals } from './writing/journal.ts';
+import { type Overwrite, overwrite } from './writing/overwrite.ts';
 
 /** What workspaces need of terminals and machines, which lie in layers above. */
 export interface Shells extends Pick<RevisionContext, 'closeShells'> {
   jobsOf: JobsOf;
   sync: Sync;
   /** As a `sync` both ways, for a command that a person waits for. */
-  catchUp(conversation: Whereabouts): Promise<void> | undefined;
+  catchUp(conversation: Whereabouts): Promise<Synced>;
 }
 
-type Work<T> = (handle: ArchiveHandle, project: Project) => Promise<T>;
+type Work<T> = (handle: ArchiveHandle, project: Project, synced: Synced) => Promise<T>;
 
 /** Checkpoints and copies of the directories that conversations work in. */
 export class Workspaces {
@@ -116,9 +119,9 @@ export class Workspaces {
   }
 
   pick(winner: Conversation, picking: Picking): Promise<Revised> {
-    return this.#at(winner, async (handle, { home }) => {
+    return this.#at(winner, async (handle, { home }, synced) => {
       await this.#catchUp({ home, root: home });
-      return pick(this.#context, handle, home, winner, picking);
+      return withUnfetched(await pick(this.#context, handle, home, winner, picking), synced);
     });
   }
 
@@ -127,11 +130,13 @@ export class Workspaces {
   }
 
   undo(conversation: Conversation, leeway: Leeway): Promise<Revised> {
-    return this.#revise(conversation, (handle, project) => undo(this.#context, handle, project, conversation, leeway));
+    return this.#reviseCurrent(conversation, (handle, project) =>
+      undo(this.#context, handle, project, conversation, leeway),
+    );
   }
 
   redo(conversation: Conversation): Promise<Revised> {
-    return this.#revise(conversation, (handle, project) => redo(this.#context, handle, project, conversation));
+    return this.#reviseCurrent(conversation, (handle, project) => redo(this.#context, handle, project, conversation));
   }
 
   /** When the run or pick that `redo` would put back was undone. */
@@ -143,7 +148,9 @@ export class Workspaces {
   }
 
   rewind(conversation: Conversation, rewind: FileRewind): Promise<Outcome> {
-    return this.#revise(conversation, (handle, at) => rewindFiles(this.#context, handle, at, conversation, rewind));
+    return this.#reviseCurrent(conversation, (handle, at) =>
+      rewindFiles(this.#context, handle, at, conversation, rewind),
+    );
   }
 
   recall(id: number, destination: Destination): Promise<Recalled> {
@@ -156,6 +163,11 @@ export class Workspaces {
     this.core.store.recalls.delete(id);
     await this.#archives.free(home);
     return { what };
+  }
+
+  /** Has files of a copy overwritten, and keeps them for a recall. */
+  overwriteInCopy<T>(copy: Project, overwriting: Overwrite<T>): Promise<{ result: T; recall: number }> {
+    return this.#archives.use(copy.home, ({ archive }) => overwrite(this.core.store, archive, copy, overwriting));
   }
 
   /** The id of the tree that its files now make. */
@@ -231,28 +243,43 @@ export class Workspaces {
     return Promise.all([this.#checks.recovered, this.unfinishedCopyOf(conversation)?.done]);
   }
 
-  async #filesCurrent(conversation: Conversation): Promise<void> {
+  async #filesCurrent(conversation: Conversation): Promise<Synced> {
     await this.#filesReady(conversation);
-    await this.shells.catchUp(conversation);
+    return this.shells.catchUp(conversation);
   }
 
   async #at<T>(conversation: Conversation, work: Work<T>): Promise<T> {
-    await this.#filesCurrent(conversation);
+    const synced = await this.#filesCurrent(conversation);
     // The project is where its changes were recorded, even if the repository that marked its top is gone.
     const home = conversation.origin === null ? this.core.store.changeSets.lastHomeOf(conversation.id) : undefined;
     const isRecorded = home !== undefined && isWithin(home, conversation.workspace);
     const project = isRecorded ? { home, root: home } : await projectOf(conversation, this.#archives);
-    return this.#archives.use(project.home, (handle) => work(handle, project));
+    return this.#archives.use(project.home, (handle) => work(handle, project, synced));
   }
 
-  #revise<T>(conversation: Conversation, work: Work<T>): Promise<T> {
-    return this.#at(conversation, async (handle, project) => {
+  #revise<T extends Outcome>(conversation: Conversation, work: Work<T>): Promise<T> {
+    return this.#at(conversation, async (handle, project, synced) => {
       await this.#catchUp(project);
-      return work(handle, project).finally(() => this.shells.catchUp(conversation));
+      const outcome = await work(handle, project, synced);
+      return withUnfetched(outcome, await this.shells.catchUp(conversation));
+    });
+  }
+
+  /** As `#revise`, for what would go wrong on a mirror that lacks its container's latest changes. */
+  #reviseCurrent<T extends Outcome>(conversation: Conversation, work: Work<T>): Promise<T> {
+    return this.#revise(conversation, (handle, project, synced) => {
+      if (synced.failure === null) return work(handle, project, synced);
+      const why = `the container's latest changes could not be fetched, as ${synced.failure}`;
+      throw new AgtError(`Nothing was changed: ${why}. Mend that, and try again.`);
     });
   }
 
   #catchUp(project: Project): Promise<void> {
     return this.recorder.catchUp(project).catch(explainScanOf(project.root));
   }
+}
+
+/** Names what only a container has among the files that were left alone. */
+function withUnfetched<T extends Outcome>(outcome: T, { skipped }: Synced): T {
+  return { ...outcome, skipped: [...new Set([...outcome.skipped, ...skipped.map(textOf)])].sort() };
 }

@@ -1,87 +1,100 @@
-import { randomUUID } from 'node:crypto';
 import { mkdirSync, statSync } from 'node:fs';
+import { relative } from 'node:path';
 import { attempt } from '../../base/errors.ts';
 import { Mutex } from '../../base/mutex.ts';
-import { type MachineApi, type Piece, REMOTE_STATE } from '../../protocol/machine.ts';
-import { applyPieces } from '../../system/tree/apply.ts';
+import { type MachineApi, type Piece, REMOTE_STATE, type State, type TreeEntry } from '../../protocol/machine.ts';
+import { type Name, nameOf } from '../../system/names.ts';
+import { isWithin } from '../../system/paths.ts';
+import { runProgram } from '../../system/run-program.ts';
 import { type Changes, Tree } from '../../system/tree/tree.ts';
 import { Watcher } from '../../system/watcher.ts';
 
-type Result<M extends keyof MachineApi['methods']> = Promise<MachineApi['methods'][M]['result']>;
+type Pulled = MachineApi['methods']['tree.pull']['result'];
 
-/** One of these changes with every commit, checkout and new branch. */
-const REFS = ['HEAD', 'logs/HEAD', 'refs/heads', 'packed-refs'];
+/** One of these changes with every commit, checkout, stash and new branch. */
+const REF_FILES = ['HEAD', 'logs/HEAD', 'logs/refs/stash', 'refs/heads', 'packed-refs', 'reftable'];
+/** Only bounds a hang. */
+const GIT_TIMEOUT_MS = 30_000;
 
-/** The container's side of the copy. It holds the base, since it outlives a daemon. */
+/** The container's side of the copy. Its base is a cache of the daemon's. */
 export class Copy {
   readonly #mutex = new Mutex();
   #tree = new Tree('');
-  /** Renewed whenever the daemon may have lost track of the base. */
-  #generation = '';
   #pulling: { batches: AsyncGenerator<Piece[], undefined>; sent: Piece[] } | undefined;
-  #unheeded = 0;
-  /** Whether the base has every change that the last look found, and nothing that it did not follow. */
-  #isLevel = false;
+  /** Whether the base has every change that the last look found, and has not changed in any other way. */
+  #canTrustWatcher = false;
+  /** The stamp of git's index when its files were last listed. */
+  #listedIndex: string | undefined;
+
+  get base(): [Name, State][] {
+    return [...this.#tree.base];
+  }
 
   open(root: string): Promise<void> {
     return this.#mutex.run(() => {
       mkdirSync(root, { recursive: true });
       if (root !== this.#tree.root) this.#tree = new Tree(root, new Watcher(root));
-      this.#generation = randomUUID();
     });
   }
 
-  pull(first: boolean, quick: boolean): Result<'tree.pull'> {
-    return this.#mutex.run(async () => {
-      const tree = this.#tree;
-      let skipped: string[] = [];
-      if (first) {
-        const changes = this.#unheeded > 0 ? { changed: [], skipped } : await this.#look(quick);
-        [this.#pulling, skipped] = [{ batches: tree.batches(changes), sent: [] }, changes.skipped];
-      }
-      tree.agree(this.#pulling?.sent ?? []);
-      const pieces = (await this.#pulling?.batches.next())?.value ?? [];
-      if (this.#pulling) this.#pulling.sent = pieces;
-      this.#isLevel = pieces.length === 0 && this.#unheeded === 0;
-      const refs = REFS.map((name) => attempt(() => statSync(`${tree.root}/.git/${name}`).mtimeMs)).join();
-      return { pieces, skipped, refs };
-    });
+  /** Has the file at an absolute path pulled from now on, even if it is ignored. */
+  follow(path: string): void {
+    const { root } = this.#tree;
+    if (isWithin(root, path)) this.#tree.follow([nameOf(relative(root, path))]);
   }
 
-  base(known: string | undefined): Result<'tree.base'> {
-    return this.#mutex.run(() => ({
-      generation: this.#generation,
-      base: known === this.#generation ? undefined : [...this.#tree.base],
-    }));
-  }
-
-  push(pieces: Piece[]): Promise<null> {
-    return this.#mutex.run(async () => {
-      this.#isLevel = false;
-      mkdirSync(this.#tree.root, { recursive: true });
-      await applyPieces(this.#tree.root, pieces, `${REMOTE_STATE}/incoming`, false);
-      this.#tree.agree(pieces);
+  setBase(first: boolean, entries: TreeEntry[]): Promise<null> {
+    return this.#mutex.run(() => {
+      this.#canTrustWatcher = false;
+      if (first) this.#tree.base.clear();
+      this.#tree.agree(entries);
       return null;
     });
   }
 
-  /** What `work` changes is never pulled. It enters the base, so the daemon's next push takes it back. */
-  async unheeded<T>(work: () => Promise<T>): Promise<T> {
-    this.#unheeded++;
-    try {
-      return await work();
-    } finally {
-      await this.#mutex.run(async () => {
-        this.#unheeded--;
-        this.#tree.agree((await this.#tree.changes()).changed.map(([name, state]) => ({ name, state })));
-        this.#generation = randomUUID();
-      });
-    }
+  pull(first: boolean, quick: boolean): Promise<Pulled> {
+    return this.#mutex.run(async () => {
+      const changes = first ? await this.#look(quick) : undefined;
+      if (changes) this.#pulling = { batches: this.#tree.batches(changes.changed), sent: [] };
+      this.#tree.agree(this.#pulling?.sent ?? []);
+      const pieces = (await this.#pulling?.batches.next())?.value ?? [];
+      if (this.#pulling) this.#pulling.sent = pieces;
+      this.#canTrustWatcher = pieces.length === 0;
+      return { pieces, skipped: changes?.skipped ?? [], refs: this.#stampOf(REF_FILES), index: this.#listedIndex };
+    });
   }
 
-  #look(quick: boolean): Promise<Changes> {
-    const mayTrustWatcher = quick && this.#isLevel;
-    this.#isLevel = false;
-    return mayTrustWatcher ? this.#tree.reportedChanges() : this.#tree.changes();
+  push(pieces: Piece[]): Promise<Name[]> {
+    return this.#mutex.run(async () => {
+      this.#canTrustWatcher = false;
+      mkdirSync(this.#tree.root, { recursive: true });
+      const refused = await this.#tree.receive(pieces, { scratch: `${REMOTE_STATE}/incoming`, durable: false });
+      // What is in the way may be ignored. The next pull brings it to the daemon, which settles the conflict.
+      this.#tree.follow(refused);
+      return [...refused];
+    });
+  }
+
+  async #look(quick: boolean): Promise<Changes> {
+    const byWatcher = quick && this.#canTrustWatcher;
+    this.#canTrustWatcher = false;
+    await this.#followTracked();
+    return byWatcher ? this.#tree.reportedChanges() : this.#tree.changes();
+  }
+
+  /** Follows the ignored files that git tracks. A repository that is broken or gone must not hold up the other files. */
+  async #followTracked(): Promise<void> {
+    const stamp = this.#stampOf(['index']);
+    if (stamp === this.#listedIndex) return;
+    this.#listedIndex = stamp;
+    const args = ['ls-files', '-z', '--cached', '--ignored', '--exclude-standard'];
+    await runProgram('git', args, { cwd: this.#tree.root, timeout: GIT_TIMEOUT_MS }).then(
+      ({ output }) => this.#tree.follow(output.split('\0').slice(0, -1)),
+      () => {},
+    );
+  }
+
+  #stampOf(gitFiles: string[]): string {
+    return gitFiles.map((name) => attempt(() => statSync(`${this.#tree.root}/.git/${name}`).mtimeMs)).join();
   }
 }

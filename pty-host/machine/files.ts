@@ -6,6 +6,7 @@ import { list, type Opened, replace, withFile } from '../../system/disk.ts';
 import { followLinks } from '../../system/links.ts';
 import type { Handlers } from '../../system/rpc-server.ts';
 import { keepOutput } from '../../system/saved-output.ts';
+import type { Copy } from './copy.ts';
 import type { Results } from './results.ts';
 
 /** Most source files then take one round trip. */
@@ -41,6 +42,7 @@ const take = (path: string) => readFile(path).finally(() => rm(path, { force: tr
 
 export const fileHandlers = (
   results: Results,
+  copy: Copy,
 ): Pick<Handlers<MachineApi>, keyof MachineApi['methods'] & `file.${string}`> => ({
   'file.open': ({ path }) => openFile(path).catch(failed),
   'file.read': ({ path, start, length }) => withFile(path, (opened) => read(opened, start, length)).catch(failed),
@@ -50,6 +52,7 @@ export const fileHandlers = (
     results
       .once(id, async () => {
         const bytes = Buffer.concat([...(begun ? [await take(begun)] : []), Buffer.from(data, 'base64')]);
+        copy.follow(path);
         return replace(path, bytes, previous, tag);
       })
       .catch(failed),

@@ -33,12 +33,12 @@ export function machineHandlers(): Handlers<MachineApi> {
   // Batches of files are large, and travel one at a time.
   const batches = new Results(1);
   const copy = new Copy();
-  const scripts = new Scripts(env, copy);
+  const scripts = new Scripts(env);
   let lastDaemon: string | undefined;
 
   return {
     ...handlers,
-    ...fileHandlers(results),
+    ...fileHandlers(results, copy),
     ...tunnelHandlers(),
 
     open(spec, connection) {
@@ -52,7 +52,7 @@ export function machineHandlers(): Handlers<MachineApi> {
       lastDaemon = daemon;
       await copy.open(root);
       const hasGit = findOnPath('git', env.PATH ?? '', isProgram) !== undefined;
-      return { env, bash: (await findBash()).path, hasGit, isReady: existsSync(READY) };
+      return { env, bash: (await findBash()).path, hasGit, isReady: existsSync(READY), takesBase: true };
     },
     markReady() {
       writeFileSync(READY, '');
@@ -60,8 +60,9 @@ export function machineHandlers(): Handlers<MachineApi> {
     },
 
     'tree.pull': ({ id, first, quick }) => batches.once(id, () => copy.pull(first, quick)),
-    'tree.base': ({ generation }) => copy.base(generation),
     'tree.push': ({ id, pieces }) => batches.once(id, () => copy.push(pieces)),
+    'tree.setBase': ({ first, entries }) => copy.setBase(first, entries),
+    'tree.base': () => ({ base: copy.base }),
 
     'script.run': (script) => results.once(script.id, () => scripts.run(script)),
     'script.cancel': ({ id }) => scripts.cancel(id),

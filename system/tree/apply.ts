@@ -13,7 +13,7 @@ import {
 } from 'node:fs';
 import { AgtError, attempt } from '../../base/errors.ts';
 import { yieldIfDue } from '../../base/yield.ts';
-import type { Piece } from '../../protocol/machine.ts';
+import type { Piece, State, TreeEntry } from '../../protocol/machine.ts';
 import { flush } from '../durable.ts';
 import { type Name, parentsOf, pathOf, textOf } from '../names.ts';
 import { isGitDirectory, MAX_FILE_BYTES } from './limits.ts';
@@ -21,52 +21,82 @@ import { isGitDirectory, MAX_FILE_BYTES } from './limits.ts';
 /** Most of the paths asked about are absent, and an error for each would take longer than writing the file. */
 const statOf = (path: string | Buffer) => lstatSync(path, { throwIfNoEntry: false });
 
-/**
- * `scratch` is a file outside the tree and on its file system, in which each new file is put together. With `durable`,
- * that is synced before it takes the old one's place.
- */
-export async function applyPieces(root: string, pieces: Piece[], scratch: string, durable: boolean): Promise<void> {
-  const isDirectory = (name: Name) => attempt(() => statOf(pathOf(root, name))?.isDirectory());
-  const makeDirectory = (name: Name) => {
-    if (isDirectory(name)) return;
-    rmSync(pathOf(root, name), { force: true });
-    mkdirSync(pathOf(root, name));
-  };
-
-  for (const piece of pieces) {
-    await yieldIfDue();
-    const { name, state, more } = piece;
-    checkName(name);
-    const path = pathOf(root, name);
-    if (state === null) {
-      if (!parentsOf(name).every(isDirectory)) continue;
-      // A directory stays while it holds something that is ignored.
-      if (isDirectory(name)) attempt(() => rmdirSync(path));
-      else rmSync(path, { force: true });
-      continue;
-    }
-    const [, kind, detail = ''] = /^(\w+) (.*)$/s.exec(state) ?? [];
-    const mode = Number.parseInt(detail, 8) & 0o777;
-    if (kind !== 'directory' && !piece.offset && statOf(scratch)) rmSync(scratch);
-    if (kind === 'link') symlinkSync(Buffer.from(detail, 'latin1'), scratch);
-    else if (kind !== 'directory') append(scratch, piece);
-    if (more) continue;
-    if (kind !== 'link' && kind !== 'directory') {
-      chmodSync(scratch, mode | 0o400);
-      if (durable) await flush(scratch);
-    }
-    for (const parent of parentsOf(name)) makeDirectory(parent);
-    if (kind === 'directory') {
-      makeDirectory(name);
-      chmodSync(path, mode | 0o700);
-    } else {
-      if (isDirectory(name)) rmSync(path, { recursive: true });
-      renameSync(scratch, path);
-    }
-  }
+export interface Applying {
+  /** A file outside the tree and on its file system, in which each new file is put together. */
+  scratch: string;
+  /** Whether a new file is synced before it takes the old one's place. */
+  durable: boolean;
+  /** Asked just before whatever is at the entry's name is replaced or removed. */
+  mayReplace(entry: TreeEntry): Promise<boolean>;
 }
 
-function checkName(name: Name): void {
+/** Returns the names that it left as they were, because something else would have been lost. */
+export async function applyPieces(root: string, pieces: Piece[], applying: Applying): Promise<Name[]> {
+  const refused: Name[] = [];
+  for (const piece of pieces) {
+    await yieldIfDue();
+    checkName(piece.name);
+    await stage(piece, applying);
+    if (piece.more) continue;
+    const isWritten = (await applying.mayReplace(piece)) && write(root, piece, applying.scratch);
+    if (!isWritten) refused.push(piece.name);
+  }
+  return refused;
+}
+
+/** Whether the way to a name leads only through directories, and so through no link. */
+export const isReachable = (root: string, name: Name): boolean =>
+  parentsOf(name).every((parent) => statOf(pathOf(root, parent))?.isDirectory());
+
+function parse(state: State | null) {
+  const [, kind, detail = ''] = /^(\w+) (.*)$/s.exec(state ?? '') ?? [];
+  return { kind, detail, mode: Number.parseInt(detail, 8) & 0o777 };
+}
+
+/** Makes a link in the scratch file's place, or adds a file's piece to it. */
+async function stage(piece: Piece, { scratch, durable }: Applying): Promise<void> {
+  const { kind, detail, mode } = parse(piece.state);
+  if (piece.state === null || kind === 'directory') return;
+  if (!piece.offset && statOf(scratch)) rmSync(scratch);
+  if (kind === 'link') return symlinkSync(Buffer.from(detail, 'latin1'), scratch);
+  append(scratch, piece);
+  if (piece.more) return;
+  chmodSync(scratch, mode | 0o400);
+  if (durable) await flush(scratch);
+}
+
+function write(root: string, { name, state }: TreeEntry, scratch: string): boolean {
+  const path = pathOf(root, name);
+  if (state === null) {
+    // A directory stays while it holds something else, such as an ignored file.
+    if (isReachable(root, name)) clear(path);
+    return true;
+  }
+  for (const parent of parentsOf(name)) {
+    const stats = statOf(pathOf(root, parent));
+    if (!stats) mkdirSync(pathOf(root, parent));
+    else if (!stats.isDirectory()) return false;
+  }
+  const { kind, mode } = parse(state);
+  const isDirectory = statOf(path)?.isDirectory();
+  if (kind === 'directory') {
+    if (!isDirectory && clear(path)) mkdirSync(path);
+    chmodSync(path, mode | 0o700);
+    return true;
+  }
+  if (isDirectory && !clear(path)) return false;
+  renameSync(scratch, path);
+  return true;
+}
+
+/** Removes a file, a link or an empty directory. Returns false for a directory that stays. */
+function clear(path: Buffer): boolean {
+  if (statOf(path)?.isDirectory()) return attempt(() => rmdirSync(path) ?? true) ?? false;
+  rmSync(path, { force: true });
+  return true;
+}
+
+export function checkName(name: Name): void {
   const isPlain = (part: string) => !/^\.{0,2}$|[^\x01-\xff]/.test(part) && !isGitDirectory(part);
   if (!name.split('/').every(isPlain)) throw new AgtError(`${JSON.stringify(textOf(name))} is no file of the copy`);
 }

@@ -3,6 +3,9 @@ import ignore, { type Ignore } from 'ignore';
 import { attempt } from '../../base/errors.ts';
 import { directoryOf, type Name, pathOf } from '../names.ts';
 
+/** In a mirror's git directory: the rules of the person's global ignore file. */
+export const GLOBAL_IGNORES = 'info/global-exclude';
+
 /** What a tree's ignore files leave out, where there may be no git to ask. */
 export class Ignores {
   private constructor(
@@ -11,7 +14,7 @@ export class Ignores {
   ) {}
 
   static of(root: string): Ignores {
-    return new Ignores(root, ignore()).#with('.git/info/exclude', '');
+    return new Ignores(root, ignore()).#with(`.git/${GLOBAL_IGNORES}`, '').#with('.git/info/exclude', '');
   }
 
   /** Gives the rules that hold in any directory. It reads each ignore file once, so it is for one look at the tree. */

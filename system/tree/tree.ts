@@ -4,9 +4,10 @@ import { readFile } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { attempt } from '../../base/errors.ts';
 import { yieldIfDue } from '../../base/yield.ts';
-import { CHUNK_BYTES, type Piece, type State } from '../../protocol/machine.ts';
-import { coveredBy, directoryOf, isAbsence, type Name, pathOf } from '../names.ts';
+import { CHUNK_BYTES, type Piece, type State, type TreeEntry } from '../../protocol/machine.ts';
+import { coveredBy, directoryOf, isAbsence, type Name, parentsOf, pathOf } from '../names.ts';
 import { eventsDelivered, type Watcher } from '../watcher.ts';
+import { type Applying, applyPieces, checkName, isReachable } from './apply.ts';
 import { Ignores } from './ignores.ts';
 import { isGitDirectory, MAX_FILE_BYTES } from './limits.ts';
 
@@ -17,23 +18,28 @@ const PIECE_BYTES = 200;
 /** A smaller file is read in less time than it takes to hand it to a thread. */
 const SMALL_BYTES = 256 * 1024;
 
+/** The state of a file that is too big or cannot be read. It equals no state that is ever sent. */
+export const UNREADABLE = 'unreadable';
+
 export interface Changes {
   /** Removals come first, from the inside out. */
-  changed: [Name, State | null][];
-  /** Too big, or unreadable. These count as unchanged. */
+  changed: TreeEntry[];
+  /** Files that are too big or unreadable, and the git directories of nested repositories. They count as unchanged. */
   skipped: Name[];
 }
 
+const isDirectory = (state: State | null) => state?.startsWith('directory') === true;
 const stampOf = ({ ino, size, mtimeMs, ctimeMs }: Stats) => `${ino} ${size} ${mtimeMs} ${ctimeMs}`;
 const modeOf = ({ mode }: Stats) => (mode & 0o777).toString(8);
 const fileState = (mode: string, bytes: Buffer) => `file ${mode} ${createHash('sha1').update(bytes).digest('base64')}`;
 const read = async (path: Buffer, { size } = lstatSync(path)) =>
   size < SMALL_BYTES ? readFileSync(path) : readFile(path);
 
-/** One of two directories that are kept alike. It follows what is not ignored, and whatever it has followed before. */
+/** One of two directories that are kept alike. It follows what is not ignored, what is in the base, and what it is told to. */
 export class Tree {
   /** What both sides had when they last agreed. */
-  base = new Map<Name, State>();
+  readonly base = new Map<Name, State>();
+  readonly #followed = new Set<Name>();
   #hashed = new Map<Name, { stamp: string; state: State }>();
 
   /** With a `watcher` of the root, `reportedChanges` is quick. */
@@ -50,10 +56,19 @@ export class Tree {
     }
   }
 
-  /** How it differs from the base. `wanted` are followed even if they are ignored, and include their parents. */
-  changes(wanted: ReadonlySet<Name> = new Set()): Promise<Changes> {
+  /** Follows these names from now on, even if they are ignored. */
+  follow(names: Iterable<Name>): void {
+    for (const name of names) {
+      if (this.#followed.has(name)) continue;
+      if (!this.base.has(name)) this.watcher?.distrust();
+      for (const each of [name, ...parentsOf(name)]) this.#followed.add(each);
+    }
+  }
+
+  /** How the directory differs from the base. */
+  changes(): Promise<Changes> {
     this.watcher?.restart();
-    return this.#compare(undefined, wanted);
+    return this.#compare(undefined);
   }
 
   /** As `changes`, but only where the watcher has heard of any since the last look, whose changes must be in the base. */
@@ -63,28 +78,56 @@ export class Tree {
     if (!reported || reported.some((name) => name.endsWith('.gitignore'))) return this.changes();
     this.watcher?.dropStale(reported);
     const isInside = coveredBy(reported.map((name) => `${name}/`));
-    return this.#compare(reported.filter((name) => !isInside(name)).sort(), new Set());
+    return this.#compare(reported.filter((name) => !isInside(name)).sort());
   }
 
   /** The changes with their content, a message's worth at a time. A file is sent as it is when it is read. */
-  async *batches({ changed }: Pick<Changes, 'changed'>): AsyncGenerator<Piece[], undefined> {
-    let [batch, size] = [[] as Piece[], 0];
-    for (const [name, state] of changed) {
+  async *batches(changed: TreeEntry[]): AsyncGenerator<Piece[], undefined> {
+    let batch: Piece[] = [];
+    let size = 0;
+    for (const { name, state } of changed) {
       await yieldIfDue();
       for await (const piece of this.#piecesOf(name, state)) {
         batch.push(piece);
         size += PIECE_BYTES + (piece.data?.length ?? 0);
         if (size < CHUNK_BYTES) continue;
         yield batch;
-        [batch, size] = [[], 0];
+        batch = [];
+        size = 0;
       }
     }
     if (batch.length > 0) yield batch;
   }
 
+  /** What this side has at those of the other side's changes that both sides have changed, in different ways. */
+  async conflicts(incoming: Piece[]): Promise<TreeEntry[]> {
+    const conflicts: TreeEntry[] = [];
+    for (const { name, state, more } of incoming) {
+      if (more) continue;
+      await yieldIfDue();
+      checkName(name);
+      const present = await this.#stateAt(name);
+      // Removing a directory, or changing its mode, loses nothing that is in it.
+      const isHarmless = isDirectory(present) && (state === null || isDirectory(state));
+      const isExpected = present === state || present === (this.base.get(name) ?? null);
+      if (!isHarmless && !isExpected) conflicts.push({ name, state: present });
+    }
+    return conflicts;
+  }
+
+  /** Writes the other side's changes, and adds them to the base. Returns the names in conflict, which it leaves alone. */
+  async receive(pieces: Piece[], options: Omit<Applying, 'mayReplace'>): Promise<Set<Name>> {
+    const mayReplace = async (entry: TreeEntry) => (await this.conflicts([entry])).length === 0;
+    const refused = new Set(await applyPieces(this.root, pieces, { ...options, mayReplace }));
+    this.agree(pieces.filter(({ name }) => !refused.has(name)));
+    return refused;
+  }
+
   /** Looks at `tops` and what is below them, or else at everything. */
-  async #compare(tops: Name[] | undefined, wanted: ReadonlySet<Name>): Promise<Changes> {
-    const [now, skipped, hashed] = [new Map<Name, State>(), [] as Name[], this.#hashed];
+  async #compare(tops: Name[] | undefined): Promise<Changes> {
+    const present = new Map<Name, State>();
+    const skipped: Name[] = [];
+    const hashed = this.#hashed;
     if (!tops) this.#hashed = new Map();
 
     const enter = async (directory: Name, outer: Ignores) => {
@@ -94,14 +137,15 @@ export class Tree {
       for (const child of children) await visit(directory + child, ignores);
     };
     const visit = async (name: Name, ignores: Ignores) => {
-      if (isGitDirectory(basename(name))) return;
+      if (name === '.git') return;
       await yieldIfDue();
       try {
         const stats = lstatSync(pathOf(this.root, name));
-        const isFollowed = this.base.has(name) || wanted.has(name);
+        const isFollowed = this.base.has(name) || this.#followed.has(name);
         if (!isFollowed && ignores.has(stats.isDirectory() ? `${name}/` : name)) return;
+        if (isGitDirectory(basename(name))) return void skipped.push(name);
         const state = await this.#stateOf(name, stats, hashed.get(name));
-        if (state) now.set(name, state);
+        if (state) present.set(name, state);
         if (stats.isDirectory()) await enter(`${name}/`, ignores);
       } catch (error) {
         if (!isAbsence(error)) skipped.push(name);
@@ -114,15 +158,13 @@ export class Tree {
     else this.watcher?.distrust();
 
     const isSkipped = coveredBy(skipped.flatMap((name) => [name, `${name}/`]));
-    const removed = this.#namesAt(tops).filter((name) => !now.has(name) && !isSkipped(name));
-    const changed = [...now].filter(([name, state]) => this.base.get(name) !== state);
+    const removed = this.#namesAt(tops).filter((name) => !present.has(name) && !isSkipped(name));
+    removed.sort().reverse();
+    const written = [...present].filter(([name, state]) => this.base.get(name) !== state);
     return {
       changed: [
-        ...removed
-          .sort()
-          .reverse()
-          .map((name): [Name, null] => [name, null]),
-        ...changed,
+        ...removed.map((name) => ({ name, state: null })),
+        ...written.map(([name, state]) => ({ name, state })),
       ],
       skipped,
     };
@@ -131,7 +173,7 @@ export class Tree {
   /** What the base has at or below `tops`. */
   #namesAt(tops: Name[] | undefined): Name[] {
     if (!tops) return [...this.base.keys()];
-    const directories = tops.filter((name) => this.base.get(name)?.startsWith('directory')).map((name) => `${name}/`);
+    const directories = tops.filter((name) => isDirectory(this.base.get(name) ?? null)).map((name) => `${name}/`);
     const inside = directories.length > 0 ? [...this.base.keys()].filter(coveredBy(directories)) : [];
     return [...tops.filter((name) => this.base.has(name)), ...inside];
   }
@@ -148,6 +190,15 @@ export class Tree {
     }
   }
 
+  async #stateAt(name: Name): Promise<State | null> {
+    try {
+      const stats = isReachable(this.root, name) && lstatSync(pathOf(this.root, name), { throwIfNoEntry: false });
+      return (stats && (await this.#stateOf(name, stats, this.#hashed.get(name)))) || null;
+    } catch (error) {
+      return isAbsence(error) ? null : UNREADABLE;
+    }
+  }
+
   /** Undefined for a socket or the like. */
   async #stateOf(name: Name, stats: Stats, known?: { stamp: string; state: State }): Promise<State | undefined> {
     const path = pathOf(this.root, name);
@@ -155,7 +206,8 @@ export class Tree {
     if (stats.isSymbolicLink()) return `link ${readlinkSync(path, 'latin1')}`;
     if (!stats.isFile()) return undefined;
     if (stats.size > MAX_FILE_BYTES) throw new RangeError(`${name} is too big`);
-    const [stamp, isSettled] = [stampOf(stats), stats.ctimeMs < Date.now() - RECENT_MS];
+    const stamp = stampOf(stats);
+    const isSettled = stats.ctimeMs < Date.now() - RECENT_MS;
     const state = known?.stamp === stamp ? known.state : fileState(modeOf(stats), await read(path, stats));
     if (isSettled) this.#hashed.set(name, { stamp, state });
     return state;

@@ -4,7 +4,6 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
-import { applyPieces } from '../../system/tree/apply.ts';
 import { Tree } from '../../system/tree/tree.ts';
 import { Watcher } from '../../system/watcher.ts';
 
@@ -13,7 +12,9 @@ function scratch() {
   onTestFinished(() => rmSync(top, { recursive: true }));
   const sh = (command) => execFileSync('bash', ['-ec', command], { cwd: top, encoding: 'utf8' });
   sh('mkdir -p from to/.git outside; echo safe >outside/file');
-  return { top, sh, apply: (...pieces) => applyPieces(`${top}/to`, pieces, `${top}/incoming`, false) };
+  const to = new Tree(`${top}/to`);
+  const apply = async (...pieces) => [...(await to.receive(pieces, { scratch: `${top}/incoming`, durable: false }))];
+  return { top, sh, apply };
 }
 
 const file = (name, more) => ({ name, state: 'file 644 x', data: btoa('planted'), ...more });
@@ -37,23 +38,15 @@ test.each([
 test('nothing is written or deleted through a link', async () => {
   const { top, sh, apply } = scratch();
   const link = (name, target, more) => ({ name, state: `link ${top}/${target}`, ...more });
-  await apply(
-    link('a', 'outside'),
-    { name: 'a/file', state: null },
-    file('a/file'),
-    link('b', 'outside/file'),
-    file('b'),
-  );
-  await apply(link('c', 'to/.git'), { name: 'c/hooks', state: 'directory 777' }, link('d', 'outside'), {
-    name: 'd',
-    state: 'directory 777',
-  });
+  const directory = (name) => ({ name, state: 'directory 777' });
+  await apply(link('a', 'outside'), link('b', 'outside/file'), link('c', 'to/.git'), link('d', 'outside'));
+  expect(
+    await apply({ name: 'a/file', state: null }, file('a/file'), file('b'), directory('c/hooks'), directory('d')),
+  ).toEqual(['a/file', 'c/hooks']);
   await expect(apply(link('e', 'outside/file', { more: true }), file('e', { offset: 5 }))).rejects.toThrow(
     'out of order',
   );
-  expect(sh('cat outside/file; ls -A to/.git; stat -c %a outside; cat to/a/file to/b')).toBe(
-    'safe\n755\nplantedplanted',
-  );
+  expect(sh('cat outside/file; ls -A to/.git; stat -c %a outside; cat to/b')).toBe('safe\n755\nplanted');
 });
 
 test('one kind of file takes the place of any other', async () => {
@@ -68,7 +61,7 @@ test('one kind of file takes the place of any other', async () => {
   ];
   for (const kind of kinds.flatMap((first) => kinds.flatMap((second) => [first, second]))) {
     sh(`cd from; rm -rf x; ${kind}`);
-    for await (const pieces of tree.batches(await tree.changes())) {
+    for await (const pieces of tree.batches((await tree.changes()).changed)) {
       await apply(...pieces);
       tree.agree(pieces);
     }
@@ -78,13 +71,35 @@ test('one kind of file takes the place of any other', async () => {
   }
 });
 
+test.each([
+  ['an edit', 'echo mine >x', 'echo theirs >x'],
+  ['an edit, by a removal', 'echo mine >x', 'rm x'],
+  ['a new file', 'echo mine >new', 'echo theirs >new'],
+  ['a new file, by a directory', 'echo mine >new', 'mkdir new; touch new/in'],
+  ['a new file, by a file in the place of its directory', 'echo mine >d/new', 'rm -r d; touch d'],
+  ['a file too big to compare', 'echo mine >x; truncate -s 51M x', 'echo theirs >x'],
+])('the other side does not overwrite %s', async (_, mine, theirs) => {
+  const { top, sh, apply } = scratch();
+  const tree = new Tree(`${top}/from`);
+  async function send() {
+    const { value: pieces } = await tree.batches((await tree.changes()).changed).next();
+    tree.agree(pieces);
+    return apply(...pieces);
+  }
+  sh('cd from; mkdir d; touch x d/old');
+  expect(await send()).toEqual([]);
+  sh(`cd to; ${mine}; cd ../from; ${theirs}; echo other >other`);
+  expect(await send()).not.toEqual([]);
+  expect(sh('grep -rl mine to | wc -l; cat to/other')).toBe('1\nother\n');
+});
+
 function watchedTree(root) {
   const watcher = new Watcher(root);
   onTestFinished(() => watcher.close());
   return new Tree(root, watcher);
 }
 
-const settle = (tree, { changed }) => tree.agree(changed.map(([name, state]) => ({ name, state })));
+const settle = (tree, { changed }) => tree.agree(changed);
 
 test('going by the watcher finds what a look at everything would', async () => {
   const { top, sh } = scratch();
@@ -101,9 +116,10 @@ test('going by the watcher finds what a look at everything would', async () => {
     settle(tree, await tree.changes());
     for (const edits of each) {
       sh(`cd from; set +e; exec 2>&-; ${edits.map((words) => words.join(' ')).join('; ')}; true`);
-      plain.base = new Map(tree.base);
+      plain.base.clear();
+      plain.agree([...tree.base].map(([name, state]) => ({ name, state })));
       const changes = await tree.reportedChanges();
-      expect(changes.changed.toSorted()).toEqual((await plain.changes()).changed.toSorted());
+      expect(new Set(changes.changed)).toEqual(new Set((await plain.changes()).changed));
       settle(tree, changes);
     }
   });
@@ -116,7 +132,7 @@ test.skipIf(process.platform !== 'linux')('it looks only where the watcher point
   const tree = watchedTree(`${top}/from`);
   settle(tree, await tree.changes());
   sh('echo more | tee from/heard outside/link');
-  const names = ({ changed }) => changed.map(([name]) => name);
+  const names = ({ changed }) => changed.map(({ name }) => name);
   expect(names(await tree.reportedChanges())).toEqual(['heard']);
   expect(names(await tree.changes())).toEqual(['heard', 'unheard']);
 });
@@ -159,8 +175,8 @@ test('it leaves out just what git ignores', async () => {
         writeFileSync(`${top}/from/${name}`, lists[at].map((line) => line + end).join(''));
       const { changed } = await new Tree(`${top}/from`).changes();
       const followed = changed
-        .filter(([, state]) => state.startsWith('file'))
-        .map(([name]) => Buffer.from(name, 'latin1').toString());
+        .filter(({ state }) => state.startsWith('file'))
+        .map(({ name }) => Buffer.from(name, 'latin1').toString());
       const listed = sh('git -C from -c core.excludesFile=/dev/null ls-files -oz --exclude-standard')
         .split('\0')
         .slice(0, -1);

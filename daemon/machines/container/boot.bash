@@ -1,4 +1,4 @@
-# What each link runs in a container. The first one takes agt's files from stdin. $1 is their directory.
+# What each link runs in a container. The first of each build takes agt's files from stdin. $1 is their directory.
 lacks() {
   echo "the image lacks $1" >&2
   exit 86

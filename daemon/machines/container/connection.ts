@@ -4,18 +4,18 @@ import { Duplex } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import type { Environment } from '../../../base/environment.ts';
 import { AgtError, messageOf } from '../../../base/errors.ts';
-import { type MachineApi, REMOTE_STATE } from '../../../protocol/machine.ts';
+import type { MachineApi } from '../../../protocol/machine.ts';
 import { LineSplitter } from '../../../system/framing.ts';
 import { withTrustedPaths } from '../../../system/programs.ts';
 import { Client } from '../../../system/rpc-client.ts';
 import { type Engine, Unreachable, wordsOf } from '../engines/engine.ts';
 import boot from './boot.bash?raw';
-import { kitFor } from './kit.ts';
+import { kitDirectory, kitFor } from './kit.ts';
 
 /** boot.bash's exit code for an image that cannot be used. */
 const UNUSABLE = 86;
 const KEPT_STDERR = 2000;
-/** A ping at each keeps a load balancer from closing an idle link. */
+/** A ping at each beat keeps a load balancer from closing an idle link. */
 const BEAT_MS = 4000;
 /** Time is counted in beats, so that a suspended computer is not held against the link. */
 const SILENT_BEATS = { starting: 15, open: 4 };
@@ -23,12 +23,18 @@ const SILENT_BEATS = { starting: 15, open: 4 };
 export type Connection = Client<MachineApi>;
 
 /** One run of the engine's `exec`, with the container's host at its other end. It closes once it has fallen silent. */
-export function connect(engine: Engine, copy: string, env: Environment, signal: AbortSignal): Promise<Connection> {
-  const [program = '', ...args] = engine.exec(copy, ['bash', '--norc', '-c', boot, 'agt', REMOTE_STATE]);
+export async function connect(
+  engine: Engine,
+  copy: string,
+  env: Environment,
+  signal: AbortSignal,
+): Promise<Connection> {
+  const [program = '', ...args] = engine.exec(copy, ['bash', '--norc', '-c', boot, 'agt', await kitDirectory()]);
   const child = spawn(program, args, { env: withTrustedPaths(env), cwd: '/', detached: true });
   const end = () => child.kill('SIGKILL');
   const aborting = addAbortListener(signal, end);
-  let [silence, stderr] = [0, ''];
+  let silence = 0;
+  let stderr = '';
   let connection: Connection | undefined;
   const heard = () => {
     silence = 0;

@@ -5,20 +5,28 @@ import { join } from 'node:path';
 import { waitUnlessAborted } from '../../../base/abort.ts';
 import { messageOf } from '../../../base/errors.ts';
 import type { Finished } from '../../../protocol/machine.ts';
+import { expandHome, homeOf } from '../../../system/home.ts';
 import { Disconnected } from '../../../system/rpc-client.ts';
 import type { Core } from '../../core/core.ts';
 import { redactLong } from '../../core/redact-long.ts';
 import type { Scope } from '../../core/scope.ts';
+import { CURRENT, type Extent, type Synced } from '../../core/synced.ts';
 import { outputDirectory, remotePaths } from '../../core/terminal-keys.ts';
 import type { ToolCall } from '../../core/tool-call.ts';
 import { shownWorkspace } from '../../sandbox/locate.ts';
-import type { Extent } from '../../workspaces/timeline/recorder.ts';
+import { warnOnce } from '../../workspaces/timeline/warnings.ts';
+import type { Workspaces } from '../../workspaces/workspaces.ts';
 import { Unreachable } from '../engines/engine.ts';
-import type { Machine, Script } from '../machine.ts';
+import type { Attendance, Attendee, Machine, OpenedPath, Script } from '../machine.ts';
 import type { TerminalStates } from '../terminal-states.ts';
+import { openRemote } from './disk.ts';
 import { ContainerForwarder } from './forwarder.ts';
-import { type CopyPlace, Lifecycle } from './lifecycle.ts';
-import { type Attendee, ContainerLink, type RemoteHost } from './link.ts';
+import { History } from './history.ts';
+import { Lifecycle } from './lifecycle.ts';
+import { ContainerLink, type Peer, type RemoteHost } from './link.ts';
+import { Mirror } from './mirror.ts';
+import type { CopyPlace } from './place.ts';
+import { Syncer } from './syncer.ts';
 
 /** How long a script that is cancelled gets to end, so that what it wrote can be taken back. */
 const CANCEL_MS = 5000;
@@ -28,67 +36,66 @@ export class Container implements Machine {
   readonly link: ContainerLink;
   readonly forwarder: ContainerForwarder;
   readonly #lifecycle: Lifecycle;
+  readonly #mirror: Mirror;
+  readonly #syncer: Syncer;
 
-  constructor(core: Core, states: TerminalStates, place: CopyPlace) {
-    this.#lifecycle = new Lifecycle(core, place);
+  constructor(
+    private readonly core: Core,
+    private readonly place: CopyPlace,
+    states: TerminalStates,
+    workspaces: Workspaces,
+  ) {
+    const history = new History(place);
+    this.#mirror = new Mirror(core, place, history, workspaces);
+    this.#syncer = new Syncer(core, place.copy, this.#mirror, history, workspaces);
+    this.#lifecycle = new Lifecycle(core, place, this.#mirror, history);
     this.link = new ContainerLink(this.#lifecycle, states);
     this.forwarder = new ContainerForwarder(this.link);
   }
 
-  /** Has it ready for a run. `copied` settles once the copy is whole. `ready` never rejects: `attendee` is told. */
-  attend(
-    scope: Scope,
-    attendee: Attendee,
-    copied: Promise<unknown> | undefined,
-  ): { ready: Promise<void>; leave(): void } {
+  attend(scope: Scope, attendee: Attendee, copied: Promise<unknown> | undefined): Attendance {
     this.#lifecycle.prepare(scope, copied);
     const leave = this.link.attend(attendee);
     const known = this.link.current;
-    // One that has just been given its files is like the mirror already.
-    const level = (host: RemoteHost) => (host === known || host.greeting.isReady ? this.sync('both') : undefined);
-    const ready = this.link.start().then(level, attendee.fail);
-    return { ready, leave };
+    const syncUnlessNew = async (host: RemoteHost) => {
+      const isNew = host !== known && !host.greeting.isReady;
+      if (!isNew || this.#syncer.unsettledScript) await this.sync('both');
+    };
+    return { ready: this.link.start().then(syncUnlessNew, attendee.fail), leave };
   }
 
-  /** As `link.start`, for a person who opens a terminal there while no run is under way. */
   async host(scope: Scope): Promise<RemoteHost> {
     if (!this.link.current) this.#lifecycle.prepare(scope);
-    return this.link.start();
+    const host = await this.link.start();
+    // Whatever is written before a script's changes have been taken back would be taken back with them.
+    if (this.#syncer.unsettledScript && !this.#syncer.beforeCheck) await this.#syncer.sync(host, 'both');
+    return host;
   }
 
-  /** Brings the mirror up to date. It never rejects, since a later one makes up for it. */
-  sync(extent: Extent): Promise<void> {
+  sync(extent: Extent): Promise<Synced> {
     return this.#sync(this.link.reconnect(), extent);
   }
 
-  /** As `sync`, for a person's command, which does not wait long for a container that is out of reach. */
-  catchUp(): Promise<void> {
-    return this.#lifecycle.isMade ? this.#sync(this.link.ifRunning(), 'both') : Promise.resolve();
+  async catchUp(): Promise<Synced> {
+    if (!this.#lifecycle.isMade) return CURRENT;
+    return this.#syncer.beforeCheck ?? this.#sync(this.link.ifRunning(), 'both');
   }
 
-  /** As `sync`, before a `traceless` script, which undoes whatever the mirror lacks. */
-  async syncOrThrow(scope: Scope): Promise<void> {
-    await this.#lifecycle.mirror.sync((await this.host(scope)).client, 'both');
+  async run(scope: Scope, script: Script): Promise<Finished> {
+    return runIn(await this.host(scope), scope, script);
   }
 
-  async run(scope: Scope, { signal, sandboxed, ...script }: Script): Promise<Finished> {
-    const { client } = await this.host(scope);
-    signal.throwIfAborted();
-    const id = randomUUID();
-    const running = client.call('script.run', { ...script, id, cwd: shownWorkspace(scope.conversation) });
-    const cancelling = addAbortListener(signal, () => client.call('script.cancel', { id }).catch(() => {}));
-    try {
-      await waitUnlessAborted(
-        running.catch(() => {}),
-        signal,
-        CANCEL_MS,
-      );
-      signal.throwIfAborted();
-      return await running;
-    } finally {
-      cancelling[Symbol.dispose]();
-      if (script.traceless) await this.sync('both');
-    }
+  async check(scope: Scope, script: Script): Promise<Finished> {
+    const host = await this.host(scope);
+    return this.#syncer.check(host, (removed) =>
+      runIn(host, scope, { ...script, signal: AbortSignal.any([script.signal, removed]) }),
+    );
+  }
+
+  async openPath(scope: Scope, named: string): Promise<OpenedPath> {
+    const { client, greeting } = await this.host(scope);
+    const path = expandHome(named, homeOf(greeting));
+    return openRemote(client, path.startsWith('/') ? path : `${shownWorkspace(scope.conversation)}/${path}`);
   }
 
   /** The file stays as it was printed: it is in the container that printed it, and is redacted when it is read. */
@@ -98,24 +105,41 @@ export class Container implements Machine {
     return typeof text === 'string' ? { path, text: await redactLong(scope.redact, text) } : undefined;
   }
 
-  /** Lets go of it, before it is deleted. */
+  /** Ends the link and all use of the mirror, before the container is deleted. */
   async close(): Promise<void> {
-    const { mirror } = this.#lifecycle;
     this.forwarder.close();
     await this.link.close();
-    await mirror.idle();
-    await rm(mirror.scratch, { force: true });
+    await this.#syncer.idle();
+    await rm(this.#mirror.scratch, { force: true });
   }
 
-  async #sync(reaching: Promise<RemoteHost | undefined>, extent: Extent): Promise<void> {
+  async #sync(reaching: Promise<RemoteHost | undefined>, extent: Extent, mayRetry = true): Promise<Synced> {
     try {
       const host = await reaching;
-      if (host) await this.#lifecycle.mirror.sync(host.client, extent);
+      // The mirror is all that is left of a container that is gone. The model is told when it is made again.
+      return host ? await this.#syncer.sync(host, extent) : CURRENT;
     } catch (error) {
-      // What a container that is gone last changed is lost, and the model is told when it is made again.
-      if (error instanceof Disconnected) return;
-      const why = error instanceof Unreachable ? 'it is out of reach' : messageOf(error).replace(/\.$/, '');
-      this.#lifecycle.warn(`The container's latest changes were not fetched, so diff and pick may lack them: ${why}.`);
+      // The container stopped or went in the middle of the sync.
+      if (error instanceof Disconnected && mayRetry) return this.#sync(this.link.ifRunning(), extent, false);
+      const failure = error instanceof Unreachable ? 'it is out of reach' : messageOf(error).replace(/\.$/, '');
+      const text = `The container's latest changes were not fetched, so diff and pick may lack them: ${failure}.`;
+      warnOnce(this.core, this.place.copy, text);
+      return { ...CURRENT, failure };
     }
+  }
+}
+
+async function runIn({ client }: Peer, scope: Scope, { signal, sandboxed, ...script }: Script): Promise<Finished> {
+  signal.throwIfAborted();
+  const id = randomUUID();
+  const running = client.call('script.run', { ...script, id, cwd: shownWorkspace(scope.conversation) });
+  const cancelling = addAbortListener(signal, () => client.call('script.cancel', { id }).catch(() => {}));
+  try {
+    const ended = running.catch(() => {});
+    await waitUnlessAborted(ended, signal, CANCEL_MS);
+    signal.throwIfAborted();
+    return await running;
+  } finally {
+    cancelling[Symbol.dispose]();
   }
 }

@@ -1,116 +1,156 @@
 import { randomUUID } from 'node:crypto';
+import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { PassThrough, Readable } from 'node:stream';
 import type { Environment } from '../../../base/environment.ts';
 import { AgtError } from '../../../base/errors.ts';
-import { type Name, nameOf, textOf } from '../../../system/names.ts';
+import type { GitStamps } from '../../../protocol/machine.ts';
+import { homeOf } from '../../../system/home.ts';
+import { coveredBy, type Name, nameOf, textOf } from '../../../system/names.ts';
 import { runProgram } from '../../../system/run-program.ts';
-import { confinedGit } from '../../workspaces/plumbing/confined-git.ts';
-import { type Git, gitWith, splitRecords } from '../../workspaces/plumbing/git.ts';
-import { readHead, readText, repositoryAt } from '../../workspaces/plumbing/repository.ts';
+import { GLOBAL_IGNORES } from '../../../system/tree/ignores.ts';
+import { type Git, splitRecords } from '../../workspaces/plumbing/git.ts';
+import { readText } from '../../workspaces/plumbing/repository.ts';
+import { branchOf, openRepository, resolveRef } from '../../workspaces/plumbing/repository-git.ts';
+import { wordsOf } from '../engines/engine.ts';
 import { download, scratchFile, upload } from './disk.ts';
+import { adoptState, keepStashAsBranches, parseState, stashOf, updateRefs } from './git-state.ts';
 import type { RemoteCaller } from './link.ts';
+import type { CopyPlace } from './place.ts';
 import receive from './receive-history.bash?raw';
 import report from './report-history.bash?raw';
 
 /** Enough for `git log` and `git blame` to help, without sending years of history to each contestant. */
 const DEPTH = 100;
-const SCRIPT = { seconds: 300, keep: 1_000_000 };
+const SCRIPT = { seconds: 300, keep: 4_000_000 };
 
 /**
  * Moves commits as packs. A git directory itself never travels: the person's has remotes with tokens in it, and the
  * container's may have hooks.
  */
 export class History {
-  constructor(
-    private readonly home: string,
-    private readonly mirror: string,
-    private readonly root: string,
-  ) {}
+  /** The container's stamps and report at the last fetch. */
+  #fetched: (GitStamps & { report: string }) | undefined;
 
-  /** What the person's repository tracks. The mirror's index would not do, since the container's commits shape it. */
-  async tracked(): Promise<Name[]> {
-    const repository = await repositoryAt(this.home);
-    if (!repository) return [];
-    const git = gitWith({ GIT_DIR: repository.own, GIT_WORK_TREE: this.home });
-    return splitRecords(
-      (await git(['-C', this.home, 'ls-files', '-z', '--recurse-submodules'], { mayFail: true })).output,
-    );
+  constructor(private readonly place: CopyPlace) {}
+
+  /** The files that the repository at `root` tracks, which is the person's or the mirror's. */
+  async tracked(root: string): Promise<Name[]> {
+    const repository = await openRepository({ home: this.place.home, root });
+    return repository ? splitRecords((await repository.git(['ls-files', '-z', '--recurse-submodules'])).output) : [];
   }
 
-  /** Gives the container a repository with the latest commits of HEAD. `env` finds the person's name for new ones. */
-  async send(host: RemoteCaller, env: Environment): Promise<void> {
-    const [git, repository] = await Promise.all([this.#git('read'), repositoryAt(this.mirror)]);
-    if (!git || !repository) return;
-    const head = await readHead(repository);
-    const recent = head ? [`--max-count=${DEPTH}`, head.commit] : [];
-    const text = async (args: string[]) => (await git(args, { mayFail: true })).output.trim();
-    const [objects, commits, format, branch, exclude, name, email] = await Promise.all([
-      head ? text(['rev-list', '--objects', '--missing=allow-any', ...recent]) : '',
-      head ? text(['rev-list', '--parents', ...recent]) : '',
-      text(['rev-parse', '--show-object-format']),
-      text(['symbolic-ref', '-q', 'HEAD']),
-      readText(join(repository.common, 'info/exclude')),
-      ...['user.name', 'user.email'].map((key) => this.#configured(key, env)),
+  /** Makes a new mirror's repository like the one that its container will get, without the person's other branches. */
+  async prepare(env: Environment): Promise<void> {
+    const repository = await this.#open('write');
+    if (!repository) return;
+    const { git, common } = repository;
+    const standard = join(env.XDG_CONFIG_HOME || join(homeOf({ env }), '.config'), 'git/ignore');
+    const ignores = await readText((await this.#configured(env, '--path', 'core.excludesFile')) || standard);
+    await mkdir(join(common, 'info'), { recursive: true });
+    await writeFile(join(common, GLOBAL_IGNORES), ignores ?? '');
+
+    const [branch, head] = await Promise.all([branchOf(git), resolveRef(git, 'HEAD')]);
+    const branches = (await git(['for-each-ref', '--format=%(refname)', 'refs/heads'])).output.match(/[^\n]+/g) ?? [];
+    const others = branches.filter((ref) => textOf(ref) !== branch);
+    await updateRefs(
+      git,
+      others.map((ref) => `delete ${ref}`),
+    );
+    await adoptState(repository, { ...parseState(''), head, branch });
+  }
+
+  /** A container that is made again has no stash, and the next fetch would drop the mirror's. */
+  async keepStash(): Promise<void> {
+    const repository = await this.#open('write');
+    if (repository) await keepStashAsBranches(repository.git);
+  }
+
+  /** Gives the container a repository with the latest commits of HEAD. `withheld` names the files that it is not sent. */
+  async send(host: RemoteCaller, env: Environment, withheld: Promise<Name[]>): Promise<void> {
+    this.#fetched = undefined;
+    const repository = await this.#open('read');
+    if (!repository) return;
+    const { git, common } = repository;
+    const [branch, head] = await Promise.all([branchOf(git), resolveRef(git, 'HEAD')]);
+    const text = async (...args: string[]) => (await git(args)).output.trim();
+    const recent = (...options: string[]) => (head ? text('rev-list', ...options, `--max-count=${DEPTH}`, head) : '');
+    const [objects, commits, format, name, email, ...ignores] = await Promise.all([
+      recent('--objects', '--missing=allow-any'),
+      recent('--parents'),
+      text('rev-parse', '--show-object-format'),
+      this.#configured(env, 'user.name'),
+      this.#configured(env, 'user.email'),
+      readText(join(common, GLOBAL_IGNORES)),
+      readText(join(common, 'info/exclude')),
     ]);
     const pack = new PassThrough({ highWaterMark: 1024 * 1024 });
-    const [file] = await Promise.all([
+    const [packFile] = await Promise.all([
       upload(host, pack),
       git(['pack-objects', '-q', '--stdout'], { input: objects && `${objects}\n`, into: pack }),
     ]);
-    const args = [
-      file,
-      format,
-      textOf(branch),
-      head?.commit ?? '',
-      name || 'agt',
-      email || 'agt@localhost',
-      exclude ?? '',
-    ];
-    const { code, stderr } = await this.#run(host, receive, args, edgeOf(commits));
-    if (code !== 0) throw new AgtError(stderr.trim());
+    const absent = head ? await absentFiles(git, head, await withheld) : [];
+    const absentFile = await upload(host, [Buffer.from(absent.map((each) => `${each}\0`).join(''), 'latin1')]);
+    const person = [name || 'agt', email || 'agt@localhost', ignores.join('\n')];
+    const args = [packFile, format, branch ?? '', head ?? '', ...person, absentFile];
+    await this.#run(host, receive, args, shallowEdgeOf(commits));
   }
 
-  /** Takes the container's commits and HEAD into the mirror's repository, once git has checked every object. */
-  async fetch(host: RemoteCaller): Promise<void> {
-    const git = await this.#git('write');
-    if (!git) return;
-    const known = (await git(['rev-list', '--no-walk', '--ignore-missing', '--branches', 'HEAD'])).output;
+  /**
+   * Takes the container's commits, branches, stash and index into the mirror's repository, once git has checked every
+   * object. A `quick` one does not go by the index, which each `git status` rewrites.
+   */
+  async fetch(host: RemoteCaller, { refs, index }: GitStamps, quick: boolean): Promise<void> {
+    const last = this.#fetched;
+    if (last?.refs === refs && (quick || last.index === index)) return;
+    const repository = await this.#open('write');
+    if (!repository) return;
+    const { git } = repository;
+    const tips = (await git(['rev-list', '--no-walk', '--ignore-missing', '--branches', 'HEAD'])).output;
+    const known = [...(tips.match(/\w+/g) ?? []), ...(await stashOf(git))];
     const file = scratchFile();
-    const { code, stdout } = await this.#run(host, report, [file], known.replace(/^(?=.)/gm, '^'));
-    const [, head, branch] = /^([\da-f]+) HEAD (refs\/heads\/\S+)?$/m.exec(stdout) ?? [];
-    if (code !== 0 || !head) return;
     try {
-      await git(['index-pack', '--strict', '--stdin'], { input: Readable.from(download(host, file)) });
+      const printed = await this.#run(host, report, [file], known.map((id) => `^${id}\n`).join(''));
+      if (printed && printed !== last?.report) {
+        await git(['index-pack', '--strict', '--stdin'], { input: Readable.from(download(host, file)) });
+        await adoptState(repository, parseState(nameOf(printed)));
+      }
+      this.#fetched = { refs, index, report: printed };
     } finally {
-      await this.#run(host, ': >"$1"; rm -f "$1"', [file]);
+      // The image need not have rm.
+      await this.#run(host, ': >"$1"; rm -f "$1"; true', [file]);
     }
-    const tips = [...stdout.matchAll(/^([\da-f]+) (refs\/heads\/\S+)$/gm)];
-    await git(['update-ref', '--stdin'], {
-      input: nameOf(tips.map(([, id, ref]) => `update ${ref} ${id}\n`).join('')),
-    });
-    await git(branch ? ['symbolic-ref', 'HEAD', branch] : ['update-ref', '--no-deref', 'HEAD', head]);
-    if (!known.includes(head)) await git(['read-tree', 'HEAD']);
   }
 
-  async #git(access: 'read' | 'write'): Promise<Git | undefined> {
-    const repository = await repositoryAt(this.mirror);
-    const place = repository && { GIT_DIR: repository.own, GIT_WORK_TREE: this.mirror, GIT_ALLOW_PROTOCOL: '' };
-    const git = place && gitWith(place, await confinedGit(this.mirror, this.home, access));
-    return git && ((args, invocation) => git(['-C', this.mirror, ...args], invocation));
+  #open(access: 'read' | 'write') {
+    return openRepository({ home: this.place.home, root: this.place.mirror }, access);
   }
 
-  async #configured(key: string, env: Environment): Promise<string> {
-    return textOf((await runProgram('git', ['config', key], { cwd: this.home, env, mayFail: true })).output.trim());
+  /** A value from the person's own git config. Empty if it is not set. */
+  async #configured(env: Environment, ...args: string[]): Promise<string> {
+    const { output } = await runProgram('git', ['config', ...args], { cwd: this.place.home, env, mayFail: true });
+    return textOf(output).trim();
   }
 
-  #run(host: RemoteCaller, text: string, args: string[], input = '') {
-    return host.call('script.run', { ...SCRIPT, id: randomUUID(), cwd: this.root, text, args, input });
+  async #run(host: RemoteCaller, text: string, args: string[], input = ''): Promise<string> {
+    const script = { ...SCRIPT, id: randomUUID(), cwd: this.place.root, text, args, input };
+    const { code, stdout, stderr } = await host.call('script.run', script);
+    if (code !== 0) throw new AgtError(wordsOf(stderr) || `git exited with code ${code}`);
+    return stdout;
   }
 }
 
+/** The files of a commit that the container will lack, though nobody has deleted them: withheld, or not checked out. */
+async function absentFiles(git: Git, commit: string, withheld: Name[]): Promise<Name[]> {
+  const list = async (...args: string[]) => splitRecords((await git(args)).output);
+  const sparse = (await list('ls-files', '-z', '-t')).flatMap((line) => (line.startsWith('S') ? line.slice(2) : []));
+  if (sparse.length + withheld.length === 0) return [];
+  const isAbsent = coveredBy([...sparse, ...withheld.flatMap((name) => [name, `${name}/`])]);
+  return (await list('ls-tree', '-r', '-z', '--name-only', commit)).filter(isAbsent);
+}
+
 /** The commits that have a parent which is left out, from lines of a commit and its parents. */
-function edgeOf(listed: string): string {
+function shallowEdgeOf(listed: string): string {
   const commits = listed.split('\n').map((line) => line.split(' '));
   const sent = new Set(commits.map(([id]) => id));
   return commits.flatMap(([id, ...parents]) => (parents.every((each) => sent.has(each)) ? [] : `${id}\n`)).join('');

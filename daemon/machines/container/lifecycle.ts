@@ -1,6 +1,5 @@
 import type { Environment } from '../../../base/environment.ts';
 import { AgtError, messageOf, UsageError } from '../../../base/errors.ts';
-import type { Greeting } from '../../../protocol/machine.ts';
 import type { ContainerRow } from '../../../storage/containers.ts';
 import { Disconnected } from '../../../system/rpc-client.ts';
 import type { MachineSettings } from '../../config/schema.ts';
@@ -12,43 +11,31 @@ import { warnOnce } from '../../workspaces/timeline/warnings.ts';
 import { type Engine, Unreachable } from '../engines/engine.ts';
 import { engineOf, locatingOf, settingsOf } from '../engines/index.ts';
 import { type Connection, connect } from './connection.ts';
-import { History } from './history.ts';
-import type { Far } from './link.ts';
-import { Mirror } from './mirror.ts';
+import type { History } from './history.ts';
+import type { ContainerLifecycle, Peer } from './link.ts';
+import type { Mirror } from './mirror.ts';
+import type { CopyPlace } from './place.ts';
 
 /** A new container's link fails at once if it may not be used, as without the right to `exec` in a pod. */
 const NEW_PATIENCE_MS = 3000;
-const SETUP = { seconds: 1800, keep: 2000, traceless: true };
-
-export interface CopyPlace {
-  /** The conversation that the copy was made for. */
-  copy: string;
-  machine: string;
-  /** The top of the person's project, of the copy here, and of the copy there. */
-  home: string;
-  mirror: string;
-  root: string;
-  workspace: string;
-}
+const SETUP = { seconds: 1800, keep: 2000 };
 
 /** Makes a copy's container, gives it its files, and does both again if it goes. */
-export class Lifecycle implements Far {
+export class Lifecycle implements ContainerLifecycle {
   readonly root: string;
-  readonly mirror: Mirror;
-  readonly #history: History;
-  /** The latest run's. After a restart there is only what the row holds. */
+  /** The latest run's scope. After a restart there is only what the row holds. */
   #scope: Scope | undefined;
   #copied: Promise<unknown> | undefined;
   /** Whether the engine may hold a container that has no files yet. */
-  #isBare = false;
+  #mayBeEmpty = false;
 
   constructor(
     private readonly core: Core,
     private readonly place: CopyPlace,
+    private readonly mirror: Mirror,
+    private readonly history: History,
   ) {
     this.root = place.root;
-    this.#history = new History(place.home, place.mirror, place.root);
-    this.mirror = new Mirror(place.mirror, this.#history, this.warn);
   }
 
   get isMade(): boolean {
@@ -59,8 +46,6 @@ export class Lifecycle implements Far {
     this.#scope = scope;
     this.#copied = copied ?? this.#copied;
   }
-
-  readonly warn = (text: string): void => warnOnce(this.core, this.place.copy, text);
 
   owns(terminal: string): boolean {
     const owner = this.core.store.conversations.get(ownerOf(terminal) ?? '');
@@ -82,30 +67,30 @@ export class Lifecycle implements Far {
       : 'gone';
     if (!create && (state === 'gone' || !this.isMade)) return undefined;
     if (state === 'gone') await this.#takeSettings();
-    this.#isBare ||= state === 'gone' || !this.isMade;
-    if (state !== 'running') await this.#engine.start(copy, state, signal, this.warn);
+    this.#mayBeEmpty ||= state === 'gone' || !this.isMade;
+    if (state !== 'running') await this.#engine.start(copy, state, signal, this.#warn);
     return connect(this.#engine, copy, this.#env, signal);
   }
 
-  async furnish(connection: Connection, { hasGit }: Greeting, signal: AbortSignal): Promise<void> {
+  async provision(peer: Peer, signal: AbortSignal): Promise<void> {
     const { store, conversations } = this.core;
     const { copy } = this.place;
-    this.#isBare = true;
+    const { client, greeting } = peer;
+    this.#mayBeEmpty = true;
     await this.#copied;
     signal.throwIfAborted();
     const withoutHistory = (error: unknown) => {
       if (error instanceof Disconnected) throw error;
-      this.warn(`The container has no git history: ${messageOf(error)}`);
+      this.#warn(`The container has no git history: ${messageOf(error)}`);
     };
-    await Promise.all([
-      this.mirror.push(connection),
-      hasGit && this.#history.send(connection, locatingOf(this.#env)).catch(withoutHistory),
-    ]);
-    await this.#setUp(connection);
-    await connection.call('markReady', {});
-    this.#isBare = false;
-    const row = this.#row;
-    if (row && !row.made) return store.containers.save({ ...row, made: 1 });
+    const env = locatingOf(this.#env);
+    await (this.isMade ? this.history.keepStash() : this.history.prepare(env)).catch(withoutHistory);
+    const filling = this.mirror.fill(peer);
+    await Promise.all([filling, greeting.hasGit && this.history.send(client, env, filling).catch(withoutHistory)]);
+    await this.#runSetup(peer);
+    await client.call('markReady', {});
+    this.#mayBeEmpty = false;
+    if (!this.isMade) return store.containers.markMade(copy);
     const text =
       'The container was lost, and has been made again from the last checkpoint. The last change to its files may be missing, so check it. Ignored files, and all outside the workspace, are as in a new container.';
     for (const id of store.conversations.withDelegates(copy)) {
@@ -122,26 +107,27 @@ export class Lifecycle implements Far {
         `The container on ${machine} is out of reach: ${why.replace(/\.$/, '')}. \`agt resume\` tries again.`,
       );
     }
-    if (this.#isBare)
+    if (this.#mayBeEmpty)
       await this.#engine.remove(copy).then(
         () => this.isMade || this.core.store.containers.delete(copy),
         () => {},
       );
-    this.#isBare = false;
+    this.#mayBeEmpty = false;
     if (error instanceof UsageError) return error;
     return new AgtError(
       `No container could be started on ${machine}: ${why.replace(/\.$/, '')}. Mend that or [machines.${machine}], and then \`agt resume\`.`,
     );
   }
 
-  async #setUp(connection: Connection): Promise<void> {
-    const { setup } = this.#settings;
-    if (!setup?.trim()) return;
-    // Its id is fixed, so that a link which drops meanwhile joins it, and does not start it again.
+  /** The next sync takes back what `setup` writes. */
+  async #runSetup({ client }: Peer): Promise<void> {
+    const setup = this.#settings.setup?.trim();
+    this.core.store.containers.markScript(this.place.copy, setup ? 'setup' : null);
+    if (!setup) return;
+    // The id is fixed, so that after a dropped link the script is rejoined, and not started again.
     const script = { ...SETUP, id: `setup ${process.pid}`, cwd: this.place.workspace, text: `exec 2>&1\n${setup}` };
-    const { code, stdout } = await connection.call('script.run', script);
+    const { code, stdout } = await client.call('script.run', script);
     if (code !== 0) throw new AgtError(`its setup exited with code ${code}:\n${stdout.trim()}`);
-    await this.mirror.push(connection);
   }
 
   /** A new container goes by the present config, if a run has brought one that still has the machine. */
@@ -157,8 +143,10 @@ export class Lifecycle implements Far {
       settings: JSON.stringify(settings),
       env: JSON.stringify({ ...locatingOf(scope.env), ...(this.isMade && this.#storedEnv) }),
     };
-    this.core.store.containers.save({ copy, machine, ...stored, made: this.#row?.made ?? 0 });
+    this.core.store.containers.save({ copy, machine, ...stored });
   }
+
+  readonly #warn = (text: string): void => warnOnce(this.core, this.place.copy, text);
 
   get #row(): ContainerRow | undefined {
     return this.core.store.containers.of(this.place.copy);
@@ -172,7 +160,7 @@ export class Lifecycle implements Far {
     return JSON.parse(this.#row?.env ?? '{}');
   }
 
-  /** A run's may hold a cluster's credentials, but cannot point at another engine than the container's. */
+  /** The run's environment may hold a cluster's credentials. The stored variables keep it pointed at the same engine. */
   get #env(): Environment {
     const given = this.#scope?.env ?? {};
     const locating = locatingOf(given);

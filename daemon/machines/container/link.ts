@@ -8,7 +8,7 @@ import type { HostTerminal, Wait } from '../../../protocol/host.ts';
 import type { Greeting, MachineApi } from '../../../protocol/machine.ts';
 import { Disconnected } from '../../../system/rpc-client.ts';
 import { Unreachable } from '../engines/engine.ts';
-import type { Host, HostLink } from '../machine.ts';
+import type { Attendee, Host, HostLink } from '../machine.ts';
 import type { TerminalStates } from '../terminal-states.ts';
 import type { Connection } from './connection.ts';
 
@@ -16,7 +16,7 @@ type Methods = MachineApi['methods'];
 
 const DAEMON = randomUUID();
 const RETRY_MS = { first: 100, last: 5000 };
-/** How long a question that no run asks waits behind one that does. */
+/** How long a person's command waits for a container that a run is still trying to reach. */
 const BYSTANDER_MS = 10_000;
 /** Callers that queued behind an attempt share its failure. */
 const FAILURE_MS = 500;
@@ -26,30 +26,28 @@ export interface RemoteCaller {
   call<M extends keyof Methods>(method: M, params: Methods[M]['params']): Promise<Methods[M]['result']>;
 }
 
-export interface RemoteHost extends Host {
+/** A container's host, over one connection or more. */
+export interface Peer {
   client: RemoteCaller;
   greeting: Greeting;
 }
 
-/** What a link asks of its container. */
-export interface Far {
+export type RemoteHost = Peer & Pick<Host, 'id'>;
+
+/** What a link needs of the container at its other end. */
+export interface ContainerLifecycle {
+  /** The top of the copy in the container. */
   root: string;
-  /** Undefined if the engine says that it is gone, and it is not to be made. */
+  /** Connects, after starting the container if need be. Undefined if it is gone, and `create` is false. */
   dial(create: boolean, signal: AbortSignal): Promise<Connection | undefined>;
-  /** Gives a new container its files. */
-  furnish(connection: Connection, greeting: Greeting, signal: AbortSignal): Promise<void>;
-  /** For how long it is tried, while a run waits for it. */
+  /** Gives a new container its files, and runs `setup`. */
+  provision(peer: Peer, signal: AbortSignal): Promise<void>;
+  /** How long to keep trying, while a run waits for the container. */
   patienceMs(): number;
-  /** Words a failure for people, and clears up after it. */
+  /** Cleans up after the last try has failed, and returns the error to show. */
   giveUp(error: unknown): Promise<Error>;
   owns(terminal: string): boolean;
   lastCall(): number;
-}
-
-export interface Attendee {
-  stopped: AbortSignal;
-  /** Is told before any call fails. */
-  fail(error: Error): void;
 }
 
 /** The way to a container's host. A call outlasts a dropped connection, for as long as that host lives. */
@@ -62,7 +60,7 @@ export class ContainerLink implements HostLink {
   #isClosed = false;
 
   constructor(
-    private readonly far: Far,
+    private readonly lifecycle: ContainerLifecycle,
     private readonly states: TerminalStates,
   ) {}
 
@@ -77,7 +75,7 @@ export class ContainerLink implements HostLink {
     throw new Unreachable('Its container does not answer yet. Try again.');
   }
 
-  /** As `ifRunning`, for as long as it takes. */
+  /** As `ifRunning`, without a time limit. */
   async reconnect(): Promise<RemoteHost | undefined> {
     return (await this.#connect(false))?.host;
   }
@@ -100,7 +98,7 @@ export class ContainerLink implements HostLink {
     return leave;
   }
 
-  /** For good. Resolves once nothing more will be asked of the engine. */
+  /** Closes the link for good. Resolves once nothing more will be asked of the engine. */
   async close(): Promise<void> {
     this.#isClosed = true;
     this.#attempt.abort();
@@ -126,11 +124,11 @@ export class ContainerLink implements HostLink {
         return await this.#open(create, signal);
       } catch (cause) {
         failedAt ??= Date.now();
-        const mayPass = cause instanceof Unreachable || cause instanceof Disconnected;
-        const isPatient = this.#attendees.size > 0 && Date.now() - failedAt < this.far.patienceMs();
-        if (mayPass && isPatient && (await sleep(delay, true, { signal }).catch(() => false))) continue;
+        const isTransient = cause instanceof Unreachable || cause instanceof Disconnected;
+        const mayRetry = this.#attendees.size > 0 && Date.now() - failedAt < this.lifecycle.patienceMs();
+        if (isTransient && mayRetry && (await sleep(delay, true, { signal }).catch(() => false))) continue;
         if (signal.aborted) throw new Unreachable('The run was stopped before its container answered.');
-        const error = await this.far.giveUp(cause);
+        const error = await this.lifecycle.giveUp(cause);
         this.#failure = { error, until: Date.now() + FAILURE_MS };
         for (const { fail } of [...this.#attendees]) fail(error);
         throw error;
@@ -139,22 +137,22 @@ export class ContainerLink implements HostLink {
   }
 
   async #open(create: boolean, signal: AbortSignal) {
-    const { far, states } = this;
-    const connection = await far.dial(create, signal);
+    const { lifecycle, states } = this;
+    const connection = await lifecycle.dial(create, signal);
     if (!connection) return void states.replace(this, []);
     const aborting = addAbortListener(signal, () => connection.close());
     try {
-      const greeting = await connection.call('greet', { daemon: DAEMON, root: far.root });
+      const greeting = await connection.call('greet', { daemon: DAEMON, root: lifecycle.root });
       if (!greeting.isReady) {
         states.replace(this, []);
         if (!create) return void connection.close();
-        await far.furnish(connection, greeting, signal);
+        await lifecycle.provision({ client: connection, greeting }, signal);
       }
-      const { id, terminals } = await connection.call('hello', { lastCall: far.lastCall() });
+      const { id, terminals } = await connection.call('hello', { lastCall: lifecycle.lastCall() });
       const client: RemoteCaller = { call: (method, params) => this.#call(id, method, params) };
       const live = { connection, host: { id, client, greeting } };
       connection.on('changed', (terminal) => this.#adopt(terminal) && states.update(terminal));
-      connection.on('closed', ({ key }) => far.owns(key) && states.forget(key));
+      connection.on('closed', ({ key }) => lifecycle.owns(key) && states.forget(key));
       void connection.closed.then(() => this.#dropped(live));
       this.#live = live;
       states.replace(
@@ -170,7 +168,7 @@ export class ContainerLink implements HostLink {
     }
   }
 
-  /** It connects again unasked, since a terminal's password prompt is news that only the host can bring. */
+  /** Reconnects at once, since a terminal's password prompt is news that only the host can bring. */
   #dropped(live: object): void {
     if (this.#live !== live) return;
     this.#live = undefined;
@@ -201,7 +199,7 @@ export class ContainerLink implements HostLink {
   /** Whatever runs in the container can speak for its host, so it is believed only about its own terminals. */
   #adopt(terminal: HostTerminal): boolean {
     Object.assign(terminal, { pid: 0, notes: { ...terminal.notes, sandboxed: true } });
-    return this.far.owns(terminal.key);
+    return this.lifecycle.owns(terminal.key);
   }
 
   #checked<T>(result: T): T {

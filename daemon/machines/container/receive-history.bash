@@ -1,11 +1,11 @@
 # Makes the container's repository from a pack. The commits at the edge of its history are on stdin.
 set -e
-pack=$1 format=$2 branch=$3 commit=$4
+pack=$1 format=$2 branch=$3 commit=$4 name=$5 email=$6 ignores=$7 absent=$8
 git init -q --object-format="$format"
-git config user.name "$5"
-git config user.email "$6"
+git config user.name "$name"
+git config user.email "$email"
 mkdir -p .git/info
-printf '%s\n' "$7" >.git/info/exclude
+printf '%s\n' "$ignores" >.git/info/exclude
 while read -r edge; do echo "$edge" >>.git/shallow; done
 git index-pack --stdin <"$pack" >/dev/null
 : >"$pack"
@@ -13,3 +13,8 @@ git index-pack --stdin <"$pack" >/dev/null
 [[ $commit ]] || exit 0
 git update-ref --no-deref "${branch:-HEAD}" "$commit"
 git read-tree HEAD
+# No commit may record a file as deleted because it was not sent, or as changed because there is no git-lfs here.
+{
+  cat "$absent"
+  git ls-files -z -- ':(attr:filter=lfs)'
+} | git update-index -z --skip-worktree --stdin

@@ -12,8 +12,7 @@ import { isAgtsOwn } from '../../core/own-files.ts';
 import type { Scope } from '../../core/scope.ts';
 import { isSecretFile } from '../../core/secret-files.ts';
 import type { ToolCall } from '../../core/tool-call.ts';
-import type { Container } from '../../machines/container/container.ts';
-import { openRemote } from '../../machines/container/disk.ts';
+import type { OpenedPath } from '../../machines/machine.ts';
 import type { Machines } from '../../machines/machines.ts';
 import { isInMachineTmp } from '../../sandbox/explain.ts';
 import { sandboxLayout } from '../../sandbox/layout.ts';
@@ -81,9 +80,11 @@ export async function findTarget(
   }
   const named = given.startsWith('file:///') ? fileURLToPath(given) : given;
   const path = expandHome(named, homeOf(scope));
-  const container = core.machines.containerOf(conversation);
-  if (container)
-    return (access === 'read' && inPersonalSkill(core, scope, path)) || remoteTarget(container, scope, named);
+  const machine = core.machines.of(conversation);
+  if (machine.openPath) {
+    const skill = access === 'read' && inPersonalSkill(core, scope, path);
+    return skill || remoteTarget(scope, await machine.openPath(scope, named));
+  }
   // What is hidden stays hidden from a delegate, and with --term, whose terminal is not sandboxed.
   const auto = conversations.worksInAuto(conversation.id);
   const layout = auto ? sandboxLayout(core, scope) : undefined;
@@ -110,13 +111,7 @@ export async function findTarget(
   return { ...located, name, disk: localDisk };
 }
 
-async function remoteTarget(container: Container, scope: Scope, named: string): Promise<Target> {
-  const { client, greeting } = await container.host(scope);
-  const absolute = expandHome(named, homeOf(greeting)).replace(
-    /^(?!\/)/,
-    () => `${shownWorkspace(scope.conversation)}/`,
-  );
-  const { path, disk } = await openRemote(client, absolute);
+function remoteTarget(scope: Scope, { path, disk }: OpenedPath): Target {
   const { shown, inside } = locate(scope.conversation, path);
   return { shown, real: shown, inside, name: inside === undefined ? shown : inside || '.', disk };
 }

@@ -13,6 +13,7 @@ import type { Recorder } from '../timeline/recorder.ts';
 import { warnOnce } from '../timeline/warnings.ts';
 import type { Copies, Progress } from './copies.ts';
 import { unfinishedChangeSets, withoutChanges } from './unfinished-runs.ts';
+import { ignoring, untrackedSecrets } from './without-secrets.ts';
 
 export interface Branch {
   /** Whose files are copied. */
@@ -21,7 +22,7 @@ export interface Branch {
   askedBy?: string;
   /** The conversations that get a copy each. */
   ids: string[];
-  /** Leaves ignored files out, as for a container, so that no later change of the rules can send them there. */
+  /** Leaves out ignored files and untracked secrets, as for a container, so that nothing can later send them there. */
   lean: boolean;
   /** The files as they were when this entry began a run. Without it, as they are now. */
   message?: number;
@@ -116,19 +117,29 @@ export class Branching {
     const applied = outer?.inherits ?? appliedAt(store.changeSets.ofFamily(family), home, moment);
     const inherits = applied.filter((id) => !unfinished.some((each) => each.id === id));
     const inside = relative(project.root, from.workspace);
+    const { archive } = handle;
+    const outerBase = outer && (await archive.load(outer.base));
+    const secrets = branch.lean ? await untrackedSecrets(archive, home, outerBase ?? snapshot) : [];
 
     await this.copies.make(
       handle,
-      { ...project, snapshot, leftOut, lean: branch.lean, state: moment?.details },
+      {
+        ...project,
+        snapshot: await ignoring(archive, snapshot, secrets),
+        leftOut,
+        lean: branch.lean,
+        state: moment?.details,
+      },
       roots,
       progress,
       async (made) => {
         const head = outer ? outer.head : await commitAt({ home, root: roots[0] ?? '' });
+        const bases = await Promise.all(made.map(({ start }) => ignoring(archive, outerBase ?? start, secrets)));
         store.transaction(() => {
           for (const [at, { root, start, unreadable }] of made.entries()) {
             const conversation = ids[at] ?? '';
             mkdirSync(join(root, inside), { recursive: true });
-            const snapshots = { base: outer?.base ?? start.id, start: start.id };
+            const snapshots = { base: bases[at]?.id ?? start.id, start: start.id };
             store.workspaces.addCopy({ conversation, family, home, root, ...snapshots, entry, inherits, head });
             if (leftOut.length > 0)
               warnOnce(

@@ -1,6 +1,5 @@
 import { readFile, realpath, stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import type { GitHead } from '../../../storage/change-sets.ts';
 import { isWithin } from '../../../system/paths.ts';
 import { copyAround } from '../../sandbox/locate.ts';
 
@@ -39,14 +38,4 @@ export async function repositoryAt(directory: string): Promise<Repository | unde
   } catch {
     return undefined;
   }
-}
-
-export async function readHead({ own, common }: Repository): Promise<GitHead | undefined> {
-  const head = await readText(join(own, 'HEAD'));
-  const branch = head?.match(/^ref: (refs\/.+)$/)?.[1] ?? null;
-  const packed = async () =>
-    (await readText(join(common, 'packed-refs')))?.split('\n').find((line) => line.endsWith(` ${branch}`));
-  const text = branch ? ((await readText(join(common, branch))) ?? (await packed())) : head;
-  const commit = text?.match(/^[0-9a-f]{40,64}/)?.[0];
-  return commit ? { branch, commit } : undefined;
 }

@@ -6,6 +6,7 @@ import type { Run } from '../../../storage/runs.ts';
 import type { Action } from '../../core/action.ts';
 import { isRemote } from '../../core/copy-roots.ts';
 import type { Core } from '../../core/core.ts';
+import type { Extent } from '../../core/synced.ts';
 import type { ToolCall } from '../../core/tool-call.ts';
 import { locate } from '../../sandbox/locate.ts';
 import type { Archives } from '../snapshots/archives.ts';
@@ -20,10 +21,8 @@ const HARMLESS: Effect[] = ['none', 'read', 'delegate', 'network'];
 /** How long a stopped run, or a daemon that is stopping, waits for a checkpoint. A later one can close the stretch. */
 const STOP_MS = 1_000;
 
-/** `quick` fetches the changes that a container's watcher reports, `whole` any, and `both` also sends the mirror's. */
-export type Extent = 'quick' | 'whole' | 'both';
 /** Brings a container's mirror up to date. Never rejects. */
-export type Sync = (conversation: Conversation, extent: Extent) => Promise<void> | undefined;
+export type Sync = (conversation: Conversation, extent: Extent) => Promise<unknown>;
 
 /** The live runs of a conversation and its delegates. */
 interface Team {
