@@ -1,12 +1,10 @@
 // The released agt is left in the middle of its work, and `agt daemon restart` moves that work onto this build.
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { afterAll, beforeAll, expect, test, vi } from 'vitest';
+import { afterAll, beforeAll, expect, inject, test, vi } from 'vitest';
 import { CLI, createAgt, jsonLines } from '../support/agt.ts';
 import { bash, call, steps } from '../support/model.ts';
 import { buildRelease } from './release.ts';
-
-const RELEASE = 'a7fbf95';
 
 const yolo = ['--mode', 'yolo'];
 /** A project for each task, so that none takes another's changes for its own. */
@@ -125,7 +123,7 @@ const readDiffs = (options) =>
   Promise.all(['edit', ...contestants.map(({ id }) => id)].map((id) => agt.ok(['diff', id], options)));
 
 beforeAll(async () => {
-  released = { cli: await buildRelease(RELEASE) };
+  released = { cli: await buildRelease(inject('release')) };
   const files = projects.flatMap((name) => ['notes', 'old'].map((file) => [`${name}/${file}.txt`, 'original\n']));
   agt = await createAgt({ script, files: Object.fromEntries(files) });
   const commit = 'git init -q; git add .; git -c user.name=Test -c user.email=test@example.com commit -qm Start';
@@ -205,7 +203,7 @@ test('redo puts back what the release undid', async () => {
   expect(notes('undone')).toBe('original\n');
   await agt.ok(['redo', 'undone']);
   expect(notes('undone')).toBe('undone\n');
-  expect(await agt.json(['undo', 'undone'])).toMatchObject(undoBefore);
+  expect(await agt.json(['undo', 'undone'])).toMatchObject({ ...undoBefore, recall: expect.any(Number) });
 });
 
 test('a contestant of the race can be picked, and the pick undone', async () => {
