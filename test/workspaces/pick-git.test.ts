@@ -110,6 +110,15 @@ test('a second pick brings back what you discarded, with the runs since', async 
   expect(p.files()).toEqual({ a: '3\n', new: 'new\n' });
 });
 
+test('so does a pick of the original, which leaves your edits to its lines', async () => {
+  const p = project('echo 1 | tee a > b');
+  const id = await p.work('echo 2 | tee a > b');
+  await p.fork('-m', 'test/b');
+  p.sh('echo 1 > a; echo mine > b');
+  expect(await p.json('pick', id)).toMatchObject({ files: ['a'], skipped: ['b'] });
+  expect(p.files()).toEqual({ a: '2\n', b: 'mine\n' });
+});
+
 test("a new copy has none of another run's unfinished work, and a fork of that run has", async () => {
   const p = project(`seq 30 > list; ${COMMIT}; sed -i 's/^1$/mine/' list`);
   const busy = await p.startUntilHeld("sed -i 's/^30$/half/' list; touch half; git add half\nhold half-done");

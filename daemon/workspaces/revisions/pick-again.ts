@@ -1,11 +1,13 @@
 import type { ChangeSet } from '../../../storage/change-sets.ts';
 import type { Conversation } from '../../../storage/conversations.ts';
 import type { Store } from '../../../storage/store.ts';
+import type { Name } from '../../../system/names.ts';
 import type { Folder } from '../snapshots/folder.ts';
+import { filterDelta, scopeOf } from '../snapshots/snapshot.ts';
 import { asMerge, forwards } from '../timeline/history.ts';
 import { Conflict } from '../writing/apply.ts';
 import { Draft } from '../writing/draft.ts';
-import { type Outcome, type RevisionContext, requireIdle, revise, UNCHANGED } from './revision.ts';
+import { type Outcome, type RevisionContext, revise, UNCHANGED } from './revision.ts';
 
 /**
  * Brings back a winner's work where the person has since discarded it, or switched away from it. The history says
@@ -15,20 +17,23 @@ export async function pickAgain(context: RevisionContext, folder: Folder, winner
   const { archive, root } = folder;
   const changeSets = appliedWorkOf(context.store, winner, root);
   const [first] = changeSets;
-  if (!first) return UNCHANGED;
-  requireIdle(context, [winner.id]);
+  if (!first || context.recorder.isRecording(winner.id)) return UNCHANGED;
   // Joined into one delta, since a later change to the same lines would conflict with an earlier one that is still there.
-  const whole = await (await Draft.of(archive, await archive.load(first.before))).merge(
-    await forwards(archive, changeSets),
-  );
-  if (whole.conflicts.length > 0) throw new Conflict(whole.conflicts);
+  const whole = await Draft.of(archive, await archive.load(first.before));
+  await whole.merge(await forwards(archive, changeSets));
   const delta = await archive.delta(whole.start, await whole.save());
-  const project = { home: root, root };
-  return revise(context, folder, [delta], {
-    project,
+  const revision = {
+    project: { home: root, root },
     what: `pick of ${winner.id}`,
     workspace: winner.workspace,
     commit() {},
+  };
+  const mergeExcept = (except: Name[]) =>
+    revise(context, folder, [{ ...filterDelta(delta, scopeOf({ except })), uncertain: except }], revision);
+  return mergeExcept(whole.conflicts).catch((error) => {
+    // The original's work was there from the start, so edits on top of it are no reason to refuse it.
+    if (!(error instanceof Conflict) || first.details.pick) throw error;
+    return mergeExcept([...whole.conflicts, ...error.names]);
   });
 }
 
