@@ -16,7 +16,7 @@ const layers = {
     'tools',
     'terminals',
     'machines',
-    'policy workspaces',
+    'policy secrets workspaces',
     'attachments sandbox models',
     'resources',
     'core',

@@ -7,12 +7,16 @@ import { redactWith } from './core/redact-long.ts';
 import { filesNamedIn } from './policy/rules/files-named.ts';
 import { firstMatch, scriptsHandedOn } from './policy/rules/match.ts';
 import { parseScript } from './policy/shell/script.ts';
+import { secretsInFile } from './secrets/scan.ts';
 import { textOf } from './tools/files/content.ts';
+import { canMask } from './tools/files/masking.ts';
 import { planChange } from './tools/files/plan.ts';
 import { pageOf } from './tools/files/read-text.ts';
 
 const jobs = {
   redactWith,
+  secretsInFile,
+  canMask,
   planChange,
   pageOf,
   textOf,

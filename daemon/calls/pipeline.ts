@@ -50,6 +50,7 @@ export async function answerCall(entry: CallEntry, context: CallContext): Promis
   const { conversation, redact } = context.scope;
   const { id, name, effect } = entry;
   const { text, diff, outcome, error, files = [], committed } = await attempt(entry, context);
+  await redact.refresh();
   const result = { text: bounded(redact(text)), error };
   await attachments.keep(files, (attached) =>
     conversations.append(

@@ -2,16 +2,29 @@
 const directories =
   /(^|\/)(\.ssh|\.gnupg|\.aws|\.azure|\.kube|\.password-store|\.secrets|\.config\/(gh|gcloud)|Library\/(Keychains|Cookies))(\/|$)/i;
 
+const inDirectories = /\.docker\/config\.json$|(^|\/)secrets\/[^/]*\.txt$/i;
+
 const names = [
-  /^\.env([._-].*|rc)?$|\.env$|^\.dev\.vars$/,
-  /^(\.|_)netrc$|^\.(npmrc|pypirc|pgpass|htpasswd|git-credentials|vault-token|my\.cnf|s3cfg|dockercfg)$/,
+  /^\.env([._-].*|rc)?$|\.env$|^\.(dev\.vars|flaskenv)$/,
+  /^(\.|_)netrc$|^\.(npmrc|pypirc|pgpass|htpasswd|git-credentials|vault-token|my\.cnf|s3cfg|dockercfg|terraformrc)$/,
   /^id_(rsa|dsa|ecdsa|ed25519)[^.]*$/,
-  /\.(pem|key|p12|pfx|ppk|jks|keystore|kdbx|tfvars|tfstate|tfstate\.backup)$/,
+  /\.(pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|kubeconfig|tfvars|tfvars\.json|tfstate|tfstate\.backup)$/,
   /^\.?(credentials|secrets?)(\.(json|ya?ml|toml|ini|txt|xml|properties))?$/,
-  /^(service[-_]?account|client_secret).*\.json$/,
+  /(^service[-_]?account|^client_secret|firebase-adminsdk).*\.json$/,
+  /^(kubeconfig|local\.settings\.json|key(store)?\.properties)$/,
   /^\.\w+_history$/,
 ];
 const secretName = new RegExp(names.map(({ source }) => source).join('|'), 'is');
+
+/** The same patterns without their anchors, which a backup's name matches too. */
+const hint = new RegExp(
+  [secretName, directories, inDirectories].map(({ source }) => source.replace(/(?<!\[)\^|\$/g, '')).join('|'),
+  'is',
+);
+
+/** As `isSecretFile`, for thousands of paths: one search rules out nearly all of them. */
+export const secretFilesAmong = (paths: string[]): string[] =>
+  paths.filter((path) => hint.test(path) && isSecretFile(path));
 
 /** Files that show the form of a secret one, and are meant to be read. */
 const template = /[._-](example|sample|template|dist|defaults)(\.|$)/i;
@@ -53,6 +66,6 @@ function isSecretPath(path: string): boolean {
   return (
     (secretName.test(name) && !template.test(name) && !inPackage.test(path)) ||
     directories.test(path) ||
-    path.toLowerCase().endsWith('.docker/config.json')
+    inDirectories.test(path)
   );
 }

@@ -20,6 +20,7 @@ import type { ActiveRun } from '../runs/active-run.ts';
 import { goalOf } from '../runs/goal.ts';
 import type { RunServices } from '../runs/services.ts';
 import { shownWorkspace } from '../sandbox/locate.ts';
+import { redacting } from '../secrets/redacting-model.ts';
 import { Toolbox } from '../tools/toolbox.ts';
 import type { LateAnswers } from './late-answers.ts';
 import { Prompts } from './prompts.ts';
@@ -35,6 +36,7 @@ export class ModelAgent implements Agent {
   /** As the system prompt states it. */
   #situation: Situation = {};
   #branch: Situation = {};
+  #model: { given: Model; redacting: Model } | undefined;
   readonly #hooks: Hooks;
   readonly #prompts: Prompts;
   readonly #review: Review;
@@ -52,7 +54,9 @@ export class ModelAgent implements Agent {
   }
 
   get model(): Model {
-    return this.run.setup.model;
+    const given = this.run.setup.model;
+    if (this.#model?.given !== given) this.#model = { given, redacting: redacting(given, this.run.scope.redact) };
+    return this.#model.redacting;
   }
 
   get listener(): Listener {
@@ -76,6 +80,7 @@ export class ModelAgent implements Agent {
       mcp.tools(scope, stopped),
       situation ? {} : filesOf(copy?.source ?? workspace),
       this.transcript.load(),
+      scope.redact.refresh(),
     ]);
     this.#situation = situation ? JSON.parse(situation) : { ...this.#present, ...this.#redacted(files) };
     if (!situation)

@@ -141,6 +141,7 @@ export class Hooks {
     let finished: Finished | undefined;
     try {
       finished = await launchHook(this.services, scope, hook, { input, seconds, signal: stopped });
+      await scope.redact.refresh();
       return [readAnswer(hook, finished, scope.redact)];
     } catch (error) {
       if (stopped.aborted) return [];

@@ -17,6 +17,7 @@ export async function runForOutput(
   const { text, keep, seconds } = script;
   const merged = { ...script, text: `exec 2>&1\n${text}`, keep: keep + REDACTION_MARGIN };
   const { code, timedOut, stdout, stderr } = await machine[what === 'check' ? 'check' : 'run'](scope, merged);
+  await scope.redact.refresh({ text: `${text}\n${stdout}` });
   const output = scope.redact(stripVTControlCharacters(stdout + stderr)).slice(-keep);
   return timedOut
     ? { code: TIMED_OUT, output: `${output}\nThe ${what} was ended after ${seconds} s.`.trim() }

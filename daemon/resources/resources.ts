@@ -1,8 +1,8 @@
 import { join, relative, resolve } from 'node:path';
 import { isWithin } from '../../system/paths.ts';
 import type { Core } from '../core/core.ts';
-import { looksSecret } from '../core/redact.ts';
 import type { Scope } from '../core/scope.ts';
+import { looksSecret } from '../core/secret-values.ts';
 import { findAgents } from './agents.ts';
 import { findCommands, type Template } from './commands.ts';
 import type { Gap } from './found.ts';

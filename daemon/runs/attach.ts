@@ -6,6 +6,7 @@ import { readNamedFile } from '../attachments/sources.ts';
 import { loadConfig } from '../config/load.ts';
 import type { NewAttachment } from '../core/attachments.ts';
 import { redactor } from '../core/redact.ts';
+import { secretSources } from '../secrets/secret-sources.ts';
 import type { RunServices } from './services.ts';
 
 interface Message {
@@ -26,7 +27,9 @@ export async function withAttachments<T>(
   if (prompt === undefined) throw new UsageError('Files are attached to a message. Give a prompt too.');
   const { paths, models, secrets, attachments } = services;
   const { env, keys } = models.separateKeys(loadConfig(paths), caller.env);
-  const redact = redactor(keys, env, conversation === undefined ? undefined : secrets.of(conversation));
+  const learnt = conversation === undefined ? undefined : secrets.of(conversation);
+  const redact = redactor(keys, env, learnt, (mentions) => secretSources.around(caller.cwd, env, mentions));
+  await redact.refresh({ text: files.map(({ path = '' }) => path).join('\n') });
   const prepared: NewAttachment[] = [];
   for (const { path, data = '', name } of files) {
     const content = path === undefined ? Buffer.from(data, 'base64') : await readNamedFile(paths, caller.cwd, path);

@@ -7,10 +7,11 @@ import { runJob } from '../../system/jobs.ts';
 import { loadConfig } from '../config/load.ts';
 import type { Config } from '../config/schema.ts';
 import { permissionsOf } from '../core/permissions.ts';
-import { redactor } from '../core/redact.ts';
+import { type Mentions, redactor } from '../core/redact.ts';
 import type { Scope } from '../core/scope.ts';
 import { settingsOf } from '../machines/engines/index.ts';
 import type { Model } from '../models/model.ts';
+import { secretSources } from '../secrets/secret-sources.ts';
 import { mergeGoal } from './goal.ts';
 import { mergePermissions } from './permissions.ts';
 import type { RunServices } from './services.ts';
@@ -128,6 +129,11 @@ export function termsOf(options: RunOptions, earlier?: Terms): Terms {
 /** What tools, terminals and checks need in order to act for `caller` in a conversation. */
 export function scopeOf(services: RunServices, id: string, caller: Caller, config = loadConfig(services.paths)): Scope {
   const { env, keys } = services.models.separateKeys(config, caller.env);
+  const inFiles = (mentions?: Mentions) => {
+    const conversation = services.conversations.get(id);
+    const source = services.workspaces.unfinishedCopyOf(conversation)?.source;
+    return secretSources.secrets({ conversation, env, source }, mentions);
+  };
   return {
     get conversation() {
       return services.conversations.get(id);
@@ -137,6 +143,6 @@ export function scopeOf(services: RunServices, id: string, caller: Caller, confi
     },
     config,
     env,
-    redact: redactor(keys, env, services.secrets.of(id)),
+    redact: redactor(keys, env, services.secrets.of(id), inFiles),
   };
 }

@@ -24,9 +24,15 @@ const errorWord =
   /(?<![\w/.-])(?:error|fatal|panic(?:ked)?|fail(?:ed|ure)?|exception|traceback|segmentation fault|undefined reference|not ok|ERR!|\w+Error(?=:)|\w+Exception(?=:))(?![\w/-]|\.\w)/gi;
 const allWell = /^\W*(ok|pass(ed)?)\b|[✓✔]|\b(ok|PASSED)( +\[ *\d+%\])?$|\b(0|no) (error|fail)/;
 
-/** Redacted, and then cut if it is too long. */
-export async function outputText(machine: Machine, call: ToolCall, { text, cut }: Excerpt): Promise<string> {
+/** Redacted, and then cut if it is too long. `cwd` is where the paths in it start. */
+export async function outputText(
+  machine: Machine,
+  call: ToolCall,
+  { text, cut }: Excerpt,
+  cwd: string,
+): Promise<string> {
   const { redact } = call.scope;
+  await redact.refresh({ text: `${call.input.command ?? ''}\n${text}\n${cut?.tail ?? ''}`, cwd });
   if (!cut) return redact(text);
   const saved = cut.file ? await machine.saveOutput(call, cut.file) : undefined;
   const [start, end] = [redact(text).slice(0, -EDGE), redact(cut.tail).slice(EDGE)];

@@ -57,6 +57,7 @@ export class OneOffs {
       : '';
     await this.#end(key);
     for (const PASSWORD of terminal?.secrets ?? []) scope.redact.learn({ PASSWORD });
+    await scope.redact.refresh({ text: `${command}\n${text}` });
     const output = clipMiddle(scope.redact(text ?? '').trimEnd(), MAX_OUTPUT);
     const exit_code = terminal?.exitCode ?? null;
     const told = [

@@ -7,7 +7,8 @@ import type { Conversation } from '../../storage/conversations.ts';
 import type { ShellState, TerminalRow } from '../../storage/terminals.ts';
 import { isWithin } from '../../system/paths.ts';
 import type { Core } from '../core/core.ts';
-import { looksSecret, type Redactor } from '../core/redact.ts';
+import type { Redactor } from '../core/redact.ts';
+import { looksSecret } from '../core/secret-values.ts';
 import { keyOf } from '../core/terminal-keys.ts';
 import { MAIN, mainOf, newRow } from './addresses.ts';
 

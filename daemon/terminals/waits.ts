@@ -80,7 +80,7 @@ export class Waits {
       const notes = notesOn(outcome, !this.machines.terminals.has(key));
       const meanwhile = [...earlier, outcome].flatMap((each) => each.meanwhile ?? []).join('\n');
       const texts: string[] = [];
-      for (const { output } of earlier) texts.push(await outputText(machine, call, output));
+      for (const { output } of earlier) texts.push(await outputText(machine, call, output, outcome.terminal.cwd));
       for (let asked: number | undefined; ; ) {
         this.machines.terminals.update(outcome.terminal);
         const { question } = outcome.terminal;
@@ -91,7 +91,7 @@ export class Waits {
             if (answer === 'denied' && !over) cut();
           });
         }
-        texts.push(await outputText(machine, call, outcome.output));
+        texts.push(await outputText(machine, call, outcome.output, outcome.terminal.cwd));
         const cutShort = circumstances.steered || circumstances.secretRefused || call.stopped.aborted || left() === 0;
         if (!request || cutShort) break;
         // In yolo nobody may be there, so only a model that knows of the prompt and chooses to wait does so.

@@ -3,6 +3,7 @@ import { createHash } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { placeholder } from '../../daemon/core/redact.ts';
 import { openStore } from '../../storage/store.ts';
 import { KEY, useAgt } from '../support/agt.ts';
 import { ENGINE } from '../support/engine.ts';
@@ -224,17 +225,24 @@ test.skipIf(ENGINE)('does not overwrite what changed since it was approved', asy
   expect(agt.read('asked.txt')).toBe('theirs\n');
 });
 
-test('never writes the placeholder, but edits beside a secret', async () => {
-  agt.write({ 'app.conf': `key=${KEY}\nport=1\n` });
+test('writes the real value for a placeholder, and refuses one that it cannot place', async () => {
+  const fixtures = ['a', 'b'].map((last) => `ghp_${'q7Lm2Xv9Rb4T'.repeat(3).slice(1)}${last}`);
+  const tests = `it('one', () => {\n  use('${fixtures[0]}');\n});\nit('two', () => {\n  use('${fixtures[1]}');\n});\n`;
+  agt.write({ 'app.conf': `key=${KEY}\nport=1\n`, 'app.test.js': tests });
   const { results, entries } = await agt.perform([
     read('app.conf'),
     ({ results: [shown] }) => write('app.conf', shown.replace('1', '2')),
-    ({ results: [shown] }) => edit('app.conf', shown, 'gone'),
-    edit('app.conf', 'port=1', 'port=2'),
+    write('app.conf', `other=${placeholder}\n`),
+    edit('app.conf', 'port=2', 'port=3'),
+    read('app.test.js'),
+    ({ results }) => write('app.test.js', `// Tokens\n${results[4]}`),
+    edit('app.test.js', `use('${placeholder}');`, 'gone'),
+    edit('app.test.js', `two', () => {\n  use('${placeholder}');`, `two', () => {\n  check('${placeholder}');`),
   ]);
-  expect(results.slice(1, 3)).toEqual(Array(2).fill(expect.stringMatching(/^Error: .*stands for a secret/)));
-  expect(agt.read('app.conf')).toBe(`key=${KEY}\nport=2\n`);
-  expect(JSON.stringify(entries)).not.toContain(KEY);
+  expect([results[2], results[6]]).toEqual(Array(2).fill(expect.stringMatching(/^Error: .*stands for a secret/)));
+  expect(agt.read('app.conf')).toBe(`key=${KEY}\nport=3\n`);
+  expect(agt.read('app.test.js')).toBe(`// Tokens\n${tests.replace(`use('${fixtures[1]}`, `check('${fixtures[1]}`)}`);
+  for (const secret of [KEY, ...fixtures]) expect(JSON.stringify(entries)).not.toContain(secret);
 });
 
 test.skipIf(ENGINE)('changes only regular text files', async () => {

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { hasPlaceholder, looksSecret, placeholder, redactor } from '../../daemon/core/redact.ts';
+import { hasPlaceholder, placeholder, redactor } from '../../daemon/core/redact.ts';
+import { looksSecret } from '../../daemon/core/secret-values.ts';
 
 test.each([
   ['GITHUB_TOKEN', 'ghp_0123456789abcdef'],

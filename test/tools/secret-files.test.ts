@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { isSecretFile } from '../../daemon/core/secret-files.ts';
+import { isSecretFile, secretFilesAmong } from '../../daemon/core/secret-files.ts';
 
 test.each([
   '.env~',
@@ -19,6 +19,7 @@ test.each([
   '.docker/config.json.gz',
 ])('%s is a backup of a secret file', (path) => {
   expect(isSecretFile(`/app/${path}`)).toBe(true);
+  expect(secretFilesAmong([path, 'src/main.c'])).toEqual([path]);
 });
 
 test.each(['main.c~', '.env.example.bak', 'id_rsa.pub.old', 'secrets_old.py', 'secrets.new/page.tsx', 'keys.1'])(

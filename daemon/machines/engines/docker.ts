@@ -1,6 +1,19 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import type { Environment } from '../../../base/environment.ts';
+import { attempt } from '../../../base/errors.ts';
+import { homeOf } from '../../../system/home.ts';
 import type { MachineSettings } from '../../config/schema.ts';
 import { ask, bytesOf, containerName, type Engine, IDLE, LABELS, UID } from './engine.ts';
+
+const PROXY_VARIABLES = ['http', 'https', 'ftp', 'all'].map((scheme) => `${scheme}_proxy`);
+
+/** Docker copies the proxies in its own config into each new container, unless their variables are given. */
+function withoutProxyPasswords(env: Environment): string[] {
+  const config = join(env.DOCKER_CONFIG || join(homeOf({ env }), '.docker'), 'config.json');
+  const hasPassword = /proxy"\s*:\s*"[^"]*@/i.test(attempt(() => readFileSync(config, 'utf8')) ?? '');
+  return hasPassword ? PROXY_VARIABLES.flatMap((name) => [`--env=${name}=`, `--env=${name.toUpperCase()}=`]) : [];
+}
 
 /** Docker, or podman, which takes the same commands. */
 export function docker(settings: MachineSettings, env: Environment, owner: string): Engine {
@@ -27,7 +40,7 @@ export function docker(settings: MachineSettings, env: Environment, owner: strin
         ...(cpus ? [`--cpus=${cpus}`] : []),
         ...(memory ? [`--memory=${bytesOf(memory)}`] : []),
         // podman would pass on the person's proxy variables, which can hold a password.
-        ...(program === 'podman' ? ['--http-proxy=false'] : []),
+        ...(program === 'podman' ? ['--http-proxy=false'] : withoutProxyPasswords(env)),
         ...['--entrypoint=bash', image, ...IDLE],
       ];
       const args = from === 'gone' ? create : ['start', containerName(copy)];

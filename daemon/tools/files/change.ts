@@ -1,10 +1,10 @@
 import { onlyReads } from '../../../protocol/modes.ts';
 import type { Action } from '../../core/action.ts';
-import { hasPlaceholder, placeholder } from '../../core/redact.ts';
 import type { ToolCall } from '../../core/tool-call.ts';
 import { below, ownDirectories } from '../../sandbox/locate.ts';
 import { defineTool, type Tool } from '../tool.ts';
 import { hashOf, MAX_WHOLE_BYTES, notAFile } from './content.ts';
+import { maskingOf } from './masking.ts';
 import { missing, noteOnShell } from './missing.ts';
 import { hasCutLine } from './page.ts';
 import { addedBy, type Change, plan } from './plan.ts';
@@ -22,12 +22,13 @@ export function changeTool<Input extends { path: string }>(
 ): Tool {
   const { seenFiles } = core.store;
 
-  async function prepare(input: Input, target: Target, { scope }: ToolCall, wantsDiff: boolean) {
+  async function prepare(input: Input, target: Target, call: ToolCall, wantsDiff: boolean) {
+    const { scope } = call;
     const change = changeOf(input);
     const file = await load(target);
     if (!file && 'edits' in change) throw await missing(core, scope, input.path, target);
-    const secrets = scope.redact.secrets();
-    const planned = await plan({ name: target.name, bytes: file?.bytes, change, secrets, wantsDiff });
+    const masking = await maskingOf(core, call, input.path, target);
+    const planned = await plan({ name: target.name, bytes: file?.bytes, change, masking, wantsDiff });
     const seen = seenFiles.get(scope.conversation.id, target.shown)?.hash ?? null;
     const isStale = file !== undefined && seen !== null && seen !== planned.before;
     const replaces = file !== undefined && 'content' in change && !change.append;
@@ -47,7 +48,7 @@ export function changeTool<Input extends { path: string }>(
     effect: 'edit',
 
     async needs(input, call) {
-      refuseStandIns(addedBy(changeOf(input)));
+      refuseCutLines(addedBy(changeOf(input)));
       if (/(^|\/)\.{0,2}$/.test(input.path)) throw new Error(`"${input.path}" does not end in a file's name. Add one.`);
       const target = await targetToJudge(core, call, input.path, 'write');
       const { conversation } = call.scope;
@@ -101,13 +102,11 @@ export function changeTool<Input extends { path: string }>(
 }
 
 /** What agt puts into a result in place of a file's text must not end up in the file. */
-function refuseStandIns(text: string): void {
-  const refusal = (mark: string, hidden: string) =>
-    new Error(
-      `${mark} stands for ${hidden} that you were not shown, and writing it would destroy the real value. Use edit_file on the text around it.`,
-    );
-  if (hasPlaceholder(text)) throw refusal(placeholder, 'a secret');
-  if (hasCutLine(text)) throw refusal('The mark of a shortened line', 'text');
+function refuseCutLines(text: string): void {
+  if (!hasCutLine(text)) return;
+  throw new Error(
+    'The mark of a shortened line stands for text that you were not shown, and writing it would destroy the real value. Use edit_file on the text around it.',
+  );
 }
 
 function load(target: Target) {

@@ -1,4 +1,3 @@
-import { hasPlaceholder, placeholder } from '../../core/redact.ts';
 import { MAX_WHOLE_BYTES, tooBig } from './content.ts';
 import { offsetsIn, toLf, usualEnd, withEndsOf } from './line-ends.ts';
 import { describeLines, nearMatches, occurrences } from './matches.ts';
@@ -20,9 +19,7 @@ export function applyEdits(name: string, original: string, edits: Edit[], redact
       throw new Error(`${which}\`old\` is empty. Give the text to replace, or use write_file for a whole file.`);
     const found = occurrences(seen, old, edit.all ? old.length : 1);
     if (found.length === 0) {
-      const hint = hasPlaceholder(old)
-        ? `${placeholder} stands for a secret, and is not in the file. Match the text beside it.`
-        : nearMatches(redact(seen), old, edit.new);
+      const hint = nearMatches(redact(seen), old, edit.new);
       throw new Error(`${which}\`old\` was not found in ${name}. ${hint}`);
     }
     if (found.length > 1 && !edit.all) {

@@ -2,11 +2,13 @@
 import { wellFormed } from '../../../base/well-formed.ts';
 import { decode, encodeLike, needsDetector } from '../../../system/encoding.ts';
 import { runJob } from '../../../system/jobs.ts';
-import { redactorOf } from '../../core/redact.ts';
+import { type Finder, hasPlaceholder, mask, redactorOf } from '../../core/redact.ts';
 import { hashOf, MAX_WHOLE_BYTES, textOf, tooBig } from './content.ts';
 import { linesOf, unifiedDiff } from './diff.ts';
 import { applyEdits, type Edit } from './edits.ts';
 import { toLf, usualEnd, withEndsOf } from './line-ends.ts';
+import { finderFor, type Masking } from './masking.ts';
+import { MaskedText } from './placeholders.ts';
 
 export type Change = { edits: Edit[] } | { content: string; append?: boolean | undefined };
 
@@ -29,14 +31,14 @@ interface Request {
   /** Undefined if there is no such file yet. */
   bytes: Uint8Array | undefined;
   change: Change;
-  /** Kept out of the diff, and of errors that quote the file. */
-  secrets: string[];
+  /** What is kept out of errors that quote the file. Its `secrets` are kept out of the diff too. */
+  masking: Masking;
   wantsDiff: boolean;
 }
 
 /** The file's new bytes, its hashes before and after, and what to tell the model. Throws if the change does not apply. */
-export async function planChange({ name, bytes, change, secrets, wantsDiff }: Request) {
-  const redact = redactorOf(secrets);
+export async function planChange({ name, bytes, change, masking, wantsDiff }: Request) {
+  const find = finderFor(masking);
   const file = bytes && { bytes, ...textOf(name, bytes) };
   const keepsText = 'edits' in change || change.append;
   if (file && keepsText && !encodeLike(file.bytes, file.encoding, file.text).equals(file.bytes)) {
@@ -44,9 +46,12 @@ export async function planChange({ name, bytes, change, secrets, wantsDiff }: Re
       `${name} seems to be in the encoding ${file.encoding}, but has bytes that would not be written back as they are, so it was not changed. Use a command such as sed, or convert it with iconv first.`,
     );
   }
-  const { text, report } = apply(name, file?.text, change, redact);
+  const { text, report } = apply(name, file?.text, withRealValues(change, file?.text ?? '', find), (each) =>
+    mask(each, find(each)),
+  );
   if (text.length > MAX_WHOLE_BYTES) throw tooBig();
   const written: Uint8Array = file ? encodeWhole(name, file, wellFormed(text)) : Buffer.from(text);
+  const redact = redactorOf(masking.secrets);
   const shown = (each: string) => redact(wellFormed(toLf(each)));
   return {
     bytes: written,
@@ -55,6 +60,16 @@ export async function planChange({ name, bytes, change, secrets, wantsDiff }: Re
     report,
     diff: wantsDiff ? await unifiedDiff(name, file && shown(file.text), shown(text)) : '',
   };
+}
+
+function withRealValues(change: Change, existing: string, find: Finder): Change {
+  const matched = 'edits' in change ? change.edits.map(({ old }) => old) : [];
+  if (![addedBy(change), ...matched].some(hasPlaceholder)) return change;
+  const text = toLf(existing);
+  const masked = new MaskedText(text, find(text));
+  return 'edits' in change
+    ? { edits: change.edits.map((edit) => masked.restoreEdit(edit)) }
+    : { ...change, content: masked.restore(change.content) };
 }
 
 function apply(name: string, existing: string | undefined, change: Change, redact: (text: string) => string) {

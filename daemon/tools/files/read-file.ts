@@ -1,10 +1,13 @@
 import * as z from 'zod';
 import type { Listed } from '../../../protocol/machine.ts';
 import type { Opened } from '../../../system/disk.ts';
+import { runJob } from '../../../system/jobs.ts';
 import type { Action, Permit } from '../../core/action.ts';
 import type { ToolCall } from '../../core/tool-call.ts';
+import { isQuickToScan } from '../../secrets/scan.ts';
 import { defineTool, startOver, type Tool } from '../tool.ts';
-import { notAFile } from './content.ts';
+import { MAX_WHOLE_BYTES, notAFile } from './content.ts';
+import { canMask, maskingOf, secretFileOf } from './masking.ts';
 import { missing } from './missing.ts';
 import { Page, type Window } from './page.ts';
 import { readMedia } from './read-media.ts';
@@ -24,7 +27,12 @@ export const readFileTool = (core: FileContext): Tool =>
     aliases: { tool: ['read', 'view'], arguments: { path: pathAliases, offset: ['start_line'] } },
     description: 'Read a text file, an image or a PDF, or list a directory. offset (from 1) and limit count lines.',
     input: z.object({ path: z.string(), offset: z.int().min(0).optional(), limit: z.int().min(0).optional() }),
-    needs: ({ path }, call) => needsToRead(core, call, path),
+    async needs({ path }, call) {
+      const target = await targetToJudge(core, call, path, 'read');
+      const secretFile = secretFileOf(core, call, path, target);
+      const unmasked = secretFile !== undefined && !(await isMaskable(secretFile, target));
+      return { kind: 'read' as const, path: target.shown, ...(unmasked && { unmasked }) };
+    },
     async run({ path, offset, limit }, call, permit) {
       const target = await permittedTarget(core, call, path, permit);
       const window = { ...PAGE, offset: offset || 1, lines: limit || PAGE.lines };
@@ -40,6 +48,17 @@ export const readFileTool = (core: FileContext): Tool =>
     },
     recover: startOver,
   });
+
+/** Anything but a file has no values to mask. */
+const isMaskable = (name: string, target: Target) =>
+  target.disk
+    .withFile(target.real, async (opened) => {
+      if (opened.kind !== 'file') return true;
+      if (opened.facts.size > MAX_WHOLE_BYTES) return false;
+      const bytes = await opened.read(0, MAX_WHOLE_BYTES);
+      return isQuickToScan(bytes) ? canMask(name, bytes) : runJob('canMask', [name, bytes]);
+    })
+    .catch(rethrowFor(target));
 
 export const needsToRead = async (core: FileContext, call: ToolCall, path: string): Promise<Read> => ({
   kind: 'read',
@@ -73,7 +92,16 @@ async function pageOf(
   window: Window,
   call: ToolCall,
 ): ReturnType<typeof readText> {
-  if (opened.kind === 'file') return readText(target.name, opened, window, call);
+  if (opened.kind === 'file') {
+    const { secrets, secretFile } = await maskingOf(core, call, path, target);
+    return readText(
+      target.name,
+      opened,
+      window,
+      { secrets, secretFile: window.forPerson ? undefined : secretFile },
+      call,
+    );
+  }
   if (opened.kind === 'missing') throw await missing(core, call.scope, path, target);
   if (opened.kind !== 'directory') throw notAFile(target, opened.kind);
   const page = new Page(window, call.scope.redact);

@@ -3,6 +3,7 @@ import { AgtError } from '../../../base/errors.ts';
 import { inTheWay } from '../../../protocol/host.ts';
 import { isWithin } from '../../../system/paths.ts';
 import { isRemote } from '../../core/copy-roots.ts';
+import { hasPlaceholder, placeholder } from '../../core/redact.ts';
 import { ownerOf } from '../../core/terminal-keys.ts';
 import { locate, privateTmp } from '../../sandbox/locate.ts';
 import { SandboxedCode } from '../../sandbox/outside.ts';
@@ -50,6 +51,11 @@ export const bashTool = (agent: AgentSide): Tool =>
     }),
 
     async needs({ command, terminal, sandbox, reason }, call) {
+      if (hasPlaceholder(command)) {
+        throw new AgtError(
+          `${placeholder} stands for a secret that you were not shown, and a command would take it literally. Have the shell read the value from its file or variable, or change the file with edit_file.`,
+        );
+      }
       await agent.openIfNew(call.scope, terminal);
       const ready = await agent.ready(call, terminal);
       const { foreground, cwd, notes, exports, key, prompted } = ready;

@@ -1,0 +1,124 @@
+// Works out which parts of a file's text are secret. It touches no disk, so that a worker thread can do it.
+import { isUtf8 } from 'node:buffer';
+import { attempt } from '../../base/errors.ts';
+import { decode, needsDetector } from '../../system/encoding.ts';
+import { besideName, type Secret, spellings } from '../core/redact.ts';
+import { type Span, spansOf } from '../core/secret-patterns.ts';
+import { classify, isDistinct, isNamedSecret, isStandIn, looksRandom } from '../core/secret-values.ts';
+import { pairsIn, readingsOf, type Setting, settingsIn } from './settings.ts';
+
+/** Keeps one large file, such as Terraform's state, from crowding out the others. */
+const MAX_SECRETS = 2000;
+/** A few milliseconds' work. */
+const MAX_INLINE_BYTES = 16 * 1024;
+
+/** `secrets`: a secret file. `config`: one that is mostly ordinary, such as git's config, and may have a credential. */
+export type FileKind = 'secrets' | 'config';
+
+/** Certificates and public keys, of which one file can have hundreds. */
+const publicBlock = /-----BEGIN (?:(?:TRUSTED )?CERTIFICATE|[A-Z ]*PUBLIC KEY)[A-Z ]*-----[^-]*-----END [A-Z ]*-----/g;
+const urlCredentials = /(?<=:\/\/)(?<user>[^\s:/@]{0,2000})(?::(?<password>[^\s/]{1,2000}))?@/dg;
+const word = /(?<secret>[\w+~-]{12,}=*)/dg;
+
+export class Scan {
+  /** What to mask when the file itself is shown. */
+  readonly spans: Span[] = [];
+  /** Whether every line was understood, so that no secret can be outside the spans. */
+  isUnderstood = true;
+  readonly #everywhere = new Set<Secret>();
+  readonly #besideNames = new Set<Secret>();
+  readonly #text: string;
+
+  /** `text` has LF line ends. */
+  constructor(
+    private readonly fileName: string,
+    text: string,
+    private readonly kind: FileKind = 'secrets',
+  ) {
+    this.#text = text.replace(publicBlock, (block) => '\n'.repeat(block.length));
+    for (const setting of settingsIn(fileName, this.#text)) this.#readSetting(setting);
+    this.#readUrls();
+  }
+
+  /** What to replace in any other text. */
+  get secrets(): Secret[] {
+    return [...this.#everywhere, ...this.#besideNames].slice(0, MAX_SECRETS);
+  }
+
+  #readSetting(setting: Setting): void {
+    const { name, start, end, isComment } = setting;
+    const value = this.#text.slice(start, end);
+    if (this.kind === 'config' || (isComment && /\s/.test(value))) {
+      if (isNamedSecret(name, value) && !isComment) this.#hide(setting, name);
+    } else if (name) this.#readValue(setting, value);
+    else if (!isComment) this.#readUnknown(setting, value);
+
+    for (const pair of pairsIn(value)) {
+      const span = { start: start + pair.start, end: start + pair.end };
+      if (isNamedSecret(pair.name, value.slice(pair.start, pair.end))) this.#hide(span, pair.name);
+    }
+    // A key can be a part of a URL, or be in a comment.
+    if (this.kind === 'secrets' && (!name || isComment || (value.includes('://') && !/PUBLIC/i.test(name))))
+      for (const span of spansOf(value, word, looksRandom))
+        this.#hide({ start: start + span.start, end: start + span.end });
+  }
+
+  #readValue(setting: Setting, value: string): void {
+    const { name } = setting;
+    const verdict = classify(name, value);
+    if (verdict === 'ordinary') return;
+    // In a file called `secrets` or `credentials`, the keys need not say so again.
+    const isSecret = verdict === 'secret' || (/secret|credential/i.test(this.fileName) && /\d/.test(value));
+    this.#hide(setting, name, isSecret);
+  }
+
+  /** Such a line may be the whole secret, as in a key file, or a line of a script. */
+  #readUnknown(span: Span, line: string): void {
+    this.isUnderstood = false;
+    if (line.startsWith('-----')) return;
+    const isAlone = line === this.#text.trim();
+    if ((isAlone && !/^\.envrc/.test(this.fileName)) || (!/\s|^</.test(line) && /\d/.test(line))) this.#hide(span);
+    else this.spans.push(span);
+  }
+
+  #readUrls(): void {
+    for (const { groups: { user = '' } = {}, indices } of this.#text.matchAll(urlCredentials)) {
+      const [start, end] = indices?.groups?.password ?? [];
+      if (start !== undefined && end !== undefined && !/^x-oauth-basic$/.test(this.#text.slice(start, end)))
+        this.#hide({ start, end }, `//${user}`);
+      // Some hosts take a token in place of the user's name.
+      const [userStart = 0, userEnd = 0] = indices?.groups?.user ?? [];
+      if (looksRandom(user)) this.#hide({ start: userStart, end: userEnd });
+    }
+  }
+
+  #hide({ start, end }: Span, name = '', everywhere = true): void {
+    this.spans.push({ start, end });
+    const written = this.#text.slice(start, end);
+    if (isStandIn(written)) return;
+    const readings = readingsOf(written);
+    if (name.startsWith('//')) readings.push(attempt(() => decodeURIComponent(written)) ?? written);
+    for (const value of readings.filter(Boolean)) {
+      if (everywhere && isDistinct(value))
+        for (const secret of [value, ...decoded(value)].flatMap(spellings)) this.#everywhere.add(secret);
+      else if (name) this.#besideNames.add(besideName(name, value));
+    }
+  }
+}
+
+/** Kubernetes keeps values in base64, and Docker, npm and HTTP keep `user:password` so. */
+function decoded(value: string): string[] {
+  const text = /^[A-Za-z\d+/]+=*$/.test(value) ? Buffer.from(value, 'base64').toString('latin1').trim() : '';
+  return /^[ -~]+$/.test(text) ? [text.replace(/^[^:]*:(?!\/\/)/, '')].filter((each) => !isStandIn(each)) : [];
+}
+
+/** Whether the daemon's own thread can scan a file without holding up its other work. */
+export const isQuickToScan = (bytes: Uint8Array): boolean => bytes.length <= MAX_INLINE_BYTES && !needsDetector(bytes);
+
+/** The secrets in a file, in any encoding. */
+export function secretsInFile(fileName: string, bytes: Uint8Array, kind: FileKind): Secret[] {
+  const asUtf8 = new TextDecoder().decode(bytes);
+  // A terminal shows every file as UTF-8, and the file tools show it in its own encoding.
+  const texts = bytes.includes(0) ? [decode(bytes)] : isUtf8(bytes) ? [asUtf8] : [asUtf8, decode(bytes)];
+  return texts.flatMap((text) => (text ? new Scan(fileName, text.replace(/\r\n?/g, '\n'), kind).secrets : []));
+}

@@ -1,0 +1,155 @@
+import { expect, test } from 'vitest';
+import { mask, placeholder, redactorOf } from '../../daemon/core/redact.ts';
+import { Scan, secretsInFile } from '../../daemon/secrets/scan.ts';
+
+const redactorFor = (name, content, kind = 'secrets') => redactorOf(secretsInFile(name, Buffer.from(content), kind));
+const base64 = (text) => Buffer.from(text).toString('base64');
+
+// It has no digit and no random looks, so only its name or its place can give it away.
+const WORDS = 'Plum-Orchard!';
+const RANDOM = 'q7Lm2Xv9Rb4Tz8Wd';
+const LINE = RANDOM.repeat(4);
+
+test.each([
+  ['.env', `DB_PASSWORD=${WORDS}`],
+  ['.env', `export DB_PASSWORD="${WORDS}" # ours\r\nPORT=1\r\n`],
+  ['.env', `\ufeffDB_PASSWORD = '${WORDS}'\n`],
+  ['.env', `# DB_PASSWORD=${WORDS}\n`],
+  ['.env', `DATABASE_URL=postgres://app:${WORDS}@db/app\n`],
+  ['.env', `DATABASE_URL=postgres://app:Plum%2DOrchard%21@db/app\n`],
+  ['.env', `SQL="Server=db;User Id=sa;Password=${WORDS};"\n`],
+  ['.env', Buffer.from(`\ufeffA=1\r\nDB_PASSWORD=${WORDS}\r\n`, 'utf16le')],
+  ['.env', Buffer.from(`# café crème\nDB_PASSWORD=${WORDS}\n`, 'latin1')],
+  ['.env', `BROKEN="no end\nDB_PASSWORD="${WORDS}"\n`],
+  ['.envrc', `use flake\nexport API_TOKEN=${WORDS}\n`],
+  ['secrets.json', `{"db":{"user":"app","password":"${WORDS}"}}`],
+  ['secrets.json', `{"apiKeys":["Plum\\u002dOrchard!"]}`],
+  ['secrets.json', `{"a": 1 "clientSecret": "${WORDS}", }}`],
+  ['secrets.yaml', `db:\n  user: app\n  password: ${WORDS}\n`],
+  ['secrets.yaml', `password: |\n  ${WORDS}\nport: 1\n`],
+  ['secrets.yaml', `tokens:\n- ${WORDS}\n`],
+  ['secrets.yaml', `db: { user: app, password: "${WORDS}" }\n`],
+  ['secrets.yaml', `kind: Secret\ndata:\n  password: ${base64(WORDS)}\n`],
+  ['secrets.toml', `[db]\npassword = """\n${WORDS}"""\n`],
+  ['credentials', `[default]\naws_secret_access_key = ${WORDS}\n`],
+  ['.npmrc', `//registry.example.test/:_authToken=${WORDS}\n`],
+  ['.npmrc', `_auth=${base64(`me:${WORDS}`)}\n`],
+  ['.netrc', `machine example.test login me password ${WORDS}\n`],
+  ['.pgpass', `db:5432:*:app:${WORDS}\n`],
+  ['secrets.xml', `<db><password>${WORDS}</password></db>\n`],
+  ['master.key', `${WORDS}\n`],
+])('a password is learnt from %s: %j', (name, content) => {
+  expect(redactorFor(name, content)(`it is ${WORDS}, then`)).toBe(`it is ${placeholder}, then`);
+});
+
+test.each([
+  `MAPS=${RANDOM}`,
+  `RPC_URL=https://node.example.test/v3/${RANDOM}`,
+  `# the old one was ${RANDOM}`,
+  `PORT=1 # ${RANDOM}`,
+])('a generated value is learnt under any name: %j', (content) => {
+  expect(redactorFor('.env', content)(`(${RANDOM})`)).toBe(`(${placeholder})`);
+});
+
+test.each(['\n', '\\n'])('each line of a key is learnt, with %j between them', (end) => {
+  const redact = redactorFor('.env', `SIGNING_KEY="${['-----BEGIN KEY-----', LINE, '-----END KEY-----'].join(end)}"`);
+  expect(redact(`7: ${LINE}`)).toBe(`7: ${placeholder}`);
+});
+
+test.each([
+  `[remote "origin"]\n\turl = https://me:${WORDS}@git.example.test/a.git`,
+  `[url "https://me:${WORDS}@git.example.test/"]\n\tinsteadOf = https://git.example.test/`,
+  `[http]\n\textraheader = AUTHORIZATION: basic ${base64(`x-access-token:${WORDS}`)}`,
+  `[http]\n\textraHeader = "PRIVATE-TOKEN: ${WORDS}"`,
+  `[sendemail]\n\tsmtpPass = ${WORDS}`,
+  `[credential]\n\thelper = "!f() { echo password=${WORDS}; }; f"`,
+])("a credential is learnt from git's config: %j", (content) => {
+  expect(redactorFor('config', content, 'config')(`it is ${WORDS}`)).toBe(`it is ${placeholder}`);
+});
+
+test("the rest of git's config stays", () => {
+  const config = `[user]\n\tname = A. Person\n\tsigningkey = 3AA5C34371567BD2\n[remote "origin"]\n\turl = ssh://git@git.example.test/a.git\n[credential]\n\thelper = store\n`;
+  expect(redactorFor('config', config, 'config')(config)).toBe(config);
+});
+
+test('a short password goes only where it follows its name', () => {
+  const redact = redactorFor('.env', 'DB_PASSWORD=tiger\nREDIS_URL=redis://me:lion@cache\n');
+  expect(redact(`.env:1:DB_PASSWORD=tiger { DB_PASSWORD: 'tiger' } redis://me:lion@cache`)).not.toMatch(/tiger|lion/);
+  expect(redact('a tiger and a lion')).toBe('a tiger and a lion');
+});
+
+const ORDINARY = `# Settings: see the manual
+NODE_ENV=development
+PORT=3000
+APP_NAME="Corner Shop"
+AWS_REGION=ap-southeast-1
+MODEL=claude-sonnet-4-5-20250929
+API_URL=https://api.example.test/v2
+UPLOADS=./var/uploads
+TOKEN_EXPIRES_IN=30d
+MAX_TOKENS=4096
+USE_AUTH=true
+API_TOKEN=\${OTHER_TOKEN}
+EMPTY_SECRET=
+NEXT_PUBLIC_KEY=pk_${RANDOM}
+`;
+
+test('ordinary values are neither learnt nor masked', () => {
+  const { secrets, spans, isUnderstood } = new Scan('.env', ORDINARY);
+  expect({ secrets, shown: mask(ORDINARY, spans), isUnderstood }).toEqual({
+    secrets: [],
+    shown: ORDINARY,
+    isUnderstood: true,
+  });
+});
+
+test('a stand-in is masked in its file, and left alone in code', () => {
+  const text = 'DB_PASSWORD=postgres\nAPI_KEY=your-api-key-here\nJWT_SECRET=test-secret\n';
+  const { secrets, spans } = new Scan('.env', text);
+  expect(secrets).toEqual([]);
+  expect(mask(text, spans)).toBe(text.replace(/=.*/g, `=${placeholder}`));
+});
+
+test('a certificate is public, and a key file cannot be masked', () => {
+  const block = (kind) => `-----BEGIN ${kind}-----\n${LINE}\n-----END ${kind}-----\n`;
+  expect(new Scan('ca.pem', block('CERTIFICATE'))).toMatchObject({ secrets: [], isUnderstood: true });
+  expect(new Scan('key.pem', block('PRIVATE KEY')).isUnderstood).toBe(false);
+});
+
+// Joined here, so that no scanner takes this file for a leak.
+test.each([
+  ['ghp', `_${RANDOM}${RANDOM}a1B2`],
+  ['AKIA', 'Q7LM2XV9RB4TZ8WD'],
+  ['xoxb', `-1234567890-${RANDOM}`],
+  ['sk_live', `_${RANDOM}${RANDOM}`],
+  ['glpat', `-${RANDOM}a1B2`],
+])('a token that begins %s is found without being learnt', (start, rest) => {
+  expect(redactorOf([])(`token = "${start}${rest}"; // secretlint-disable-line`)).toBe(
+    `token = "${placeholder}"; // secretlint-disable-line`,
+  );
+});
+
+test.each([
+  ['aws_secret_access_key = VALUE', `${RANDOM}/${RANDOM}+a1B2c3`],
+  ['-SESSION_SECRET=VALUE', RANDOM],
+  ['amqp://app:VALUE@queue', RANDOM],
+  [`-----BEGIN PRIVATE ${'KEY'}-----\nVALUE`, `${LINE}\n${LINE}`],
+])('a secret is found by its setting: %j', (text, value) => {
+  expect(redactorOf([])(text.replace('VALUE', value))).toBe(text.replace('VALUE', placeholder));
+});
+
+test.each([
+  'const API_TOKEN = process.env.API_TOKEN_V2_2024;',
+  `GITHUB_TOKEN=ghp_${'x'.repeat(36)}`,
+  'SLACK_TOKEN=xoxb-your-bot-token',
+  'postgres://app:app_password@localhost/app',
+  'commit 6a873b2f0c1d4e5a9b7c8d2e3f4a5b6c7d8e9f01',
+  'from transformers import hf_hub_download_with_retries_v2',
+])('code stays: %s', (text) => {
+  expect(redactorOf([])(text)).toBe(text);
+});
+
+test('a known secret is found in base64, wherever it begins', () => {
+  const redact = redactorFor('.env', `API_TOKEN=${RANDOM}`);
+  for (const before of ['', 'a', 'ab']) expect(redact(base64(`${before}${RANDOM}\n`))).toContain(placeholder);
+});
