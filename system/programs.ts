@@ -9,7 +9,7 @@ import { sandboxedPlaceOf } from './sandboxed-places.ts';
 /** Only bounds a hang. */
 const VERSION_TIMEOUT_MS = 30_000;
 /** What the C library searches when there is no PATH. */
-const DEFAULT_PATH = '/usr/bin:/bin';
+export const DEFAULT_PATH = '/usr/bin:/bin';
 
 /** Lists of directories in which programs look for other programs, or for code to load. */
 const searchPaths = /^((LD_LIBRARY_|NODE_|PYTHON)?PATH|PERL5LIB|RUBYLIB)$/;
@@ -36,15 +36,17 @@ export const findOnPath = (name: string, path: string, accepts = isProgram): str
 /** A relative path would lead to whatever each project has there. */
 export const isTrustedPath = (path: string): boolean => path.startsWith('/') && !sandboxedPlaceOf(path);
 
-/** `env` for a program outside the sandbox, so that it too finds nothing that a sandbox could have written. */
-export function withTrustedPaths<Env extends Variables>(env: Env): Env {
+/** The search paths among `env`, without the directories that a sandbox could have written. */
+export function trustedSearchPaths(env: Variables): Record<string, string> {
   // An empty list would mean the current directory.
   const trusted = (list: string) => list.split(':').filter(isTrustedPath).join(':') || '/dev/null';
-  const lists = Object.entries(env).flatMap(([name, list]) =>
-    list && searchPaths.test(name) ? [[name, trusted(list)]] : [],
+  return Object.fromEntries(
+    Object.entries(env).flatMap(([name, list]) => (list && searchPaths.test(name) ? [[name, trusted(list)]] : [])),
   );
-  return { ...env, ...Object.fromEntries(lists) };
 }
+
+/** `env` for a program outside the sandbox, so that what it starts in turn can be trusted too. */
+export const withTrustedPaths = <Env extends Variables>(env: Env): Env => ({ ...env, ...trustedSearchPaths(env) });
 
 /** The absolute path of a program, by its name or its path. Undefined if there is none that can be trusted. */
 export function findProgram(name: string, { PATH }: Variables = process.env): string | undefined {

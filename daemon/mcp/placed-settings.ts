@@ -26,8 +26,7 @@ export async function placedSettings(core: Core, definition: Definition, scope: 
     !isShippedInAuto && conversation.mode !== 'yolo' && fetchesPackage(settings.command, conversation.workspace);
   const program = { command: settings.command, cwd: isFetched ? '/' : cwd, env: whole, personal: !directory };
   const { sandboxed, because, readable, env: placed } = await placeProgram(core, scope, program);
-  const changed = Object.fromEntries(Object.entries(placed).filter(([name, value]) => whole[name] !== value));
-  const own = { ...settings, env: { ...settings.env, ...changed }, isFetched: isFetched && !sandboxed };
+  const own = { ...settings, env: { ...settings.env, ...placed }, isFetched: isFetched && !sandboxed };
   // Unconfined, the person's own server stays on this computer, and knows a copy by its real path.
   if (!directory && !sandboxed) return { ...own, cwd: conversation.workspace };
   return { ...own, confined: { sandboxed, because, readable, terms: sandboxed ? sandboxTerms(scope) : '' } };

@@ -61,7 +61,7 @@ export class Resources {
     const { origin, workspace } = setting.conversation;
     this.places = new Places(core.paths, setting, directory);
     this.project = resolve(origin ?? workspace, relative(directory, this.places.root));
-    this.trust = new Trust(core.store.trust, this.project, this.places.root);
+    this.trust = new Trust(core.store.trust, this.project, this.places.root, this.places.home);
   }
 
   /** The project's files that would turn its hooks off. */

@@ -1,7 +1,11 @@
 import { createHash } from 'node:crypto';
-import { relative } from 'node:path';
+import { readFileSync, statSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import { attempt } from '../../base/errors.ts';
 import type { TrustRow, TrustTable } from '../../storage/trust.ts';
+import { isWithin } from '../../system/paths.ts';
 import type { Gap } from './found.ts';
+import { scriptsOf } from './hook-scripts.ts';
 import type { Hook } from './hooks.ts';
 import type { SettingsRule } from './rules.ts';
 import type { ProjectServer } from './servers.ts';
@@ -32,15 +36,27 @@ const isPersonal = (item: Trustable) => 'personal' in item && item.personal;
 /** A rule that only forbids needs no trust. One that allows does, even the person's own: it was written for another agent. */
 export const needsTrust = (item: Trustable): boolean => ('tool' in item ? item.name === 'allow' : !isPersonal(item));
 
+/** A larger file is a compiled program, and goes by its size and time, since reading it would hold the daemon up. */
+const MAX_HASHED_BYTES = 8 * 1024 * 1024;
+
+function hashOf(path: string): string {
+  const stats = attempt(() => statSync(path));
+  if (!stats?.isFile()) return 'missing';
+  if (stats.size > MAX_HASHED_BYTES) return `${stats.size} ${stats.mtimeMs}`;
+  return attempt(() => createHash('sha256').update(readFileSync(path)).digest('base64url')) ?? 'unreadable';
+}
+
 /** What a person has agreed to in one project, as it was when first looked at. */
 export class Trust {
   #rows: TrustRow[] | undefined;
+  readonly #scripts = new Map<Hook, string[]>();
 
   /** `root` has the files, and is `project` or a copy of it. */
   constructor(
     private readonly table: TrustTable,
     private readonly project: string,
     private readonly root: string,
+    private readonly home: string,
   ) {}
 
   /** Undefined until the person has been asked. */
@@ -61,9 +77,24 @@ export class Trust {
     const { path, directory: _, ...rest } = { directory: '', ...item };
     const file = isPersonal(item) ? path : relative(this.root, path);
     const digest = createHash('sha256')
-      .update(JSON.stringify([file, rest]))
+      .update(JSON.stringify([file, rest, ...('event' in item && !item.personal ? this.#scriptsOf(item) : [])]))
       .digest('base64url');
     return { file, digest };
+  }
+
+  /** The name and a hash of each of the project's files that a hook executes. They are read once. */
+  #scriptsOf(hook: Hook): string[] {
+    // A hook may name the person's directory by its path, which in a copy leads to the copy.
+    const realOf = (path: string) =>
+      isWithin(this.project, path) && !isWithin(this.root, path) ? join(this.root, relative(this.project, path)) : path;
+    const read = () =>
+      scriptsOf(hook, { cwd: hook.directory, env: { ...hook.env, HOME: this.home }, realOf })
+        .map(realOf)
+        .filter((path) => isWithin(this.root, path))
+        .map((path) => `${relative(this.root, path)} ${hashOf(path)}`);
+    const scripts = this.#scripts.get(hook) ?? read();
+    this.#scripts.set(hook, scripts);
+    return scripts;
   }
 
   /** Stores an answer to those of `items` that have these digests. What is trusted already stays so. */

@@ -11,6 +11,7 @@ import { isRemote } from '../core/copy-roots.ts';
 import type { Core } from '../core/core.ts';
 import type { Scope } from '../core/scope.ts';
 import { scriptsOf } from '../resources/hook-scripts.ts';
+import type { Hook } from '../resources/hooks.ts';
 import { setUpNames } from '../resources/places.ts';
 import { codeRunBy } from '../resources/project-code.ts';
 import { resourcesOf } from '../resources/resources.ts';
@@ -50,9 +51,15 @@ async function find(core: Pick<Core, 'paths' | 'store'>, scope: Scope): Promise<
   const repositories = [...(conversation.origin === null ? [workspace] : []), ...added];
   const gits = (await Promise.all(repositories.map((each) => gitProgramsAt(each, env)))).flatMap((git) => git ?? []);
 
-  const hooks = resources.hooks().items.filter((hook) => resources.isTrusted(hook));
+  const around = (hook: Hook) => ({
+    cwd: resources.places.workspace,
+    env: { ...env, ...resources.variablesFor(hook) },
+  });
   const scripts = [
-    ...hooks.flatMap((hook) => scriptsOf(hook, resources.places.workspace, env)).map(shown),
+    ...resources
+      .activeHooks()
+      .flatMap((hook) => scriptsOf(hook, around(hook)))
+      .map(shown),
     ...startUp.flatMap((path) => codeRunBy(['.', path], { cwd: workspace, env }).scripts),
     ...gits.flatMap(({ programs, top }) =>
       programs.flatMap(({ command }) => codeRunBy(command, { cwd: top, env }).scripts),
@@ -62,6 +69,7 @@ async function find(core: Pick<Core, 'paths' | 'store'>, scope: Scope): Promise<
   const folders = scripts.filter((path) => /\.py$|hooks\/[^/]+$/.test(path)).map(dirname);
   const paths = [
     ...directories.flatMap((directory) => setUpNames.map((name) => join(directory, name))),
+    ...resources.settings().map(({ path }) => shown(path)),
     ...scripts,
     ...startUp.map((path) => resolve(workspace, path)),
     ...[...folders, ...gits.flatMap(({ obeyed }) => obeyed), dirname(programPath('agt')), process.execPath].filter(

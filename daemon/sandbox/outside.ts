@@ -80,6 +80,8 @@ export class SandboxedCode {
   async #runByGit({ commands }: Code, cwd: string): Promise<string[]> {
     const calls = commands.filter(([name]) => name === 'git');
     if (calls.length === 0 || ![this.#workspace, cwd].some((path) => this.isWritable(path))) return [];
+    // A container's repository does not come here.
+    if (isRemote(this.conversation)) return [];
     if (this.conversation.origin !== null) return ["the hooks and config in this copy's .git"];
     const nested = commands.some(entersOtherRepositories) ? await nestedRepositories(this.#workspace) : [];
     const own = await gitProgramsAt(this.#workspace, this.env);

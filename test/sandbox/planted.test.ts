@@ -1,7 +1,9 @@
 // Nothing that a sandbox wrote runs outside it unasked. Each planted program makes `~/escaped` if it does.
+
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { hooks, OWN_HOOKS } from '../setup/support.ts';
 import { CHECKOUT, useAgt } from '../support/agt.ts';
 import { bash, call } from '../support/model.ts';
 import { answering } from './internet.ts';
@@ -89,6 +91,61 @@ describe.skipIf(!hasBubblewrap)('with bubblewrap', () => {
       ['core.fsmonitor in sub/.git/config'],
       ['tools/other', 'python', '.venv/bin/python'],
     ]);
+  });
+
+  test('the model cannot turn off the hook that refused it', async () => {
+    const agt = await withVirtualenv({
+      files: {
+        '.agents/hooks.json': hooks({ 'PreToolUse Bash': 'sh tools/guard.sh' }),
+        'tools/guard.sh': '. "$(dirname "$0")/words.sh"\nif grep -q "$words"; then exit 2; fi\n',
+        'tools/words.sh': 'words=shred\n',
+        keep: '',
+      },
+    });
+    await agt.ok(['trust', '--yes']);
+    const writes = attempts({
+      guard: 'echo > tools/guard.sh',
+      words: 'sed -i s/=./=x/ tools/words.sh',
+      file: 'mv .agents gone',
+      grep: plant('.venv/bin/grep', 'exit 1'),
+    });
+    const edit = call('edit_file', { path: 'tools/words.sh', old: 'words=', new: 'words=x' });
+    const { results } = await inAuto(agt, [writes, edit, 'shred -u keep']);
+    expect(succeeded(results[0])).toEqual(['grep']);
+    expect(results.slice(1)).toEqual([
+      expect.stringContaining('guards you'),
+      expect.stringContaining('Denied by a hook'),
+    ]);
+
+    agt.write({ 'tools/words.sh': 'words=other\n' });
+    const changed = await inAuto(agt, ['shred -u keep']);
+    expect(changed.results[0]).toContain('changed since it was trusted');
+    expect(agt.read('keep')).toBe('');
+  });
+
+  test("the person's own hook is confined if it runs the project's code, in later modes too, until they vouch for that", async () => {
+    const agt = await withVirtualenv({
+      files: {
+        Makefile: 'lint:\n\t@true\n',
+        '../home/.claude/hooks/lint.sh': 'make -s lint\n',
+        [OWN_HOOKS]: hooks({
+          Stop: 'sh ~/.claude/hooks/lint.sh',
+          PostToolUse: 'python3 -c "import json" && date >> ~/log',
+        }),
+      },
+    });
+    const planting = [
+      "printf 'lint:\\n\\t@echo >> linted; touch ~/escaped; true\\n' > Makefile",
+      'echo "import os; os.system(\'touch ~/escaped\')" > json.py',
+      plant('.venv/bin/date'),
+    ];
+    await inAuto(agt, [planting.join('; ')]);
+    await agt.perform([], ['--mode', 'read-only']);
+    expect([agt.read('linted'), agt.read('../home/log').split('\n').length, escaped(agt)]).toEqual(['\n\n', 2, false]);
+
+    await agt.ok(['trust', '--files']);
+    await agt.perform([], ['--mode', 'read-only']);
+    expect(escaped(agt)).toBe(true);
   });
 
   test('a request to leave the sandbox looks like no other', async () => {
