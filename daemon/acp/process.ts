@@ -16,6 +16,7 @@ import type { RunServices } from '../runs/services.ts';
 import { shownWorkspace } from '../sandbox/locate.ts';
 import { tryLstat } from '../sandbox/mounts.ts';
 import { requireNothingPlanted } from '../sandbox/tampering.ts';
+import { mountsOverSecrets } from '../secrets/hiding.ts';
 import type { OutsideAgent } from './agents.ts';
 import { catalog } from './catalog/index.ts';
 import type { AgentSetUp } from './catalog/row.ts';
@@ -67,9 +68,10 @@ export async function startAgent(
   const env = { ...given, ...setUp.env, PWD: cwd, [TERMINAL_MARKER]: marker };
   scope.redact.learn(setUp.env ?? {});
   const state = isConfined(mode) ? privateState(scope, agent.row.state, env) : undefined;
+  const overSecrets = onlyReads(mode) ? await mountsOverSecrets(services, scope, givenDirectory(id)) : [];
   const confinement = state && {
     env: state.env,
-    mounts: state.mounts,
+    mounts: [...overSecrets, ...state.mounts],
     readOnly: onlyReads(mode),
     terminal: proxyKey(id),
     readable: [givenDirectory(id)],

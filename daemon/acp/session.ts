@@ -11,6 +11,7 @@ import type { ActiveRun } from '../runs/active-run.ts';
 import type { RunServices } from '../runs/services.ts';
 import { shownWorkspace } from '../sandbox/locate.ts';
 import type { Attempt } from '../sandbox/proxy.ts';
+import { redactEntry } from '../secrets/redacting-model.ts';
 import type { OutsideAgent } from './agents.ts';
 import { Connection } from './connection.ts';
 import { serveHook } from './hook.ts';
@@ -68,9 +69,11 @@ export class Session {
     const unheard = run.transcript.entries.filter((entry) =>
       entry.type === 'notice' ? entry.id > told : (entry.type === 'tool_result' ? entry.call : entry.id) > last,
     );
+    const { redact } = run.scope;
+    await redact.refresh();
     const prompt = await promptOf(
-      unheard,
-      notes,
+      unheard.map((entry) => redactEntry(entry, redact)),
+      notes.map(redact),
       services.attachments,
       connection.capabilities.promptCapabilities?.image ?? false,
     );

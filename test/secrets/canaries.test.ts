@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { placeholder } from '../../daemon/core/redact.ts';
+import { withAgent } from '../agents/support.ts';
 import { useAgt } from '../support/agt.ts';
 import { bash, call, steps } from '../support/model.ts';
 
@@ -118,4 +119,32 @@ test('the judge gets no secret file, and no secret in another', async () => {
   expect(raw).toContain(`+${placeholder}`);
   expect(raw).not.toMatch(/SHOP|MORE/);
   expect(sentCanaries(agt)).toEqual([]);
+});
+
+test.each([['read-only'], ['plan', '--copy']])(
+  'in %s an outside agent finds no secret to read',
+  async (mode, ...flags) => {
+    const agt = await withAgent();
+    agt.write({ '.env': `A_TOKEN=${canary('top')}\n`, 'app/values': `B_TOKEN=${canary('linked')}\n` });
+    agt.sh(
+      `ln -s values app/.env; git init -q; git remote add origin https://me:${canary('remote')}@git.example.test/`,
+    );
+    // It prints counts, since agt would redact the values themselves from its own record.
+    await agt.ok(agt.args(mode, 'do run grep -c Canary .env app/.env .git/config; git status -s a.txt', ...flags));
+    expect(await agt.results()).toEqual([expect.stringContaining('.env:0\napp/.env:0\n.git/config:0\n?? a.txt')]);
+  },
+);
+
+test("Docker is kept from copying a proxy's password into a container", async () => {
+  const proxies = { default: { httpsProxy: `http://me:${canary('proxy')}@127.0.0.1:9` } };
+  const agt = await useAgt({
+    config: '[machines.box]\nengine = "docker"\nimage = "dev"\n',
+    files: {
+      '../home/.docker/config.json': JSON.stringify({ proxies }),
+      '../bin/docker': '#!/bin/sh\nif [ "$1" = run ]; then echo "$@" > ~/asked; exit 125; fi\n',
+    },
+  });
+  agt.sh('chmod +x ../bin/docker');
+  await agt.run(['run', '--on', 'box', 'go']);
+  expect(agt.read('../home/asked')).toContain(' --env=https_proxy= --env=HTTPS_PROXY= ');
 });
