@@ -14,6 +14,8 @@ export interface FileFacts {
   mode: number;
   uid: number;
   gid: number;
+  /** The number of its hard links. An older host does not say. */
+  links?: number;
   /** Differs once the file has been written or replaced. */
   version: string;
 }

@@ -7,6 +7,7 @@ import { basename, dirname, join } from 'node:path';
 import { systemCode } from '../base/errors.ts';
 import type { FileFacts, Listed, NotAFile } from '../protocol/machine.ts';
 import { flush } from './durable.ts';
+import { runProgram } from './run-program.ts';
 
 const { O_RDONLY, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK, O_NOCTTY, W_OK } = constants;
 /** Linux's way to hold a directory that may be entered but not listed. Node has no name for it. */
@@ -46,8 +47,9 @@ export interface OpenFile {
 
 export type Opened = OpenFile | { kind: NotAFile };
 
-const factsOf = ({ ino, size, mtimeNs, mode, uid, gid }: BigIntStats): FileFacts => ({
+const factsOf = ({ ino, size, mtimeNs, mode, uid, gid, nlink }: BigIntStats): FileFacts => ({
   ...{ size: Number(size), mode: Number(mode) & 0o7777, uid: Number(uid), gid: Number(gid) },
+  links: Number(nlink),
   version: `${ino} ${size} ${mtimeNs}`,
 });
 
@@ -97,7 +99,7 @@ export async function list(real: string): Promise<Listed[]> {
 }
 
 /**
- * Puts `bytes` at `real` in one step, with the mode and owner of `previous`, unless the file there is no longer that.
+ * Puts `bytes` at `real` in one step, with the mode, owner and attributes of `previous`, unless the file there is no longer that.
  * `tag` names the temporary file, so that a second try clears away what a crash left of the first.
  */
 export function replace(
@@ -112,7 +114,7 @@ export function replace(
     if (previous) await access(path, W_OK).catch(unless('ENOENT'));
     await rm(temporary, { force: true });
     try {
-      await writeNew(temporary, bytes, previous);
+      await writeNew(temporary, bytes, previous && { ...previous, path });
       const now = await statOf(path);
       if ((now && factsOf(now).version) !== previous?.version) return false;
       await rename(temporary, path);
@@ -124,19 +126,38 @@ export function replace(
   });
 }
 
-async function writeNew(path: string, bytes: Uint8Array, like: FileFacts | undefined): Promise<void> {
+async function writeNew(
+  path: string,
+  bytes: Uint8Array,
+  like: (FileFacts & { path: string }) | undefined,
+): Promise<void> {
   const file = await open(path, 'wx', like ? 0o600 : 0o666);
   try {
-    await file.writeFile(bytes);
     if (like) {
       // Only root can give a file away, but anyone can keep a group that they are in.
       const own = (uid: number) => file.chown(uid, like.gid);
       await own(like.uid).catch(() => own(-1).catch(() => {}));
-      await file.chmod(like.mode).catch(unless('EPERM'));
+      await copyAttributes(like.path, file);
     }
+    await file.writeFile(bytes);
+    // Last, since a write clears the set-id bits.
+    if (like) await file.chmod(like.mode).catch(unless('EPERM'));
     await file.sync();
   } finally {
     await file.close();
+  }
+}
+
+/** Copies extended attributes and the ACL, for which Node has no call. GNU's cp can, where the file system has them. */
+async function copyAttributes(from: string, to: FileHandle): Promise<void> {
+  if (!hasProc) return;
+  const source = await open(from, O_PATH | O_NOFOLLOW).catch(unless('ENOENT'));
+  try {
+    if (!(await source?.stat())?.isFile()) return;
+    const held = [source, to].map((file) => `/proc/${process.pid}/fd/${file?.fd}`);
+    await runProgram('cp', ['--attributes-only', '--preserve=mode,xattr', ...held], { mayFail: true });
+  } finally {
+    await source?.close();
   }
 }
 

@@ -31,9 +31,20 @@ const encodings: Record<string, string> = {
  */
 export const needsDetector = (bytes: Uint8Array): boolean => !isUtf8(bytes) || bytes.includes(0);
 
+/** Text in another encoding makes a valid sequence by chance, but seldom several for each invalid one. */
+const MIN_VALID_PER_INVALID = 4;
+
+/** The detector rules UTF-8 out at the first bad byte, and every other character would then be misread. */
+function isDamagedUtf8(bytes: Uint8Array): boolean {
+  if (bytes.includes(0)) return false;
+  const beyondAscii = new TextDecoder().decode(bytes).replace(/[\0-\x7f]+/g, '');
+  const valid = beyondAscii.replaceAll('\ufffd', '').length;
+  return valid >= MIN_VALID_PER_INVALID * (beyondAscii.length - valid);
+}
+
 /** The encoding of `bytes`, or undefined if they are not text. */
 export function encodingOf(bytes: Uint8Array): string | undefined {
-  if (!needsDetector(bytes)) return 'UTF-8';
+  if (!needsDetector(bytes) || isDamagedUtf8(bytes)) return 'UTF-8';
   const options = { includeEncodings: Object.keys(encodings), compatNames: false, maxBytes: bytes.length };
   return encodings[jschardet().chardet.detect(bytes, options).encoding ?? ''];
 }

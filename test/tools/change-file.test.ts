@@ -82,6 +82,30 @@ test('leaves mixed line ends and stray bytes alone', async () => {
   expect(bytes('stray')).toEqual(stray('new'));
 });
 
+test('reads and edits UTF-8 that has a damaged byte', async () => {
+  const damaged = (last) =>
+    Buffer.concat([Buffer.from('Größe für Äpfel\nbad '), Buffer.of(0xff), Buffer.from(`\n${last}\n`)]);
+  agt.write({ damaged: damaged('old') });
+  expect(await results(read('damaged'), edit('damaged', 'old', 'süß'), edit('damaged', 'bad', 'worse'))).toEqual([
+    'Größe für Äpfel\nbad \ufffd\nold\n',
+    'Edited damaged (line 3).',
+    expect.stringMatching(/^Error: damaged has a byte that is not UTF-8/),
+  ]);
+  expect(bytes('damaged')).toEqual(damaged('süß'));
+});
+
+test.skipIf(ENGINE || process.platform !== 'linux' || !which('python3'))(
+  'keeps extended attributes, and tells of hard links',
+  async () => {
+    const python = (code) => agt.sh(`python3 -c "import os; ${code}"`);
+    agt.sh('echo a > marked; ln marked twin');
+    python("os.setxattr('marked', 'user.colour', b'red')");
+    expect(await results(edit('marked', 'a', 'b'))).toEqual([expect.stringContaining('other hard links')]);
+    expect(python("print(os.getxattr('marked', 'user.colour').decode())")).toBe('red\n');
+    expect(['marked', 'twin'].map(agt.read)).toEqual(['b\n', 'a\n']);
+  },
+);
+
 test.skipIf(!which('iconv')).each([
   ['CP932', 'Shift_JIS', '; 表示ソフト', '設定'],
   ['EUC-JP', 'EUC-JP', '; 設定ファイルを読み込みます', '表示'],

@@ -1,3 +1,4 @@
+import type { FileFacts } from '../../../protocol/machine.ts';
 import { onlyReads } from '../../../protocol/modes.ts';
 import type { Action } from '../../core/action.ts';
 import type { ToolCall } from '../../core/tool-call.ts';
@@ -40,7 +41,12 @@ export function changeTool<Input extends { path: string }>(
     const note = file
       ? replaces && seen === null && `It replaced a file of ${file.bytes.length} bytes that you had not read.`
       : await noteOnShell(core, scope, input.path);
-    return { ...planned, facts: file?.facts, isStale, report: [planned.report, note].filter(Boolean).join(' ') };
+    return {
+      ...planned,
+      facts: file?.facts,
+      isStale,
+      report: [planned.report, note, noteOnLinks(file?.facts)].filter(Boolean).join(' '),
+    };
   }
 
   return defineTool<Input, Extract<Action, { kind: 'read' | 'write' }>>({
@@ -100,6 +106,10 @@ export function changeTool<Input extends { path: string }>(
     },
   });
 }
+
+/** Writing through a hard link would change pnpm's store, or a backup, along with the project's file. */
+const noteOnLinks = ({ links = 1 }: Partial<FileFacts> = {}) =>
+  links > 1 && 'The file had other hard links, which keep the old content. Link them again if they should follow.';
 
 /** What agt puts into a result in place of a file's text must not end up in the file. */
 function refuseCutLines(text: string): void {

@@ -1,4 +1,5 @@
 // Works out what a change would make of a file. It touches no disk, so that a worker thread can do it.
+import { isUtf8 } from 'node:buffer';
 import { wellFormed } from '../../../base/well-formed.ts';
 import { decode, encodeLike, needsDetector } from '../../../system/encoding.ts';
 import { runJob } from '../../../system/jobs.ts';
@@ -41,7 +42,12 @@ export async function planChange({ name, bytes, change, masking, wantsDiff }: Re
   const find = finderFor(masking);
   const file = bytes && { bytes, ...textOf(name, bytes) };
   const keepsText = 'edits' in change || change.append;
-  if (file && keepsText && !encodeLike(file.bytes, file.encoding, file.text).equals(file.bytes)) {
+  if (
+    file &&
+    keepsText &&
+    file.encoding !== 'UTF-8' &&
+    !encodeLike(file.bytes, file.encoding, file.text).equals(file.bytes)
+  ) {
     throw new Error(
       `${name} seems to be in the encoding ${file.encoding}, but has bytes that would not be written back as they are, so it was not changed. Use a command such as sed, or convert it with iconv first.`,
     );
@@ -87,9 +93,32 @@ function apply(name: string, existing: string | undefined, change: Change, redac
     : { text: withEndsOf(existing, content), report: `Wrote ${name} (${size}).` };
 }
 
+/** An invalid byte of UTF-8 is read as U+FFFD. This gives the lines that have one their own bytes back. */
+function withDamagedLines(name: string, original: Uint8Array, encoded: Buffer): Buffer {
+  const linesIn = (bytes: Uint8Array) =>
+    Buffer.from(bytes)
+      .toString('latin1')
+      .split(/([\r\n])/);
+  const asRead = (line: string) => Buffer.from(Buffer.from(line, 'latin1').toString()).toString('latin1');
+  const replacement = asRead('\xff');
+  const damaged = linesIn(original)
+    .map((line) => ({ line, read: asRead(line) }))
+    .filter(({ read }) => read.includes(replacement));
+  const lines = linesIn(encoded).map((line) => {
+    if (!line.includes(replacement)) return line;
+    const at = damaged.findIndex(({ read }) => read === line);
+    if (at >= 0) return damaged.splice(at, 1)[0]?.line;
+    throw new Error(
+      `${name} has a byte that is not UTF-8, shown as \ufffd, in a line that would change. Replace that character too, or use a command such as sed.`,
+    );
+  });
+  return Buffer.from(lines.join(''), 'latin1');
+}
+
 /** Throws unless the file's encoding can hold all of `text`. */
 function encodeWhole(name: string, { bytes, encoding }: { bytes: Uint8Array; encoding: string }, text: string): Buffer {
   const encoded = encodeLike(bytes, encoding, text);
+  if (encoding === 'UTF-8' && !isUtf8(bytes)) return withDamagedLines(name, bytes, encoded);
   if (encoding.startsWith('UTF') || decode(encoded, encoding) === text) return encoded;
   const lacking = [...new Set(text)].find((each) => decode(encodeLike(bytes, encoding, each), encoding) !== each);
   throw new Error(
