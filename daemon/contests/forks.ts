@@ -14,8 +14,8 @@ import type { Runs } from '../runs/runs.ts';
 import type { RunServices } from '../runs/services.ts';
 import type { Current, Setup } from '../runs/setup.ts';
 import { checkToolNames } from '../tools/toolbox.ts';
-import type { Branch } from '../workspaces/copies/branching.ts';
 import type { Progress } from '../workspaces/copies/copies.ts';
+import type { CopyRequest } from '../workspaces/copies/new-copies.ts';
 
 /** A fork begins with results for the calls left open, its message and a few notices. */
 const FIRST_ENTRIES = 100;
@@ -28,7 +28,7 @@ interface Start {
   /** The message that the forks take the place of. Without it they go on from the present. */
   message?: number;
   progress?: Progress;
-  askedBy?: Branch['askedBy'];
+  askedBy?: CopyRequest['askedBy'];
   /** Runs in the transaction that makes each fork, just ahead of it. */
   prepare?: () => void;
 }
@@ -171,7 +171,7 @@ export class Forks {
     const contestants = new Map(setups.map((setup) => [newConversationId(), setup]));
     const ids = [...contestants.keys()];
     const head = message === undefined ? parent.head : store.entries.parentOf(message);
-    const settle: Branch['settle'] = (id, where) => {
+    const place: CopyRequest['place'] = (id, where) => {
       prepare?.();
       if (!store.conversations.get(parent.id)) {
         throw new UsageError(`${parent.id} was deleted while it was being forked. \`agt ls\` lists the others.`);
@@ -194,16 +194,16 @@ export class Forks {
       for (const id of ids) this.runs.active(id)?.stop(new Halt('its files could not be copied'));
     };
     try {
-      const lean = setups.some(({ settings }) => settings.machine !== null);
-      await workspaces.branch({
+      const forContainer = setups.some(({ settings }) => settings.machine !== null);
+      await workspaces.makeCopies({
         from: parent,
         askedBy,
         ids,
-        lean,
+        forContainer,
         message,
         entry: head,
         progress,
-        settle,
+        place,
         start,
         abandon,
       });

@@ -9,8 +9,8 @@ import type { Whereabouts } from '../core/copy-roots.ts';
 import type { Core } from '../core/core.ts';
 import type { Synced } from '../core/synced.ts';
 import { shownWorkspace } from '../sandbox/locate.ts';
-import { type Branch, Branching, type Unfinished } from './copies/branching.ts';
 import { Copies, type Progress } from './copies/copies.ts';
+import { type CopyRequest, NewCopies, type PendingCopy } from './copies/new-copies.ts';
 import { changesInCopy } from './copies/own-work.ts';
 import { Checks, type CheckWork } from './revisions/checks.ts';
 import { hasUnpickedChanges, keepLeftovers } from './revisions/leftovers.ts';
@@ -45,7 +45,7 @@ export class Workspaces {
   readonly #archives: Archives;
   readonly #copies: Copies;
   readonly #checks: Checks;
-  readonly #branching: Branching;
+  readonly #newCopies: NewCopies;
   readonly #context: RevisionContext;
 
   constructor(
@@ -58,7 +58,7 @@ export class Workspaces {
     this.#copies = new Copies(core, this.#archives);
     this.#copies.sweep().catch(core.log);
     this.recorder = new Recorder(core, this.#archives, jobsOf, sync);
-    this.#branching = new Branching(core, this.#archives, this.recorder, this.#copies);
+    this.#newCopies = new NewCopies(core, this.#archives, this.recorder, this.#copies);
     this.#context = { ...core, recorder: this.recorder, closeShells };
     this.#checks = new Checks(core, this.#context, this.#archives, jobsOf);
     this.#archives.expire().catch(core.log);
@@ -70,22 +70,30 @@ export class Workspaces {
   }
 
   /** The conversation's copy, while it is still being made. */
-  unfinishedCopyOf({ id }: Conversation): Unfinished | undefined {
-    return this.#branching.unfinished.get(id);
+  unfinishedCopyOf({ id }: Conversation): PendingCopy | undefined {
+    return this.#newCopies.pending.get(id);
   }
 
   /** Gives each of several conversations the same files in a copy of its own. */
-  async branch(branch: Branch): Promise<void> {
+  async makeCopies(request: CopyRequest): Promise<void> {
     await this.#checks.recovered;
-    const parent = this.core.store.conversations.get(branch.from.id);
+    const parent = this.core.store.conversations.get(request.from.id);
     if (parent) await this.shells.catchUp(parent);
-    return this.#branching.branch(branch);
+    return this.#newCopies.make(request);
   }
 
   /** Moves a new conversation into a copy of its workspace. */
   async moveToCopy(from: Conversation, progress: Progress, askedBy?: string): Promise<void> {
-    const settle: Branch['settle'] = (id, where) => this.core.conversations.update(id, where);
-    await this.branch({ from, ids: [from.id], lean: from.machine !== null, entry: null, progress, settle, askedBy });
+    const place: CopyRequest['place'] = (id, where) => this.core.conversations.update(id, where);
+    await this.makeCopies({
+      from,
+      ids: [from.id],
+      forContainer: from.machine !== null,
+      entry: null,
+      progress,
+      place,
+      askedBy,
+    });
     this.warnIfUnmounted(from.id);
   }
 

@@ -8,7 +8,7 @@ import { inspect, type Name, textOf } from '../../../system/names.ts';
 import { isWithin } from '../../../system/paths.ts';
 import { removeDirectory } from '../../../system/remove.ts';
 import type { Core } from '../../core/core.ts';
-import { type Copying, copyDirectory, flushFileSystem, sizeOf } from '../plumbing/copying.ts';
+import { type CopyOptions, copyDirectory, flushFileSystem, sizeOf } from '../plumbing/copying.ts';
 import { roomAt } from '../plumbing/limits.ts';
 import { makePrivateDirectory, writePrivateFile } from '../plumbing/private.ts';
 import { openRepository } from '../plumbing/repository-git.ts';
@@ -22,12 +22,12 @@ import { recordStart } from './copy-repository.ts';
 import { detachRepositories } from './repositories.ts';
 import { unstage } from './unfinished-runs.ts';
 
-/** Marks a copy that is being made. One that merely has no row is never swept: the database may have been set aside. */
+/** Marks a copy that is being made. A copy without a row or this mark is never swept: the database may have been set aside. */
 const UNFINISHED = '.unfinished';
 const DISCARDED = '.discarded';
-/** A copy that takes less needs no word. */
+/** How often progress is reported. A quicker copy reports none. */
 const PROGRESS_MS = 400;
-/** Deleting a larger copy goes on in the background. */
+/** How long `remove` waits for the deletion, which then goes on in the background. */
 const DELETION_MS = 1_000;
 
 export type Progress = (text: string) => void;
@@ -37,13 +37,13 @@ export interface Source extends Project {
   snapshot: Snapshot;
   /** Files in which `snapshot` leaves out the unfinished work of other runs. */
   leftOut: Name[];
-  /** Without ignored files. */
-  lean: boolean;
-  /** How its repository was at that time, if that is not now. */
+  /** A container's copy gets no ignored files. */
+  forContainer: boolean;
+  /** How the repository was at that time, if that is not now. */
   state?: GitState;
 }
 
-export interface Made {
+export interface MadeCopy {
   root: string;
   start: Snapshot;
   /** What `cp` could not read. */
@@ -61,7 +61,7 @@ export class Copies {
     this.#directory = join(archives.state, basename(core.paths.workspaces));
   }
 
-  /** The directories that conversations with these ids will have. Until `make` has filled them, a crash removes them. */
+  /** The directories for these conversations, each named by its id. Until `make` has filled them, a crash removes them. */
   async reserve(ids: string[]): Promise<string[]> {
     const roots = ids.map((id) => join(this.#directory, id));
     await makePrivateDirectory(this.#directory);
@@ -75,11 +75,13 @@ export class Copies {
     source: Source,
     roots: string[],
     progress: Progress,
-    adopt: (made: Made[]) => Promise<void>,
+    adopt: (made: MadeCopy[]) => Promise<void>,
   ): Promise<void> {
-    let [size, files, current] = [0, 0, 1];
+    let size = 0;
+    let files = 0;
+    const made: MadeCopy[] = [];
     const ticker = setInterval(() => {
-      const which = roots.length > 1 ? `, copy ${current} of ${roots.length}` : '';
+      const which = roots.length > 1 ? `, copy ${Math.min(made.length + 1, roots.length)} of ${roots.length}` : '';
       progress(
         `Copying ${source.root}${size ? ` (${formatBytes(size)})` : ''}${which}: ${files.toLocaleString('en')} files`,
       );
@@ -87,22 +89,21 @@ export class Copies {
     try {
       size = await sizeOf(source.root, this.archives.state);
       const room = await roomAt(this.#directory);
-      const copying: Copying = {
+      const options: CopyOptions = {
         // Where blocks can be shared, a copy needs next to no room.
         reflinks: size * roots.length > room ? 'always' : 'auto',
         onFiles: (count) => {
           files += count;
         },
       };
-      const made: Made[] = [];
       for (const root of roots) {
-        [files, current] = [0, made.length + 1];
+        files = 0;
         const making = made[0]
-          ? this.#duplicate(handle, made[0], root, copying)
-          : this.#first(handle, source, root, copying);
+          ? this.#duplicate(handle, made[0], root, options)
+          : this.#copySource(handle, source, root, options);
         made.push(
           await making.catch((error) => {
-            if (copying.reflinks === 'auto') throw error;
+            if (options.reflinks === 'auto') throw error;
             const needed = formatBytes(size * roots.length);
             throw new Error(`it needs ${needed}, and ${this.#directory} has ${formatBytes(room)} of room`);
           }),
@@ -120,7 +121,7 @@ export class Copies {
     }
   }
 
-  /** `forget` deletes the rows that refer to it. That comes last, since on a full disk it needs the room. */
+  /** `forget` deletes the copy's rows. It runs last, since on a full disk the database needs the room. */
   async remove(home: string, root: string, forget = () => {}): Promise<void> {
     await this.archives.use(home, ({ folder }) =>
       folder(root).exclusively(async () => {
@@ -159,11 +160,18 @@ export class Copies {
     if (parent?.kind === 'race' && conversations.children(parent.id).length === 0) conversations.delete(parent.id);
   }
 
-  async #first({ archive, folder }: ArchiveHandle, source: Source, root: string, copying: Copying): Promise<Made> {
-    const ignored = source.lean ? [...source.snapshot.ignored, ...(await folder(source.root).snapshot()).ignored] : [];
+  async #copySource(
+    { archive, folder }: ArchiveHandle,
+    source: Source,
+    root: string,
+    options: CopyOptions,
+  ): Promise<MadeCopy> {
+    const ignored = source.forContainer
+      ? [...source.snapshot.ignored, ...(await folder(source.root).snapshot()).ignored]
+      : [];
     const except = [this.archives.state, ...ignored.map((name) => resolve(source.root, textOf(name)))];
-    const unreadable = await copyDirectory(source.root, root, { ...copying, except });
-    const repositories = await detachRepositories(source, root, copying);
+    const unreadable = await copyDirectory(source.root, root, { ...options, except });
+    const repositories = await detachRepositories(source, root, options);
     if (source.state) await restoreGitState(archive, source.home, root, source.state);
     if (!isCopy(source)) await this.#prepareRepositories(source, root, repositories);
     // The source is live, and may have moved on from the snapshot, also while it was being copied.
@@ -184,8 +192,8 @@ export class Copies {
     }
   }
 
-  async #duplicate({ folder }: ArchiveHandle, first: Made, root: string, copying: Copying): Promise<Made> {
-    await copyDirectory(first.root, root, copying);
+  async #duplicate({ folder }: ArchiveHandle, first: MadeCopy, root: string, options: CopyOptions): Promise<MadeCopy> {
+    await copyDirectory(first.root, root, options);
     await folder(root).reset(first.start);
     return { ...first, root, start: await folder(root).scan() };
   }

@@ -4,7 +4,7 @@ import { dirname, join, relative, resolve } from 'node:path';
 import { inspect, textOf } from '../../../system/names.ts';
 import { isWithin } from '../../../system/paths.ts';
 import { runProgram } from '../../../system/run-program.ts';
-import { type Copying, copyDirectory } from '../plumbing/copying.ts';
+import { type CopyOptions, copyDirectory } from '../plumbing/copying.ts';
 import { git, splitRecords } from '../plumbing/git.ts';
 import { type Repository, readText, repositoryAt } from '../plumbing/repository.ts';
 import { branchOf, openRepository, resolveRef } from '../plumbing/repository-git.ts';
@@ -26,7 +26,7 @@ export async function findRepositories(root: string): Promise<string[]> {
 }
 
 /** Detaches every repository in a fresh copy of `source`, and returns their directories. */
-export async function detachRepositories(source: Project, copy: string, copying: Copying): Promise<string[]> {
+export async function detachRepositories(source: Project, copy: string, options: CopyOptions): Promise<string[]> {
   const top = await repositoryAt(source.root);
   const directories = await findRepositories(copy);
   /** For each git directory of the original, the one in the copy that has its objects. */
@@ -50,7 +50,7 @@ export async function detachRepositories(source: Project, copy: string, copying:
   }
   for (const { original, from, to } of linked) {
     const store = stores.get(original.common);
-    await embed(original, join(to, '.git'), store, copying);
+    await embed(original, join(to, '.git'), store, options);
     if (!store) stores.set(original.common, join(to, '.git'));
     if (await inspect(join(original.own, 'reftable'))) await copyHead(source, from, copy, to);
   }
@@ -66,9 +66,9 @@ async function belongsTo({ own }: Repository, directory: string, topGitDirectory
  * Turns a linked worktree, or a submodule whose git directory lies elsewhere, into an ordinary repository. If the copy
  * has its objects already, in the git directory `store`, it borrows them.
  */
-async function embed({ own, common }: Repository, dotGit: string, store: string | undefined, copying: Copying) {
+async function embed({ own, common }: Repository, dotGit: string, store: string | undefined, options: CopyOptions) {
   const copyExcept = (from: string, names: string[]) =>
-    copyDirectory(from, dotGit, { ...copying, except: names.map((name) => join(from, name)) });
+    copyDirectory(from, dotGit, { ...options, except: names.map((name) => join(from, name)) });
   const isLinked = own !== common;
   const operationState = (await readdir(common)).filter((name) => OPERATION_STATE.test(name));
   const ofMain = isLinked ? [...OF_MAIN_WORKTREE, ...operationState] : [];

@@ -7,7 +7,7 @@ import { finishCopy } from './finish-copy.ts';
 /** With `always`, a copy shares its blocks with the original or fails. */
 export type Reflinks = 'auto' | 'always';
 
-export interface Copying {
+export interface CopyOptions {
   reflinks: Reflinks;
   /** Paths that are left out. */
   except?: string[];
@@ -22,16 +22,16 @@ export async function sizeOf(directory: string, except: string): Promise<number>
 }
 
 /** Copies what `from` holds into `to`, with modes and times, and no hard link between the two. Returns the unreadable paths. */
-export async function copyDirectory(from: string, to: string, copying: Copying): Promise<string[]> {
-  const except = copying.except?.filter((path) => isWithin(from, path)) ?? [];
+export async function copyDirectory(from: string, to: string, options: CopyOptions): Promise<string[]> {
+  const except = options.except?.filter((path) => isWithin(from, path)) ?? [];
   await mkdir(to, { recursive: true });
-  if (except.length === 0) return copyInto(to, [`${from}/.`], copying);
+  if (except.length === 0) return copyInto(to, [`${from}/.`], options);
 
   const children = (await readdir(from)).filter((name) => !except.includes(join(from, name)));
   const partial = children.filter((name) => except.some((path) => isWithin(join(from, name), path)));
   const whole = children.filter((name) => !partial.includes(name)).map((name) => join(from, name));
-  const unreadable = whole.length > 0 ? await copyInto(to, whole, copying) : [];
-  for (const name of partial) unreadable.push(...(await copyDirectory(join(from, name), join(to, name), copying)));
+  const unreadable = whole.length > 0 ? await copyInto(to, whole, options) : [];
+  for (const name of partial) unreadable.push(...(await copyDirectory(join(from, name), join(to, name), options)));
   await chmod(to, (await stat(from)).mode);
   return unreadable;
 }
@@ -41,7 +41,7 @@ export async function flushFileSystem(path: string): Promise<void> {
   await runProgram('sync', process.platform === 'darwin' ? [] : ['-f', path]);
 }
 
-async function copyInto(to: string, sources: string[], { reflinks, onFiles }: Copying): Promise<string[]> {
+async function copyInto(to: string, sources: string[], { reflinks, onFiles }: CopyOptions): Promise<string[]> {
   const flags = process.platform === 'darwin' ? ['-pRc'] : ['-a', `--reflink=${reflinks}`];
   const { code } = await runProgram('cp', [...flags, '-v', ...sources, to], {
     mayFail: true,

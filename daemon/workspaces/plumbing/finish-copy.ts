@@ -1,4 +1,4 @@
-// `cp` says what it missed only in prose. So when it fails, the rest is copied here, where each failure has a code.
+// `cp` reports the files that it missed only in prose. So when `cp` fails, the rest is copied here, where each failure has a code.
 import { constants, lstatSync, type Stats } from 'node:fs';
 import { copyFile, mkdir, readdir, readlink, rm, symlink, utimes } from 'node:fs/promises';
 import { setImmediate as nextTurn } from 'node:timers/promises';

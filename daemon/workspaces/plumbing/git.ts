@@ -5,7 +5,7 @@ import { isLinux } from '../../../system/platform.ts';
 import { type Invocation, type ProgramResult, runProgram } from '../../../system/run-program.ts';
 import { makePrivateDirectory, writePrivateFile } from './private.ts';
 
-/** Enough for a first snapshot at the limits. It ends a git that hangs, say on a `.gitignore` that is a pipe. */
+/** Enough for a first snapshot at the limits. The timeout ends a git that hangs, say on a `.gitignore` that is a pipe. */
 export const GIT_TIMEOUT_MS = 300_000;
 
 const asOptions = (settings: Record<string, string>) =>
@@ -20,7 +20,7 @@ export const NO_HOOKS = asOptions({
 });
 
 const SETTINGS = asOptions({
-  // These refuse names that are fine on Linux.
+  // These two checks refuse names that are fine on Linux.
   'core.protectNTFS': 'false',
   'core.protectHFS': String(!isLinux),
   // On a Mac two spellings name one file, and an undo must not delete it as the new one.

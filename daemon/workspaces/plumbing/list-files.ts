@@ -7,11 +7,11 @@ import { textOf } from '../../../system/names.ts';
 import { isWithin } from '../../../system/paths.ts';
 import { git, makeGitDirectory, splitRecords } from './git.ts';
 
-/** More cannot be searched as a person types. */
+/** A longer list could not be searched as fast as a person types. */
 const MAX_FILES = 50_000;
 const TIMEOUT_MS = 3000;
 
-/** The files below `directory` that the `.gitignore` files of `root` leave. It needs no repository, and reads none. */
+/** The files below `directory` that the `.gitignore` files of `root` do not ignore. It needs no repository, and reads none. */
 export async function listFiles(root: string, directory: string): Promise<string[]> {
   const empty = await mkdtemp(join(tmpdir(), 'agt-'));
   try {
@@ -24,7 +24,7 @@ export async function listFiles(root: string, directory: string): Promise<string
   }
 }
 
-/** Those of `paths` that are regular files in `directory`, and not links to elsewhere, which an agent can plant. */
+/** The paths that are regular files in `directory`. A link to elsewhere, which an agent can plant, is left out. */
 export function filesAmong(directory: string, paths: string[]): string[] {
   const isOwn = (path: string) => {
     const real = realpathSync(resolve(directory, path));

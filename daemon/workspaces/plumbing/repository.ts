@@ -3,7 +3,7 @@ import { join, resolve } from 'node:path';
 import { isWithin } from '../../../system/paths.ts';
 import { copyAround } from '../../sandbox/locate.ts';
 
-/** A person's repository is read as files, and git is never run in it: its config can name programs. */
+/** Where a repository's git directories are. Finding them starts no git, since every run's start needs them. */
 export interface Repository {
   /** Holds `HEAD` and the index. */
   own: string;
@@ -11,8 +11,8 @@ export interface Repository {
   common: string;
 }
 
-/** Room for the packed refs of the largest repositories. */
-const MAX_TEXT_BYTES = 256 * 1024 * 1024;
+/** Far more than any config or list of refs. An agent could otherwise have the daemon read any amount. */
+const MAX_TEXT_BYTES = 64 * 1024 * 1024;
 
 /** A regular file's text, if it can be read. */
 export async function readText(path: string): Promise<string | undefined> {

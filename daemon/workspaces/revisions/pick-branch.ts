@@ -5,9 +5,9 @@ import { listNames, textOf } from '../../../system/names.ts';
 import type { ArchiveHandle } from '../snapshots/archives.ts';
 import { BranchBuilder } from './branch-builder.ts';
 import { workAtHome, workInCopy } from './branch-work.ts';
+import { requireFinished } from './mid-conflict.ts';
 import { type GitSetup, PersonsGit } from './persons-git.ts';
 import { type RevisionContext, requireIdle, UNCHANGED } from './revision.ts';
-import { requireFinished } from './unfinished.ts';
 
 /** As git advises for the first line of a message. */
 const SUBJECT_LENGTH = 72;

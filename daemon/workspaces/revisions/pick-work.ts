@@ -9,7 +9,7 @@ import { openRepository, resolveRef } from '../plumbing/repository-git.ts';
 import type { Archive } from '../snapshots/archive.ts';
 import type { ArchiveHandle } from '../snapshots/archives.ts';
 import type { Delta, Snapshot } from '../snapshots/snapshot.ts';
-import { requireFinished } from './unfinished.ts';
+import { requireFinished } from './mid-conflict.ts';
 
 export interface PickedWork {
   delta: Delta;

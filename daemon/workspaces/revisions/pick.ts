@@ -56,7 +56,7 @@ export async function pick(
   return folder(home).exclusively(async () => {
     // Another pick of the same winner may have got here first.
     if (moved && conversations.get(winner.id).origin === null) return unchanged;
-    const { withdrawn, inherited, own, lifted, undone, deposed } = sortOut(context, home, winner);
+    const { withdrawn, inherited, own, lifted, undone, deposed } = classify(context, home, winner);
     const reinstated = idsOf([...inherited, ...own]);
     if (
       !moved &&
@@ -119,7 +119,7 @@ const explainConflict =
   };
 
 /** What a pick does with each of the family's change sets in the person's directory, and with its earlier winners. */
-function sortOut({ store, conversations }: RevisionContext, home: string, winner: Conversation) {
+function classify({ store, conversations }: RevisionContext, home: string, winner: Conversation) {
   const family = store.workspaces.familyOf(winner.id);
   const inherits = new Set(store.workspaces.copyOf(winner.id)?.inherits);
   const moved = winner.origin !== null;

@@ -45,7 +45,8 @@ export function abandon({ workspaces }: Core['store'], { staging, phase, plan }:
 
 function rollBack(staging: string, { root, changes, directories }: Plan): void {
   for (const [at, { name, to }] of changes.entries()) {
-    const [path, staged] = [pathOf(root, name), stagedPath(staging, 'new', at)];
+    const path = pathOf(root, name);
+    const staged = stagedPath(staging, 'new', at);
     if (to && !look(staged) && holds(path, to)) renameSync(path, staged);
   }
   for (const name of directories.toSorted().reverse()) {

@@ -1,7 +1,7 @@
 import type { Folder } from '../snapshots/folder.ts';
 import type { Delta, Snapshot } from '../snapshots/snapshot.ts';
 
-/** What would make a copy hold the files of `target` again, and how it is `now`. Call it `exclusively`. */
+/** The delta that gives a copy the files of `target` again, and its present snapshot. Call it `exclusively`. */
 export async function deltaBackTo(folder: Folder, target: Snapshot): Promise<Delta & { now: Snapshot }> {
   const now = await folder.scan();
   const delta = await folder.archive.delta(now, target);
