@@ -13,7 +13,7 @@ export interface HostCaller {
 }
 
 export interface Host {
-  /** Another host has other terminals. */
+  /** A new id means a new host, which has none of the old one's terminals. */
   id: string;
   client: HostCaller;
   /** What a container's host says of its image. This computer's has none. */
@@ -33,7 +33,7 @@ export interface Script extends ScriptSpec {
   sandboxed: boolean;
   /** Files of the person's that it needs, although the sandbox hides them. */
   readable?: string[];
-  /** Ends it, and makes the call throw. */
+  /** Ends the script, and makes the call throw. */
   signal: AbortSignal;
 }
 

@@ -66,7 +66,7 @@ export class Machines {
     if (lacksCommits) throw refuse('has commits that could not be fetched', copyOut);
   }
 
-  /** Throws, and keeps its row, unless the engine has deleted the copy's container. With `force`, it is left as a stray. */
+  /** Deletes a copy's container. If the engine fails, it throws, or with `force` leaves the container as a stray. */
   async remove(copy: string, force: boolean): Promise<void> {
     const { store, paths } = this.core;
     await this.#containers.get(copy)?.close();

@@ -2,7 +2,7 @@ import { stripVTControlCharacters } from 'node:util';
 import type { Scope } from '../core/scope.ts';
 import type { Machine, Script } from './machine.ts';
 
-/** Kept besides, so that a secret is not cut in two before it is redacted. */
+/** Extra output that is kept, so that a secret is not cut in two before it is redacted. */
 const REDACTION_MARGIN = 4_000;
 /** As timeout(1) exits. */
 const TIMED_OUT = 124;

@@ -46,7 +46,7 @@ export class TerminalStates extends EventEmitter<{
     if (this.#known.delete(key)) this.emit('changed', key, undefined, before);
   }
 
-  /** These are now all the terminals behind a link. */
+  /** Replaces the known terminals behind a link. */
   replace(link: HostLink, terminals: HostTerminal[]): void {
     for (const { key } of this.behind(link)) if (!terminals.some((each) => each.key === key)) this.forget(key);
     for (const terminal of terminals) this.add(terminal, link);

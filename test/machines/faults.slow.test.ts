@@ -39,7 +39,7 @@ describe.skipIf(!hasEngine)('when a container fails (needs an engine, or bubblew
     expect(`${agt.sh('cksum *.bin')}[exit code 0]`).toBe(sums);
   });
 
-  test('one that is deleted is made again from the last checkpoint, and the model is told', async () => {
+  test('a container that is deleted is made again from the last checkpoint, and the model is told', async () => {
     const { agt, id } = await atWork({ settings: 'setup = "touch /tmp/set-up"' });
     agt.destroy(id);
     await agt.ok(['wait', 'c']);
@@ -51,7 +51,7 @@ describe.skipIf(!hasEngine)('when a container fails (needs an engine, or bubblew
     agt.inContainer(id, 'test -e /tmp/set-up');
   });
 
-  test('one that is made again gets no secret file whose name it has committed', async () => {
+  test('a container that is made again gets no secret file whose name it has committed', async () => {
     const agt = await withMachine();
     agt.write({ '.env': 'secret' });
     await agt.work(['git update-index --add --cacheinfo 100644,$(git rev-parse :a.txt),.env; git commit -qm name']);
@@ -96,6 +96,32 @@ describe.skipIf(!hasEngine)('when a container fails (needs an engine, or bubblew
     await agt.crash('daemon');
     expect(await agt.ok(['diff', 'c', '--stat'])).toMatch(/^b.txt .*\n 1 file/);
     expect(agt.inContainer(id, 'ls; pgrep sleep; true')).toBe('a.txt\nb.txt\n');
+  });
+
+  test('a check that loses its engine is taken back before the next run writes anything', async () => {
+    const agt = await withMachine();
+    await agt.work(['echo b >b.txt']);
+    const id = await agt.idOf();
+    const checking = agt.start(['compare', 'c', '--check', 'rm b.txt; touch report; sleep 600']);
+    await expect.poll(() => agt.inContainer(id, 'ls')).toContain('report');
+    agt.shadowEngine('exit 1');
+    await dropLink(agt, id);
+    await checking.done;
+    agt.shadowEngine();
+    await agt.more(['touch c.txt']);
+    expect(await agt.ok(['diff', 'c', '--stat'])).toMatch(/^b.txt .*\n c.txt .*\n 2 files/);
+    expect(agt.inContainer(id, 'ls; pgrep sleep; true')).toBe('a.txt\nb.txt\nc.txt\n');
+  });
+
+  test('rm ends a check', async () => {
+    const agt = await withMachine();
+    await agt.work(['true']);
+    const id = await agt.idOf();
+    const checking = agt.start(['compare', 'c', '--check', 'touch report; sleep 600']);
+    await expect.poll(() => agt.inContainer(id, 'ls')).toContain('report');
+    await agt.ok(['rm', 'c']);
+    await checking.done;
+    await expect.poll(agt.containers).not.toContain(id);
   });
 
   const unusable = [

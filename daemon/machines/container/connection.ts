@@ -8,7 +8,7 @@ import type { MachineApi } from '../../../protocol/machine.ts';
 import { LineSplitter } from '../../../system/framing.ts';
 import { withTrustedPaths } from '../../../system/programs.ts';
 import { Client } from '../../../system/rpc-client.ts';
-import { type Engine, Unreachable, wordsOf } from '../engines/engine.ts';
+import { type Engine, excerptOf, Unreachable } from '../engines/engine.ts';
 import boot from './boot.bash?raw';
 import { kitDirectory, kitFor } from './kit.ts';
 
@@ -65,7 +65,9 @@ export async function connect(
     child.once('close', (code) => {
       clearInterval(beat);
       const own = /the image lacks .*/s.exec(stderr)?.[0].replace(/\ncommand terminated.*/s, '');
-      reject(code === UNUSABLE && own ? new AgtError(wordsOf(own)) : new Error(wordsOf(stderr) || 'it gave no answer'));
+      reject(
+        code === UNUSABLE && own ? new AgtError(excerptOf(own)) : new Error(excerptOf(stderr) || 'it gave no answer'),
+      );
     });
   })
     .catch((error) => {

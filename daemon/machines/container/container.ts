@@ -46,7 +46,7 @@ export class Container implements Machine {
     workspaces: Workspaces,
   ) {
     const history = new History(place);
-    this.#mirror = new Mirror(core, place, history, workspaces);
+    this.#mirror = new Mirror(core, place, workspaces);
     this.#syncer = new Syncer(core, place.copy, this.#mirror, history, workspaces);
     this.#lifecycle = new Lifecycle(core, place, this.#mirror, history);
     this.link = new ContainerLink(this.#lifecycle, states);
@@ -87,8 +87,9 @@ export class Container implements Machine {
 
   async check(scope: Scope, script: Script): Promise<Finished> {
     const host = await this.host(scope);
-    return this.#syncer.check(host, (removed) =>
-      runIn(host, scope, { ...script, signal: AbortSignal.any([script.signal, removed]) }),
+    const id = randomUUID();
+    return this.#syncer.check(host, id, (removed) =>
+      runIn(host, scope, { ...script, signal: AbortSignal.any([script.signal, removed]) }, id),
     );
   }
 
@@ -129,9 +130,13 @@ export class Container implements Machine {
   }
 }
 
-async function runIn({ client }: Peer, scope: Scope, { signal, sandboxed, ...script }: Script): Promise<Finished> {
+async function runIn(
+  { client }: Peer,
+  scope: Scope,
+  { signal, sandboxed, ...script }: Script,
+  id: string = randomUUID(),
+): Promise<Finished> {
   signal.throwIfAborted();
-  const id = randomUUID();
   const running = client.call('script.run', { ...script, id, cwd: shownWorkspace(scope.conversation) });
   const cancelling = addAbortListener(signal, () => client.call('script.cancel', { id }).catch(() => {}));
   try {

@@ -6,7 +6,7 @@ import { cannotListen } from '../../sandbox/ports.ts';
 import type { Forwarder } from '../machine.ts';
 import type { ContainerLink, RemoteCaller } from './link.ts';
 
-/** Far more than a browser opens. Each keeps two calls open on the link. */
+/** Far more than a browser opens. Each connection keeps two calls open on the link. */
 const MAX_CONNECTIONS = 256;
 
 /** Offers a container's ports on this computer's loopback, through the link. */

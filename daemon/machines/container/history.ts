@@ -9,10 +9,10 @@ import { homeOf } from '../../../system/home.ts';
 import { coveredBy, type Name, nameOf, textOf } from '../../../system/names.ts';
 import { runProgram } from '../../../system/run-program.ts';
 import { GLOBAL_IGNORES } from '../../../system/tree/ignores.ts';
-import { type Git, splitRecords } from '../../workspaces/plumbing/git.ts';
+import { type Git, git as plainGit, splitRecords } from '../../workspaces/plumbing/git.ts';
 import { readText } from '../../workspaces/plumbing/repository.ts';
 import { branchOf, openRepository, resolveRef } from '../../workspaces/plumbing/repository-git.ts';
-import { wordsOf } from '../engines/engine.ts';
+import { excerptOf } from '../engines/engine.ts';
 import { download, scratchFile, upload } from './disk.ts';
 import { adoptState, keepStashAsBranches, parseState, stashOf, updateRefs } from './git-state.ts';
 import type { RemoteCaller } from './link.ts';
@@ -33,12 +33,6 @@ export class History {
   #fetched: (GitStamps & { report: string }) | undefined;
 
   constructor(private readonly place: CopyPlace) {}
-
-  /** The files that the repository at `root` tracks, which is the person's or the mirror's. */
-  async tracked(root: string): Promise<Name[]> {
-    const repository = await openRepository({ home: this.place.home, root });
-    return repository ? splitRecords((await repository.git(['ls-files', '-z', '--recurse-submodules'])).output) : [];
-  }
 
   /** Makes a new mirror's repository like the one that its container will get, without the person's other branches. */
   async prepare(env: Environment): Promise<void> {
@@ -103,7 +97,8 @@ export class History {
   async fetch(host: RemoteCaller, { refs, index }: GitStamps, quick: boolean): Promise<void> {
     const last = this.#fetched;
     if (last?.refs === refs && (quick || last.index === index)) return;
-    const repository = await this.#open('write');
+    // The stamp has a time in it once the container has a repository, which the agent may have made.
+    const repository = (await this.#open('write')) ?? (/\d/.test(refs) && (await this.#create()));
     if (!repository) return;
     const { git } = repository;
     const tips = (await git(['rev-list', '--no-walk', '--ignore-missing', '--branches', 'HEAD'])).output;
@@ -126,6 +121,11 @@ export class History {
     return openRepository({ home: this.place.home, root: this.place.mirror }, access);
   }
 
+  async #create() {
+    await plainGit(['init', '--quiet', '--template=', this.place.mirror]);
+    return this.#open('write');
+  }
+
   /** A value from the person's own git config. Empty if it is not set. */
   async #configured(env: Environment, ...args: string[]): Promise<string> {
     const { output } = await runProgram('git', ['config', ...args], { cwd: this.place.home, env, mayFail: true });
@@ -135,7 +135,7 @@ export class History {
   async #run(host: RemoteCaller, text: string, args: string[], input = ''): Promise<string> {
     const script = { ...SCRIPT, id: randomUUID(), cwd: this.place.root, text, args, input };
     const { code, stdout, stderr } = await host.call('script.run', script);
-    if (code !== 0) throw new AgtError(wordsOf(stderr) || `git exited with code ${code}`);
+    if (code !== 0) throw new AgtError(excerptOf(stderr) || `git exited with code ${code}`);
     return stdout;
   }
 }

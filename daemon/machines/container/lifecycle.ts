@@ -9,14 +9,14 @@ import type { Scope } from '../../core/scope.ts';
 import { ownerOf } from '../../core/terminal-keys.ts';
 import { warnOnce } from '../../workspaces/timeline/warnings.ts';
 import { type Engine, Unreachable } from '../engines/engine.ts';
-import { engineOf, locatingOf, settingsOf } from '../engines/index.ts';
+import { engineOf, engineVariablesOf, settingsOf } from '../engines/index.ts';
 import { type Connection, connect } from './connection.ts';
 import type { History } from './history.ts';
 import type { ContainerLifecycle, Peer } from './link.ts';
 import type { Mirror } from './mirror.ts';
 import type { CopyPlace } from './place.ts';
 
-/** A new container's link fails at once if it may not be used, as without the right to `exec` in a pod. */
+/** A new container is not tried for long: its link usually fails for good, as without the right to `exec` in a pod. */
 const NEW_PATIENCE_MS = 3000;
 const SETUP = { seconds: 1800, keep: 2000 };
 
@@ -26,6 +26,8 @@ export class Lifecycle implements ContainerLifecycle {
   /** The latest run's scope. After a restart there is only what the row holds. */
   #scope: Scope | undefined;
   #copied: Promise<unknown> | undefined;
+  /** The mirror's repository is prepared while the first container starts. */
+  #mirrorPrepared: Promise<void> | undefined;
   /** Whether the engine may hold a container that has no files yet. */
   #mayBeEmpty = false;
 
@@ -42,6 +44,7 @@ export class Lifecycle implements ContainerLifecycle {
     return this.#row?.made === 1;
   }
 
+  /** Says whose config and environment the next container is made with, and when its copy will be whole. */
   prepare(scope: Scope, copied?: Promise<unknown>): void {
     this.#scope = scope;
     this.#copied = copied ?? this.#copied;
@@ -68,6 +71,7 @@ export class Lifecycle implements ContainerLifecycle {
     if (!create && (state === 'gone' || !this.isMade)) return undefined;
     if (state === 'gone') await this.#takeSettings();
     this.#mayBeEmpty ||= state === 'gone' || !this.isMade;
+    if (!this.isMade) this.#mirrorPrepared ??= this.#prepareMirror().catch(this.#warnOfNoHistory);
     if (state !== 'running') await this.#engine.start(copy, state, signal, this.#warn);
     return connect(this.#engine, copy, this.#env, signal);
   }
@@ -77,16 +81,12 @@ export class Lifecycle implements ContainerLifecycle {
     const { copy } = this.place;
     const { client, greeting } = peer;
     this.#mayBeEmpty = true;
-    await this.#copied;
+    await (this.isMade ? this.history.keepStash().catch(this.#warnOfNoHistory) : this.#mirrorPrepared);
     signal.throwIfAborted();
-    const withoutHistory = (error: unknown) => {
-      if (error instanceof Disconnected) throw error;
-      this.#warn(`The container has no git history: ${messageOf(error)}`);
-    };
-    const env = locatingOf(this.#env);
-    await (this.isMade ? this.history.keepStash() : this.history.prepare(env)).catch(withoutHistory);
     const filling = this.mirror.fill(peer);
-    await Promise.all([filling, greeting.hasGit && this.history.send(client, env, filling).catch(withoutHistory)]);
+    const sendHistory = () =>
+      this.history.send(client, engineVariablesOf(this.#env), filling).catch(this.#warnOfNoHistory);
+    await Promise.all([filling, greeting.hasGit && sendHistory()]);
     await this.#runSetup(peer);
     await client.call('markReady', {});
     this.#mayBeEmpty = false;
@@ -119,6 +119,12 @@ export class Lifecycle implements ContainerLifecycle {
     );
   }
 
+  async #prepareMirror(): Promise<void> {
+    const env = engineVariablesOf(this.#env);
+    await this.#copied;
+    await this.history.prepare(env);
+  }
+
   /** The next sync takes back what `setup` writes. */
   async #runSetup({ client }: Peer): Promise<void> {
     const setup = this.#settings.setup?.trim();
@@ -141,12 +147,17 @@ export class Lifecycle implements ContainerLifecycle {
       : given;
     const stored = {
       settings: JSON.stringify(settings),
-      env: JSON.stringify({ ...locatingOf(scope.env), ...(this.isMade && this.#storedEnv) }),
+      env: JSON.stringify({ ...engineVariablesOf(scope.env), ...(this.isMade && this.#storedEnv) }),
     };
     this.core.store.containers.save({ copy, machine, ...stored });
   }
 
   readonly #warn = (text: string): void => warnOnce(this.core, this.place.copy, text);
+
+  readonly #warnOfNoHistory = (error: unknown): void => {
+    if (error instanceof Disconnected) throw error;
+    this.#warn(`The container has no git history: ${messageOf(error)}`);
+  };
 
   get #row(): ContainerRow | undefined {
     return this.core.store.containers.of(this.place.copy);
@@ -163,8 +174,8 @@ export class Lifecycle implements ContainerLifecycle {
   /** The run's environment may hold a cluster's credentials. The stored variables keep it pointed at the same engine. */
   get #env(): Environment {
     const given = this.#scope?.env ?? {};
-    const locating = locatingOf(given);
-    return { ...Object.fromEntries(Object.entries(given).filter(([name]) => !(name in locating))), ...this.#storedEnv };
+    const replaced = engineVariablesOf(given);
+    return { ...Object.fromEntries(Object.entries(given).filter(([name]) => !(name in replaced))), ...this.#storedEnv };
   }
 
   get #engine(): Engine {

@@ -196,7 +196,7 @@ export class ContainerLink implements HostLink {
     }
   }
 
-  /** Whatever runs in the container can speak for its host, so it is believed only about its own terminals. */
+  /** Anything in the container can pose as its host, so the host is believed only about its own terminals. */
   #adopt(terminal: HostTerminal): boolean {
     Object.assign(terminal, { pid: 0, notes: { ...terminal.notes, sandboxed: true } });
     return this.lifecycle.owns(terminal.key);

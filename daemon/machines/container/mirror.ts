@@ -8,10 +8,10 @@ import { isGitDirectory, MAX_FILE_BYTES, MAX_FILES, MAX_NEW_BYTES } from '../../
 import { Tree, UNREADABLE } from '../../../system/tree/tree.ts';
 import type { Core } from '../../core/core.ts';
 import { isSecretFile } from '../../core/secret-files.ts';
+import { trackedFiles } from '../../workspaces/plumbing/tracked-files.ts';
 import { STAGING_PREFIX } from '../../workspaces/snapshots/git-index.ts';
 import { warnOnce } from '../../workspaces/timeline/warnings.ts';
 import type { Workspaces } from '../../workspaces/workspaces.ts';
-import type { History } from './history.ts';
 import type { Peer } from './link.ts';
 import type { CopyPlace } from './place.ts';
 
@@ -34,7 +34,6 @@ export class Mirror {
   constructor(
     private readonly core: Core,
     private readonly place: CopyPlace,
-    private readonly history: History,
     private readonly workspaces: Workspaces,
   ) {
     this.#tree = new Tree(place.mirror);
@@ -45,13 +44,13 @@ export class Mirror {
     return `${this.place.mirror}.incoming`;
   }
 
-  /** Sends everything to a new container, which may come in the middle of a pull. Returns the names that stay here. */
+  /** Sends everything to a new container, and returns the names that stay here. A pull from the old one may be under way. */
   async fill(peer: Peer): Promise<Name[]> {
     await this.#loadBase();
     const earlier = this.#tree.base.keys();
     this.core.store.containers.clearBase(this.place.copy);
     this.#tree = new Tree(this.place.mirror);
-    this.#tree.follow([...earlier, ...(await this.history.tracked(this.place.mirror))]);
+    this.#tree.follow([...earlier, ...(await trackedFiles(this.place.home, this.place.mirror))]);
     this.#tracked = undefined;
     this.#sharedWith = undefined;
     return (await this.#send(peer)).withheld;
@@ -88,7 +87,7 @@ export class Mirror {
   async #send(peer: Peer): Promise<{ withheld: Name[]; refused: Name[] }> {
     const tree = await this.#shareBase(peer);
     if (!this.#tracked) {
-      const tracked = await this.history.tracked(this.place.home);
+      const tracked = await trackedFiles(this.place.home);
       this.#tracked = new Set(tracked.flatMap((name) => [name, ...parentsOf(name)]));
       tree.follow(tracked);
     }

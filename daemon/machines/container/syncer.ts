@@ -18,6 +18,7 @@ const isLinkFailure = (error: unknown) => error instanceof Disconnected || error
 export class Syncer {
   readonly #mutex = new Mutex();
   #beforeCheck: Synced | undefined;
+  #lastCheckId = '';
 
   constructor(
     private readonly core: Core,
@@ -41,10 +42,11 @@ export class Syncer {
     return this.#mutex.run(() => this.#sync(peer, extent));
   }
 
-  /** Runs `work`, and takes back what it writes. All earlier work is fetched first, or it would be taken back too. */
-  check<T>(peer: Peer, work: CheckWork<T>): Promise<T> {
+  /** `work` runs the script with this `id`. All earlier changes are fetched first, or they would be taken back too. */
+  check<T>(peer: Peer, id: string, work: CheckWork<T>): Promise<T> {
     return this.#mutex.run(async () => {
       this.#beforeCheck = await this.#sync(peer, 'both');
+      this.#lastCheckId = id;
       try {
         return await this.#runAndTakeBack(peer, 'check', work);
       } finally {
@@ -62,14 +64,15 @@ export class Syncer {
   async #sync(peer: Peer, extent: Extent): Promise<Synced> {
     const script = this.unsettledScript;
     if (script) {
-      await this.#runAndTakeBack(peer, script, async () => {});
+      // A check that lost its link may still be running. The host itself ends those of an earlier daemon.
+      await this.#runAndTakeBack(peer, script, () => peer.client.call('script.cancel', { id: this.#lastCheckId }));
       if (this.unsettledScript) throw new Disconnected('The link to the container dropped.');
     }
     const { skipped, ...stamps } = await this.mirror.pull(peer, extent === 'quick');
     const refused = extent === 'both' || script ? await this.mirror.push(peer) : [];
     const synced = { ...CURRENT, skipped: [...skipped, ...refused] };
     try {
-      if (peer.greeting.hasGit) await this.history.fetch(peer.client, stamps, extent === 'quick');
+      await this.history.fetch(peer.client, stamps, extent === 'quick');
       return synced;
     } catch (error) {
       this.#warn(`The container's files were fetched, but not its latest commits: ${messageOf(error)}`);

@@ -4,7 +4,7 @@ import type { Environment } from '../../../base/environment.ts';
 import { attempt } from '../../../base/errors.ts';
 import { homeOf } from '../../../system/home.ts';
 import type { MachineSettings } from '../../config/schema.ts';
-import { ask, bytesOf, containerName, type Engine, IDLE, LABELS, UID } from './engine.ts';
+import { bytesOf, containerName, type Engine, IDLE, LABELS, runEngine, UID } from './engine.ts';
 
 const PROXY_VARIABLES = ['http', 'https', 'ftp', 'all'].map((scheme) => `${scheme}_proxy`);
 
@@ -19,7 +19,7 @@ function withoutProxyPasswords(env: Environment): string[] {
 export function docker(settings: MachineSettings, env: Environment, owner: string): Engine {
   const { engine: program, image, cpus, memory, network, start_timeout } = settings;
   const find = (label: string, options: string[], signal?: AbortSignal) =>
-    ask([program, 'ps', '--format={{.Names}}', `--filter=label=${label}`, ...options], env, { signal });
+    runEngine([program, 'ps', '--format={{.Names}}', `--filter=label=${label}`, ...options], env, { signal });
   const state: Engine['state'] = async (copy, signal) => {
     const label = `${LABELS.copy}=${copy}`;
     if (await find(label, [], signal)) return 'running';
@@ -44,11 +44,11 @@ export function docker(settings: MachineSettings, env: Environment, owner: strin
         ...['--entrypoint=bash', image, ...IDLE],
       ];
       const args = from === 'gone' ? create : ['start', containerName(copy)];
-      await ask([program, ...args], env, { signal, timeout: start_timeout * 1000 });
+      await runEngine([program, ...args], env, { signal, timeout: start_timeout * 1000 });
     },
 
     async remove(copy) {
-      if ((await state(copy)) !== 'gone') await ask(removal([copy]), env);
+      if ((await state(copy)) !== 'gone') await runEngine(removal([copy]), env);
     },
     list: async () => (await find(`${LABELS.owner}=${owner}`, ['--all'])).match(/(?<=^agt-)\w+$/gm) ?? [],
     removal: (copies) => removal(copies).join(' '),

@@ -15,11 +15,11 @@ export const IDLE = ['-c', 'trap exit TERM; while :; do read -r <> <(:) & wait; 
 
 /** An engine answers in a second or so. */
 const TIMEOUT_MS = 30_000;
-const MAX_WORDS = 800;
+const MAX_EXCERPT = 800;
 
 export type ContainerState = 'running' | 'stopped' | 'gone';
 
-/** What is gone is known only from the engine's own word. Until it gives that, a container may be at work. */
+/** The engine or container does not answer. The container may still be at work: it is gone only when the engine says so. */
 export class Unreachable extends AgtError {}
 
 /** A few commands of an engine's own program. */
@@ -32,20 +32,21 @@ export interface Engine {
   remove(copy: string): Promise<void>;
   /** The copies that this agt has made containers for. */
   list(): Promise<string[]>;
-  /** What a person would type to delete these. */
+  /** The command that a person would type to delete these copies' containers. */
   removal(copies: string[]): string;
 }
 
 export const containerName = (copy: string): string => `agt-${copy}`;
 
-export const wordsOf = (said: string): string => visibleLine(said.trim()).slice(-MAX_WORDS).replace(/\.$/, '');
+/** The end of a program's output, as one line for an error message. */
+export const excerptOf = (said: string): string => visibleLine(said.trim()).slice(-MAX_EXCERPT).replace(/\.$/, '');
 
 /** `"4G"` in bytes. */
 export const bytesOf = (size: string): number =>
   Math.round(Number.parseFloat(size) * 1024 ** (/g/i.test(size) ? 3 : 2));
 
-/** Runs an engine's program. If that fails, the error is in its own words. */
-export async function ask(
+/** Runs an engine's program. If it fails, the error quotes its output. */
+export async function runEngine(
   [program = '', ...args]: string[],
   env: Environment,
   invocation: Invocation = {},
@@ -54,6 +55,6 @@ export async function ask(
     ...{ env, timeout: TIMEOUT_MS, mayFail: true },
     ...invocation,
   }).catch((error) => Promise.reject(new AgtError(messageOf(error))));
-  if (code !== 0) throw new AgtError(`${program} says: ${wordsOf(textOf(errors || output))}`);
+  if (code !== 0) throw new AgtError(`${program} says: ${excerptOf(textOf(errors || output))}`);
   return textOf(output).trim();
 }

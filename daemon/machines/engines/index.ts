@@ -8,17 +8,17 @@ import type { Paths } from '../../../system/paths.ts';
 import { findProgram } from '../../../system/programs.ts';
 import type { Config, MachineSettings } from '../../config/schema.ts';
 import { docker } from './docker.ts';
-import { ask, type Engine } from './engine.ts';
+import { type Engine, runEngine } from './engine.ts';
 import { kubernetes } from './kubernetes.ts';
 import { readPodFile } from './manifests.ts';
 
-/** By these an engine's program finds its engine. None holds a secret, so they are stored for `agt rm` and a restart. */
-const locating =
+/** The variables by which an engine's program finds its engine. None holds a secret, so they are stored for `agt rm` and a restart. */
+const ENGINE_VARIABLES =
   /^(PATH|HOME|USER|XDG_\w+|DBUS_SESSION_BUS_ADDRESS|KUBECONFIG|AWS_(PROFILE|REGION)|DOCKER_(HOST|CONTEXT|CONFIG|CERT_PATH|TLS_VERIFY)|CONTAINER_(HOST|CONNECTION)|CONTAINERS_\w+_?CONF)$/;
 
-export const locatingOf = (env: Environment): Environment =>
+export const engineVariablesOf = (env: Environment): Environment =>
   Object.fromEntries(
-    Object.entries(env).filter(([name, value]) => locating.test(name) && !/\/\/[^/]*:[^/]*@/.test(value)),
+    Object.entries(env).filter(([name, value]) => ENGINE_VARIABLES.test(name) && !/\/\/[^/]*:[^/]*@/.test(value)),
   );
 
 export function engineOf(settings: MachineSettings, env: Environment, paths: Paths): Engine {
@@ -27,7 +27,7 @@ export function engineOf(settings: MachineSettings, env: Environment, paths: Pat
   return (settings.engine === 'kubernetes' ? kubernetes : docker)(settings, env, owner);
 }
 
-/** A machine's settings, made to mean the same from any later shell. Throws if they cannot be used. */
+/** A machine's settings, with its pod file and context resolved so that any later shell can use them. Throws if invalid. */
 export async function settingsOf(
   name: string,
   config: Config,
@@ -51,7 +51,7 @@ export async function settingsOf(
   // In another context the pod would seem to be gone, and would be made again there.
   const context =
     settings.context ??
-    (await ask(['kubectl', 'config', 'current-context'], env).catch((error) => {
+    (await runEngine(['kubectl', 'config', 'current-context'], env).catch((error) => {
       throw new UsageError(`${messageOf(error)}. Set context under [machines.${name}], or KUBECONFIG.`);
     }));
   return { ...settings, pod, context };

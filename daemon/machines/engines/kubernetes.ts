@@ -3,7 +3,7 @@ import type { Environment } from '../../../base/environment.ts';
 import { AgtError, messageOf } from '../../../base/errors.ts';
 import { nameOf } from '../../../system/names.ts';
 import type { MachineSettings } from '../../config/schema.ts';
-import { ask, containerName, type Engine, LABELS, wordsOf } from './engine.ts';
+import { containerName, type Engine, excerptOf, LABELS, runEngine } from './engine.ts';
 import { CONTAINER, isolationOf, podOf } from './manifests.ts';
 
 const POLL_MS = { first: 100, last: 2000 };
@@ -37,7 +37,7 @@ function obstacleOf(pod: Pod): Status {
 }
 
 const said = ({ reason, message }: Status) =>
-  `Kubernetes says: ${wordsOf([reason, message].filter(Boolean).join(': '))}`;
+  `Kubernetes says: ${excerptOf([reason, message].filter(Boolean).join(': '))}`;
 
 export function kubernetes(settings: MachineSettings, env: Environment, owner: string): Engine {
   const { context, namespace, network, start_timeout } = settings;
@@ -47,13 +47,20 @@ export function kubernetes(settings: MachineSettings, env: Environment, owner: s
     ...(namespace ? [`--namespace=${namespace}`] : []),
   ];
   const submit = (verb: string, manifest: object, signal: AbortSignal) =>
-    ask([...kubectl, verb, '--validate=false', '-f', '-'], env, { signal, input: nameOf(JSON.stringify(manifest)) });
-  const discard = (kind: string, copy: string, ...options: string[]) =>
-    ask([...kubectl, 'delete', kind, containerName(copy), '--ignore-not-found', ...options], env);
-  async function get(copy: string, signal?: AbortSignal): Promise<Pod | undefined> {
-    const json = await ask([...kubectl, 'get', 'pod', containerName(copy), '--ignore-not-found', '-o', 'json'], env, {
+    runEngine([...kubectl, verb, '--validate=false', '-f', '-'], env, {
       signal,
+      input: nameOf(JSON.stringify(manifest)),
     });
+  const discard = (kind: string, copy: string, ...options: string[]) =>
+    runEngine([...kubectl, 'delete', kind, containerName(copy), '--ignore-not-found', ...options], env);
+  async function get(copy: string, signal?: AbortSignal): Promise<Pod | undefined> {
+    const json = await runEngine(
+      [...kubectl, 'get', 'pod', containerName(copy), '--ignore-not-found', '-o', 'json'],
+      env,
+      {
+        signal,
+      },
+    );
     return json ? JSON.parse(json) : undefined;
   }
 
@@ -109,7 +116,10 @@ export function kubernetes(settings: MachineSettings, env: Environment, owner: s
     },
 
     async list() {
-      const names = await ask([...kubectl, 'get', 'pods', `--selector=${LABELS.owner}=${owner}`, '-o', 'name'], env);
+      const names = await runEngine(
+        [...kubectl, 'get', 'pods', `--selector=${LABELS.owner}=${owner}`, '-o', 'name'],
+        env,
+      );
       return names.match(/(?<=^pod\/agt-)\w+$/gm) ?? [];
     },
     removal: (copies) => [...kubectl, 'delete', 'pod,networkpolicy', ...copies.map(containerName)].join(' '),

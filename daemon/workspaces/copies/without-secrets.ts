@@ -1,24 +1,21 @@
 import { yieldIfDue } from '../../../base/yield.ts';
 import { type Name, textOf } from '../../../system/names.ts';
 import { isSecretFile } from '../../core/secret-files.ts';
-import { splitRecords } from '../plumbing/git.ts';
-import { openRepository } from '../plumbing/repository-git.ts';
+import { trackedFiles } from '../plumbing/tracked-files.ts';
 import type { Archive } from '../snapshots/archive.ts';
 import { filesIn } from '../snapshots/delta.ts';
 import type { Snapshot } from '../snapshots/snapshot.ts';
 
 /** The files in a snapshot of the person's directory that are named like secrets, and that their git does not track. */
 export async function untrackedSecrets(archive: Archive, home: string, snapshot: Snapshot): Promise<Name[]> {
-  const names = [...(await filesIn(archive.git, snapshot.tree)).keys(), ...snapshot.uncaptured.map(([name]) => name)];
+  const [files, listed] = await Promise.all([filesIn(archive.git, snapshot.tree), trackedFiles(home)]);
+  const tracked = new Set(listed);
   const secrets: Name[] = [];
-  for (const name of names) {
+  for (const [name] of [...files, ...snapshot.uncaptured]) {
     await yieldIfDue();
-    if (isSecretFile(`/${textOf(name)}`)) secrets.push(name);
+    if (!tracked.has(name) && isSecretFile(`/${textOf(name)}`)) secrets.push(name);
   }
-  const repository = secrets.length > 0 ? await openRepository({ home, root: home }) : undefined;
-  const listed = await repository?.git(['ls-files', '-z', '--recurse-submodules']);
-  const tracked = new Set(splitRecords(listed?.output ?? ''));
-  return secrets.filter((name) => !tracked.has(name));
+  return secrets;
 }
 
 /** A snapshot as it would be if these files were ignored. No copy then has them, and no pick overwrites them. */
