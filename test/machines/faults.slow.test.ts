@@ -16,6 +16,16 @@ async function atWork(options) {
   return { agt, id };
 }
 
+/** Has the agent run a command, and starts a check that changes files and never ends. */
+async function duringCheck(command) {
+  const agt = await withMachine();
+  await agt.work([command]);
+  const id = await agt.idOf();
+  const checking = agt.start(['compare', 'c', '--check', 'rm b.txt; touch report; sleep 600']);
+  await expect.poll(() => agt.inContainer(id, 'ls')).toContain('report');
+  return { agt, id, checking };
+}
+
 describe.skipIf(!hasEngine)('when a container fails (needs an engine, or bubblewrap)', () => {
   // The stand-in's `exec` relays nothing, so stopping it does not silence the link.
   test.each(['SIGKILL', ...(ENGINE ? ['SIGSTOP'] : [])])(
@@ -87,11 +97,7 @@ describe.skipIf(!hasEngine)('when a container fails (needs an engine, or bubblew
   });
 
   test('a check that a restart cuts short leaves nothing', async () => {
-    const agt = await withMachine();
-    await agt.work(['echo b >b.txt']);
-    const id = await agt.idOf();
-    agt.start(['compare', 'c', '--check', 'rm b.txt; touch report; sleep 600']);
-    await expect.poll(() => agt.inContainer(id, 'ls')).toContain('report');
+    const { agt, id } = await duringCheck('echo b >b.txt');
     expect(await agt.ok(['diff', 'c', '--stat'])).toMatch(/^b.txt .*\n 1 file/);
     await agt.crash('daemon');
     expect(await agt.ok(['diff', 'c', '--stat'])).toMatch(/^b.txt .*\n 1 file/);
@@ -99,11 +105,7 @@ describe.skipIf(!hasEngine)('when a container fails (needs an engine, or bubblew
   });
 
   test('a check that loses its engine is taken back before the next run writes anything', async () => {
-    const agt = await withMachine();
-    await agt.work(['echo b >b.txt']);
-    const id = await agt.idOf();
-    const checking = agt.start(['compare', 'c', '--check', 'rm b.txt; touch report; sleep 600']);
-    await expect.poll(() => agt.inContainer(id, 'ls')).toContain('report');
+    const { agt, id, checking } = await duringCheck('echo b >b.txt');
     agt.shadowEngine('exit 1');
     await dropLink(agt, id);
     await checking.done;
@@ -114,11 +116,7 @@ describe.skipIf(!hasEngine)('when a container fails (needs an engine, or bubblew
   });
 
   test('rm ends a check', async () => {
-    const agt = await withMachine();
-    await agt.work(['true']);
-    const id = await agt.idOf();
-    const checking = agt.start(['compare', 'c', '--check', 'touch report; sleep 600']);
-    await expect.poll(() => agt.inContainer(id, 'ls')).toContain('report');
+    const { agt, id, checking } = await duringCheck('true');
     await agt.ok(['rm', 'c']);
     await checking.done;
     await expect.poll(agt.containers).not.toContain(id);
