@@ -122,6 +122,14 @@ export class EntryTable {
     return step.reverse();
   }
 
+  /** The paths that a conversation's own calls of file tools named, also in the tails that rewinds have cut off. */
+  editedPaths(conversation: string): string[] {
+    const query = `SELECT DISTINCT fields ->> '$.input.path' AS path FROM entries
+                   WHERE (conversation = @conversation OR conversation BETWEEN @conversation || '~' AND @conversation || '~~')
+                     AND type = 'tool_call' AND fields ->> '$.effect' = 'edit' AND typeof(path) = 'text'`;
+    return this.sql.all<{ path: string }>(query, { conversation }).map(({ path }) => path);
+  }
+
   /** All that the person has said, oldest first. */
   messages(head: number | null): StoredEntry[] {
     const query = `${SELECT} WHERE conversation = @conversation AND type = 'user' AND id <= @last ORDER BY id`;

@@ -61,6 +61,7 @@ test("rm keeps a copy's stashes, other branches and the ignored files that a fil
     ].join('\n'),
     '--copy',
   );
+  await p.ok('rewind', id, '--only', 'conversation');
   await p.ok('pick', id);
   await p.ok('rm', id);
   const number = String((await p.json('recall')).find(({ removed }) => removed === id).id);

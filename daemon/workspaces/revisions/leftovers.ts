@@ -1,7 +1,6 @@
 // What deleting a copy would destroy: `agt rm` refuses, or keeps it for a recall.
 import { join, relative } from 'node:path';
 import { attempt } from '../../../base/errors.ts';
-import { yieldIfDue } from '../../../base/yield.ts';
 import type { Conversation } from '../../../storage/conversations.ts';
 import type { Recall } from '../../../storage/recalls.ts';
 import type { Store } from '../../../storage/store.ts';
@@ -94,7 +93,7 @@ async function keepCommits(archive: Archive, copy: Copy, prefix: Name) {
 
 /** Keeps the contestant's changes that the person does not have. Of ignored files, only those that a file tool wrote. */
 async function keepFiles(store: Store, { archive, folder }: ArchiveHandle, conversation: Conversation, copy: Copy) {
-  const written = new Set(await writtenByFileTools(store, conversation, copy));
+  const written = new Set(writtenByFileTools(store, conversation, copy));
   const [base, visible] = await Promise.all([archive.load(copy.base), folder(copy.root).snapshot()]);
   const isIgnoredNow = coveredBy(visible.ignored);
   const include = [...written].filter(isIgnoredNow);
@@ -120,17 +119,10 @@ async function notInRepository(home: string, changes: Change[]): Promise<Change[
 }
 
 /** The files in a copy that file tools have written for the conversation and its delegates. */
-async function writtenByFileTools(store: Store, conversation: Conversation, copy: Copy): Promise<Name[]> {
-  const paths = new Set<string>();
-  for (const id of store.conversations.withDelegates(conversation.id)) {
-    for (const entry of store.entries.backwards(store.conversations.get(id)?.head ?? null)) {
-      await yieldIfDue();
-      if (entry.id <= (copy.entry ?? 0)) break;
-      if (entry.type !== 'tool_call' || entry.effect !== 'edit' || typeof entry.input.path !== 'string') continue;
-      // An outside agent's one call may have edited several.
-      for (const path of entry.observed ? entry.input.path.split(', ') : [entry.input.path]) paths.add(path);
-    }
-  }
+function writtenByFileTools(store: Store, conversation: Conversation, copy: Copy): Name[] {
+  const named = store.conversations.withDelegates(conversation.id).flatMap((id) => store.entries.editedPaths(id));
+  // An outside agent's one call may list several.
+  const paths = new Set([...named, ...named.flatMap((list) => list.split(', '))]);
   // A winner has left its copy since.
   const origin = conversation.origin ?? conversation.workspace;
   const inCopy = { ...conversation, origin, workspace: join(copy.root, relative(copy.home, origin)) };
