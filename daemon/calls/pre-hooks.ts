@@ -32,8 +32,7 @@ export async function runPreHooks(
   const updated = await hooks.before();
   if (entry.effect === 'keys' && hooks.guardsBash) {
     const action = await needs();
-    if (action?.kind === 'keys' && action.program.id === null)
-      await hooks.beforeTyping([action.keys.replaceAll('\r', '\n').trim()]);
+    if (action?.kind === 'keys') await hooks.beforeTyping(action.commands);
   }
   // After a crash the hook sees its own work, and must not do it twice.
   if (!updated || entry.rewritten) return undefined;

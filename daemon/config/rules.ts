@@ -13,7 +13,7 @@ export type Rule = { text: string; tool: string } & (
   // As in a .gitignore. `except` has the later rules of its list that begin with `!`.
   | { kind: 'path'; pattern: string; except: string[] }
   | { kind: 'domain'; pattern: string }
-  | { kind: 'argument'; name: string; pattern: string }
+  | { kind: 'argument'; key: string; pattern: string }
 );
 export type RuleOf<Kind extends Rule['kind']> = Extract<Rule, { kind: Kind }>;
 
@@ -106,8 +106,9 @@ function withSpecifier(text: string, name: string, specifier: string): Rule {
   const tool = name.startsWith('mcp__') ? name : searchTools.includes(name) ? 'Read' : toolInAnyCase(name);
   if (!tool) {
     if (foreignTool.test(name)) throw new ForeignRule('names a tool that agt does not have');
-    const guess = nearest(name, Object.keys(tools));
-    throw new BadRule(`names no tool${guess ? `, and may be meant for ${guess}` : ''}`, guess || undefined);
+    const known = Object.keys(tools).map((each) => each.toLowerCase());
+    const guess = toolInAnyCase(nearest(name, known) ?? '');
+    throw new BadRule(`names no tool${guess ? `, and may be meant for ${guess}` : ''}`, guess);
   }
   if (tool === 'Skill') {
     // The model uses a skill by reading its file.
@@ -116,7 +117,7 @@ function withSpecifier(text: string, name: string, specifier: string): Rule {
   }
   if (specifier === '' || specifier === '*') return searchTools.includes(name) ? bare(name) : wholeTool(text, tool);
   const [, key = '', value = ''] = /^(\w+) ?: ?(.+)$/s.exec(specifier) ?? [];
-  const argument: Rule = { text, tool, kind: 'argument', name: key, pattern: value };
+  const argument: Rule = { text, tool, kind: 'argument', key, pattern: value };
   switch (tool) {
     case 'Bash': {
       const isArgument = /^(timeout:\d|(run_in_background|dangerouslyDisableSandbox):)/.test(specifier);
@@ -133,7 +134,7 @@ function withSpecifier(text: string, name: string, specifier: string): Rule {
     case 'Agent':
       return key === 'model'
         ? { ...argument, pattern: `*${value}*` }
-        : { ...argument, name: 'subagent_type', pattern: specifier };
+        : { ...argument, key: 'subagent_type', pattern: specifier };
     default:
       if (key) return argument;
       throw new BadRule('must name a tool alone, or with an argument as NAME:VALUE', tool);

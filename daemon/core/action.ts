@@ -17,6 +17,8 @@ export type Action =
   | {
       kind: 'keys';
       keys: string;
+      /** The shell text that they may amount to. Empty if no shell gets them. */
+      commands: string[];
       cwd: string;
       sandboxed: boolean;
       /** The program in front. `id` tells this run of it from any other, and is null for the shell's own prompt. */

@@ -19,6 +19,8 @@ export interface ToolCall {
   hooks?: {
     /** What the hooks said before the call was judged. */
     said?: HookRuling;
+    /** Whether any of them judges commands. */
+    readonly guardsBash: boolean;
     /** The hooks for this call that could not run. */
     unguarded: Unguarded[];
     /** Asks the hooks that may answer in a person's place: about the call, or about a host that it needs. */

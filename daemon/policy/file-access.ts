@@ -66,7 +66,13 @@ export class FileAccess {
 
   /** Whether a file in the workspace is secret. `shown` must have its symlinks followed. */
   isSecret(shown: string): boolean {
-    return isSecretFile(`/${this.belowOwn(shown) ?? shown}`) || this.isGuarded(shown);
+    return isSecretFile(`/${this.belowOwn(shown) ?? shown}`) || this.isGuarded(shown) || this.#isUnderRule(shown);
+  }
+
+  /** A `Read` rule that denies or asks also holds where a search or a diff would show the file. */
+  #isUnderRule(shown: string): boolean {
+    const { deny, ask } = this.context.rules;
+    return [deny, ask].some((rules) => rules.forPath(['Read'], shown));
   }
 
   /** Whether a path is agt's own, hidden by the config or the kernel's. A wide workspace can contain these. */

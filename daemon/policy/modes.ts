@@ -105,13 +105,15 @@ function impostorIn(
 }
 
 async function judgeKeys(
-  { keys, cwd, program, sandboxed }: ActionOf<'keys'>,
+  { keys, commands, cwd, program, sandboxed }: ActionOf<'keys'>,
   context: PolicyContext,
 ): Promise<Verdict> {
   if (keys === CTRL_C) return allow(context, 'a lone Ctrl+C');
-  // No rule allows keystrokes. But what is typed at the shell's prompt is a command, and a rule can stop it.
-  const objection = program.id === null && (await objectTo(keys.replaceAll('\r', '\n'), cwd, context));
-  if (objection) return objection;
+  // No rule allows keystrokes. But what is typed at a shell's prompt is a command, and a rule can stop it.
+  const objections = (await Promise.all(commands.map((text) => objectTo(text, cwd, context)))).flatMap(
+    (each) => each ?? [],
+  );
+  if (objections.length > 0) return strictest(objections);
   if (runsUnasked(context, sandboxed)) return allow(context);
   const why = `it types into ${program.name}`;
   if (program.id === null) return ask(why);

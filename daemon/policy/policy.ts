@@ -181,10 +181,10 @@ function fingerprintOf(action: Action, { scope }: ToolCall): string {
     switch (action.kind) {
       case 'command':
         return [action.command, real(action.cwd), action.sandboxed, ...(action.leavesSandbox?.runs ?? [])];
-      // Leave out the screen, which may redraw itself. The epoch says whether the same program still waits for the same
-      // input.
+      // Leave out the screen, which may redraw itself, and what is read from it. The epoch says whether the same
+      // program still waits for the same input.
       case 'keys':
-        return { ...action, screen: undefined };
+        return { ...action, screen: undefined, commands: undefined };
       case 'read':
       case 'write':
         return [action, real(action.path)];

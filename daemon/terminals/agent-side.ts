@@ -16,6 +16,7 @@ import type { Keyboards } from './keyboards.ts';
 import { stagedScript } from './shell/scripts.ts';
 import { adaptState } from './shell-states.ts';
 import type { Shells } from './shells.ts';
+import { commandsTyped } from './typed-commands.ts';
 import type { Waits, Watch } from './waits.ts';
 
 /** More than anyone keeps track of, and few enough that a runaway model cannot use up the machine's ptys. */
@@ -68,6 +69,11 @@ export class AgentSide {
     return terminal.prompted && terminal.state === 'idle' && ownerOf(key)
       ? terminal
       : (await this.#inspect(key)).terminal;
+  }
+
+  /** The shell text that keys may amount to, in a terminal as it was inspected. */
+  commandsTyped(call: ToolCall, inspection: Inspection, keys: string): string[] {
+    return commandsTyped(this.core, call, inspection, keys);
   }
 
   /** Asks the host for the terminal's current state. With `typing`, first waits until no person has the keyboard. */

@@ -3,21 +3,12 @@ import { answering, useInternet } from '../sandbox/internet.ts';
 import { hasBubblewrap } from '../sandbox/support.ts';
 import { jsonLines, KEY, useAgt } from '../support/agt.ts';
 import { bash, call, steps } from '../support/model.ts';
-import { allows, hooks, noticesIn, OWN_HOOKS, says } from './support.ts';
+import { allows, hooks, noticesIn, OWN_HOOKS, SERVER, says } from './support.ts';
 
 const UNATTENDED = ['--mode', 'ask', '--on-request', 'deny'];
 const withHooks = (table, { files, ...rest } = {}) =>
   useAgt({ files: { [OWN_HOOKS]: hooks(table), ...files }, ...rest });
 
-/** An MCP server with one tool, which says whether it could write outside the workspace. */
-const SERVER = `require('readline').createInterface({ input: process.stdin }).on('line', (line) => {
-  const { id, method, params } = JSON.parse(line);
-  const reach = () => { try { require('fs').accessSync('/var/tmp', 2); return 'free'; } catch { return 'confined'; } };
-  const result = method === 'initialize' ? { protocolVersion: params.protocolVersion, capabilities: { tools: {} }, serverInfo: { name: 's', version: '1' } }
-    : method === 'tools/list' ? { tools: [{ name: 'look', inputSchema: { type: 'object' } }] }
-    : { content: [{ type: 'text', text: process.env.WORD + ' ' + reach() }] };
-  if (id !== undefined) console.log(JSON.stringify({ jsonrpc: '2.0', id, result }));
-});`;
 const server = {
   'server.cjs': SERVER,
   '.mcp.json': JSON.stringify({

@@ -132,7 +132,7 @@ export class Rules {
       ...input,
     };
     return this.ofKind('argument').find(
-      ({ tool, name, pattern }) => isFor(tool, names) && name in given && fitsWildcard(pattern, String(given[name])),
+      ({ tool, key, pattern }) => isFor(tool, names) && key in given && fitsWildcard(pattern, String(given[key])),
     );
   }
 

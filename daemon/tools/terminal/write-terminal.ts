@@ -17,11 +17,14 @@ export const writeTerminalTool = (agent: AgentSide): Tool =>
     input: z.object({ input: boundedText, terminal, timeout }),
 
     async needs({ input, terminal: name }, call) {
-      const { terminal, screen } = await agent.inspect(call, name, true);
+      const inspection = await agent.inspect(call, name, true);
+      const { terminal, screen } = inspection;
+      const keys = decodeKeys(input);
       const { cwd, notes, foreground, epoch } = terminal;
       return {
         kind: 'keys' as const,
-        keys: decodeKeys(input),
+        keys,
+        commands: agent.commandsTyped(call, inspection, keys),
         cwd,
         sandboxed: notes.sandboxed,
         program: foreground ?? { name: notes.dialect ?? 'the shell', id: null },
