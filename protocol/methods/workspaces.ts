@@ -61,9 +61,9 @@ const Revised = z
     commits: z.number().optional().describe("for a pick: those that stay in the winner's copy, or are on `branch`"),
     branch: z.string().optional(),
     built_on: z
-      .string()
+      .array(z.object({ commit: z.string(), repository: z.string().describe('empty, or the path of a nested one') }))
       .optional()
-      .describe("for a pick: a commit that the winner built on, and that the person's HEAD lacks"),
+      .describe("for a pick: commits that the winner pulled or checked out, and that the person's HEAD lacks"),
   })
   .meta({ id: 'Revised' });
 export type Revised = z.infer<typeof Revised>;

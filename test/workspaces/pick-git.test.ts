@@ -31,8 +31,21 @@ describe('a copy that stands on other commits', () => {
       "sed -i 's/^30$/agent/' list; git commit -qam mine; git pull -q --no-rebase --no-edit; git push -q origin HEAD:fix",
       '--copy',
     );
-    expect(await p.json('pick', id)).toMatchObject({ built_on: theirs });
+    expect(await p.json('pick', id)).toMatchObject({ built_on: [{ commit: theirs, repository: '' }] });
     expect(p.files()).toEqual({ list: numbered(30, { 30: 'agent' }) });
+  });
+
+  test('works in a sparse clone that lacks most files', async () => {
+    const top = withRemote(project, 'seq 30 > list; mkdir far; seq 40 > far/away');
+    top.sh(
+      'git -C ../remote config uploadpack.allowFilter true; git clone -q --filter=blob:none --sparse file://$PWD/../remote ../part',
+    );
+    top.colleague('seq 50 > far/away');
+    const p = top.below('../part');
+    const id = await p.work('git pull -q; echo agent > list; git commit -qam work', '--copy');
+    expect((await p.json('pick', id, '--branch', 'work')).files).toEqual(['list']);
+    expect((await p.json('pick', id)).files).toEqual(['list']);
+    await p.ok('rm', id);
   });
 
   test('deletes nothing that it switched away from, but does what it amended', async () => {
@@ -86,14 +99,17 @@ describe('in the middle of a conflict', () => {
   });
 });
 
-test('a git that fails is not taken for one without commits', async () => {
+test.each([
+  ['echo "[broken" >> .git/config', 'bad config'],
+  ['rm .git/HEAD', 'HEAD'],
+])('a git that fails is not taken for one without commits: %s', async (damage, why) => {
   const p = project(`echo 1 > a; ${COMMIT}`);
-  const id = await p.work('echo 2 > a; git commit -qam work; echo "[broken" >> .git/config', '--copy');
+  const id = await p.work(`echo 2 > a; git commit -qam work; ${damage}`, '--copy');
   for (const args of [
     ['pick', id],
     ['pick', id, '--branch', 'work'],
   ]) {
-    expect(await p.run(...args)).toMatchObject({ code: 1, stderr: expect.stringContaining('bad config') });
+    expect(await p.run(...args)).toMatchObject({ code: 1, stderr: expect.stringContaining(why) });
   }
   await p.ok('pick', id, '--force');
   expect(await p.run('rm', id)).toMatchObject({ code: 1, stderr: expect.stringContaining('Nothing was deleted') });

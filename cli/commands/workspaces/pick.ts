@@ -1,4 +1,5 @@
 import { visibleLine } from '../../../base/visible.ts';
+import { describeBuiltOn } from '../../../protocol/built-on.ts';
 import { caller, connect } from '../../client/connect.ts';
 import { defineCommand } from '../../command.ts';
 import { idArgument, textOption } from '../../options.ts';
@@ -32,10 +33,7 @@ export const pick = defineCommand({
       headline: `Picked ${conversation}`,
       wayBack: `\`agt undo ${conversation}\` takes it back.`,
     });
-    if (picked.built_on) {
-      const commit = picked.built_on.slice(0, 12);
-      say(err.yellow(`It built on commit ${commit}, which your HEAD does not hold. Only its own changes were picked.`));
-    }
+    if (picked.built_on) say(err.yellow(visibleLine(describeBuiltOn(picked.built_on))));
     if (commits === 0 || branch !== undefined) return;
     const advice = `\`agt pick ${conversation} --branch NAME\` makes a branch of its work.`;
     say(err.yellow(`It also made ${plural(commits, 'commit')}, which your repository does not have. ${advice}`));

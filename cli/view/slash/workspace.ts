@@ -1,5 +1,6 @@
 import { UsageError } from '../../../base/errors.ts';
 import { visibleLine } from '../../../base/visible.ts';
+import { describeBuiltOn } from '../../../protocol/built-on.ts';
 import type { Revised } from '../../../protocol/methods/workspaces.ts';
 import { caller } from '../../client/connect.ts';
 import { ago, plural } from '../../print/format.ts';
@@ -134,7 +135,8 @@ export const workspaceCommands: Record<string, SlashCommand> = {
     async run({ view, session }) {
       const picked = await view.link.call('workspace.pick', { conversation: session.id, caller: caller() });
       const commits = `\nIts ${plural(picked.commits ?? 0, 'commit')} stayed behind: /branch NAME keeps them.`;
-      return report(`Picked ${session.info.model}`, picked) + (picked.commits ? commits : '');
+      const builtOn = picked.built_on ? `\n${describeBuiltOn(picked.built_on)}` : '';
+      return report(`Picked ${session.info.model}`, picked) + builtOn + (picked.commits ? commits : '');
     },
   },
   branch: {

@@ -30,7 +30,10 @@ export async function writeBundle(
   bundle.write(asLines(header), 'latin1');
   const input = asLines([...heads.map(([, commit]) => commit), ...prerequisites.map((commit) => `^${commit}`)]);
   await Promise.all([
-    git(['pack-objects', '--quiet', '--revs', '--thin', '--stdout'], { input, into: bundle }),
+    git(['pack-objects', '--quiet', '--revs', '--thin', '--missing=allow-promisor', '--stdout'], {
+      input,
+      into: bundle,
+    }),
     once(bundle, 'close'),
   ]);
   await flush(path);

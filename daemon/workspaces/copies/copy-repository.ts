@@ -2,9 +2,9 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { attempt } from '../../../base/errors.ts';
+import { AgtError, attempt, messageOf } from '../../../base/errors.ts';
 import type { Copy } from '../../../storage/workspaces.ts';
-import { type Name, textOf } from '../../../system/names.ts';
+import { inspect, type Name, textOf } from '../../../system/names.ts';
 import { splitRecords } from '../plumbing/git.ts';
 import { writePrivateFile } from '../plumbing/private.ts';
 import { idsIn, operationIn, refsOf } from '../plumbing/queries.ts';
@@ -34,11 +34,15 @@ export interface CopyRepository extends OpenRepository {
   refs: Map<string, string>;
 }
 
-/** Throws if git cannot read it. */
+/** Throws if there is a repository that git cannot read. */
 export async function openInCopy(copy: Copy, prefix: Name = ''): Promise<CopyRepository | undefined> {
-  const repository = await openRepository(copy, 'read', join(copy.root, textOf(prefix)));
+  const directory = join(copy.root, textOf(prefix));
+  const unreadable = (why: string) => new AgtError(`The repository in ${directory} cannot be read: ${why}`);
+  const repository = await openRepository(copy, 'read', directory);
+  if (!repository && (await inspect(join(directory, '.git', START_FILE)))) throw unreadable('it has lost its HEAD');
   if (!repository) return undefined;
-  const [text = '', refs] = await Promise.all([readText(join(repository.own, START_FILE)), refsOf(repository.git)]);
+  const refs = await refsOf(repository.git).catch((error) => Promise.reject(unreadable(messageOf(error))));
+  const text = (await readText(join(repository.own, START_FILE))) ?? '';
   const start = attempt(() => Start.parse(JSON.parse(text))) ?? { tips: [], merging: [], untracked: [] };
   const head = prefix ? start.head : (copy.head ?? undefined);
   return { ...repository, prefix, refs, start: { ...start, head } };

@@ -10,31 +10,32 @@ import { differences, filesIn } from '../snapshots/delta.ts';
 import { CONFLICT, mergeFile } from '../snapshots/merge.ts';
 import { Modes } from '../snapshots/modes.ts';
 import { type Delta, filterDelta, namesIn, type Snapshot, scopeOf, unseenIn } from '../snapshots/snapshot.ts';
-import { ancestryOf } from './ancestry.ts';
+import { type Ancestry, ancestryOf } from './ancestry.ts';
 import { Checkouts } from './checkouts.ts';
 import { type CopyRepository, openInCopy } from './copy-repository.ts';
 
 export interface OwnWork {
   delta: Delta;
-  /** The commits that it pulled or checked out in the top repository, and whose changes `delta` leaves out. */
-  builtOn: string[];
+  /** The commits that it pulled or checked out, whose changes `delta` leaves out. */
+  builtOn: { prefix: Name; commit: string }[];
 }
 
 /** What the contestant itself changed between two snapshots of its copy. `end` has the files as they are now. */
 export async function ownWork(archive: Archive, copy: Copy, start: Snapshot, end: Snapshot): Promise<OwnWork> {
   const whole = await archive.delta(start, end);
   const baseline = new Baseline(archive, start, end);
-  const builtOn: string[] = [];
+  const builtOn: OwnWork['builtOn'] = [];
   const nested = end.repositories.filter((prefix) => whole.changes.some(({ name }) => name.startsWith(prefix)));
   for (const prefix of ['', ...nested]) {
     const repository = await openInCopy(copy, prefix);
     if (!repository) continue;
     const { bases, moves, setAside } = await ancestryOf(repository);
-    if (prefix === '') builtOn.push(...bases.filter((base) => moves.some(([, to]) => to === base)));
-    if (moves.length + setAside.length > 0) await baseline.follow(repository, moves, setAside);
+    for (const commit of bases) if (moves.some(([, to]) => to === commit)) builtOn.push({ prefix, commit });
     const deleted = whole.changes.filter(({ name, to }) => !to && name.startsWith(prefix));
-    const overlooked = deleted.length > 0 ? (await indexOf(repository.git)).overlooked : undefined;
-    for (const { name } of deleted) if (overlooked?.has(name.slice(prefix.length))) baseline.remove(name);
+    if (moves.length + setAside.length + deleted.length === 0) continue;
+    const { overlooked } = await indexOf(repository.git);
+    if (moves.length + setAside.length > 0) await baseline.follow(repository, { moves, setAside }, overlooked);
+    for (const { name } of deleted) if (overlooked.has(name.slice(prefix.length))) baseline.remove(name);
   }
   const moved = await baseline.save();
   return { delta: moved === start ? whole : await archive.delta(moved, end), builtOn };
@@ -72,7 +73,11 @@ class Baseline {
   }
 
   /** Drops the uncommitted changes to files that were set aside, and then makes the moves. */
-  async follow(repository: CopyRepository, moves: [string, string][], setAside: Name[]): Promise<void> {
+  async follow(
+    repository: CopyRepository,
+    { moves, setAside }: Pick<Ancestry, 'moves' | 'setAside'>,
+    overlooked: Set<Name>,
+  ): Promise<void> {
     const { archive, start, end } = this;
     const { git, prefix } = repository;
     const [before, after] = await Promise.all([filesIn(archive.git, start.tree), filesIn(archive.git, end.tree)]);
@@ -87,7 +92,8 @@ class Baseline {
     for (const [from, to] of moves) {
       for (const path of (await differences(git, from, to)).files.keys()) {
         const name = prefix + path;
-        if (isUnseen(name)) continue;
+        const isOutsideCheckout = overlooked.has(path) && !after.has(name);
+        if (isUnseen(name) || isOutsideCheckout) continue;
         const arrived = await checkouts.versionOf(to, path);
         const current = this.#changed.has(name) ? this.#changed.get(name) : before.get(name);
         const merged =

@@ -5,7 +5,7 @@ import type { Archive } from '../snapshots/archive.ts';
 import { differences } from '../snapshots/delta.ts';
 import { CONFLICT, mergeFile } from '../snapshots/merge.ts';
 import type { Delta, Snapshot } from '../snapshots/snapshot.ts';
-import type { PersonsGit } from './persons-git.ts';
+import { type PersonsGit, writeTree } from './persons-git.ts';
 import { stage } from './staging.ts';
 
 /** What a branch is made of. In a new repository, any of its commits may be missing. */
@@ -140,7 +140,7 @@ export class BranchBuilder {
     return this.repository.withScratch(async (_, git) => {
       await git(['read-tree', tree]);
       await setEntries(git, entries, tree.length);
-      return (await git(['write-tree'])).output.trim();
+      return writeTree(git);
     });
   }
 

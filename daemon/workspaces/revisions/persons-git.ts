@@ -3,10 +3,10 @@ import { join } from 'node:path';
 import type { Environment } from '../../../base/environment.ts';
 import { AgtError, UsageError } from '../../../base/errors.ts';
 import { type Name, nameOf, textOf } from '../../../system/names.ts';
-import { runProgram } from '../../../system/run-program.ts';
+import { type Invocation, runProgram } from '../../../system/run-program.ts';
 import { GIT_TIMEOUT_MS, type Git, gitWith, NO_HOOKS } from '../plumbing/git.ts';
 import { repositoryAt } from '../plumbing/repository.ts';
-import { branchOf, resolveRef } from '../plumbing/repository-git.ts';
+import { branchOf, outputIfAny, resolveRef } from '../plumbing/repository-git.ts';
 import type { Archive } from '../snapshots/archive.ts';
 import { type LaunchFilter, withFilters } from './clean-filters.ts';
 
@@ -82,12 +82,18 @@ export class PersonsGit {
   /** Adds a bundle's commits, on no branch. Returns the commit of each ref in it. */
   async unbundle(path: string): Promise<Map<string, string>> {
     const { output } = await this.git(['bundle', 'list-heads', path]);
-    // An agent can write any object, and `git bundle unbundle` checks none.
+    // An agent can write any object, and `git bundle unbundle` checks none. A partial clone may lack what they link to.
+    const isPartial = await outputIfAny(this.git, ['config', '--get-regexp', '^remote\\..+\\.promisor$', 'true']);
+    const checks = isPartial ? ['--fsck-objects', '--promisor'] : ['--strict'];
     const input = createReadStream(path, { start: await startOfPack(path) });
-    await this.git(['index-pack', '--strict', '--fix-thin', '--stdin'], { input });
+    await this.git(['index-pack', ...checks, '--fix-thin', '--stdin'], { input });
     return new Map([...output.matchAll(/^(\w+) (.+)$/gm)].map(([, commit = '', ref = '']) => [textOf(ref), commit]));
   }
 }
+
+/** Writes the index as a tree. In a partial clone, git would otherwise fetch every file that it lacks. */
+export const writeTree = async (git: Git, invocation?: Invocation): Promise<string> =>
+  (await git(['write-tree', '--missing-ok'], invocation)).output.trim();
 
 /** A bundle is a header, an empty line, and a pack. */
 async function startOfPack(bundle: string): Promise<number> {

@@ -1,9 +1,13 @@
 // Reads from a winner's copy what a pick merges, and what the person should know about its commits.
+import { join } from 'node:path';
 import { AgtError, messageOf } from '../../../base/errors.ts';
+import type { Revised } from '../../../protocol/methods/workspaces.ts';
 import type { Copy } from '../../../storage/workspaces.ts';
+import { textOf } from '../../../system/names.ts';
 import { newCommitsIn } from '../copies/commits.ts';
 import { openInCopy } from '../copies/copy-repository.ts';
-import { ownWork } from '../copies/own-work.ts';
+import { type OwnWork, ownWork } from '../copies/own-work.ts';
+import type { Git } from '../plumbing/git.ts';
 import { commitsBetween, existing, indexOf, operationIn } from '../plumbing/queries.ts';
 import { openRepository, resolveRef } from '../plumbing/repository-git.ts';
 import type { Archive } from '../snapshots/archive.ts';
@@ -11,12 +15,8 @@ import type { ArchiveHandle } from '../snapshots/archives.ts';
 import type { Delta, Snapshot } from '../snapshots/snapshot.ts';
 import { requireFinished } from './mid-conflict.ts';
 
-export interface PickedWork {
+export interface PickedWork extends Pick<Revised, 'commits' | 'built_on'> {
   delta: Delta;
-  /** How many of its commits the person's repository lacks. */
-  commits: number;
-  /** A commit that it pulled or checked out, and that the person's HEAD does not hold. */
-  built_on?: string;
 }
 
 /** With `force`, it takes the files as they are in the middle of a conflict, or where git cannot read the copy. */
@@ -25,7 +25,7 @@ export async function workToPick({ archive, folder }: ArchiveHandle, copy: Copy,
   const { progress, ...work } = await askGit(archive, copy, base, files).catch(async (error) => {
     if (force) return { delta: await archive.delta(base, files), commits: 0, progress: undefined };
     throw new AgtError(
-      `Nothing was changed, because git cannot tell what ${copy.conversation} pulled or stashed: ${messageOf(error)}. --force takes every file that changed in its copy.`,
+      `Nothing was changed, because git cannot tell what ${copy.conversation} pulled or stashed. ${messageOf(error)}. --force takes every file that changed in its copy.`,
     );
   });
   if (progress && !force) await requireFinished(archive, copy.conversation, progress, files);
@@ -39,7 +39,7 @@ async function askGit(archive: Archive, copy: Copy, base: Snapshot, files: Snaps
     newCommitsIn(copy, repository, /^(HEAD$|refs\/heads\/)/),
     operationIn(repository.own),
     indexOf(repository.git),
-    firstNotInHead(copy.home, builtOn),
+    notInHead(copy.home, builtOn),
   ]);
   // A merge that the person began is theirs to finish, and so are the conflicts that the contestant did not touch.
   const changed = new Set(delta.changes.map(({ name }) => name));
@@ -51,11 +51,17 @@ async function askGit(archive: Archive, copy: Copy, base: Snapshot, files: Snaps
   return { delta, commits: commits?.count ?? 0, built_on, progress };
 }
 
-async function firstNotInHead(home: string, commits: string[]): Promise<string | undefined> {
-  const repository = commits.length > 0 && (await openRepository({ home, root: home }));
-  if (!repository) return undefined;
-  const { git } = repository;
-  const [head, present] = await Promise.all([resolveRef(git, 'HEAD'), existing(git, commits)]);
-  const lacking = await commitsBetween(git, head ? [head] : [], present);
-  return commits.find((commit) => lacking.has(commit) || !present.includes(commit));
+/** The commits that the HEAD of the person's repository at the same place does not hold. */
+async function notInHead(home: string, builtOn: OwnWork['builtOn']): Promise<Revised['built_on']> {
+  const lacking = [];
+  for (const { prefix, commit } of builtOn) {
+    const repository = await openRepository({ home, root: home }, 'read', join(home, textOf(prefix)));
+    if (!repository || !(await headHolds(repository.git, commit))) lacking.push({ commit, repository: textOf(prefix) });
+  }
+  return lacking.length > 0 ? lacking : undefined;
+}
+
+async function headHolds(git: Git, commit: string): Promise<boolean> {
+  const [head, [present]] = await Promise.all([resolveRef(git, 'HEAD'), existing(git, [commit])]);
+  return head !== undefined && present !== undefined && (await commitsBetween(git, [head], [commit])).size === 0;
 }

@@ -1,4 +1,5 @@
 import { AgtError } from '../../../base/errors.ts';
+import { describeBuiltOn } from '../../../protocol/built-on.ts';
 import type { Revised } from '../../../protocol/methods/workspaces.ts';
 import type { ChangeSet, PickDetails } from '../../../storage/change-sets.ts';
 import type { Conversation } from '../../../storage/conversations.ts';
@@ -110,11 +111,11 @@ export async function pick(
 
 /** The likely cause of a conflict is not the person's edits, if the winner built on a commit that they lack. */
 const explainConflict =
-  ({ id }: Conversation, builtOn: string | undefined) =>
+  ({ id }: Conversation, builtOn: Revised['built_on']) =>
   (error: unknown) => {
     if (!(error instanceof Conflict) || !builtOn) throw error;
     throw new AgtError(
-      `${error.message} ${id} built on commit ${builtOn.slice(0, 12)}, which your HEAD does not hold. Pull it or check it out and pick again, or make a branch with \`agt pick ${id} --branch NAME\`.`,
+      `${error.message} ${describeBuiltOn(builtOn)} Pull or check that out, and pick again, or make a branch with \`agt pick ${id} --branch NAME\`.`,
     );
   };
 

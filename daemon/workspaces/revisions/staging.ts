@@ -6,7 +6,7 @@ import { splitRecords } from '../plumbing/git.ts';
 import type { Archive } from '../snapshots/archive.ts';
 import { filesIn } from '../snapshots/delta.ts';
 import { type Snapshot, unseenIn } from '../snapshots/snapshot.ts';
-import type { PersonsGit } from './persons-git.ts';
+import { type PersonsGit, writeTree } from './persons-git.ts';
 
 /** The files by which git decides what to add, and how. */
 const RULE_FILE = /(^|\/)\.git(attributes|ignore)$/;
@@ -55,6 +55,6 @@ export async function stage(
     if (commit) await git(['read-tree', commit]);
     await update(['--force-remove'], [...absent, ...ignored]);
     await update(['--add', '--replace'], added);
-    return { tree: (await git(['write-tree'], here)).output.trim(), ignored };
+    return { tree: await writeTree(git, here), ignored };
   });
 }
