@@ -9,13 +9,16 @@ const plainWord = /^([a-z]{1,11}|\d{1,11})$/;
 export const isDistinct = (value: string): boolean => value.length >= MIN_LENGTH && !plainWord.test(value);
 
 const secretName =
-  /(^|_)(KEYS?|PASS|PWD?|PAT|AUTH|AUTHORIZATION|COOKIE|JWT|DSN|WEBHOOK|SALT|PEPPER)(_|$)|(API|ACCESS|PRIVATE|AUTH)KEY|(TOKENS?|SECRETS?|PASSWORDS?|PASSWD|PASSPHRASE|CREDENTIALS?)(\d*$|_)/i;
+  /(^|_)(KEYS?|PASS|PWD?|PAT|AUTH|AUTHORIZATION|COOKIE|JWT|DSN|WEBHOOK|SALT|PEPPER|PIN|MNEMONIC)(_|$)|(API|ACCESS|PRIVATE|AUTH)KEY|(TOKENS?|SECRETS?|PASSWORDS?|PASSWD|PASSPHRASE|CREDENTIALS?)(\d*$|_)/i;
 /** Names that say where a secret is or how it is used, and are not the secret. */
 const harmlessName =
   /^PWD$|PUBLIC|PUBLISHABLE|^GIT_CONFIG_KEY_|(?<!WEBHOOK)_UR[LI]$|_(FILE|PATH|DIR|SOCK|ID|NAME|USER|USERNAME|HOST|DOMAIN|ENDPOINT|TYPE|METHOD|MODE|BACKEND|PROVIDER|HELPER|STORE|CMD|COMMAND|ENABLED|LIMIT|TTL|TIMEOUT|BINDINGS|FIELD|COLUMN|PREFIX|ALGORITHM|STRATEGY|SCHEME|FORMAT)$|(MAX|INPUT|OUTPUT|NUM)_TOKENS$/i;
 /** The names of common settings. */
 const settingName =
-  /(^|_)(ENV|ENVIRONMENT|STAGE|REGION|ZONE|MODEL|BUCKET|VERSION|PORT|LEVEL|IMAGE|TAG|TZ|TIMEZONE|LANG|LOCALE|EMAIL|TITLE|DATABASE|DB|SCHEMA|DRIVER|KIND|NAMESPACE|PROJECT|BRANCH|OPTIONS|DEBUG|REGISTRY|ORIGINS?|EXPIRY|EXPIRES(_IN)?|EXPIRATION|LIFETIME|LENGTH|ROUNDS|HEADER|ISSUER|AUDIENCE)$/i;
+  /(^|_)(ENV|ENVIRONMENT|STAGE|REGION|ZONE|MODEL|BUCKET|VERSION|PORT|LEVEL|IMAGE|TAG|TZ|TIMEZONE|LANG|LOCALE|EMAIL|TITLE|DATABASE|DB|SCHEMA|DRIVER|KIND|NAMESPACE|PROJECT|BRANCH|OPTIONS|DEBUG|REGISTRY|ORIGINS?|HOSTS)$/i;
+/** Settings about a secret, such as `TOKEN_EXPIRY`. */
+const aboutSecret =
+  /_(EXPIRY|EXPIRES(_IN)?|EXPIRATION|LIFETIME|TIME|LENGTH|ROUNDS|ISSUER|AUDIENCE|SUBJECT|VERSION|PORT)$/i;
 /** Names whose value is secret whatever it looks like. Of the others, `SORT_KEY` is as common as `STRIPE_KEY`. */
 const certainName =
   /(API|ACCESS|PRIVATE|AUTH|APP|ADMIN|MASTER|SESSION|SIGNING|CRYPT(ION)?|LICEN[CS]E)_?KEY|SECRET|PASS|PWD|TOKEN|CREDENTIAL|JWT/i;
@@ -26,7 +29,8 @@ const urlPassword = /:\/\/[^\s:/@]*:([^\s/]+)@/;
 
 /** One in 64 base64 keys begins with a slash. */
 const isPath = (value: string) =>
-  /^(~|\.{0,2})\//.test(value) && !/^(?=.*\d)(?=.*[A-Z])[A-Za-z\d+/]{40,}=*$/.test(value);
+  /^(~|\.{0,2}|\$\w+)\/[\p{L}\w./ @+~:=-]*$|^[\w./-]+\.(pem|key|json)$/u.test(value) &&
+  !/^(?=.*\d)(?=.*[A-Z])[A-Za-z\d+/]{40,}=*$/.test(value);
 
 const namesSecret = (name: string, value: string) =>
   secretName.test(name) && !harmlessName.test(name) && !isPath(value);
@@ -51,6 +55,9 @@ export const secretsIn = (variables: Variables): string[] =>
 const exampleWords =
   /^(your|my|the|some|a|not|api|app|auth|access|bot|client|db|jwt|key|token|secret|pass(word|wd)?|here|goes|change|replace|me|this|insert|test(ing)?|dev(elopment)?|local|fake|dummy|mock|example|sample|placeholder|todo|foo|bar|user(name)?|root|admin|guest|postgres|mysql|redis|none|sk|pk|xox[abp]|x|[ _.*-]){0,60}(1|12|123|1234|12345|0*)$/i;
 const reference = /^(\$\{.*\}|\$[A-Z_][A-Z\d_]*|\$\(.*\)|`.*`|\{\{.*\}\}|<.*>|%\w+%|op:\/\/.*|env\(.*\))$/;
+
+/** Whether a value names a variable or a command that gives the secret. */
+export const isReference = (value: string): boolean => reference.test(value);
 
 /** Whether a value only stands in for a secret, as `${TOKEN}`, `changeme` and `your-api-key-123` do. */
 export const isStandIn = (value: string): boolean => reference.test(value) || exampleWords.test(value);
@@ -85,8 +92,8 @@ export function classify(key: string, value: string): 'secret' | 'doubtful' | 'o
   const name = inSnakeCase(key);
   if (/PUBLIC|PUBLISHABLE/i.test(name) || reference.test(value) || /^(true|false|null)?$/i.test(value))
     return 'ordinary';
-  const isSetting = harmlessName.test(name) || settingName.test(name);
-  if (!isSetting && namesSecret(name, value)) return isIdentifier(name, value) ? 'doubtful' : 'secret';
+  const isSetting = [harmlessName, settingName, aboutSecret].some((pattern) => pattern.test(name));
+  if (namesSecret(name, value) && !aboutSecret.test(name)) return isIdentifier(name, value) ? 'doubtful' : 'secret';
   if (looksRandom(value) && !isUrl(value) && !isPath(value)) return isSetting ? 'doubtful' : 'secret';
   return isSetting || isPlain(value) ? 'ordinary' : 'doubtful';
 }

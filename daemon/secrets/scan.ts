@@ -4,8 +4,8 @@ import { attempt } from '../../base/errors.ts';
 import { decode, needsDetector } from '../../system/encoding.ts';
 import { besideName, type Secret, spellings } from '../core/redact.ts';
 import { type Span, spansOf } from '../core/secret-patterns.ts';
-import { classify, isDistinct, isNamedSecret, isStandIn, looksRandom } from '../core/secret-values.ts';
-import { pairsIn, readingsOf, type Setting, settingsIn } from './settings.ts';
+import { classify, isDistinct, isNamedSecret, isReference, isStandIn, looksRandom } from '../core/secret-values.ts';
+import { pairsIn, readingsOf, type Setting, settingsIn, shifted } from './settings.ts';
 
 /** Keeps one large file, such as Terraform's state, from crowding out the others. */
 const MAX_SECRETS = 2000;
@@ -20,6 +20,14 @@ const publicBlock = /-----BEGIN (?:(?:TRUSTED )?CERTIFICATE|[A-Z ]*PUBLIC KEY)[A
 const urlCredentials = /(?<=:\/\/)(?<user>[^\s:/@]{0,2000})(?::(?<password>[^\s/]{1,2000}))?@/dg;
 const word = /(?<secret>[\w+~-]{12,}=*)/dg;
 
+/** Of git's `http.extraHeader`, whatever the header is called. `name` is the word before the value. */
+const headerValue = /^(?:[\w-]+: *(?=\w+ ))?(?<name>[\w-]+)[: ]+(?<secret>\S+)$/d;
+/** git takes a proxy without a scheme. */
+const proxyPassword = /^(?<name>[^\s:/@]+):(?<secret>[^\s/]+)@/d;
+
+/** Not a variable, a command or a piece of syntax, as what follows `token=` in a script may be. */
+const isLiteral = (value: string) => /^[^\s$]\S*$/.test(value) && /\w/.test(value);
+
 export class Scan {
   /** What to mask when the file itself is shown. */
   readonly spans: Span[] = [];
@@ -28,6 +36,8 @@ export class Scan {
   readonly #everywhere = new Set<Secret>();
   readonly #besideNames = new Set<Secret>();
   readonly #text: string;
+  /** In a file called `secrets` or `credentials` the keys need not say so again. Kubernetes puts labels there too. */
+  readonly #holdsOnlySecrets: boolean;
 
   /** `text` has LF line ends. */
   constructor(
@@ -36,6 +46,7 @@ export class Scan {
     private readonly kind: FileKind = 'secrets',
   ) {
     this.#text = text.replace(publicBlock, (block) => '\n'.repeat(block.length));
+    this.#holdsOnlySecrets = /secret|credential/i.test(fileName) && !text.includes('apiVersion');
     for (const setting of settingsIn(fileName, this.#text)) this.#readSetting(setting);
     this.#readUrls();
   }
@@ -48,28 +59,35 @@ export class Scan {
   #readSetting(setting: Setting): void {
     const { name, start, end, isComment } = setting;
     const value = this.#text.slice(start, end);
-    if (this.kind === 'config' || (isComment && /\s/.test(value))) {
-      if (isNamedSecret(name, value) && !isComment) this.#hide(setting, name);
-    } else if (name) this.#readValue(setting, value);
-    else if (!isComment) this.#readUnknown(setting, value);
+    const isProse = isComment && (!name || /\s/.test(value));
+    if (this.kind === 'config') this.#readConfig(setting, value);
+    else if (!isProse && name) this.#readValue(setting, value);
+    else if (!isProse) this.#readUnknown(setting, value);
 
     for (const pair of pairsIn(value)) {
-      const span = { start: start + pair.start, end: start + pair.end };
-      if (isNamedSecret(pair.name, value.slice(pair.start, pair.end))) this.#hide(span, pair.name);
+      const inner = value.slice(pair.start, pair.end);
+      if (isNamedSecret(pair.name, inner) && isLiteral(inner)) this.#hide(shifted(pair, start), pair.name);
     }
     // A key can be a part of a URL, or be in a comment.
     if (this.kind === 'secrets' && (!name || isComment || (value.includes('://') && !/PUBLIC/i.test(name))))
-      for (const span of spansOf(value, word, looksRandom))
-        this.#hide({ start: start + span.start, end: start + span.end });
+      for (const span of spansOf(value, word, looksRandom)) this.#hide(shifted(span, start));
+  }
+
+  #readConfig(setting: Setting, value: string): void {
+    const { name, start } = setting;
+    const pattern = /extraheader$/i.test(name) ? headerValue : /proxy$/i.test(name) ? proxyPassword : undefined;
+    const match = pattern?.exec(value);
+    const [from, to] = match?.indices?.groups?.secret ?? [];
+    if (from !== undefined && to !== undefined)
+      this.#hide(shifted({ start: from, end: to }, start), match?.groups?.name);
+    else if (isNamedSecret(name, value) && isLiteral(value)) this.#hide(setting, name);
   }
 
   #readValue(setting: Setting, value: string): void {
     const { name } = setting;
     const verdict = classify(name, value);
     if (verdict === 'ordinary') return;
-    // In a file called `secrets` or `credentials`, the keys need not say so again.
-    const isSecret = verdict === 'secret' || (/secret|credential/i.test(this.fileName) && /\d/.test(value));
-    this.#hide(setting, name, isSecret);
+    this.#hide(setting, name, verdict === 'secret' || this.#holdsOnlySecrets);
   }
 
   /** Such a line may be the whole secret, as in a key file, or a line of a script. */
@@ -84,7 +102,7 @@ export class Scan {
   #readUrls(): void {
     for (const { groups: { user = '' } = {}, indices } of this.#text.matchAll(urlCredentials)) {
       const [start, end] = indices?.groups?.password ?? [];
-      if (start !== undefined && end !== undefined && !/^x-oauth-basic$/.test(this.#text.slice(start, end)))
+      if (start !== undefined && end !== undefined && this.#text.slice(start, end) !== 'x-oauth-basic')
         this.#hide({ start, end }, `//${user}`);
       // Some hosts take a token in place of the user's name.
       const [userStart = 0, userEnd = 0] = indices?.groups?.user ?? [];
@@ -95,11 +113,14 @@ export class Scan {
   #hide({ start, end }: Span, name = '', everywhere = true): void {
     this.spans.push({ start, end });
     const written = this.#text.slice(start, end);
-    if (isStandIn(written)) return;
+    const isWeak = isStandIn(written);
+    // `admin123` is somebody's password, as is any word in git's config.
+    if (isWeak && (isReference(written) || !(/\d$/.test(written) || (this.kind === 'config' && name.startsWith('//')))))
+      return;
     const readings = readingsOf(written);
     if (name.startsWith('//')) readings.push(attempt(() => decodeURIComponent(written)) ?? written);
     for (const value of readings.filter(Boolean)) {
-      if (everywhere && isDistinct(value))
+      if (everywhere && !isWeak && isDistinct(value))
         for (const secret of [value, ...decoded(value)].flatMap(spellings)) this.#everywhere.add(secret);
       else if (name) this.#besideNames.add(besideName(name, value));
     }

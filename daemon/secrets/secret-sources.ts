@@ -19,6 +19,8 @@ import { SecretTree } from './tree.ts';
 const MAX_FILE_BYTES = 4 * 1024 * 1024;
 /** Each is looked at again in every step. Those nearest the top of the project come first. */
 const MAX_FILES = 500;
+/** Each is one more search of every result. It leaves the redactor room for those that turn up later. */
+const MAX_SECRETS = 4000;
 /** As deep as git follows includes. */
 const MAX_INCLUDE_DEPTH = 10;
 /** More paths than this in one output are a listing, and not the names of files that it quotes. */
@@ -56,12 +58,12 @@ class SecretSources {
       ...(await inBatches([...configs, ...toolConfigs(where.env, this.#rootsOf(where))], (path) =>
         this.#scan(path, 'config'),
       )),
-      ...(await inBatches([...mentioned(where, mentions), ...files.slice(0, MAX_FILES)], (path) =>
+      ...(await inBatches([...mentioned(where, mentions), ...keysLast(files).slice(0, MAX_FILES)], (path) =>
         this.#scan(path, 'secrets'),
       )),
     ];
     const inVariables = secretsInFile('config', Buffer.from(gitConfigIn(where.env)), 'config');
-    return [...inVariables, ...scans.flatMap((scan) => scan?.secrets ?? [])];
+    return [...inVariables, ...scans.flatMap((scan) => scan?.secrets ?? [])].slice(0, MAX_SECRETS);
   }
 
   /** As `secrets`, for a directory in which no conversation may work yet. */
@@ -129,6 +131,12 @@ class SecretSources {
 
 /** One for the daemon, so that conversations in one project share its watches and scans. */
 export const secretSources = new SecretSources();
+
+/** A project can have hundreds of keys for its tests, which must not crowd out a `.env`. Their shape gives them away. */
+function keysLast(files: string[]): string[] {
+  const isKey = (path: string) => Number(/\.(pem|key)$/.test(path));
+  return files.toSorted((a, b) => isKey(a) - isKey(b));
+}
 
 async function scanFile(path: string, kind: FileKind): Promise<Scanned> {
   // The file may have become a FIFO. One that is gone or closed to the daemon cannot be printed either.

@@ -40,23 +40,25 @@ function inJson(text: string): Setting[] | undefined {
   if (!/^\s*[[{]/.test(text)) return undefined;
   const settings: Setting[] = [];
   let isValid = true;
-  visit(
-    text,
-    {
-      onLiteralValue(value, offset, length, _line, _column, pathOf) {
-        const name = pathOf().findLast((key) => typeof key === 'string') ?? '';
-        const quote = typeof value === 'string' ? 1 : 0;
-        settings.push({ name, start: offset + quote, end: offset + length - quote });
+  const read = () =>
+    visit(
+      text,
+      {
+        onLiteralValue(value, offset, length, _line, _column, pathOf) {
+          const name = pathOf().findLast((key) => typeof key === 'string') ?? '';
+          const quote = typeof value === 'string' ? 1 : 0;
+          settings.push({ name, start: offset + quote, end: offset + length - quote });
+        },
+        onComment: (offset, length) =>
+          void settings.push({ name: '', start: offset, end: offset + length, isComment: true }),
+        onError() {
+          isValid = false;
+        },
       },
-      onComment: (offset, length) =>
-        void settings.push({ name: '', start: offset, end: offset + length, isComment: true }),
-      onError() {
-        isValid = false;
-      },
-    },
-    { allowTrailingComma: true },
-  );
-  return isValid ? settings : undefined;
+      { allowTrailingComma: true },
+    );
+  // Nesting can be deeper than the stack.
+  return attempt(read) && isValid ? settings : undefined;
 }
 
 const lineStart = /[ \t]*(?<comment>(?:[#;]|\/\/ )[#; \t]*)?(?<item>- +)?/y;
@@ -69,6 +71,15 @@ const quoted =
   /(?<quote>"""|'''|["'`])(?<value>(?:\\[\s\S]|(?!\k<quote>)[^\\]){0,20000})\k<quote>(?=[ \t,;]*(?:$|#|\/\/))/dmy;
 /** What follows a key whose values are on the next lines. */
 const opening = /^(?:[|>][+-]?\d?|[[{(]|<<-?\w+|)$/;
+
+/** A span of a part of a text, as a span of the whole. */
+export const shifted = ({ start, end }: Span, by: number): Span => ({ start: start + by, end: end + by });
+
+/** The items of a list such as `[a, "b"]`, or else the whole value. */
+const itemsOf = (value: string): Span[] =>
+  /^\[[^{]*\],?$/.test(value)
+    ? matches(value, /(?<quote>["'])(?<quoted>.*?)\k<quote>|(?<bare>[^\s,[\]]+)/dg)
+    : [{ start: 0, end: value.length }];
 
 function inLines(text: string): Setting[] {
   const settings: Setting[] = [];
@@ -95,8 +106,8 @@ function inLines(text: string): Setting[] {
 
     const bare = rest.text.replace(/(^|\s)#.*/, '').trimEnd();
     if (start !== undefined && end !== undefined) settings.push({ name, start, end, isComment });
-    else if (!opening.test(bare)) settings.push({ name, start: rest.start, end: rest.start + bare.length, isComment });
-    else if (!isComment) parent = name;
+    else if (opening.test(bare)) parent = isComment ? parent : name;
+    else for (const item of itemsOf(bare)) settings.push({ name, ...shifted(item, rest.start), isComment });
     if (rest.text.includes('#', bare.length))
       settings.push({ name: '', start: rest.start + bare.length, end: rest.start + rest.text.length, isComment: true });
   }

@@ -148,3 +148,14 @@ test("Docker is kept from copying a proxy's password into a container", async ()
   await agt.run(['run', '--on', 'box', 'go']);
   expect(agt.read('../home/asked')).toContain(' --env=https_proxy= --env=HTTPS_PROXY= ');
 });
+
+test('a message, an attachment and the output of a check pass the redactor', async () => {
+  const agt = await useAgt({
+    files: { '.env': `A_TOKEN=${canary('known')}\n`, 'app.log': `got ${canary('known')}\n` },
+  });
+  const check = 'test -e checked || { touch checked; . ./.env; echo "failed with $A_TOKEN"; false; }';
+  await agt.ok(['run', '--attach', 'app.log', '--until', check, `is ${canary('known')} right?`]);
+  for (const words of ['is', 'got', 'failed with'])
+    expect(agt.model.requests.at(-1).raw).toContain(`${words} ${placeholder}`);
+  expect(sentCanaries(agt)).toEqual([]);
+});

@@ -21,6 +21,9 @@ test.each([
   ['.env', Buffer.from(`\ufeffA=1\r\nDB_PASSWORD=${WORDS}\r\n`, 'utf16le')],
   ['.env', Buffer.from(`# café crème\nDB_PASSWORD=${WORDS}\n`, 'latin1')],
   ['.env', `BROKEN="no end\nDB_PASSWORD="${WORDS}"\n`],
+  ['.env', `SECRET_DB=${WORDS}\n`],
+  ['secrets.yaml', `stripe: ${WORDS}\n`],
+  ['prod.tfvars', `api_keys = ["other-one", "${WORDS}"]\n`],
   ['.envrc', `use flake\nexport API_TOKEN=${WORDS}\n`],
   ['secrets.json', `{"db":{"user":"app","password":"${WORDS}"}}`],
   ['secrets.json', `{"apiKeys":["Plum\\u002dOrchard!"]}`],
@@ -61,6 +64,8 @@ test.each([
   `[url "https://me:${WORDS}@git.example.test/"]\n\tinsteadOf = https://git.example.test/`,
   `[http]\n\textraheader = AUTHORIZATION: basic ${base64(`x-access-token:${WORDS}`)}`,
   `[http]\n\textraHeader = "PRIVATE-TOKEN: ${WORDS}"`,
+  `[http]\n\textraHeader = X-Custom: ${WORDS}`,
+  `[http]\n\tproxy = me:${WORDS}@proxy.test:8080`,
   `[sendemail]\n\tsmtpPass = ${WORDS}`,
   `[credential]\n\thelper = "!f() { echo password=${WORDS}; }; f"`,
 ])("a credential is learnt from git's config: %j", (content) => {
@@ -76,6 +81,19 @@ test('a short password goes only where it follows its name', () => {
   const redact = redactorFor('.env', 'DB_PASSWORD=tiger\nREDIS_URL=redis://me:lion@cache\n');
   expect(redact(`.env:1:DB_PASSWORD=tiger { DB_PASSWORD: 'tiger' } redis://me:lion@cache`)).not.toMatch(/tiger|lion/);
   expect(redact('a tiger and a lion')).toBe('a tiger and a lion');
+});
+
+test("a short or weak password in git's config goes too", () => {
+  const config =
+    '[remote "a"]\n\turl = https://me:secret@a.test/\n[http]\n\textraHeader = Authorization: Bearer tiger\n';
+  expect(redactorFor('config', config, 'config')(`${config}a secret tiger`)).toBe(
+    `${config.replace(/secret|tiger/g, placeholder)}a secret tiger`,
+  );
+});
+
+test("of a shell's rc file only literal secrets are learnt", () => {
+  const rc = `export A_TOKEN=$(cat ~/a)\nalias key='ssh-add -l'\nlocal token=$1\nSSH_KEY=$HOME/.ssh/id\n`;
+  expect(secretsInFile('.bashrc', Buffer.from(rc), 'config')).toEqual([]);
 });
 
 const ORDINARY = `# Settings: see the manual
