@@ -28,7 +28,8 @@ export type Action =
       /** The end of the screen, for the person who is asked. */
       screen: string;
     }
-  | { kind: 'read'; path: string }
+  // `unmasked`: it is a secret file in which agt cannot tell the secrets from the rest.
+  | { kind: 'read'; path: string; unmasked?: boolean }
   | {
       kind: 'write';
       path: string;

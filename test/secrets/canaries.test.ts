@@ -154,7 +154,7 @@ test('a message, an attachment and the output of a check pass the redactor', asy
     files: { '.env': `A_TOKEN=${canary('known')}\n`, 'app.log': `got ${canary('known')}\n` },
   });
   const check = 'test -e checked || { touch checked; . ./.env; echo "failed with $A_TOKEN"; false; }';
-  await agt.ok(['run', '--attach', 'app.log', '--until', check, `is ${canary('known')} right?`]);
+  await agt.ok(['run', '--file', 'app.log', '--until', check, `is ${canary('known')} right?`]);
   for (const words of ['is', 'got', 'failed with'])
     expect(agt.model.requests.at(-1).raw).toContain(`${words} ${placeholder}`);
   expect(sentCanaries(agt)).toEqual([]);

@@ -21,9 +21,12 @@ test('whatever the bytes, an edit changes only its match, or is refused', async 
   const keepsTheRest = async (pieces) => {
     const around = (word) => Buffer.concat([Buffer.from(`${word}\n`), ...pieces]);
     const change = { edits: [{ old: 'the first line', new: 'another' }] };
-    const planned = await planChange({ name: 'a', bytes: around('the first line'), change, secrets: [] }).catch(
-      (error) => void expect(error.message).toMatch(/is a binary file|in the encoding|was not found/),
-    );
+    const planned = await planChange({
+      name: 'a',
+      bytes: around('the first line'),
+      change,
+      masking: { secrets: [] },
+    }).catch((error) => void expect(error.message).toMatch(/is a binary file|in the encoding|was not found/));
     if (!planned) return;
     made++;
     expect(planned.bytes).toEqual(around('another'));
