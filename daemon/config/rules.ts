@@ -48,7 +48,8 @@ const foreignTool =
 
 /** Throws `BadRule`. A hook's condition is read as a `deny` rule is. */
 export function parseRule(written: string, decision: RuleDecision): Rule {
-  const text = written.trim();
+  // A rule that was copied from a web page may have no-break spaces.
+  const text = written.replace(/[\u00a0\u202f]/g, ' ').trim();
   const [, name, specifier] = /^([\w*.-]+) ?\((.*)\)$/s.exec(text) ?? [];
   const rule = name ? withSpecifier(text, name, specifier?.trim().replace(/\\([()])/g, '$1') ?? '') : bare(text);
   if (decision !== 'allow') return rule;

@@ -60,17 +60,22 @@ export class FileAccess {
     // A link's own name counts too: `.env` may point to `config/development`.
     const name = basename(path);
     const isSecret =
-      access === 'read' && (this.isSecret(file.shown) || (name !== basename(file.shown) && isSecretFile(name)));
+      access === 'read' && (this.withholds(file.shown) || (name !== basename(file.shown) && isSecretFile(name)));
     return isSecret ? `${file.inside || path} may hold secrets` : undefined;
   }
 
   /** Whether a file in the workspace is secret. `shown` must have its symlinks followed. */
   isSecret(shown: string): boolean {
-    return isSecretFile(`/${this.belowOwn(shown) ?? shown}`) || this.isGuarded(shown) || this.#isUnderRule(shown);
+    return isSecretFile(`/${this.belowOwn(shown) ?? shown}`) || this.isGuarded(shown) || this.isUnderRule(shown);
+  }
+
+  /** As `isSecret`, for a file whose content is about to be shown. */
+  withholds(shown: string): boolean {
+    return this.isSecret(shown);
   }
 
   /** A `Read` rule that denies or asks also holds where a search or a diff would show the file. */
-  #isUnderRule(shown: string): boolean {
+  protected isUnderRule(shown: string): boolean {
     const { deny, ask } = this.context.rules;
     return [deny, ask].some((rules) => rules.forPath(['Read'], shown));
   }

@@ -74,8 +74,17 @@ async function objectTo(text: string, cwd: string, context: PolicyContext): Prom
   return files.namesOrigin(text) ? ask(`it names ${files.exposedOrigin}, the original of this copy`) : undefined;
 }
 
+/** Only a command that may search, under rules about reading, pays for the walk. */
+async function objectToSearch(action: ActionOf<'command'>, context: PolicyContext): Promise<Verdict | undefined> {
+  const { deny, ask } = context.rules;
+  const hasRules = [...deny.ofKind('path'), ...ask.ofKind('path')].some(({ tool }) => tool === 'Read');
+  const maySearch = /\b([ef]?grep|rg|find|diff|show|log)\b/.test(action.command);
+  if (!hasRules || !maySearch || isRemote(context.conversation)) return undefined;
+  return (await import('./searches.ts')).objectionToSearch(action, context);
+}
+
 async function judgeCommand(action: ActionOf<'command'>, context: PolicyContext): Promise<Verdict> {
-  const objection = await objectTo(action.command, action.cwd, context);
+  const objection = (await objectTo(action.command, action.cwd, context)) ?? (await objectToSearch(action, context));
   if (action.leavesSandbox && objection?.decision !== 'deny') {
     return {
       decision: 'ask',

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import * as z from 'zod';
+import { attempt } from '../../base/errors.ts';
 import type { Scope } from '../core/scope.ts';
 import { namesIn, readOwnFile } from './files.ts';
 import { type Fields, parseJson } from './json-file.ts';
@@ -51,9 +52,12 @@ export function findSettings(
   );
   const dropIns = namesIn(join(MANAGED, 'managed-settings.d')).filter((name) => name.endsWith('.json'));
   const managed = ['managed-settings.json', ...dropIns.map((name) => `managed-settings.d/${name}`)];
-  // git ignores the local settings, so a container's mirror lacks them.
-  const whereToRead = ({ path }: Source) =>
-    path.endsWith('.local.json') && !existsSync(path) ? join(original, relative(places.root, path)) : path;
+  // git ignores the local settings, so a container's mirror and a linked worktree lack them.
+  const whereToRead = ({ path }: Source) => {
+    if (!path.endsWith('.local.json') || existsSync(path)) return path;
+    const name = relative(places.root, path);
+    return existsSync(join(original, name)) ? join(original, name) : join(mainCheckoutOf(original), name);
+  };
   return [
     own(join(places.paths.configDir, 'hooks.json'), 'agt'),
     ...(config.setup.claude ? [own(personal, 'claude')] : []),
@@ -61,6 +65,12 @@ export function findSettings(
     ...shipped.filter(({ path }) => path !== personal),
     ...managed.map((name) => own(join(MANAGED, name), 'administrator')),
   ].flatMap((source) => read(source, whereToRead(source)) ?? []);
+}
+
+/** Where Claude Code keeps the local settings of a linked worktree. No process is started, since a run waits for this. */
+function mainCheckoutOf(root: string): string {
+  const link = attempt(() => readOwnFile(join(root, '.git'))?.text);
+  return resolve(root, /^gitdir: (.*)\/\.git\/worktrees\/[^/]+$/m.exec(link ?? '')?.[1] ?? '.');
 }
 
 function read(source: Source, from: string): SettingsFile | undefined {

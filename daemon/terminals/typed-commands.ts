@@ -16,7 +16,7 @@ const MAX_ENTRIES = 400;
 /** Programs that usually have a shell behind them. */
 const carrier = /^(tmux|screen|zellij|ssh|mosh|su$|sudo|doas|script$|docker|podman|kubectl|nsenter|busybox|nix-shell)/;
 /** The end of a prompt such as `me@box:~$ `. Not psql's `db=# `, a comment, or a REPL's `>>> `. */
-const prompt = /^[^\n]{0,200}?(?:[$❯]|[\w~/\]](?:#| %|%))(?: |$)/;
+const prompt = /^[^\n]{0,200}?(?:[$❯]|[\w~/\]]#|[a-z~/\]] ?%)(?: |$)/;
 /** Keys that end a program, so that the rest goes to the shell behind it. */
 const quitting = /(?:^|[\r\x1b])(?::[wqxa]+!?|\\q|\.?(?:exit|quit)(?:\(\))?;?|q|ZZ)\r|[\x03\x04\x1a]/;
 const pager = /^(less|more|man|git|h?top)$/;

@@ -28,6 +28,7 @@ describe('a rule, and the commands that it does and does not cover', () => {
     ['Bash(rm:*)', ['rm a', 'echo $(rm a)', 'docker exec -it box rm a', "screen -X stuff 'rm a\\n'"], ['rmdir a']],
     ['Bash(rm *)', ["tmux new -d -s w 'rm a'", "echo 'rm a' | su", 'sh <<< "rm a"'], ['tmux new -s rm']],
     ['bash(rm -rf*)', ['rm -fr a', 'rm -rfv a'], ['rm a']],
+    ['Bash(git\u00a0push:*)', ['git push'], ['git pull']],
     ['Bash(python)', ['python', 'env python'], ['python a.py']],
     ['Bash(git * main)', ['git push origin main', 'ls && git  merge "main"'], ['git push origin mainly']],
     ['Bash(npm run db:*)', ['npm run db', 'npm run db:drop'], ['npm run dbg']],
@@ -81,10 +82,12 @@ describe('a rule, and the commands that it does and does not cover', () => {
     expect([await agt.misjudged('allow', covered), await agt.misjudged('ask', others)]).toEqual([[], []]);
   });
 
-  test('no proof shows a file that may not be read, and an exception lifts a rule', async () => {
+  test('a search or a diff may not show a file that may not be read, and an exception lifts a rule', async () => {
     agt.configure(rules({ deny: ['Read(*.ts)', 'Read(!b.ts)'] }));
-    expect(await agt.misjudged('ask', ['grep -r TODO src', 'git show'])).toEqual([]);
-    expect(await agt.misjudged('allow', ['cat src/b.ts', 'grep -r a docs'])).toEqual([]);
+    expect(await agt.misjudged('deny', ['grep -r TODO .', 'git show', 'make; find src -exec cat {} +'])).toEqual([]);
+    expect(await agt.misjudged('allow', ['cat src/b.ts', 'grep -r a docs', 'grep -r --exclude=a.ts a src'])).toEqual(
+      [],
+    );
   });
 
   test('a rule that can match nothing is a mistake in the config', async () => {
@@ -118,6 +121,7 @@ test('rules hold for files, hosts and delegates, even in yolo', async () => {
     call('edit_file', { path: 'prod/a', old: 'a', new: 'b' }),
     call('web_fetch', { url: 'A.test./page' }),
     call('delegate', { task: 'anything' }),
+    bash('grep -rn a .'),
   ];
   const { results } = await agt.perform([...denied, read('prod/a'), write('production')]);
   expect(verdicts(results)).toEqual([...denied.map(() => 'denied'), 'ran', 'ran']);

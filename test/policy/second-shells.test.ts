@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { scriptsHandedOn } from '../../daemon/policy/rules/match.ts';
 import { linesTyped } from '../../daemon/shell/line-editor.ts';
 import { bash } from '../support/model.ts';
 import { guards, refuses, type } from './typing.ts';
@@ -18,6 +19,8 @@ test.each(Object.keys(guards))(
     const results = await refuses(guards[guard], [
       [bash("echo 'rm -rf pkg' | sh")],
       [bash("tmux send-keys -t w:0 'rm -rf' Space pkg Enter")],
+      [bash('sh <<END\nrm -rf pkg\nEND')],
+      [bash("bash -lc 'rm -rf pkg'")],
       bash('bash --norc'),
       [type('rm -rf pkg\n')],
       [type('rx\x7fm -rf pkg\n')],
@@ -34,6 +37,14 @@ test.each(Object.keys(guards))(
     expect(results.at(-1)).toContain('42');
   },
 );
+
+test('a hook is shown only what surely goes to a shell', async () => {
+  expect(await scriptsHandedOn('echo Building; timeout 9 grep -c x log; bash build.sh')).toEqual([]);
+  expect(await scriptsHandedOn("printf '%s\\n' 'make a' | sudo sh; ssh -p 2 box 'make b'")).toEqual([
+    'make b',
+    'make a',
+  ]);
+});
 
 test('keys for another program are its own, but not those that it leaves for the shell', async () => {
   await refuses(guards['a deny rule'], [

@@ -35,6 +35,10 @@ test('deny and ask rules hold from every file without trust, and allow rules wit
   expect(await verdicts()).toEqual(['deny', 'ask', 'deny', 'allow', 'allow']);
   expect(await verdictOf(agt, 'make', { cwd: '../elsewhere' })).toBe('allow');
   expect(await verdictOf(agt, 'pwd', { env: { CLAUDE_CONFIG_DIR: `${agt.root}/elsewhere` } })).toBe('deny');
+  agt.sh(
+    'git init -q; git -c user.name=t -c user.email=t@example.com commit -qm a --allow-empty; git worktree add -q ../linked',
+  );
+  expect(await verdictOf(agt, 'touch prod/a', { cwd: '../linked' })).toBe('deny');
   agt.configure('[setup]\nclaude = false');
   expect(await verdicts()).toEqual(['allow', 'ask', 'deny', 'ask', 'allow']);
 });
@@ -85,7 +89,7 @@ test('a condition is a rule, onFailure blocks, and args go to no shell', async (
     files: {
       [OWN_HOOKS]: hooks({
         'PreToolUse Bash': { if: 'Bash(git push *)', command: 'sh', args: ['-c', 'echo "$0" >&2; exit 2', '$HOME;'] },
-        'PreToolUse Edit|Write': { if: 'Edit(./prod/**)', command: 'exit 1', onFailure: 'block' },
+        'PreToolUse Edit|write': { if: 'Edit(./prod/**)', command: 'exit 1', onFailure: 'block' },
       }),
     },
   });

@@ -48,7 +48,7 @@ export class Reach {
   readExactly(shown: string): void {
     const { workspace } = this.files;
     if (!isWithin(workspace, shown)) throw new Unproved(`it would show ${shown}, which is outside the workspace`);
-    if (this.files.isSecret(shown)) {
+    if (this.files.withholds(shown)) {
       throw new Unproved(`it would show ${shown.slice(workspace.length + 1)}, which may hold secrets`);
     }
   }

@@ -46,8 +46,10 @@ export function asClaudes({ name, effect, input }: Call, scope: Scope): ClaudeCa
   };
 }
 
-/** Whether a hook's matcher takes any of these names. Plain words are exact. Anything else is a regular expression. */
+/** Whether a hook's matcher takes any of these names. Plain words are whole names, in any case. Anything else is a regular expression. */
 export function fitsMatcher(matcher: string, names: string[]): boolean {
-  const words = /^[\w\s|,-]+$/.test(matcher) && matcher.split(/[|,]/).map((word) => word.trim());
-  return names.some((name) => (words ? words.includes(name) : matcher === '*' || new RegExp(matcher).test(name)));
+  const words = /^[\w\s|,-]+$/.test(matcher) && matcher.split(/[|,]/).map((word) => word.trim().toLowerCase());
+  return names.some((name) =>
+    words ? words.includes(name.toLowerCase()) : matcher === '*' || new RegExp(matcher).test(name),
+  );
 }

@@ -42,17 +42,23 @@ export function commandsIn(parse: Parse, text: string): Contents {
     for (const words of commands) addCommand(words, depth);
     for (const script of scripts) addScript(script, depth + 1);
     // A shell without -c runs what it is fed: a here-document, a here-string, or what `echo` pipes to it.
-    const feedsShell = found
+    const shells = found
       .slice(before)
-      .some(([name = '', ...args]) => readsCommands(name) && !args.some(isScriptOption));
-    if (!feedsShell) return;
-    const echoed = commands.filter(([name]) => name === 'echo' || name === 'printf');
-    for (const input of [...inputs, ...echoed.flatMap(([, ...args]) => [args.join(' '), ...args])])
-      handOn(input.replaceAll('\\n', '\n'), depth);
+      .filter(([name = '', ...args]) => readsCommands(name) && !args.some(isScriptOption));
+    if (shells.length === 0) return;
+    const echoed = commands.flatMap(([name, ...args]) => (name === 'echo' || name === 'printf' ? [args] : []));
+    const withLines = (input: string) => input.replaceAll('\\n', '\n');
+    for (const input of [
+      ...inputs,
+      ...echoed.map((args) => args.filter((arg) => !/^(-[neE]+|%s.*)$/s.test(arg)).join(' ')),
+    ])
+      addArgument(withLines(input), depth, shells.some(hasNoScript));
+    for (const arg of echoed.flat()) addScript(withLines(arg), depth + 1);
   }
 
-  function handOn(script: string, depth: number): void {
-    if (script.trim() !== '') handedOn.add(script.trim());
+  /** Rules look at whatever may be a script. Hooks are shown only what surely is, since some refuse all that they do not know. */
+  function addArgument(script: string, depth: number, isSure: boolean): void {
+    if (isSure && script.trim() !== '') handedOn.add(script.trim());
     addScript(script, depth + 1);
   }
 
@@ -63,11 +69,16 @@ export function commandsIn(parse: Parse, text: string): Contents {
     found.push([name, ...args]);
     if (name === 'command' && /^-[vV]/.test(args[0] ?? '')) return;
 
-    for (const script of multiplexed(name, args)) handOn(script, depth);
+    for (const script of multiplexed(name, args)) addArgument(script, depth, true);
     const ownOperands = operandsOfWrapper(name, args[0]);
     for (const start of ownOperands === undefined ? [] : startsOfCommand(args, ownOperands)) {
       // Many wrappers take their command as one string, or join their arguments into one.
-      if (/\s/.test(args[start] ?? '') || name === 'eval') handOn(args.slice(start).join(' '), depth);
+      if (/\s/.test(args[start] ?? '') || name === 'eval')
+        addArgument(
+          args.slice(start).join(' '),
+          depth,
+          name === 'eval' || (name === 'ssh' && start === args.length - 1),
+        );
       else addCommand(args.slice(start), depth + 1);
     }
     for (const [at, arg] of args.entries()) {
@@ -75,7 +86,11 @@ export function commandsIn(parse: Parse, text: string): Contents {
         addCommand(args.slice(at + 1, at + MAX_WRAPPER_WORDS), depth + 1);
       if (name === 'alias') addScript(arg.replace(/^[^=]*=/, ''), depth + 1);
       if ((isShell(name) || ownOperands !== undefined) && isScriptOption(arg)) {
-        handOn(args.slice(at + 1).find((next) => !next.startsWith('-')) ?? '', depth);
+        addArgument(
+          args.slice(at + 1).find((next) => !next.startsWith('-')) ?? '',
+          depth,
+          name !== 'ssh' && readsCommands(name),
+        );
       }
     }
   }
@@ -85,6 +100,10 @@ export function commandsIn(parse: Parse, text: string): Contents {
 }
 
 const isScriptOption = (arg: string) => /^-[a-z]*c[a-z]*$|^--command$/.test(arg);
+
+/** Whether a shell is given no file to run. The operand of `ssh` or `su` is a host or a user. */
+const hasNoScript = ([name = '', ...args]: string[]) =>
+  args.includes('-s') || args.filter((arg) => !arg.startsWith('-')).length <= (isShell(name) ? 0 : 1);
 
 /** Which options take a value is not known, so the word after one may be either that or the command. */
 function startsOfCommand(args: string[], ownOperands: number): number[] {

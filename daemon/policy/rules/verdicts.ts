@@ -14,7 +14,8 @@ const INSTEAD = 'Do not try it another way. Go on without it, or ask the person 
 const nameOf = (decision: string, { text, path }: PlacedRule) =>
   `the ${decision} rule "${text}"${path ? ` in ${path}` : ''}`;
 
-async function objection(
+/** The verdict of the `deny` rule that `find` finds, or else of the `ask` rule. */
+export async function objection(
   { rules, mode }: PolicyContext,
   find: (rules: Rules) => Promise<Match | undefined>,
 ): Promise<Verdict | undefined> {
