@@ -1,7 +1,7 @@
 // In a sandbox, a directory of the conversation's takes the place of each of the agent's own. The person's set-up is
 // mounted in it read-only, at the paths by which their hooks name it, and by which Codex knows the hooks that they trust.
 import { mkdirSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import type { Environment } from '../../base/environment.ts';
 import { AgtError, attempt } from '../../base/errors.ts';
 import { expandHome, homeOf } from '../../system/home.ts';
@@ -83,11 +83,19 @@ function setUpMounts(scope: Scope, directory: StateDirectory, persons: string, o
     const stats = from && tryLstat(from);
     if (!stats || !(stats.isFile() || stats.isDirectory()) || at === workspace) return [];
     if (hidden.includes(at) || hidden.includes(from)) return [];
-    // Whatever else an earlier sandbox made under this name would be in the way of the mount.
-    const there = name.includes('/') ? undefined : tryLstat(join(own, name));
-    if (there && !(stats.isFile() ? there.isFile() : there.isDirectory())) rmSync(join(own, name), { recursive: true });
+    makeRoom(own, name, stats.isDirectory());
     return { at, from, access: 'read' };
   });
+}
+
+/** Makes the directories above a mount point. Whatever else an earlier sandbox left on the way goes, a link above all. */
+function makeRoom(top: string, below: string, isDirectory: boolean): void {
+  if (below.includes('/')) {
+    makeRoom(top, dirname(below), true);
+    mkdirSync(join(top, dirname(below)), { recursive: true });
+  }
+  const there = tryLstat(join(top, below));
+  if (there && !(isDirectory ? there.isDirectory() : there.isFile())) rmSync(join(top, below), { recursive: true });
 }
 
 /** Where an entry's links lead, unless one of them lies in the workspace, where a sandbox could point it at a secret. */
@@ -118,7 +126,7 @@ function scriptsIn(entries: string[], { hookFiles = [] }: StateDirectory, person
 
 /** Makes `directory`, with links to these entries of `persons`. Whatever a sandbox left in their place goes. */
 function linkingTo(persons: string, names: string[], directory: string): string {
-  if (!tryLstat(directory)?.isDirectory()) rmSync(directory, { force: true });
+  makeRoom(dirname(directory), basename(directory), true);
   mkdirSync(directory, { recursive: true });
   for (const name of names) {
     rmSync(join(directory, name), { force: true, recursive: true });

@@ -15,6 +15,7 @@ const configOptions = [
   { id: 'm', category: 'model', name: 'Model', type: 'select', currentValue: 'usual', options: [] },
 ];
 let calls = 0;
+const newId = () => `call-${process.pid}-${++calls}`;
 
 async function turn({ sessionId, prompt }, client) {
   const tell = (update) => client.notify('session/update', { sessionId, update });
@@ -26,7 +27,7 @@ async function turn({ sessionId, prompt }, client) {
     optionId: `id-${kind}`,
   }));
   async function call(toolCall, asks, act) {
-    const toolCallId = `call-${process.pid}-${++calls}`;
+    const { toolCallId = newId() } = toolCall;
     await tell({ sessionUpdate: 'tool_call', toolCallId, status: asks ? 'pending' : 'in_progress', ...toolCall });
     const { outcome } = asks
       ? await client.request('session/request_permission', { sessionId, toolCall: { toolCallId }, options })
@@ -50,6 +51,22 @@ async function turn({ sessionId, prompt }, client) {
   const verbs = {
     ask: (command) => execute(command, true),
     run: (command) => execute(command, false),
+    // As Codex does: its hook first, which is not told the directory, and then a request of its own.
+    async hooked(words) {
+      const [, directory, command] = /^(\S+) (.*)$/.exec(words);
+      const [toolCallId, cwd] = [newId(), process.cwd()];
+      const [{ hooks }] = JSON.parse(process.env.CODEX_CONFIG).hooks.PreToolUse;
+      const hook = spawn('sh', ['-c', hooks[0].command], { stdio: ['pipe', 'ignore', 'ignore'] });
+      hook.stdin.end(JSON.stringify({ cwd, tool_name: 'Bash', tool_use_id: toolCallId, tool_input: { command } }));
+      if ((await once(hook, 'exit'))[0] === 2) return;
+      const toolCall = {
+        toolCallId,
+        kind: 'execute',
+        title: 'A command',
+        rawInput: { command, cwd: resolve(directory) },
+      };
+      await call(toolCall, session.mode === 'read-only', () => run(command));
+    },
     think: (words) => say(words, 'agent_thought_chunk'),
     write: (names) => {
       const content = names
