@@ -76,7 +76,8 @@ export function describeCall(
       : '';
   const text = paths || call.title || '';
   return {
-    name: effect === 'external' ? (call.name ?? 'tool') : kind,
+    // Rules about a domain know a fetch by the name of agt's own tool.
+    name: effect === 'external' ? (call.name ?? 'tool') : kind.replace('fetch', 'web_fetch'),
     effect,
     text,
     input: paths ? { path: paths } : { title: text, ...fieldsOf(call.rawInput) },

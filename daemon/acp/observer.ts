@@ -9,6 +9,8 @@ import type { ActiveRun } from '../runs/active-run.ts';
 import type { RunServices } from '../runs/services.ts';
 import { shownWorkspace } from '../sandbox/locate.ts';
 import { actionOf, callsAgt, describeCall, diffOf, merge, outputOf, type Reported } from './calls.ts';
+import type { AgentProcess } from './process.ts';
+import { objectionOfHooks } from './skipped-hooks.ts';
 import type { Steps } from './steps.ts';
 
 /** A call's arguments may still be arriving, so one that is only announced is stored once it has been quiet this long. */
@@ -38,7 +40,7 @@ export class Observer {
     private readonly services: RunServices,
     private readonly run: ActiveRun,
     private readonly steps: Steps,
-    private readonly setting: { sandboxed: boolean; agtTools: string[]; fail(error: unknown): void },
+    private readonly setting: { sandboxed: boolean; agtTools: string[]; process: AgentProcess; fail(error: unknown): void },
   ) {}
 
   async update(update: ToolCallUpdate): Promise<void> {
@@ -66,10 +68,13 @@ export class Observer {
     };
     // Drop the claim during an approval, so that the person's edits stay theirs.
     await call.release?.();
-    if (call.hooked && !isDeepStrictEqual(call.hooked, await actionOf(call.reported, where))) this.#supersede(call);
+    const action = await actionOf(call.reported, where);
+    if (call.hooked && !isDeepStrictEqual(call.hooked, action)) this.#supersede(call);
     const toolCall = this.#toolCall(call);
     try {
-      const permit = await this.services.policy.authorize(toolCall, () => actionOf(call.reported, where));
+      const said = await objectionOfHooks(this.services, this.setting.process, toolCall, call.reported, action);
+      const hooks = { said, unguarded: [], consult: async () => undefined };
+      const permit = await this.services.policy.authorize({ ...toolCall, hooks }, () => actionOf(call.reported, where));
       if (byHook) call.hooked = permit?.action;
       if (permit?.entry) this.services.conversations.append(id, [permit.entry]);
       await this.#claim(call, permit?.action);

@@ -8,6 +8,7 @@ import { attempt, messageOf, UsageError } from '../../base/errors.ts';
 import { visibleLine } from '../../base/visible.ts';
 import { TERMINAL_MARKER } from '../../protocol/host.ts';
 import { type Mode, onlyReads } from '../../protocol/modes.ts';
+import type { Launch } from '../../system/script.ts';
 import { endProcesses } from '../../system/sessions.ts';
 import { spawnTethered } from '../../system/tethered.ts';
 import { expand } from '../config/variables.ts';
@@ -38,6 +39,8 @@ export interface AgentProcess {
   env: Environment;
   /** Those that it shares with the person from a sandbox. */
   logins: SharedLogin[];
+  /** How to start another program that sees what the agent sees. */
+  beside(argv: string[], env?: Environment): Promise<Launch>;
   /** Resolves with a few words on how it ended. */
   exited: Promise<string>;
   /** Ends it and all that it started. */
@@ -78,11 +81,9 @@ export async function startAgent(
     writable: [marker],
   };
   if (!confinement) requireNothingPlanted(scope);
-  const launch = await sandbox.confine(
-    scope,
-    { argv: [...agent.argv, ...(setUp.args ?? [])], env, cwd },
-    { sandboxed: Boolean(confinement), ...confinement },
-  );
+  const beside = (argv: string[], more?: Environment) =>
+    sandbox.confine(scope, { argv, env: { ...env, ...more }, cwd }, { sandboxed: Boolean(confinement), ...confinement });
+  const launch = await beside([...agent.argv, ...(setUp.args ?? [])]);
   run.stopped.throwIfAborted();
 
   const logins = shareLogins(services, run, state?.logins ?? []);
@@ -111,6 +112,7 @@ export async function startAgent(
     setUp,
     env,
     logins,
+    beside,
     exited,
     async end() {
       child.stdin.end();

@@ -50,7 +50,7 @@ export class Turn {
     private readonly steps: Steps,
     private readonly setting: TurnSetting,
   ) {
-    this.#observer = new Observer(services, run, steps, { ...setting, fail: this.#fail });
+    this.#observer = new Observer(services, run, steps, { ...setting, process: connection.process, fail: this.#fail });
     const { id, settings } = run.setup.model;
     const seconds = settings.stall_timeout ?? STALL_SECONDS;
     this.#stall = setTimeout(() => {

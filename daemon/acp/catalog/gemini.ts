@@ -1,26 +1,28 @@
 import { stringify } from 'smol-toml';
 import { quote } from '../../../base/shell-quote.ts';
-import type { AgentRow } from './row.ts';
+import { join } from 'node:path';
+import { beforeToolHooks } from './gemini-hooks.ts';
+import { type AgentRow, pathOf, type StateDirectory } from './row.ts';
 
 const keys = ['GEMINI_API_KEY', 'GOOGLE_API_KEY'];
 /** An admin's rule outranks all of the person's, so agt gives none that allows or asks. */
 const denial = { toolName: 'run_shell_command', decision: 'deny', priority: 100 };
 
-export const gemini: AgentRow = {
-  command: ['gemini', '--acp'],
-  install: 'npm install -g @google/gemini-cli@latest',
-  login: 'gemini',
-  keys,
-  state: [
-    {
+const home: StateDirectory = {
       variable: 'GEMINI_CLI_HOME',
       usual: '~',
       below: '.gemini',
       private: /^(projects\.json.*|state\.json|installation_id|antigravity.*|.*browser-profile)$/,
       hookFiles: ['settings.json'],
       login: { file: 'oauth_creds.json' },
-    },
-  ],
+    };
+
+export const gemini: AgentRow = {
+  command: ['gemini', '--acp'],
+  install: 'npm install -g @google/gemini-cli@latest',
+  login: 'gemini',
+  keys,
+  state: [home],
   hosts: () => ['generativelanguage', 'cloudcode-pa', 'www', 'oauth2'].map((name) => `${name}.googleapis.com`),
   modes: { asking: 'default', free: 'default' },
   setUp({ shell, deniedPrefixes, env, file }) {
@@ -36,6 +38,7 @@ export const gemini: AgentRow = {
     return {
       env: { BASH_ENV: file('before-command.sh', persons + unset) },
       args: rule.length > 0 ? ['--admin-policy', file('policy.toml', stringify({ rule }))] : [],
+      skippedHooks: beforeToolHooks(join(pathOf(home, env), 'settings.json')),
     };
   },
 };

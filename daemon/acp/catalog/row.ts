@@ -2,6 +2,9 @@ import { join } from 'node:path';
 import type { AuthenticateRequest } from '@agentclientprotocol/sdk/unstable';
 import type { Environment } from '../../../base/environment.ts';
 import { expandHome, homeOf } from '../../../system/home.ts';
+import type { ScriptSpec } from '../../../protocol/machine.ts';
+import type { Action } from '../../core/action.ts';
+import type { Reported } from '../calls.ts';
 
 /** A directory in which an agent keeps its set-up and its state: `below` the one that `variable` names. */
 export interface StateDirectory {
@@ -42,6 +45,8 @@ export interface Wishes {
   file(name: string, text: string): string;
 }
 
+export type SkippedHook = Pick<ScriptSpec, 'text' | 'seconds' | 'input' | 'env'>;
+
 export interface AgentSetUp {
   env?: Environment;
   args?: string[];
@@ -49,6 +54,8 @@ export interface AgentSetUp {
   meta?: Record<string, unknown>;
   /** Tried if it says that it is not signed in. */
   signIn?(): AuthenticateRequest;
+  /** The person's hooks for a call, which the agent would run by itself and does not under agt. */
+  skippedHooks?(call: Reported, action: Action, cwd: string): SkippedHook[];
 }
 
 export interface AgentRow {
