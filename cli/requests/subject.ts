@@ -20,7 +20,8 @@ export function subjectOf({ kind, effect, input, diff }: RequestInfo): Subject {
   const { command, input: keys, sandbox: _sandbox, reason: _reason, ...rest } = input;
   if (effect === 'command' && typeof command === 'string') return made('command', command.replace(/\n$/, ''), rest);
   if (effect === 'keys' && typeof keys === 'string') return made('keys', keys, rest);
-  if (effect === 'network') return made('host', [`${input.host}:${input.port}`, input.also ?? []].flat().join('\n'));
+  if (effect === 'network' && 'host' in input)
+    return made('host', [`${input.host}:${input.port}`, input.also ?? []].flat().join('\n'));
   return effect === 'read' || effect === 'none'
     ? made('none', '', input)
     : made('arguments', outline(input).join('\n'));

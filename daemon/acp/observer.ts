@@ -40,7 +40,12 @@ export class Observer {
     private readonly services: RunServices,
     private readonly run: ActiveRun,
     private readonly steps: Steps,
-    private readonly setting: { sandboxed: boolean; agtTools: string[]; process: AgentProcess; fail(error: unknown): void },
+    private readonly setting: {
+      sandboxed: boolean;
+      agtTools: string[];
+      process: AgentProcess;
+      fail(error: unknown): void;
+    },
   ) {}
 
   async update(update: ToolCallUpdate): Promise<void> {

@@ -12,6 +12,7 @@ import type { Launch } from '../../system/script.ts';
 import { endProcesses } from '../../system/sessions.ts';
 import { spawnTethered } from '../../system/tethered.ts';
 import { expand } from '../config/variables.ts';
+import { rulesOf } from '../policy/rules/rules.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
 import type { RunServices } from '../runs/services.ts';
 import { shownWorkspace } from '../sandbox/locate.ts';
@@ -24,7 +25,6 @@ import type { AgentSetUp } from './catalog/row.ts';
 import { agentDirectory, givenDirectory } from './directories.ts';
 import { hookCommand } from './hook.ts';
 import { SharedLogin } from './login.ts';
-import { rulesToGive } from './rules.ts';
 import { type PrivateState, privateState } from './state.ts';
 
 /** Enough to say why it ended. */
@@ -67,7 +67,7 @@ export async function startAgent(
 
   const cwd = shownWorkspace(scope.conversation);
   const given = environmentOf(run);
-  const setUp = setUpOf(run, given);
+  const setUp = setUpOf(services, run, given);
   const env = { ...given, ...setUp.env, PWD: cwd, [TERMINAL_MARKER]: marker };
   scope.redact.learn(setUp.env ?? {});
   const state = isConfined(mode) ? privateState(scope, agent.row.state, env) : undefined;
@@ -82,7 +82,11 @@ export async function startAgent(
   };
   if (!confinement) requireNothingPlanted(scope);
   const beside = (argv: string[], more?: Environment) =>
-    sandbox.confine(scope, { argv, env: { ...env, ...more }, cwd }, { sandboxed: Boolean(confinement), ...confinement });
+    sandbox.confine(
+      scope,
+      { argv, env: { ...env, ...more }, cwd },
+      { sandboxed: Boolean(confinement), ...confinement },
+    );
   const launch = await beside([...agent.argv, ...(setUp.args ?? [])]);
   run.stopped.throwIfAborted();
 
@@ -147,7 +151,11 @@ function environmentOf({ scope, setup: { caller, model: agent } }: ActiveRun<Out
   };
 }
 
-function setUpOf({ id, scope, setup: { model: agent } }: ActiveRun<OutsideAgent>, env: Environment): AgentSetUp {
+function setUpOf(
+  services: RunServices,
+  { id, scope, setup: { model: agent } }: ActiveRun<OutsideAgent>,
+  env: Environment,
+): AgentSetUp {
   const directory = givenDirectory(id);
   mkdirSync(directory, { recursive: true, mode: 0o700 });
   const file = (name: string, text: string) => {
@@ -155,7 +163,9 @@ function setUpOf({ id, scope, setup: { model: agent } }: ActiveRun<OutsideAgent>
     writeFileSync(path, text);
     return path;
   };
-  const wishes = { shell: !agent.settings.terminals, ...rulesToGive(scope), env, hook: hookCommand(id), file };
+  const { deny, ask } = rulesOf(services, scope);
+  const rules = { deny: deny.all, ask: ask.all };
+  const wishes = { shell: !agent.settings.terminals, rules, env, hook: hookCommand(id), file };
   return agent.row.setUp?.(wishes) ?? {};
 }
 

@@ -5,8 +5,10 @@ import { waitUnlessAborted } from '../../base/abort.ts';
 import { AgtError } from '../../base/errors.ts';
 import { delayOf } from '../../base/timers.ts';
 import { onlyReads } from '../../protocol/modes.ts';
+import type { Effect } from '../../protocol/shapes/entry.ts';
 import type { AgentSession } from '../../storage/agent-sessions.ts';
 import { permissionsOf } from '../core/permissions.ts';
+import type { ToolCall } from '../core/tool-call.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
 import type { RunServices } from '../runs/services.ts';
 import { shownWorkspace } from '../sandbox/locate.ts';
@@ -16,6 +18,7 @@ import type { OutsideAgent } from './agents.ts';
 import { Connection } from './connection.ts';
 import { serveHook } from './hook.ts';
 import { type AgentProcess, isConfined, proxyKey, startAgent } from './process.ts';
+import { requireTrust } from './project-trust.ts';
 import { promptOf } from './prompt.ts';
 import { Steps } from './steps.ts';
 import { LentTerminals } from './terminals.ts';
@@ -106,6 +109,7 @@ export class Session {
     const { services, run } = this;
     const { conversation } = run.scope;
     const { row, settings, id } = this.#agent;
+    if (this.#mode === 'ask') await requireTrust(services, this.#callFor('settings', 'external'), this.#agent);
     const process = await startAgent(services, run, this.#mode);
     this.#routeConnections(process);
     const connection = new Connection(this.#agent, process);
@@ -152,22 +156,17 @@ export class Session {
     this.services.store.agentSessions.save(this.#record);
   }
 
-  /** A connection of the agent's belongs to no call, so a request for its host is put down to the message. */
+  /** What the agent needs outside any call of its own is put down to the message. */
+  #callFor(name: string, effect: Effect): ToolCall {
+    const { row, scope, stopped, steered } = this.run;
+    return { id: row?.message ?? 0, name, effect, input: {}, scope, stopped, steered, resumable: false };
+  }
+
   #routeConnections({ env, logins }: AgentProcess): void {
     const { services, run } = this;
-    const { scope, stopped, steered } = run;
-    const call = {
-      id: run.row?.message ?? 0,
-      name: 'network',
-      effect: 'network',
-      input: {},
-      scope,
-      stopped,
-      steered,
-      resumable: false,
-    } as const;
+    const { scope } = run;
     const asker = {
-      call,
+      call: this.#callFor('network', 'network'),
       what: this.#agent.id,
       cwd: shownWorkspace(scope.conversation),
       ended: this.#closed.signal,

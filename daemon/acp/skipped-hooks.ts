@@ -28,7 +28,12 @@ export async function objectionOfHooks(
       return answer.halt ? { ...answer, decision: 'deny', reason: answer.halt } : answer;
     } catch (error) {
       // The agent itself would warn, and go on.
-      conversations.noteForPerson(scope.conversation.id, 'hook', `A hook of the agent's failed: ${messageOf(error)}.`, 'warning');
+      conversations.noteForPerson(
+        scope.conversation.id,
+        'hook',
+        `A hook of the agent's failed: ${messageOf(error)}.`,
+        'warning',
+      );
       return { personal: true };
     }
   };

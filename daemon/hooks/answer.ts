@@ -60,7 +60,7 @@ type Show = (text: string | null | undefined) => string | undefined;
 
 /** Throws if the hook failed without refusing. */
 export function readAnswer(
-  { event, personal }: Hook,
+  { event, personal }: Pick<Hook, 'event' | 'personal'>,
   finished: Finished,
   redact: (text: string) => string,
 ): HookAnswer {

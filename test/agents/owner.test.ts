@@ -130,6 +130,22 @@ test('one request is for all its hosts', async () => {
   expect(await agt.ok(['rules', 'ls'])).toContain('platform.claude.com:443');
 });
 
+test("in ask, a project's settings that run code need trust, which Claude's own record gives too", async () => {
+  const agt = await withAgent({ files: { '.mcp.json': '{"mcpServers": {"x": {"command": "./start"}}}' } });
+  const unattended = ['run', '-m', 'agent/claude', '--mode', 'ask', '--on-request', 'deny', 'hello'];
+  expect(await agt.run(unattended)).toMatchObject({ code: 1, stderr: expect.stringContaining('.mcp.json') });
+  await agt.ok(agt.args('ask', 'hello', '-d'));
+  const request = await agt.request();
+  expect(request.input['.mcp.json']).toContain('./start');
+  await agt.ok(['approve', request.id]);
+  await agt.ok(['wait', 'c']);
+  expect(await agt.ok(['send', 'c', 'again'])).toMatch(/heard: again$/);
+  agt.write(
+    inHome({ '.claude.json': JSON.stringify({ projects: { [agt.project]: { hasTrustDialogAccepted: true } } }) }),
+  );
+  await agt.ok(unattended);
+});
+
 test("Codex's hook puts a call to agt's rules, and an answer covers only the directory that was shown", async () => {
   const agt = await withAgent({
     config: `[rules]\ndeny = ["rm"]\n[agents.codex]\ncommand = ${JSON.stringify(SCRIPTED)}`,

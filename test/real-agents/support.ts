@@ -14,12 +14,14 @@ export const dialects = {
   claude: {
     api: 'messages',
     run: (command) => ({ name: 'Bash', args: { command } }),
+    read: (file_path) => ({ name: 'Read', args: { file_path } }),
     write: (file_path, content) => ({ name: 'Write', args: { file_path, content } }),
     terminal: (command) => ({ name: 'mcp__agt__bash', args: { command } }),
   },
   codex: {
     api: 'responses',
     run: (cmd, asks) => ({ name: 'exec_command', args: { cmd, ...(asks && escalated) } }),
+    read: (path) => ({ name: 'exec_command', args: { cmd: `head ${path}` } }),
     write: (path, content) => ({
       name: 'exec_command',
       args: { cmd: `apply_patch <<'END'\n*** Begin Patch\n*** Add File: ${path}\n+${content}*** End Patch\nEND` },
@@ -29,12 +31,14 @@ export const dialects = {
   gemini: {
     api: 'gemini',
     run: (command) => ({ name: 'run_shell_command', args: { command } }),
+    read: (file_path) => ({ name: 'read_file', args: { file_path } }),
     write: (file_path, content) => ({ name: 'write_file', args: { file_path, content } }),
     terminal: (command) => ({ name: 'mcp_agt_bash', args: { command } }),
   },
   opencode: {
     api: 'chat',
     run: (command) => ({ name: 'bash', args: { command, description: 'A command' } }),
+    read: (filePath) => ({ name: 'read', args: { filePath } }),
     write: (filePath, content) => ({ name: 'write', args: { filePath, content } }),
     terminal: (command) => ({ name: 'agt_bash', args: { command } }),
   },

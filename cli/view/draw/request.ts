@@ -18,7 +18,7 @@ export function requestTitle({ kind, tool, effect, diff, program, leaves_sandbox
   if (kind === 'secret') return `${visibleLine(program ?? 'A program')} asks for a secret`;
   if (diff) return 'Allow this change?';
   if (effect === 'keys') return `Type this into ${visibleLine(program ?? 'the terminal')}?`;
-  if (effect === 'network') return 'Allow this host?';
+  if (tool === 'network') return 'Allow this host?';
   return effect === 'command' ? 'Run this command?' : `Allow ${visibleLine(tool)}?`;
 }
 

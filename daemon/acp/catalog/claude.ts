@@ -3,11 +3,12 @@ import type { Environment } from '../../../base/environment.ts';
 import { quote } from '../../../base/shell-quote.ts';
 import { homeOf } from '../../../system/home.ts';
 import { isWithin } from '../../../system/paths.ts';
+import type { Rule } from '../../config/rules.ts';
 import { fieldsOf, readSettings } from '../settings.ts';
 import type { AgentRow } from './row.ts';
 
 const keys = ['ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN', 'CLAUDE_CODE_OAUTH_TOKEN'];
-const judgedTools = ['Bash', 'Read', 'Edit', 'Write', 'NotebookEdit', 'WebFetch'];
+const settingThatRuns = /"(hooks|env|\w+Helper|aws\w+|enabledPlugins)"\s*:/;
 
 const privateEntries = [
   ...['projects', 'sessions?(-.*)?', 'transcripts', 'file-history', 'shell-snapshots', 'todos', 'tasks', 'teams'],
@@ -16,12 +17,24 @@ const privateEntries = [
   ...['\\.claude\\.json.*', '\\.last-.*'],
 ];
 
-/** `.claude.json` holds a Console login and the MCP servers, and also a record of every project. */
-function globalConfig(env: Environment, workspace: string): string | undefined {
-  const config = readSettings(join(env.CLAUDE_CONFIG_DIR || homeOf({ env }), '.claude.json'), JSON.parse);
-  if (!config) return undefined;
-  const projects = Object.entries(fieldsOf(config.projects)).filter(([path]) => isWithin(path, workspace));
-  return JSON.stringify({ ...config, projects: Object.fromEntries(projects), githubRepoPaths: undefined });
+/** It holds a Console login and the MCP servers, and also a record of every project. */
+const globalConfig = (env: Environment) =>
+  readSettings(join(env.CLAUDE_CONFIG_DIR || homeOf({ env }), '.claude.json'), JSON.parse);
+
+const projectsAround = (workspace: string, config: Record<string, unknown> | undefined) =>
+  Object.entries(fieldsOf(config?.projects)).filter(([path]) => isWithin(path, workspace));
+
+function withOneProject(config: Record<string, unknown> | undefined, workspace: string): string | undefined {
+  const projects = Object.fromEntries(projectsAround(workspace, config));
+  return config && JSON.stringify({ ...config, projects, githubRepoPaths: undefined });
+}
+
+/** Claude's ask rules that make it ask about all that one of agt's rules covers. */
+function askingFor(rule: Rule): string[] {
+  if (rule.kind !== 'path') return [rule.tool];
+  // One slash starts at the rule's own file, which Claude does not know.
+  const pattern = rule.pattern.replace(/^\/(?!\/)/, '//**/');
+  return ['Bash', `Edit(${pattern})`, ...(rule.tool === 'Read' ? [`Read(${pattern})`] : [])];
 }
 
 export const claude: AgentRow = {
@@ -36,18 +49,29 @@ export const claude: AgentRow = {
       private: new RegExp(`^(${privateEntries.join('|')})$`),
       hookFiles: ['settings.json'],
       login: { file: '.credentials.json', renewedAt: ['platform.claude.com'], lock: '.oauth_refresh.lock' },
-      copies: (env, workspace) => ({ '.claude.json': globalConfig(env, workspace) }),
+      copies: (env, workspace) => ({ '.claude.json': withOneProject(globalConfig(env), workspace) }),
     },
   ],
   hosts: () => ['api.anthropic.com', 'platform.claude.com'],
   // It asks in either case: agt answers by its own rules, and takes a checkpoint first.
   modes: { asking: 'default', free: 'default' },
-  setUp({ shell, hasRules, env, file }) {
+  trust: {
+    files: {
+      '.claude/settings.json': settingThatRuns,
+      '.claude/settings.local.json': settingThatRuns,
+      '.mcp.json': /"command"/,
+    },
+    isGiven: (env, workspace) =>
+      projectsAround(workspace, globalConfig(env)).some(([, project]) => fieldsOf(project).hasTrustDialogAccepted),
+  },
+  setUp({ shell, rules, env, file }) {
     const persons = env.CLAUDE_ENV_FILE ? `. ${quote(env.CLAUDE_ENV_FILE)}\n` : '';
     const options = {
       disallowedTools: shell ? undefined : ['Bash'],
       // An ask rule outranks the person's allow rules, and not their deny rules.
-      settings: hasRules ? { permissions: { ask: judgedTools } } : undefined,
+      settings: {
+        permissions: { ask: [...new Set(['Read(.env*)', ...[...rules.deny, ...rules.ask].flatMap(askingFor)])] },
+      },
     };
     return {
       env: { CLAUDE_ENV_FILE: file('before-command.sh', `${persons}unset ${keys.join(' ')}\n`) },

@@ -4,6 +4,7 @@ import type { AuthenticateRequest } from '@agentclientprotocol/sdk/unstable';
 import { parse } from 'smol-toml';
 import type { Environment } from '../../../base/environment.ts';
 import { attempt } from '../../../base/errors.ts';
+import { isWithin } from '../../../system/paths.ts';
 import { fieldsOf, readSettings } from '../settings.ts';
 import { type AgentRow, pathOf, type StateDirectory } from './row.ts';
 
@@ -22,6 +23,8 @@ const home: StateDirectory = {
   login: { file: 'auth.json', renewedAt: ['auth.openai.com'] },
 };
 
+const configOf = (env: Environment) => readSettings(join(pathOf(home, env), 'config.toml'), parse) ?? {};
+
 /** Codex runs a hook only if the hash of its definition, with sorted keys, is on record. This records it for one process. */
 function trustedHook(command: string) {
   const group = {
@@ -35,7 +38,7 @@ function trustedHook(command: string) {
 
 /** The method `api-key` would save the key in auth.json, as the person's login. A gateway is kept in memory. */
 function asGateway(key: string, env: Environment): AuthenticateRequest {
-  const config = readSettings(join(pathOf(home, env), 'config.toml'), parse) ?? {};
+  const config = configOf(env);
   const provider = fieldsOf(fieldsOf(config.model_providers)[String(config.model_provider)]);
   const baseUrl = provider.base_url ?? config.openai_base_url ?? (env.OPENAI_BASE_URL || 'https://api.openai.com/v1');
   const gateway = { baseUrl, providerName: 'OpenAI', headers: { Authorization: `Bearer ${key}` } };
@@ -51,6 +54,13 @@ export const codex: AgentRow = {
   hosts: () => ['chatgpt.com', 'api.openai.com', 'auth.openai.com'],
   modes: { asking: 'read-only', free: 'agent-full-access' },
   isHooked: true,
+  trust: {
+    files: { '.codex/config.toml': /\S/ },
+    isGiven: (env, workspace) =>
+      Object.entries(fieldsOf(configOf(env).projects)).some(
+        ([path, project]) => isWithin(path, workspace) && fieldsOf(project).trust_level === 'trusted',
+      ),
+  },
   setUp({ shell, env, hook }) {
     const key = (env.CODEX_API_KEY || env.OPENAI_API_KEY)?.trim();
     const persons = fieldsOf(attempt(() => JSON.parse(env.CODEX_CONFIG ?? '')));

@@ -26,7 +26,7 @@ function tighten(table, tool, rules) {
   table[tool] = Object.fromEntries(last.map(([pattern, action]) => [pattern, action === 'allow' ? 'ask' : action]));
 }
 
-export const agt = async (_opencode, { keys, lockout, shell, hasRules }) => ({
+export const agt = async (_opencode, { keys, lockout, shell, asksToRead }) => ({
   config(config) {
     const common = tableOf(config.permission);
     config.permission = common;
@@ -43,7 +43,7 @@ export const agt = async (_opencode, { keys, lockout, shell, hasRules }) => ({
     );
     for (const table of [common, ...agents.map(({ permission }) => permission)]) {
       const first = table === common ? [['*', 'ask']] : [];
-      for (const tool of hasRules ? [...JUDGED, 'read'] : JUDGED)
+      for (const tool of asksToRead ? [...JUDGED, 'read'] : JUDGED)
         tighten(table, tool, [...first, ...rulesFor(tool, table)]);
       if (!shell) tighten(table, 'bash', [['*', 'deny']]);
     }

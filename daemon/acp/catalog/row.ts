@@ -1,8 +1,9 @@
 import { join } from 'node:path';
 import type { AuthenticateRequest } from '@agentclientprotocol/sdk/unstable';
 import type { Environment } from '../../../base/environment.ts';
-import { expandHome, homeOf } from '../../../system/home.ts';
 import type { ScriptSpec } from '../../../protocol/machine.ts';
+import { expandHome, homeOf } from '../../../system/home.ts';
+import type { Rule } from '../../config/rules.ts';
 import type { Action } from '../../core/action.ts';
 import type { Reported } from '../calls.ts';
 
@@ -34,10 +35,8 @@ export interface Login {
 export interface Wishes {
   /** False when agt's terminals take the place of its own shell. */
   shell: boolean;
-  /** Whether agt has deny or ask rules, and so must hear even of the calls that the agent's own rules allow. */
-  hasRules: boolean;
-  /** The commands that agt's rules deny, as the words that they begin with. */
-  deniedPrefixes: string[];
+  /** agt's deny and ask rules. It must hear of the calls that these cover, even if the agent's own rules allow them. */
+  rules: Record<'deny' | 'ask', Rule[]>;
   env: Environment;
   /** A shell command for a `PreToolUse` hook, which puts the call to agt. */
   hook: string;
@@ -71,6 +70,8 @@ export interface AgentRow {
   modes?: { asking: string; free: string };
   /** Whether it is given `Wishes.hook`, because it cannot be made to ask about every call. */
   isHooked?: boolean;
+  /** The project's files that it loads only with trust, each with the sign that it runs code, and its own record of trust. */
+  trust?: { files: Record<string, RegExp>; isGiven(env: Environment, workspace: string): boolean };
   setUp?(wishes: Wishes): AgentSetUp;
 }
 

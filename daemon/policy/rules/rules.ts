@@ -45,7 +45,7 @@ export class Rules {
   #pathTests: { rule: PlacedRule; test(path: string): boolean }[] | undefined;
 
   constructor(
-    private readonly all: PlacedRule[],
+    readonly all: PlacedRule[],
     private readonly resources: Resources,
     private readonly scope: Pick<Setting, 'conversation'>,
     /** Rules that forbid match loosely, and those that allow strictly. */
