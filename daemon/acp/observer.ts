@@ -10,7 +10,7 @@ import type { RunServices } from '../runs/services.ts';
 import { shownWorkspace } from '../sandbox/locate.ts';
 import { actionOf, callsAgt, describeCall, diffOf, merge, outputOf, type Reported } from './calls.ts';
 import type { AgentProcess } from './process.ts';
-import { objectionOfHooks } from './skipped-hooks.ts';
+import { noHooks, objectionOfHooks } from './skipped-hooks.ts';
 import type { Steps } from './steps.ts';
 
 /** A call's arguments may still be arriving, so one that is only announced is stored once it has been quiet this long. */
@@ -78,7 +78,7 @@ export class Observer {
     const toolCall = this.#toolCall(call);
     try {
       const said = await objectionOfHooks(this.services, this.setting.process, toolCall, call.reported, action);
-      const hooks = { said, unguarded: [], consult: async () => undefined };
+      const hooks = { ...noHooks, said };
       const permit = await this.services.policy.authorize({ ...toolCall, hooks }, () => actionOf(call.reported, where));
       if (byHook) call.hooked = permit?.action;
       if (permit?.entry) this.services.conversations.append(id, [permit.entry]);

@@ -7,6 +7,7 @@ import { resourcesOf } from '../resources/resources.ts';
 import type { RunServices } from '../runs/services.ts';
 import type { OutsideAgent } from './agents.ts';
 import { readText } from './settings.ts';
+import { noHooks } from './skipped-hooks.ts';
 
 /** Resolves once the agent may load the project's settings. Throws if the person does not agree. */
 export async function requireTrust(services: RunServices, call: ToolCall, { id, row }: OutsideAgent): Promise<void> {
@@ -31,7 +32,7 @@ export async function requireTrust(services: RunServices, call: ToolCall, { id, 
 
   const names = files.map(({ name }) => name).join(' and ');
   const why = `${id} would run what this project's ${names} names, and cannot ask you first whether you trust it`;
-  const hooks = { unguarded: [{ id: JSON.stringify([id, files]), why }], consult: async () => undefined };
+  const hooks = { ...noHooks, unguarded: [{ id: JSON.stringify([id, files]), why }] };
   const input = Object.fromEntries(files.map(({ name, text }) => [name, scope.redact(text)]));
   await services.policy
     .authorize({ ...call, input, hooks }, async () => undefined)

@@ -12,6 +12,9 @@ import type { AgentProcess } from './process.ts';
 /** Room for an answer with a long reason. */
 const MAX_OUTPUT = 100_000;
 
+/** An outside agent's call is put to none of agt's own hooks. */
+export const noHooks = { guardsBash: false, unguarded: [], consult: async () => undefined };
+
 /** Runs the person's hooks that their agent skips, confined as the agent is. They can object to a call, and not allow it. */
 export async function objectionOfHooks(
   { conversations }: RunServices,
