@@ -54,7 +54,8 @@ export const secretsIn = (variables: Variables): string[] =>
 
 const exampleWords =
   /^(your|my|the|some|a|not|api|app|auth|access|bot|client|db|jwt|key|token|secret|pass(word|wd)?|here|goes|change|replace|me|this|insert|test(ing)?|dev(elopment)?|local|fake|dummy|mock|example|sample|placeholder|todo|foo|bar|user(name)?|root|admin|guest|postgres|mysql|redis|none|sk|pk|xox[abp]|x|[ _.*-]){0,60}(1|12|123|1234|12345|0*)$/i;
-const reference = /^(\$\{.*\}|\$[A-Z_][A-Z\d_]*|\$\(.*\)|`.*`|\{\{.*\}\}|<.*>|%\w+%|op:\/\/.*|env\(.*\))$/;
+const reference =
+  /^(\$\{.*\}|\$[A-Z_][A-Z\d_]*|\$\(.*\)|`.*`|\{\{.*\}\}|<.*>|%\w+%|op:\/\/.*|env\(.*\)|(process\.env|os\.environ)\b.*)$/;
 
 /** Whether a value names a variable or a command that gives the secret. */
 export const isReference = (value: string): boolean => reference.test(value);

@@ -110,15 +110,17 @@ export class Scan {
     }
   }
 
+  /** Masks a value in this file, and learns it: for every text, or only for where it follows `name`. */
   #hide({ start, end }: Span, name = '', everywhere = true): void {
     this.spans.push({ start, end });
     const written = this.#text.slice(start, end);
+    const isInUrl = name.startsWith('//');
     const isWeak = isStandIn(written);
-    // `admin123` is somebody's password, as is any word in git's config.
-    if (isWeak && (isReference(written) || !(/\d$/.test(written) || (this.kind === 'config' && name.startsWith('//')))))
-      return;
+    // `admin123` is somebody's password, as is any word in the URL of a git remote.
+    const isInUse = /\d$/.test(written) || (this.kind === 'config' && isInUrl);
+    if (isReference(written) || (isWeak && !isInUse)) return;
     const readings = readingsOf(written);
-    if (name.startsWith('//')) readings.push(attempt(() => decodeURIComponent(written)) ?? written);
+    if (isInUrl) readings.push(attempt(() => decodeURIComponent(written)) ?? written);
     for (const value of readings.filter(Boolean)) {
       if (everywhere && !isWeak && isDistinct(value))
         for (const secret of [value, ...decoded(value)].flatMap(spellings)) this.#everywhere.add(secret);

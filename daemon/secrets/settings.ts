@@ -64,8 +64,9 @@ function inJson(text: string): Setting[] | undefined {
 const lineStart = /[ \t]*(?<comment>(?:[#;]|\/\/ )[#; \t]*)?(?<item>- +)?/y;
 /** A section's heading, a document's start, or the brackets around a block. */
 const structure = /(?:\[[^\n=]*\]|---|[\][{}(),]*)[ \t]*(?:\n|$)/y;
+/** `empty` is narrow, since a key in base64 ends in `=` too. */
 const key =
-  /(?:(?:export|set|declare -x) +)?["']?(?<name>[^\s="']{1,200}?)["']?[ \t]*(?::(?=\s|$|")|=(?!=*$))[ \t]*|(?<empty>[\w.-]{1,40})=$/my;
+  /(?:(?:export|set|declare -x) +)?["']?(?<name>[^\s="']{1,200}?)["']?[ \t]*(?::(?=\s|$|")|=(?!=*$))[ \t]*|(?<empty>[A-Z\d_]+|[a-z_.-]+)=$/my;
 /** A quote that does not close at the end of a line is part of a bare value. */
 const quoted =
   /(?<quote>"""|'''|["'`])(?<value>(?:\\[\s\S]|(?!\k<quote>)[^\\]){0,20000})\k<quote>(?=[ \t,;]*(?:$|#|\/\/))/dmy;

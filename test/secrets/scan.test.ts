@@ -131,6 +131,7 @@ test('a stand-in is masked in its file, and left alone in code', () => {
 test('a certificate is public, and a key file cannot be masked', () => {
   const block = (kind) => `-----BEGIN ${kind}-----\n${LINE}\n-----END ${kind}-----\n`;
   expect(new Scan('ca.pem', block('CERTIFICATE'))).toMatchObject({ secrets: [], isUnderstood: true });
+  expect(new Scan('app.key', `${base64(`${RANDOM}a`)}\n`).isUnderstood).toBe(false);
   expect(new Scan('key.pem', block('PRIVATE KEY')).isUnderstood).toBe(false);
 });
 
