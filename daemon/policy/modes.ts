@@ -129,7 +129,8 @@ async function judgeKeys(
   return unlessGranted(context, why, `keys ${program.id}`, `keystrokes to ${program.name} until it exits`);
 }
 
-function judgeRead({ path }: ActionOf<'read'>, context: PolicyContext): Verdict {
+function judgeRead({ path, unmasked }: ActionOf<'read'>, context: PolicyContext): Verdict {
+  if (unmasked) return ask(`${path} may hold secrets, and agt cannot tell which parts to mask`);
   // The file tools keep to what the sandbox shows.
   if (runsUnasked(context, true)) return allow(context);
   const objection = new FileAccess(context).objection(path, undefined, 'read');

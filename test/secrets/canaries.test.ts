@@ -102,6 +102,7 @@ test('in auto a secret file is read masked and can be changed, and a key file as
   );
   expect(results[0]).toBe(`PORT=3000\nDB_PASSWORD=${placeholder}\nMAPS=${placeholder}\nAPI_TOKEN="${placeholder}"\n`);
   expect(results.slice(4, 6)).toEqual(Array(2).fill(expect.stringMatching(/^Error: .*stands for a secret/)));
+  expect(results[6]).toMatch(/^Error: .*needs approval.*cannot tell which parts to mask/);
   expect(agt.read('.env')).toBe(`${env.replace('3000', '4000').replace('MAPS', 'MAPS_KEY')}DEBUG=1\r\n`);
   expect(sentCanaries(agt)).toEqual([]);
 });
