@@ -124,6 +124,6 @@ export function warningsOf(resources: Resources, workspace: string): string[] {
   return [
     first && `${resources.pathIn(workspace, first.path)} is skipped: ${first.reason}.${others}`,
     files && `What ${files} would run is skipped, since it is not trusted as it now is. \`agt trust\` shows it.`,
-    ...unusable.slice(0, MAX_GUARDS_TOLD).map((gap) => `Note that ${describeGap(gap, resources)}.`),
+    ...unusable.slice(0, MAX_GUARDS_TOLD).map((gap) => `${describeGap(gap, resources)}.`),
   ].filter((text): text is string => Boolean(text));
 }

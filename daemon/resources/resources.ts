@@ -105,7 +105,13 @@ export class Resources {
       .map((hook): Gap => {
         const { name, path, matcher, owner } = hook;
         const guard = { personal: false, matcher, owner, written: trust.identify(hook).digest };
-        return { kind: 'hook', name, path, reason: 'it has changed since it was trusted', guard };
+        return {
+          kind: 'hook',
+          name,
+          path,
+          reason: 'it has changed since it was trusted (`agt trust` shows it)',
+          guard,
+        };
       });
     return [...this.hooks().gaps.filter((gap) => isCountedOn(consentTo('gap', gap))), ...lapsed].filter(
       ({ path, guard }) => !this.disabledBy({ path, personal: guard.personal }),

@@ -25,11 +25,13 @@ const entering = /[\r\n\x0f]/;
 
 /** The shell text that these keys may amount to: none if they go to another program, and several if it is unsure. */
 export function commandsTyped(core: Core, call: ToolCall, { terminal, screen }: Inspection, keys: string): string[] {
-  const lastLines = screen.trimEnd().split('\n').slice(-2);
-  const promptLine = (terminal.foreground?.name.match(carrier) ? lastLines : lastLines.slice(-1)).findLast((line) =>
-    prompt.test(line),
-  );
   const name = terminal.foreground?.name ?? '';
+  // A multiplexer's status line comes after the prompt.
+  const lastLines = screen
+    .split('\n')
+    .filter((line) => line.trim())
+    .slice(carrier.test(name) ? -2 : -1);
+  const promptLine = lastLines.findLast((line) => prompt.test(line));
   if (!mayReachShell(terminal) && !promptLine) {
     const quit = quitting.exec(keys) ?? (pager.test(name) ? /^q/.exec(keys) : null);
     return quit ? scriptsOf([keys.slice(quit.index + quit[0].length)]) : [];

@@ -15,7 +15,7 @@ const MAX_NAMED = 3;
 export function describeGap(gap: Gap, { trust }: Resources): string {
   const { file } = trust.identify(consentTo('gap', gap));
   const isWhole = gap.kind === 'rules' || gap.name === 'hooks';
-  return `${isWhole ? 'a guard' : `the hook ${gap.name}`} in ${file} cannot be used: ${gap.reason}`;
+  return `agt cannot use ${isWhole ? 'a guard' : `the hook ${gap.name}`} in ${file}: ${gap.reason}`;
 }
 
 /** Those of the gaps that cover a tool. */
