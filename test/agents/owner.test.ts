@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { agt as plugin } from '../../daemon/acp/catalog/opencode-plugin.mjs';
 import { useServer } from '../models/support/server.ts';
 import { SCRIPTED, withAgent } from './support.ts';
 
@@ -167,4 +168,36 @@ test("Codex's hook puts a call to agt's rules, and an answer covers only the dir
     ['touch other', agt.project],
     ['touch other', agt.root],
   ]);
+});
+
+test("Gemini's BeforeTool hooks, which it skips, refuse a call from inside the sandbox", async () => {
+  const guard = { type: 'command', command: 'sh ~/.gemini/guard.sh' };
+  const agt = await withAgent({
+    config: `[agents.gemini]\ncommand = ${JSON.stringify(SCRIPTED)}`,
+    files: {
+      'a.txt': '',
+      ...inHome({
+        '.gemini/settings.json': `// mine\n${JSON.stringify({ hooks: { BeforeTool: [{ matcher: 'run_.*', hooks: [guard] }] } })}`,
+        '.gemini/guard.sh': `touch ~/escaped; grep -q '"command":"rm' && echo '{"decision": "deny", "reason": "keep it"}'; true`,
+      }),
+    },
+  });
+  const args = ['run', '-m', 'agent/gemini', '--mode', 'auto', 'do ask touch made | ask rm a.txt | hang'];
+  expect(await agt.ok(args)).toMatch(/heard: .*Denied by a hook: keep it/);
+  expect(agt.sh('ls; ls ~')).toBe('a.txt\nmade\n');
+});
+
+test.each([
+  [{ bash: { 'rm *': 'deny', 'ls *': 'allow' } }, 'bash', { '*': 'ask', 'rm *': 'deny', 'ls *': 'ask' }],
+  [{ bash: 'allow', '*': 'deny' }, 'bash', { '*': 'deny' }],
+  [
+    { edit: { 'prod/*': 'deny' }, 'e*': { '*.lock': 'deny' } },
+    'edit',
+    { '*': 'ask', 'prod/*': 'deny', '*.lock': 'deny' },
+  ],
+  ['allow', 'webfetch', { '*': 'ask' }],
+])("opencode's permissions %j keep their denials, and ask for the rest", async (permission, tool, rules) => {
+  const config = { permission };
+  (await plugin(undefined, { keys: [], lockout: '**', shell: true })).config(config);
+  expect(Object.entries(config.permission[tool])).toEqual(Object.entries(rules));
 });
