@@ -1,5 +1,5 @@
 # Makes the container's repository from a pack. The commits at the edge of its history are on stdin.
-set -e
+set -eo pipefail
 pack=$1 format=$2 branch=$3 commit=$4 name=$5 email=$6 ignores=$7 absent=$8
 git init -q --object-format="$format"
 git config user.name "$name"
@@ -15,6 +15,6 @@ git update-ref --no-deref "${branch:-HEAD}" "$commit"
 git read-tree HEAD
 # No commit may record a file as deleted because it was not sent, or as changed because there is no git-lfs here.
 {
-  cat "$absent"
+  [[ ! -e $absent ]] || cat "$absent"
   git ls-files -z -- ':(attr:filter=lfs)'
 } | git update-index -z --skip-worktree --stdin
