@@ -47,7 +47,7 @@ function writePlaces(places: SandboxedPlace[]): void {
 const stateOf = (path: string) => attempt(() => readlinkSync(path)) ?? (existsSync(path) ? '' : null);
 
 /** Call it before a sandbox starts that can write these directories, and these guard files in them. */
-export function recordSandboxed(directories: string[], home: string | undefined, unguarded: string[] = []): void {
+export function recordSandboxed(directories: string[], home?: string, unguarded: string[] = []): void {
   const known = readPlaces();
   const places = new Map(known.map((place) => [place.directory, place]));
   for (const directory of directories) {

@@ -79,13 +79,17 @@ export class Resources {
     return !needsTrust(item) || this.trust.answerTo(item);
   }
 
-  /** The file whose `disableAllHooks` turns a hook off. A project's needs trust, and has no say over the person's own. */
-  disabledBy({ path, personal }: Pick<Hook, 'path' | 'personal'>): SettingsFile | undefined {
+  /**
+   * The file whose `disableAllHooks` turns a hook off. A project's needs trust, and has no say over the person's own,
+   * except that it can turn a guard back on, as in Claude Code.
+   */
+  disabledBy({ path, personal, event }: Pick<Hook, 'path' | 'personal' | 'event'>): SettingsFile | undefined {
     const maker = this.settings().find((file) => file.path === path)?.maker ?? 'claude';
     const hasSay = (file: SettingsFile) =>
       (file.path === path || (maker === 'claude' && file.maker !== 'agt')) &&
       file.disableAllHooks !== undefined &&
-      (!file.disableAllHooks || file.personal || (!personal && this.isTrusted(switchOf(file))));
+      (file.personal ||
+        (file.disableAllHooks ? !personal && this.isTrusted(switchOf(file)) : !personal || event === 'PreToolUse'));
     const last = this.settings().findLast(hasSay);
     return last?.disableAllHooks ? last : undefined;
   }
@@ -114,7 +118,7 @@ export class Resources {
         };
       });
     return [...this.hooks().gaps.filter((gap) => isCountedOn(consentTo('gap', gap))), ...lapsed].filter(
-      ({ path, guard }) => !this.disabledBy({ path, personal: guard.personal }),
+      ({ path, guard }) => !this.disabledBy({ path, personal: guard.personal, event: 'PreToolUse' }),
     );
   }
 

@@ -32,7 +32,12 @@ test('docs/commands.md names every command', () => {
 });
 
 test('links between pages lead somewhere', () => {
-  const pages = ['README.md', 'CONTRIBUTING.md', ...readdirSync(join(CHECKOUT, 'docs')).map((name) => `docs/${name}`)];
+  const pages = [
+    'README.md',
+    'CHANGELOG.md',
+    'CONTRIBUTING.md',
+    ...readdirSync(join(CHECKOUT, 'docs')).map((name) => `docs/${name}`),
+  ];
   const anchorsOf = (path) =>
     [...read(path).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
       title

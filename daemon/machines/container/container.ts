@@ -7,6 +7,8 @@ import { messageOf } from '../../../base/errors.ts';
 import type { Finished } from '../../../protocol/machine.ts';
 import { expandHome, homeOf } from '../../../system/home.ts';
 import { Disconnected } from '../../../system/rpc-client.ts';
+import { recordSandboxed } from '../../../system/sandboxed-places.ts';
+import { rootsOf } from '../../core/copy-roots.ts';
 import type { Core } from '../../core/core.ts';
 import { redactLong } from '../../core/redact-long.ts';
 import type { Scope } from '../../core/scope.ts';
@@ -54,6 +56,9 @@ export class Container implements Machine {
   }
 
   attend(scope: Scope, attendee: Attendee, copied: Promise<unknown> | undefined): Attendance {
+    // A pick will bring the container's files to the person's directory.
+    const roots = rootsOf(scope.conversation);
+    if (roots) recordSandboxed([roots.origin]);
     this.#lifecycle.prepare(scope, copied);
     const leave = this.link.attend(attendee);
     const known = this.link.current;
