@@ -257,7 +257,7 @@ export class AgentSide {
   /** Reuses an exited terminal if its last output has not been read yet. Otherwise like `Shells.forAgent`. */
   async #forReading(scope: Scope, name: string | undefined): Promise<HostTerminal> {
     const row = this.#row(scope, name);
-    await this.shells.hostOf(scope, row.key);
+    await this.machines.of(scope.conversation).host(scope);
     const terminal = this.machines.terminals.get(row.key);
     return terminal && (terminal.state !== 'exited' || terminal.endUnread || !row.conversation)
       ? terminal

@@ -10,7 +10,6 @@ import type { Redactor } from '../core/redact.ts';
 import { learn } from '../core/redact.ts';
 import type { Scope } from '../core/scope.ts';
 import { directoryOf } from '../core/terminal-keys.ts';
-import type { Host } from '../machines/machine.ts';
 import type { Machines } from '../machines/machines.ts';
 import { shownWorkspace } from '../sandbox/locate.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
@@ -79,7 +78,7 @@ export class Shells {
     }
     if (!row.conversation) return this.forPerson(row, { cwd: conversation.workspace, env: scope.env });
     return this.#changing.run(row.key, async () => {
-      const { client, greeting } = await this.hostOf(scope, row.key);
+      const { client, greeting } = await machine.host(scope);
       this.reportLostShells(conversation.id, row.key);
       const live = this.live(row.key);
       if (live && fits(live)) return live;
@@ -107,12 +106,6 @@ export class Shells {
       this.setRedactor(row.key, scope.redact);
       return opened;
     });
-  }
-
-  /** The host of a terminal that a conversation uses, started if need be. */
-  hostOf(scope: Scope, key: string): Promise<Host> {
-    const { conversation } = scope;
-    return isRemote(conversation) ? this.machines.of(conversation).host(scope) : this.machines.linkTo(key).start();
   }
 
   /** A person's terminal, with `command` or their shell started in it unless something is live there. */
