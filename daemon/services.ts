@@ -68,6 +68,7 @@ export function createServices(paths: Paths, write: Log) {
     policy: new Policy(core, requests),
     workspaces: new Workspaces(core, {
       jobsOf: async (conversation) => (hasOutsideAgent(conversation) ? 'some' : terminals.jobsOf(conversation)),
+      traceOf: (call) => terminals.traceOf(call),
       closeShells: (conversation) => terminals.retire(conversation).then(() => sandbox.release(conversation)),
       sync: (conversation, extent) => machines.of(conversation).sync(extent),
       catchUp: (conversation) => machines.of(conversation).catchUp(),

@@ -151,6 +151,14 @@ export interface Wait {
   known?: number;
 }
 
+/** What the processes of a call's terminal did. Times are in milliseconds since the epoch. */
+export interface CallTrace {
+  /** The periods in which they are known to have written nothing to disk. */
+  quiet: [number, number][];
+  /** When the command ended, if it has. */
+  ended?: number;
+}
+
 export interface Inspection {
   terminal: HostTerminal;
   screen: string;
@@ -182,6 +190,8 @@ export interface HostApi {
     look: Method<Wait & { lines?: number }, WaitResult>;
     /** `unseen` means that the call never reached a terminal; `unknown`, that this host cannot tell. */
     rejoin: Method<Wait, WaitResult | 'unseen' | 'unknown'>;
+    /** Null for a call that typed nothing, or is long past. A host of 0.2 lacks this method. */
+    trace: Method<{ call: number }, CallTrace | null>;
     /** Ends a call's wait now, or after Ctrl+C has had a moment to work. */
     cut: Method<{ call: number; interrupt: boolean }>;
     secret: Method<Key & { secret: string; question: number }>;

@@ -1,5 +1,6 @@
 import type { Wait, WaitResult } from '../protocol/host.ts';
 import type { Terminal } from './terminal.ts';
+import { Traces } from './traces.ts';
 import { report, waitForResult } from './waiting.ts';
 
 /** Bounds the remembered calls. Few are open at once: only those of runs that nobody resumed pile up. */
@@ -25,6 +26,7 @@ interface HostCommand {
 
 /** The agent's calls, each kept until the daemon has stored its result, so that none is lost or made twice. */
 export class Calls {
+  readonly traces = new Traces();
   readonly #calls = new Map<number, HostCommand>();
   /** Calls up to this id may have gone to another host or been evicted, so whether they ran is unknown. */
   #unknownUpTo: number | undefined;
@@ -36,7 +38,11 @@ export class Calls {
   /** Types the call's input, unless it has been typed already, and waits for the result. */
   async perform(terminal: Terminal, wait: Wait, gone: AbortSignal, type: Typist): Promise<WaitResult> {
     const call = this.#open(terminal, wait);
-    return call.result ?? this.#follow(call, wait, gone, type);
+    const typeAndTrace: Typist = (signal) => {
+      this.traces.begin(terminal, wait);
+      return type(signal);
+    };
+    return call.result ?? this.#follow(call, wait, gone, typeAndTrace);
   }
 
   /** Waits without typing. The result of an earlier wait of this call is kept only for `rejoin`. */
@@ -103,6 +109,7 @@ export class Calls {
       const waitEnd = await waitForResult(call.terminal, wait, cut.signal);
       // Nobody receives this result, so leave the output unread for the next wait.
       if (dismissed) return { status: 'running', output: { text: '' }, terminal: call.terminal.describe() };
+      this.traces.stop(wait.call);
       call.result = { ...report(call.terminal, waitEnd), ...call.typed };
       return call.result;
     };

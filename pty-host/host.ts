@@ -63,6 +63,7 @@ export class Host {
         return this.#calls.keep(terminal, look, report(terminal, await observeOnce(terminal), look));
       }),
     rejoin: (wait, { closed }) => this.#calls.rejoin(wait, closed),
+    trace: ({ call }) => this.#calls.traces.of(call),
     cut: ({ call, interrupt }) => {
       this.#calls.cut(call, interrupt);
       return null;

@@ -47,6 +47,12 @@ export interface Details {
   calls?: number[];
   /** While open: the content of each file that those calls changed, once they have ended. */
   left?: Record<string, string | null>;
+  /** The records of ignored files and git at its checkpoints. Once closed, it has them only if `ignored` needs them. */
+  sidecars?: string[];
+  ignored?: IgnoredChange[];
+  /** Ignored files and directories that it deleted, and that no checkpoint holds. */
+  lost?: string[];
+  repositories?: GitChanges[];
   /** Uncertain, and an undo of its run has left it in place. */
   passed?: true;
   /** Files that stayed as they were when it was taken back. */
@@ -56,6 +62,42 @@ export interface Details {
   /** In format 1: changed files that are probably not the run's doing. */
   foreign?: string[];
   pick?: PickDetails;
+}
+
+export interface IgnoredVersion {
+  /** Its git mode, and the id of its content among the snapshots. */
+  version: string;
+  mode: number;
+  mtime: number;
+}
+
+export interface IgnoredChange {
+  name: string;
+  from?: IgnoredVersion;
+  to?: IgnoredVersion;
+  byFileTool?: true;
+}
+
+/** How an entry of git's index differs from HEAD: `deleted`, `unmerged`, or a mode and an id, such as `100644 e69de29b…`. */
+export type IndexEntry = string;
+
+export interface Stash {
+  commit: string;
+  message: string;
+}
+
+/** What a change set did to one repository. */
+export interface GitChanges {
+  /** The repository's directory, which is empty for the project's own. */
+  top: string;
+  /** The commit that was checked out afterwards. */
+  head: string | null;
+  /** The one before, if HEAD moved to others' commits. */
+  movedFrom?: string;
+  /** A side is missing where the entry was as in HEAD. */
+  index: { name: string; from?: IndexEntry; to?: IndexEntry }[];
+  pushed: Stash[];
+  dropped: Stash[];
 }
 
 export interface GitHead {
@@ -86,9 +128,9 @@ export class ChangeSetTable {
     return { ...changeSet, id, undone: null };
   }
 
-  close(id: number, after: string, details: Details): void {
-    const query = "UPDATE spans SET state = 'applied', after = ?, details = ? WHERE id = ?";
-    this.sql.run(query, after, JSON.stringify(details), id);
+  close({ id, entry, before, after, details }: ChangeSet): void {
+    const query = "UPDATE spans SET state = 'applied', entry = ?, before = ?, after = ?, details = ? WHERE id = ?";
+    this.sql.run(query, entry, before, after, JSON.stringify(details), id);
   }
 
   delete(id: number): void {
@@ -143,10 +185,10 @@ export class ChangeSetTable {
 
   /**
    * Lets go of the snapshots of whole runs: all but the last `keep`, and those untouched since `time`. A run stays if it
-   * is unfinished, or if a copy may need it for a pick.
+   * is unfinished, or if a copy may need it for a pick. Returns whether it let go of any.
    */
-  expire(home: string, keep: number, time: number): void {
-    this.sql.run(
+  expire(home: string, keep: number, time: number): boolean {
+    const { changes } = this.sql.run(
       `WITH recorded AS (
          SELECT coalesce(run, -id) AS key, max(coalesce(undone, started)) AS touched, max(state = 'open') AS is_open,
                 row_number() OVER (ORDER BY max(id) DESC) AS age
@@ -156,12 +198,15 @@ export class ChangeSetTable {
          AND coalesce(run, -id) IN (SELECT key FROM recorded WHERE touched < @time OR (age > @keep AND NOT is_open))`,
       { home, keep, time },
     );
+    return changes > 0;
   }
 
   /** Every snapshot of `home` and its copies that a change set refers to. */
   snapshotsIn(home: string): string[] {
     return this.#select('home = ? AND before IS NOT NULL', home)
-      .flatMap(({ before, after, details }) => [before, after, details.git, ...(details.pick?.merged ?? [])])
+      .flatMap(({ before, after, details }) =>
+        [before, after, details.git, details.sidecars, details.pick?.merged].flat(),
+      )
       .filter((id) => id != null);
   }
 

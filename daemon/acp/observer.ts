@@ -52,9 +52,13 @@ export class Observer {
     const call = this.#learn(update);
     if (!call) return;
     const { status } = call.reported;
-    if (status === 'completed' || status === 'failed') return this.#end(call, status === 'failed');
+    if (status === 'completed' || status === 'failed') {
+      // A quick command can be over before it is first heard of, and has changed files all the same.
+      if (!call.entry) await this.#claim(call, { isLate: true });
+      return this.#end(call, status === 'failed');
+    }
     if (call.entry) return;
-    const begin = () => this.#claim(call, undefined);
+    const begin = () => this.#claim(call, { isLate: true });
     // Some say `in_progress` before they know the arguments.
     const isComplete = status === 'in_progress' && describeCall(call.reported, '/').effect === 'command';
     if (isComplete) await begin();
@@ -82,7 +86,7 @@ export class Observer {
       const permit = await this.services.policy.authorize({ ...toolCall, hooks }, () => actionOf(call.reported, where));
       if (byHook) call.hooked = permit?.action;
       if (permit?.entry) this.services.conversations.append(id, [permit.entry]);
-      await this.#claim(call, permit?.action);
+      await this.#claim(call, { action: permit?.action });
       return !toolCall.stopped.aborted;
     } catch (error) {
       if (toolCall.stopped.aborted) return false;
@@ -150,7 +154,7 @@ export class Observer {
   }
 
   /** Resolves once what changes in the workspace is put down to this call. */
-  async #claim(call: Observed, action: Action | undefined): Promise<void> {
+  async #claim(call: Observed, { action, isLate }: { action?: Action; isLate?: boolean }): Promise<void> {
     if (call.release || call.over.signal.aborted) return;
     const toolCall = this.#toolCall(call);
     const oneFile = action?.kind === 'write' && !action.others?.length ? action : undefined;
@@ -163,7 +167,7 @@ export class Observer {
       });
       const during = this.services.workspaces.recorder.during(
         { ...toolCall, effect, stopped: this.run.stopped },
-        oneFile,
+        { action: oneFile, isLate },
         () => {
           claimed();
           return ended;

@@ -124,7 +124,7 @@ async function perform(entry: CallEntry, hooks: CallHooks | undefined, context: 
     if (rewritten) ({ tool, input, call } = readCall(rewritten, hooks, context));
   }
   const permit = await policy.authorize(call, async () => tool.needs?.(input, call));
-  const given = await recorder.during(call, permit?.action, async () => {
+  const given = await recorder.during(call, permit, async () => {
     stopped.throwIfAborted();
     conversations.append(id, permit?.entry ? [permit.entry] : [], () => store.runs.markStarted(id, call.id));
     return tool.run(input, call, permit);

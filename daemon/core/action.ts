@@ -55,6 +55,8 @@ export interface Permit<A extends Action = Action> {
   action: A;
   /** What to run in place of a command, so that its programs are the ones that were proved. */
   script?: string;
+  /** Whether the command is proved to only read. */
+  readsOnly?: boolean;
   /** The decision, unless it is in the transcript already. It shares the commit that marks the call as started. */
   entry?: NewEntry;
 }

@@ -46,7 +46,13 @@ export async function judgeByProof(action: ActionOf<'command'>, context: PolicyC
     }
     const used = new Set(simple.covered.map(({ rule }) => rule));
     if (used.size > 0) return { decision: 'allow', by: [...used].join(' and '), script };
-    return { decision: 'allow', by: `${mode} mode`, why: 'it only reads inside the workspace', script };
+    return {
+      decision: 'allow',
+      by: `${mode} mode`,
+      why: 'it only reads inside the workspace',
+      script,
+      readsOnly: true,
+    };
   } catch (error) {
     // Usually `Unproved`, but any error that stops a proof, such as a symlink loop, leaves the decision to a person.
     return { decision: 'ask', why: reasons(messageOf(error)) };

@@ -77,7 +77,12 @@ export class Policy {
           return { action };
         }
         if (verdict.decision === 'allow') {
-          return { action, script: verdict.script, entry: approvalEntry(call.id, verdict) };
+          return {
+            action,
+            script: verdict.script,
+            readsOnly: verdict.readsOnly,
+            entry: approvalEntry(call.id, verdict),
+          };
         }
         if (call.scope.onRequest === 'deny') {
           const why = `it needs approval (${verdict.why}), and nobody is there to give it`;

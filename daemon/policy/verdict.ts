@@ -26,7 +26,7 @@ export interface PolicyContext extends Pick<Core, 'paths' | 'store'>, Pick<Scope
 
 /** `by` names the rule or mode behind a decision. `why` is a few words for a person. */
 export type Verdict =
-  | { decision: 'allow'; by: string; why?: string; script?: string }
+  | { decision: 'allow'; by: string; why?: string; script?: string; readsOnly?: boolean }
   // `personOnly`: no hook may answer it.
   | { decision: 'ask'; why: string; personOnly?: boolean; always?: { text?: string; offer: Offer } }
   | { decision: 'deny'; by: string; why: string; instead: string };

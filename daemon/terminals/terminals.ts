@@ -1,7 +1,7 @@
 import { rm } from 'node:fs/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { UsageError } from '../../base/errors.ts';
-import type { HostTerminal } from '../../protocol/host.ts';
+import type { CallTrace, HostTerminal } from '../../protocol/host.ts';
 import type { Caller } from '../../protocol/shapes/conversation.ts';
 import type { Conversation } from '../../storage/conversations.ts';
 import type { ShellState, TerminalRow } from '../../storage/terminals.ts';
@@ -156,6 +156,16 @@ export class Terminals {
       return inspections.some(({ busy }) => busy) ? 'some' : 'none';
     } catch {
       return 'some';
+    }
+  }
+
+  /** What this computer's pty host saw of a call, if it still runs and can say. */
+  async traceOf(call: number): Promise<CallTrace | undefined> {
+    try {
+      const host = await this.machines.local.link.ifRunning();
+      return (await host?.client.call('trace', { call })) ?? undefined;
+    } catch {
+      return undefined;
     }
   }
 

@@ -22,16 +22,19 @@ import { explainScanOf, type Leeway, type Outcome, type RevisionContext } from '
 import { type FileRewind, rewindFiles } from './revisions/rewind.ts';
 import { undo } from './revisions/undo.ts';
 import { type ArchiveHandle, Archives } from './snapshots/archives.ts';
-import { type Project, projectOf } from './snapshots/project.ts';
-import { type Changes, changesOf } from './timeline/changes.ts';
+import { findProject } from './snapshots/find-project.ts';
+import type { Project } from './snapshots/project.ts';
+import { type ConversationDiff, diffOf } from './timeline/diff.ts';
 import { Recorder, type Sync } from './timeline/recorder.ts';
 import type { JobsOf } from './timeline/recovery.ts';
+import type { TraceOf } from './timeline/witness.ts';
 import { recoverJournals } from './writing/journal.ts';
 import { type Overwrite, overwrite } from './writing/overwrite.ts';
 
 /** What workspaces need of terminals and machines, which lie in layers above. */
 export interface Shells extends Pick<RevisionContext, 'closeShells'> {
   jobsOf: JobsOf;
+  traceOf: TraceOf;
   sync: Sync;
   /** As a `sync` both ways, for a command that a person waits for. */
   catchUp(conversation: Whereabouts): Promise<Synced>;
@@ -57,11 +60,11 @@ export class Workspaces {
     this.#archives = new Archives(core);
     this.#copies = new Copies(core, this.#archives);
     this.#copies.sweep().catch(core.log);
-    this.recorder = new Recorder(core, this.#archives, jobsOf, sync);
+    this.recorder = new Recorder(core, this.#archives, shells, sync);
     this.#newCopies = new NewCopies(core, this.#archives, this.recorder, this.#copies);
     this.#context = { ...core, recorder: this.recorder, closeShells };
     this.#checks = new Checks(core, this.#context, this.#archives, jobsOf);
-    this.#archives.expire().catch(core.log);
+    this.#archives.keepExpiring();
   }
 
   /** Takes the checkpoint that a run starts from, also when it is resumed. Never rejects. */
@@ -109,20 +112,22 @@ export class Workspaces {
   }
 
   /** What a conversation has changed and not had undone, less the change sets in `except`. */
-  changes<T>(conversation: Conversation, read: (changes: Changes) => Promise<T>, except: number[] = []): Promise<T> {
+  changes<T>(
+    conversation: Conversation,
+    read: (diff: ConversationDiff) => Promise<T>,
+    except: number[] = [],
+  ): Promise<T> {
     const { store } = this.core;
     return this.#at(conversation, async (handle, { home, root }) => {
       const { archive } = handle;
-      const isCurrent =
-        root !== home ||
-        (await this.recorder.catchUp({ home, root }).then(
-          () => true,
-          () => false,
-        ));
+      const catchingUp = root === home ? this.recorder.catchUp({ home, root }, { isProvisional: true }) : undefined;
+      const [caughtUp] = await Promise.allSettled([catchingUp]);
+      const isCurrent = caughtUp.status === 'fulfilled';
+      const now = async () => (await catchingUp) ?? handle.folder(home).snapshot();
       const copy = store.workspaces.copyOf(conversation.id);
       const inCopy = copy ? [await changesInCopy(archive, copy, await this.#checks.filesOf(handle, copy))] : [];
-      const changes = await changesOf(store, archive, conversation, { home, inCopy, except: new Set(except) });
-      return read({ ...changes, isWhole: changes.isWhole && isCurrent });
+      const diff = await diffOf(store, archive, conversation, { home, inCopy, except: new Set(except), now });
+      return read({ ...diff, isWhole: diff.isWhole && isCurrent });
     });
   }
 
@@ -261,7 +266,7 @@ export class Workspaces {
     // The project is where its changes were recorded, even if the repository that marked its top is gone.
     const home = conversation.origin === null ? this.core.store.changeSets.lastHomeOf(conversation.id) : undefined;
     const isRecorded = home !== undefined && isWithin(home, conversation.workspace);
-    const project = isRecorded ? { home, root: home } : await projectOf(conversation, this.#archives);
+    const project = isRecorded ? { home, root: home } : await findProject(conversation, this.#archives);
     return this.#archives.use(project.home, (handle) => work(handle, project, synced));
   }
 
@@ -282,7 +287,7 @@ export class Workspaces {
     });
   }
 
-  #catchUp(project: Project): Promise<void> {
+  #catchUp(project: Project): Promise<unknown> {
     return this.recorder.catchUp(project).catch(explainScanOf(project.root));
   }
 }

@@ -24,7 +24,7 @@ const branch = z.string().min(1).optional().describe("a new branch in the person
 const doubt = z
   .enum(Object.keys(DOUBTS) as Doubt[])
   .describe(
-    "why it may be another's: it may be a save during a long command, a job was alive, another conversation was at work, it was moved in, git changed it too, or a checkpoint is missing",
+    "why it may be another's: it may be a save during a long command, a job was alive, another conversation was at work, it was moved in, git changed it too, it is ignored and has been rewritten or is open, or a checkpoint is missing",
   );
 
 const UncertainFile = z
@@ -50,6 +50,17 @@ const outcome = {
   uncertain: z.array(z.string()).describe('those of `skipped` that `force` would take back'),
   doubts: z.array(UncertainFile).optional().describe('why files are uncertain'),
   undecided: z.literal(true).optional().describe('nothing was changed: call again with `take`, which may be empty'),
+  lost: z
+    .array(z.string())
+    .optional()
+    .describe('those of `skipped` that were ignored and deleted, and that no checkpoint holds'),
+  index: z.array(z.string()).optional().describe("files whose entries in git's index it changed"),
+  stashes: z.array(z.string()).optional().describe('the messages of the stash entries that it put back'),
+  head: z
+    .object({ from: z.string(), to: z.string() })
+    .optional()
+    .describe("a move of HEAD to others' commits, which stays"),
+  warnings: z.array(z.string()).optional().describe('what it could not do in git, after it had changed the files'),
   recall: z.number().nullable().describe('the id under which what it removed or overwrote is kept'),
 };
 

@@ -23,6 +23,10 @@ export class Jobs {
     if (!known || (seen && isLater(known, seen))) this.#shell = group;
   }
 
+  get shell(): Process | undefined {
+    return this.#shell ? processes.get(this.#shell) : undefined;
+  }
+
   get shellInForeground(): boolean {
     return this.#foregroundGroup === this.#shell;
   }
@@ -30,7 +34,7 @@ export class Jobs {
   /** Whether anything has been started since the shell and still runs. True where that cannot be seen. */
   get any(): boolean {
     processes.refresh();
-    const shell = this.#shell && processes.get(this.#shell);
+    const { shell } = this;
     if (!shell) return true;
     return processes.membersOf(this.session).some((each) => isLater(each, shell));
   }

@@ -8,7 +8,7 @@ import type { Process } from '../../system/processes/table.ts';
 import type { Jobs } from './jobs.ts';
 
 /** Limits that keep inspecting a large build or server cheap. A server opens its ports early. */
-const MAX_PROCESSES = 128;
+export const MAX_PROCESSES = 128;
 const MAX_DESCRIPTORS = 256;
 const MAX_PORTS = 8;
 /** The shortest time over which CPU use is measured. The kernel counts it in ticks of 10 ms. */

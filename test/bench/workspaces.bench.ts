@@ -33,7 +33,7 @@ function makeProject(agt, scale) {
 }
 
 async function timeSnapshots({ root, project, paths, env }) {
-  const folder = new Folder(new Archive(join(root, 'archive')), project, false, paths.state);
+  const folder = new Folder(new Archive(join(root, 'archive')), { home: project, root: project }, paths.state);
   folder.watch();
   const snapshot = () => timed(() => folder.snapshot());
   const first = await snapshot();

@@ -57,7 +57,7 @@ test('an ignored file that they make is kept when the run goes on to empty .giti
   release('ignored');
   await p.ok('wait', id);
   await p.ok('undo');
-  expect(p.files()).toEqual({ '.gitignore': '.env\n', '.env': 'secret\nmore\n' });
+  expect(p.files()).toEqual({ '.gitignore': '.env\n', '.env': 'secret\n' });
 });
 
 test('so too while a request waits', async () => {
@@ -133,7 +133,7 @@ test('so too whatever the text of the commands before', async () => {
   expect(p.files()).toEqual({ 'screen.ts': '', notes: 'mine\n' });
 });
 
-test('what they write during a command is taken for its work, and can be recalled', async () => {
+test('what they write during a command, and have taken back, can be recalled', async () => {
   const p = project('echo old > notes');
   const command = p.barrier('during');
   const id = await p.start(`echo agent > made; ${command.wait}`);
@@ -141,7 +141,7 @@ test('what they write during a command is taken for its work, and can be recalle
   p.sh('echo mine > notes');
   command.lift();
   await p.ok('wait', id);
-  const { recall } = await p.json('undo');
+  const { recall } = await p.json('undo', '--force');
   expect(p.files()).toEqual({ notes: 'old\n' });
   await p.ok('recall', String(recall), '--to', '../during-recalled');
   expect(p.read('../during-recalled/notes')).toBe('mine\n');

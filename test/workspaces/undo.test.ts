@@ -65,6 +65,7 @@ describe('undo and redo', () => {
       '.gitignore': '.env\nbuild/\nkey\n',
       '.env': 'secret\n',
       'build/o': 'o\n',
+      key: 'k\n',
       moved: 'k\n',
     });
     expect(stderr).toMatch(/Left alone.*\n {2}\.env\n {2}build\/o\n/);
@@ -88,7 +89,7 @@ describe('undo and redo', () => {
     );
     await p.work('echo w > vendor.lock; echo j > i.lock; echo b > a; echo a > .gitignore');
     await p.ok('undo');
-    expect(p.files()).toEqual({ 'vendor.lock': 'v\n', 'i.lock': 'j\n', a: 'a\n' });
+    expect(p.files()).toEqual({ 'vendor.lock': 'v\n', 'i.lock': 'i\n', a: 'a\n' });
   });
 
   test('refuse to put a file where ignored ones are', async () => {
@@ -285,7 +286,7 @@ describe('old snapshots', () => {
     database.close();
     await p.ok('daemon', 'start');
     await expect.poll(async () => (await p.run('diff', id)).stderr).toContain('no snapshots');
-    expect(before - sizeOf(p)).toBeGreaterThan(2500);
+    await expect.poll(() => before - sizeOf(p)).toBeGreaterThan(2500);
     expect((await p.run('undo', id)).code).toBe(1);
   });
 

@@ -6,6 +6,7 @@ import { idArgument, textOption } from '../../options.ts';
 import { plural } from '../../print/format.ts';
 import { print, say } from '../../print/output.ts';
 import { err } from '../../print/style.ts';
+import { askingIfUncertain } from './ask-uncertain.ts';
 import { forceOption } from './options.ts';
 import { listed, saySkipped, showRevised } from './revised.ts';
 
@@ -22,7 +23,9 @@ export const pick = defineCommand({
       .options({ force: forceOption, branch: textOption('Only make this branch of its work') }),
   async run({ id, force, branch, json }) {
     const daemon = await connect();
-    const picked = await daemon.call('workspace.pick', { conversation: id, force, branch, caller: caller() });
+    const picked = await askingIfUncertain({ force, json }, (choice) =>
+      daemon.call('workspace.pick', { conversation: id, ...choice, force, branch, caller: caller() }),
+    );
     const { conversation, files, commits = 0 } = picked;
     if (branch !== undefined && !json) {
       const made = `${plural(commits, 'commit')}, ${plural(files.length, 'file')} changed`;

@@ -1,14 +1,16 @@
 import { visible, visibleLine } from '../../../base/visible.ts';
 import { KEPT_DAYS } from '../../../protocol/limits.ts';
 import type { Revised } from '../../../protocol/methods/workspaces.ts';
+import { groupDoubts } from '../../client/uncertain.ts';
 import { plural } from '../../print/format.ts';
+import { gitRemarks } from '../../print/git-remarks.ts';
 import { print, printJson, say } from '../../print/output.ts';
 import { err, out } from '../../print/style.ts';
 
 /** How many files are listed: about a screenful. `--json` lists all. */
 const MAX_LISTED = 20;
 
-type Outcome = Pick<Revised, 'files' | 'directories' | 'skipped' | 'uncertain' | 'recall'>;
+type Outcome = Omit<Revised, 'conversation' | 'what'>;
 
 export function listed(paths: string[]): string {
   const more = paths.length > MAX_LISTED ? [`and ${paths.length - MAX_LISTED} more`] : [];
@@ -35,21 +37,29 @@ export function showRevised(outcome: Outcome, json: boolean | undefined, report:
     printJson(outcome);
     return;
   }
-  const { files, directories, skipped, uncertain, recall } = outcome;
+  const { files, directories, skipped, uncertain, recall, doubts = [], lost = [], warnings = [] } = outcome;
   const [write, { dim }] = report.onStderr ? [say, err] : [print, out];
   const alone = directories.filter((directory) => !files.some((file) => file.startsWith(directory)));
   const changed = files.length > 0 ? `${plural(files.length, 'file')} changed` : 'no file changed';
   const names = [...files, ...alone];
   write(`${visibleLine(report.headline)}: ${changed}${names.length > 0 ? `\n${listed(names)}` : ''}`);
-  const doubted = new Set(uncertain);
+  for (const remark of gitRemarks(outcome)) write(remark);
+  const explained = new Set([...uncertain, ...lost]);
   saySkipped(
-    skipped.filter((name) => !doubted.has(name)),
+    skipped.filter((name) => !explained.has(name)),
     'Left alone, as too big, unreadable or once ignored',
   );
+  saySkipped(lost, 'These were ignored and deleted, and cannot come back, as no checkpoint holds them');
+  const advice = report.force ? ` (${report.force})` : '';
+  for (const { reason, command, paths } of groupDoubts(doubts)) {
+    saySkipped(paths, `Left alone, as ${reason}${command ? `; running: ${command}` : ''}${advice}`);
+  }
+  const doubted = new Set(doubts.map(({ path }) => path));
   saySkipped(
-    uncertain,
-    `Left alone, as somebody else may have changed them${report.force ? ` (${report.force})` : ''}`,
+    uncertain.filter((name) => !doubted.has(name)),
+    `Left alone, as somebody else may have changed them${advice}`,
   );
+  for (const warning of warnings) say(err.yellow(visibleLine(warning)));
   if (report.wayBack && (names.length > 0 || report.onStderr)) write(dim(report.wayBack));
   if (recall !== null)
     write(dim(`What it removed or overwrote is kept for ${KEPT_DAYS} days: \`agt recall ${recall}\`.`));

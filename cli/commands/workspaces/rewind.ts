@@ -3,6 +3,7 @@ import { caller, connect, target } from '../../client/connect.ts';
 import { defineCommand } from '../../command.ts';
 import { choiceOption, numberOption, optionalId } from '../../options.ts';
 import { print } from '../../print/output.ts';
+import { askingIfUncertain } from './ask-uncertain.ts';
 import { exceptOption, forceOption } from './options.ts';
 import { showRevised } from './revised.ts';
 
@@ -22,7 +23,10 @@ export const rewind = defineCommand({
     }),
   async run({ id, to, only, force, except, json }) {
     const params = { ...target(id), to, only, force, except, caller: caller() };
-    const rewound = await (await connect()).call('conversation.rewind', params);
+    const daemon = await connect();
+    const rewound = await askingIfUncertain({ force, json }, (choice) =>
+      daemon.call('conversation.rewind', { ...params, ...choice }),
+    );
     showRevised(rewound, json, {
       headline: `Rewound to before ${rewound.what}`,
       wayBack: `\`agt redo ${id ?? rewound.conversation}\` returns.`,

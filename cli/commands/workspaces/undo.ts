@@ -1,6 +1,7 @@
 import { connect, target } from '../../client/connect.ts';
 import { defineCommand } from '../../command.ts';
 import { optionalId } from '../../options.ts';
+import { askingIfUncertain } from './ask-uncertain.ts';
 import { exceptOption, forceOption } from './options.ts';
 import { showRevised } from './revised.ts';
 
@@ -10,7 +11,10 @@ export const undo = defineCommand({
   examples: [['agt undo', 'again for the run before that']],
   options: (yargs) => yargs.positional('id', optionalId).options({ force: forceOption, except: exceptOption }),
   async run({ id, force, except, json }) {
-    const undone = await (await connect()).call('workspace.undo', { ...target(id), force, except });
+    const daemon = await connect();
+    const undone = await askingIfUncertain({ force, json }, (choice) =>
+      daemon.call('workspace.undo', { ...target(id), ...choice, force, except }),
+    );
     const meant = id ?? undone.conversation;
     showRevised(undone, json, {
       headline: `Took back ${undone.what}`,

@@ -3,7 +3,9 @@ import { visibleLine } from '../../../base/visible.ts';
 import { describeBuiltOn } from '../../../protocol/built-on.ts';
 import type { Revised } from '../../../protocol/methods/workspaces.ts';
 import { caller } from '../../client/connect.ts';
+import { withAnswers } from '../../client/uncertain.ts';
 import { ago, plural } from '../../print/format.ts';
+import { gitRemarks } from '../../print/git-remarks.ts';
 import { standingsText } from '../../print/standings.ts';
 import { diffDocument, diffStat, filesOf, parseDiff } from '../draw/diff.ts';
 import { documentOf, joinDocuments } from '../draw/document.ts';
@@ -11,6 +13,7 @@ import { Pager } from '../pager.ts';
 import { pick } from '../picker.ts';
 import { clean, styleEach, wrap } from '../text.ts';
 import { warn } from '../theme.ts';
+import { askInView } from './ask-uncertain.ts';
 import { type Context, knownModels, type SlashCommand } from './command.ts';
 
 /** A note has room for about this many. */
@@ -24,11 +27,16 @@ const named = (files: string[]) =>
 /** People quote a prompt here as they would in a shell. */
 const unquoted = (text: string) => text.replace(/^(["'])((?:(?!\1).)*)\1$/s, '$2');
 
-function report(headline: string, { files, skipped, recall }: Pick<Revised, 'files' | 'skipped' | 'recall'>): string {
+function report(headline: string, outcome: Omit<Revised, 'conversation' | 'what'>): string {
+  const { files, recall, lost = [], warnings = [] } = outcome;
+  const skipped = outcome.skipped.filter((name) => !lost.includes(name));
   const changed = files.length > 0 ? `${plural(files.length, 'file')} changed: ${named(files)}` : 'No file changed.';
   return [
     `${headline}. ${changed}`,
     skipped.length > 0 && `Left alone: ${named(skipped)}`,
+    lost.length > 0 && `Deleted, and in no checkpoint: ${named(lost)}`,
+    ...gitRemarks(outcome),
+    ...warnings,
     recall !== null && `\`agt recall ${recall}\` gets back what it removed.`,
   ]
     .filter(Boolean)
@@ -39,7 +47,11 @@ async function rewind(
   { view, session, fillInput }: Context,
   how: { to?: number; only?: (typeof PARTS)[number] },
 ): Promise<string> {
-  const rewound = await view.link.call('conversation.rewind', { conversation: session.id, ...how, caller: caller() });
+  const params = { conversation: session.id, ...how, caller: caller() };
+  const rewound = await withAnswers(
+    (choice) => view.link.call('conversation.rewind', { ...params, ...choice }),
+    askInView(view),
+  );
   if (how.only !== 'files') fillInput(rewound.message ?? '');
   return report('Rewound; /redo returns', rewound);
 }
@@ -67,7 +79,7 @@ export const workspaceCommands: Record<string, SlashCommand> = {
       const lines = parseDiff(patch);
       const uncertain = files.flatMap(({ path, uncertain }) => (uncertain ? path : []));
       const gaps = [
-        uncertain.length > 0 && `Somebody else may have changed these, so /undo leaves them alone: ${named(uncertain)}`,
+        uncertain.length > 0 && `Somebody else may have changed these, so /undo asks about them: ${named(uncertain)}`,
         skipped.length > 0 && `Changed, but too big, unreadable or ignored: ${named(skipped)}`,
         !whole && 'Some runs have no snapshots, so their changes are missing here.',
       ].filter((gap) => gap !== false);
@@ -85,7 +97,10 @@ export const workspaceCommands: Record<string, SlashCommand> = {
   undo: {
     summary: 'Take back the file changes of the last run or pick',
     async run({ view, session }) {
-      const undone = await view.link.call('workspace.undo', { conversation: session.id });
+      const undone = await withAnswers(
+        (choice) => view.link.call('workspace.undo', { conversation: session.id, ...choice }),
+        askInView(view),
+      );
       return report(`Took back ${undone.what}`, undone);
     },
   },
@@ -133,7 +148,10 @@ export const workspaceCommands: Record<string, SlashCommand> = {
   pick: {
     summary: "Merge this contestant's changes, and stop its rivals",
     async run({ view, session }) {
-      const picked = await view.link.call('workspace.pick', { conversation: session.id, caller: caller() });
+      const picked = await withAnswers(
+        (choice) => view.link.call('workspace.pick', { conversation: session.id, ...choice, caller: caller() }),
+        askInView(view),
+      );
       const commits = `\nIts ${plural(picked.commits ?? 0, 'commit')} stayed behind: /branch NAME keeps them.`;
       const builtOn = picked.built_on ? `\n${describeBuiltOn(picked.built_on)}` : '';
       return report(`Picked ${session.info.model}`, picked) + builtOn + (picked.commits ? commits : '');

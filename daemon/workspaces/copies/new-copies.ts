@@ -9,7 +9,8 @@ import type { Core } from '../../core/core.ts';
 import { OverLimit, whyNoProject } from '../plumbing/limits.ts';
 import { openRepository, resolveRef } from '../plumbing/repository-git.ts';
 import type { ArchiveHandle, Archives } from '../snapshots/archives.ts';
-import { type Project, projectOf } from '../snapshots/project.ts';
+import { findProject } from '../snapshots/find-project.ts';
+import type { Project } from '../snapshots/project.ts';
 import type { Recorder } from '../timeline/recorder.ts';
 import { warnOnce } from '../timeline/warnings.ts';
 import type { Copies, Progress } from './copies.ts';
@@ -59,7 +60,7 @@ export class NewCopies {
   async make(request: CopyRequest): Promise<void> {
     const { from, ids, message, place } = request;
     await this.pending.get(from.id)?.done;
-    const project = await projectOf(from, this.archives);
+    const project = await findProject(from, this.archives);
     const why = whyNoProject(project.root);
     if (why) throw cannotCopy(project, new OverLimit(why));
     const moment = message === undefined ? undefined : await this.#startOf(message, from.id, project);

@@ -6,9 +6,10 @@ import type { Conversation } from '../../../storage/conversations.ts';
 import { listNames, nameOf } from '../../../system/names.ts';
 import type { ArchiveHandle } from '../snapshots/archives.ts';
 import { type Delta, NO_DELTA } from '../snapshots/snapshot.ts';
-import { asMerge, backwards, forwards, idsOf } from '../timeline/history.ts';
+import { asMerge, backwards, forwards, gitBackwards, idsOf } from '../timeline/history.ts';
 import { Conflict } from '../writing/apply.ts';
 import { type Choice, doubtsIn, requireChosenAmong } from './doubts.ts';
+import { prepareGit } from './git-effects.ts';
 import { pickAgain } from './pick-again.ts';
 import { type PickedWork, workToPick } from './pick-work.ts';
 import {
@@ -77,6 +78,10 @@ export async function pick(
       inStackOrder([...lifted.filter(({ details }) => force || !details.uncertain), ...own]),
     );
 
+    const reversals = reversal.flatMap(({ changes }) => changes);
+    const updateGit = trial
+      ? undefined
+      : await prepareGit(folder(home), { changes: gitBackwards(withdrawn), reversals });
     const merging = sparing.attempt(async () => {
       const started = Date.now();
       const first = [...sparing.remaining, ...groundwork];
@@ -105,7 +110,7 @@ export async function pick(
     });
     const outcome = await merging.catch(explainConflict(winner, history.built_on));
     if (!trial) tellModels(context, winner, withdrawn, outcome.skipped);
-    return { ...unchanged, ...outcome, doubts };
+    return { ...unchanged, ...outcome, ...(await updateGit?.(outcome.files, () => false)), doubts };
   });
 }
 

@@ -4,9 +4,10 @@ import type { Conversation } from '../../../storage/conversations.ts';
 import type { Store } from '../../../storage/store.ts';
 import type { ArchiveHandle } from '../snapshots/archives.ts';
 import type { Project } from '../snapshots/project.ts';
-import { byRun, describe, forwards, historyOf, idsOf } from '../timeline/history.ts';
+import { byRun, describe, historyOf, idsOf } from '../timeline/history.ts';
 import { pick } from './pick.ts';
-import { markPutBack, type RevisionContext, requireIdle, revise } from './revision.ts';
+import { planReplay, replay } from './replay.ts';
+import { markPutBack, type RevisionContext, requireIdle } from './revision.ts';
 import { workersIn } from './undo.ts';
 
 /** The change sets of the run or pick that was last undone where the conversation works. */
@@ -44,7 +45,8 @@ export async function redo(
     const changeSets = undone.toSorted((a, b) => a.id - b.id);
     const what = describe(store, undone[0]);
     requireIdle(context, [conversation.id, owner]);
-    const outcome = await revise(context, folder, await forwards(handle.archive, changeSets), {
+    const plan = await planReplay(handle.archive, { putBack: changeSets });
+    const outcome = await replay(context, folder, plan, {
       project,
       what: `redo of ${what}`,
       workspace: conversation.workspace,

@@ -52,22 +52,34 @@ export interface Leeway extends Choice {
   except?: string[];
 }
 
+export interface RevisionOfDeltas extends Omit<Revision, 'commit'>, Pick<Leeway, 'except'> {
+  /** Further files to leave alone. */
+  spare?: Name[];
+  /** May refuse the draft, by throwing, before anything is written. */
+  vet?(draft: Draft, merged: Delta[]): Promise<void>;
+  /** Is told which files had to be spared. */
+  commit(spared: Set<Name>): void;
+}
+
 /** Whether a name is one of the paths in `except`, or lies below one. */
 export function exceptedIn({ home }: Project, except: string[] = []): (name: Name) => boolean {
   const names = except.map((path) => nameOf(relative(home, path)));
   return coveredBy(names.flatMap((name) => [name, `${name}/`]));
 }
 
-/** Merges deltas into a directory. `commit` is told which files it had to spare. Call it `exclusively`. */
+/** Merges deltas into a directory. Call it `exclusively`. */
 export function revise(
   context: RevisionContext,
   folder: Folder,
   deltas: Delta[],
-  revision: Omit<Revision, 'commit'> & Pick<Leeway, 'except'> & { commit(spared: Set<Name>): void },
+  revision: RevisionOfDeltas,
 ): Promise<Outcome> {
-  const sparing = new Sparing(folder.root, deltas, exceptedIn(revision.project, revision.except));
+  const isExcepted = exceptedIn(revision.project, revision.except);
+  const spare = new Set(revision.spare);
+  const sparing = new Sparing(folder.root, deltas, (name) => isExcepted(name) || spare.has(name));
   return sparing.attempt(async () => {
     const draft = await (await draftFor(folder, sparing.remaining)).merge(sparing.remaining);
+    if (draft.conflicts.length === 0) await revision.vet?.(draft, sparing.remaining);
     return commitDraft(context, folder, draft, { ...revision, commit: () => revision.commit(sparing.names) });
   });
 }

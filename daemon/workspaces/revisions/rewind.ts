@@ -4,20 +4,16 @@ import type { Conversation } from '../../../storage/conversations.ts';
 import type { Store } from '../../../storage/store.ts';
 import type { ArchiveHandle } from '../snapshots/archives.ts';
 import type { Project } from '../snapshots/project.ts';
-import { isEmpty } from '../snapshots/snapshot.ts';
-import { backwards, forwards, historyOf, idsOf } from '../timeline/history.ts';
-import { doubtsIn, requireChosenAmong } from './doubts.ts';
+import { historyOf, idsOf } from '../timeline/history.ts';
+import { isEmptyReplay, planReplay, replay } from './replay.ts';
 import {
-  exceptedIn,
   type Leeway,
   markPutBack,
   markTakenBack,
   type Outcome,
   type RevisionContext,
   requireIdle,
-  revise,
   UNCHANGED,
-  undecided,
 } from './revision.ts';
 import { requireRecorded } from './undo.ts';
 
@@ -46,26 +42,22 @@ export function rewindFiles(
     const later = from === undefined ? [] : changeSetsFrom(store, own, project, from);
     const wanted = new Set(restore);
     const restored = own.filter(({ id, state }) => wanted.has(id) && state === 'rewound');
-    const deltas = [...(await backwards(archive, later, force)), ...(await forwards(archive, restored))];
-    requireChosenAmong(deltas, force);
-    const doubts = doubtsIn(store, deltas, exceptedIn(project, except));
-    if (ask && doubts.length > 0) return undecided(doubts);
+    const plan = await planReplay(archive, { takeBack: later, putBack: restored, force });
     const record = (spared = new Set<string>()) => {
       requireIdle(context, [conversation.id]);
       markPutBack(store, idsOf(restored), store.workspaces.familyOf(conversation.id));
       commit(markTakenBack(store, later, 'rewound', { force, spared }));
     };
-    if (!deltas.every(isEmpty)) {
-      const { workspace } = conversation;
-      const revision = { project, what, workspace, except, commit: record };
-      return { ...(await revise(context, folder(project.root), deltas, revision)), doubts };
+    if (!isEmptyReplay(plan)) {
+      const revision = { project, what, workspace: conversation.workspace, commit: record };
+      return replay(context, folder(project.root), plan, { ...revision, force, ask, except });
     }
     store.transaction(record);
     return UNCHANGED;
   });
 }
 
-/** Those that stand, from an entry on. Throws unless they are all that it would take. */
+/** The applied change sets since the entry `from`. Throws if taking them back would not restore the files of that time. */
 function changeSetsFrom(store: Store, own: ChangeSet[], { root }: Project, from: number): ChangeSet[] {
   const refusal = (why: string, advice: string) =>
     new AgtError(`Nothing was changed: ${why}. ${advice}, or add \`--only conversation\`.`);

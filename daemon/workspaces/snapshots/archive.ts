@@ -4,11 +4,17 @@ import { join } from 'node:path';
 import { AgtError } from '../../../base/errors.ts';
 import { flush } from '../../../system/durable.ts';
 import { inBatches, inspect, type Name } from '../../../system/names.ts';
+import { Aborted } from '../../../system/run-program.ts';
 import { type Git, gitWith, makeGitDirectory, setEntries, type Version } from '../plumbing/git.ts';
 import { makePrivateDirectory, writePrivateFile } from '../plumbing/private.ts';
 import { deltaOf } from './delta.ts';
 import { Packs } from './packs.ts';
 import { type Delta, type Facts, NO_DELTA, NO_FACTS, type Snapshot } from './snapshot.ts';
+
+interface FilesOnDisk {
+  root: string;
+  names: Name[];
+}
 
 /**
  * The git directory of agt's own that holds the snapshots of one directory and of its copies. A snapshot's id is its
@@ -37,26 +43,43 @@ export class Archive {
 
   async save(content: Facts & { tree: string }): Promise<Snapshot> {
     const { tree, ignored, uncaptured, repositories, empty, umask, modes, gone } = content;
-    const json = JSON.stringify({ ignored, uncaptured, repositories, empty, umask, modes, gone });
+    const id = await this.saveRecord(tree, { ignored, uncaptured, repositories, empty, umask, modes, gone });
+    return { ...content, id };
+  }
+
+  /** Stores JSON that goes with a tree, and returns the id that keeps both from being collected. */
+  async saveRecord(tree: string, record: object): Promise<string> {
+    const json = JSON.stringify(record);
     const name = createHash('sha1').update(json).digest('hex');
-    const [path, scratch] = [join(this.path, 'snapshots', name), join(this.path, 'scratch', `${name}.${this.saved++}`)];
+    const path = join(this.path, 'snapshots', name);
+    const scratch = join(this.path, 'scratch', `${name}.${this.saved++}`);
     if (!(await inspect(path))) {
       await writePrivateFile(scratch, json, { flush: true });
       await rename(scratch, path);
       await flush(join(this.path, 'snapshots'));
     }
-    return { ...content, id: `${tree}.${name}` };
+    return `${tree}.${name}`;
   }
 
-  async load(id: string | null): Promise<Snapshot> {
+  async loadRecord<T>(id: string): Promise<T> {
     try {
-      const [tree, name = tree] = String(id).split('.');
-      const { private: hidden, ...stored } = JSON.parse(await readFile(join(this.path, `snapshots/${name}`), 'utf8'));
-      const ofFormat1 = hidden && { umask: null, modes: hidden.map((file: Name) => [file, 0o600]) };
-      return { ...NO_FACTS, tree, ...stored, ...ofFormat1, id };
+      return JSON.parse(await readFile(join(this.path, `snapshots/${id.split('.').at(-1)}`), 'utf8'));
     } catch {
       throw new AgtError(`A snapshot that this needs is missing from ${this.path}. Nothing was changed.`);
     }
+  }
+
+  async load(given: string | null): Promise<Snapshot> {
+    const id = String(given);
+    const [tree = id] = id.split('.');
+    const { private: hidden, ...stored } = await this.loadRecord<Partial<Snapshot> & { private?: Name[] }>(id);
+    const ofFormat1 = hidden && { umask: null, modes: hidden.map((file): [Name, number] => [file, 0o600]) };
+    return { ...NO_FACTS, tree, ...stored, ...ofFormat1, id };
+  }
+
+  /** Takes one character for each byte, and returns the blob's id. */
+  async saveBlob(content: string): Promise<string> {
+    return (await this.git(['hash-object', '-w', '--stdin'], { input: content })).output.trim();
   }
 
   /** Where a git bundle of this name is kept. */
@@ -78,11 +101,12 @@ export class Archive {
     return this.save({ ...NO_FACTS, umask: whole.umask, modes: whole.modes, tree });
   }
 
-  /** The tree that `entries` make, laid over `base`. */
-  buildTree(entries: [Name, Version | undefined][], base?: string): Promise<string> {
-    return this.withScratch(async (_, git) => {
+  /** The tree that `entries` and the files `onDisk` make, laid over `base`. Files that cannot be read are left out. */
+  buildTree(entries: [Name, Version | undefined][], base?: string, onDisk?: FilesOnDisk): Promise<string> {
+    return this.withScratch(async (scratch, git) => {
       if (base) await git(['read-tree', base]);
       await setEntries(git, entries);
+      if (onDisk) await addReadable(git, scratch, onDisk);
       return (await git(['write-tree'])).output.trim();
     });
   }
@@ -127,5 +151,24 @@ export class Archive {
       await this.git(['repack', '-a', '-d', '-n', '-q', '--window=0', '--no-write-bitmap-index']);
     }
     await this.git(['prune', '--expire=now']);
+  }
+}
+
+/** git gives up on all of the files if one is unreadable or shrinks meanwhile, so a failed list is tried in halves. */
+async function addReadable(git: Git, scratch: string, { root, names }: FilesOnDisk): Promise<void> {
+  if (names.length === 0) return;
+  const invocation = { cwd: root, env: { GIT_WORK_TREE: root }, input: `${names.join('\0')}\0` };
+  try {
+    await git(
+      ['-c', 'core.compression=1', 'update-index', '--add', '--remove', '--replace', '-z', '--stdin'],
+      invocation,
+    );
+  } catch (error) {
+    if (error instanceof Aborted) throw error;
+    await rm(join(scratch, 'index.lock'), { force: true });
+    const half = names.length >> 1;
+    if (half === 0) return;
+    await addReadable(git, scratch, { root, names: names.slice(0, half) });
+    await addReadable(git, scratch, { root, names: names.slice(half) });
   }
 }

@@ -4,15 +4,23 @@ import { join } from 'node:path';
 import { KEPT_DAYS } from '../../../protocol/limits.ts';
 import { inspect } from '../../../system/names.ts';
 import { removeDirectory } from '../../../system/remove.ts';
+import { MAX_NEW_BYTES } from '../../../system/tree/limits.ts';
 import type { Core } from '../../core/core.ts';
+import { sizeOf } from '../plumbing/copying.ts';
 import { Archive } from './archive.ts';
 import { Folder } from './folder.ts';
 
 /** How far back `undo`, `diff` and `fork --at` reach in one directory: weeks of daily use. */
 const KEPT_RUNS = 500;
 const KEPT_MS = KEPT_DAYS * 24 * 3600 * 1000;
+/** What one directory's snapshots may take: room for the largest first snapshot, and as much again in changes. */
+const MAX_ARCHIVE_BYTES = 2 * MAX_NEW_BYTES;
+/** A daemon can run for months. */
+const EXPIRY_INTERVAL_MS = 3600 * 1000;
 /** Collecting garbage walks every snapshot, so it waits until there is some to be worth it. */
 const SNAPSHOTS_PER_COLLECTION = 100;
+/** Or until this share of the bound has been written. */
+const SHARE_PER_COLLECTION = 1 / 8;
 /** Idle archives whose latest snapshot stays in memory. */
 const MAX_IDLE = 16;
 
@@ -36,7 +44,10 @@ export class Archives {
   readonly state: string;
   readonly #slots = new Map<string, Slot>();
 
-  constructor(private readonly core: Pick<Core, 'paths' | 'store' | 'log'>) {
+  constructor(
+    private readonly core: Pick<Core, 'paths' | 'store' | 'log'>,
+    private readonly maxBytes = MAX_ARCHIVE_BYTES,
+  ) {
     this.state = realpathSync(core.paths.state);
   }
 
@@ -46,7 +57,11 @@ export class Archives {
     slot.users++;
     await slot.collecting;
     const release = () => {
-      const isDue = slot.hasGarbage || slot.archive.saved >= SNAPSHOTS_PER_COLLECTION;
+      const { saved, packs } = slot.archive;
+      const isDue =
+        slot.hasGarbage ||
+        saved >= SNAPSHOTS_PER_COLLECTION ||
+        packs.storedBytes >= this.maxBytes * SHARE_PER_COLLECTION;
       if (--slot.users === 0 && isDue) slot.collecting = this.#collect(home, slot).catch(this.core.log);
     };
     return { archive: slot.archive, folder: slot.folder, release };
@@ -68,18 +83,46 @@ export class Archives {
     await slot.collecting;
   }
 
-  /** Frees old snapshots, also of directories that are no longer worked in. */
-  async expire(): Promise<void> {
-    const { changeSets, recalls } = this.core.store;
-    const time = Date.now() - KEPT_MS;
-    for (const home of new Set([...changeSets.homesUsedBefore(time), ...recalls.expire(time)])) await this.free(home);
+  /** Frees old snapshots now and from time to time, also of directories that are no longer worked in. */
+  keepExpiring(): void {
+    const expire = () => this.#expire().catch(this.core.log);
+    void expire();
+    setInterval(expire, EXPIRY_INTERVAL_MS).unref();
   }
 
+  async #expire(): Promise<void> {
+    const { changeSets, recalls } = this.core.store;
+    const time = Date.now() - KEPT_MS;
+    const homes = changeSets.homesUsedBefore(time).filter((home) => changeSets.expire(home, KEPT_RUNS, time));
+    for (const home of new Set([...homes, ...recalls.expire(time)])) await this.free(home);
+  }
+
+  /** While the archive is too large, it lets go of the older half of the runs. The latest always stays. */
   async #collect(home: string, slot: Slot): Promise<void> {
-    const { workspaces, changeSets, recalls } = this.core.store;
+    const { changeSets } = this.core.store;
+    const { archive } = slot;
+    const time = Date.now() - KEPT_MS;
     slot.hasGarbage = false;
-    slot.archive.saved = 0;
-    changeSets.expire(home, KEPT_RUNS, Date.now() - KEPT_MS);
+    archive.saved = 0;
+    archive.packs.storedBytes = 0;
+    for (const folder of slot.folders.values()) folder.rest();
+    slot.users++;
+    try {
+      changeSets.expire(home, KEPT_RUNS, time);
+      await this.#freeUnused(home, slot);
+      const isTooLarge = async () => (await sizeOf(archive.path, this.core.paths.workspaces)) > this.maxBytes;
+      for (let runs = KEPT_RUNS >> 1, isOver = await isTooLarge(); isOver && runs > 0; runs >>= 1) {
+        if (!changeSets.expire(home, runs, time)) continue;
+        await this.#freeUnused(home, slot);
+        isOver = await isTooLarge();
+      }
+    } finally {
+      slot.users--;
+    }
+  }
+
+  async #freeUnused(home: string, { archive, folders }: Slot): Promise<void> {
+    const { workspaces, changeSets, recalls } = this.core.store;
     const recalled = recalls.in(home);
     const inUse = [
       ...changeSets.snapshotsIn(home),
@@ -87,15 +130,9 @@ export class Archives {
       ...recalled.flatMap(({ kept, base }) => [kept, base]),
     ];
     const bundles = recalled.flatMap(({ bundle }) => bundle ?? []);
-    for (const folder of slot.folders.values()) folder.rest();
-    slot.users++;
-    try {
-      if (inUse.length === 0) for (const folder of slot.folders.values()) await folder.forget();
-      if (!(await inspect(slot.archive.path))) return;
-      await (inUse.length > 0 ? slot.archive.keepOnly(inUse, bundles) : removeDirectory(slot.archive.path));
-    } finally {
-      slot.users--;
-    }
+    if (inUse.length === 0) for (const folder of folders.values()) await folder.forget();
+    if (!(await inspect(archive.path))) return;
+    await (inUse.length > 0 ? archive.keepOnly(inUse, bundles) : removeDirectory(archive.path));
   }
 
   #slotOf(home: string): Slot {
@@ -108,7 +145,7 @@ export class Archives {
     const archive = new Archive(join(this.core.paths.snapshots, name));
     const folders = new Map<string, Folder>();
     const folder = (root: string) => {
-      const found = folders.get(root) ?? new Folder(archive, root, root !== home, this.state);
+      const found = folders.get(root) ?? new Folder(archive, { home, root }, this.state);
       folders.set(root, found);
       return found;
     };

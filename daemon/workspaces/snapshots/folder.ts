@@ -9,8 +9,11 @@ import { OverLimit, whyNoProject } from '../plumbing/limits.ts';
 import type { Archive } from './archive.ts';
 import { amend, type Capture, capture } from './capture.ts';
 import { GitIndex } from './git-index.ts';
+import { isCopy, type Project } from './project.ts';
 import { Scan } from './scan.ts';
+import { Sidecars } from './sidecar.ts';
 import { NO_FACTS, type Snapshot } from './snapshot.ts';
+import { withIgnored } from './with-ignored.ts';
 
 /** Watches outlast a run by this much, since setting them up again costs a walk and a second scan. */
 const WATCH_MS = 5 * 60_000;
@@ -22,7 +25,7 @@ const OVER_LIMIT_FACTOR = 100;
 export class Stopped extends Aborted {}
 
 export interface ScanOptions {
-  /** Files to take in even if they are ignored. */
+  /** Files that this one snapshot holds even if they are ignored. */
   include?: Name[];
   /** Drop files that have become ignored. Not for the middle of a run, where that would hide its edits to them. */
   tidy?: boolean;
@@ -34,6 +37,8 @@ export interface ScanOptions {
 export class Folder {
   /** The last snapshot that was taken. A capture moves it ahead of the index. */
   latest: Snapshot | undefined;
+  readonly root: string;
+  sidecars: Sidecars;
   readonly #index: GitIndex;
   readonly #mutex = new Mutex();
   /** How many pieces of work, each of which may scan, are under way or waiting. */
@@ -55,11 +60,14 @@ export class Folder {
   /** `state` is agt's own directory, which is left out if it lies inside. */
   constructor(
     readonly archive: Archive,
-    readonly root: string,
-    isCopy: boolean,
+    readonly project: Project,
     state: string,
   ) {
-    this.#index = new GitIndex(archive, root, join(archive.path, 'folders', isCopy ? basename(root) : 'home'), state);
+    const { root } = project;
+    const indexDirectory = join(archive.path, 'folders', isCopy(project) ? basename(root) : 'home');
+    this.root = root;
+    this.#index = new GitIndex(archive, project, indexDirectory, state);
+    this.sidecars = new Sidecars(archive, project);
   }
 
   /** Runs `work` while nothing else snapshots or changes this directory through agt. */
@@ -79,6 +87,11 @@ export class Folder {
 
   /** As `snapshot`, from within `exclusively`. */
   async scan(options: ScanOptions = {}): Promise<Snapshot> {
+    this.sidecars.noteTouched(undefined);
+    return withIgnored(this.archive, this.root, await this.#scan(options), options.include ?? []);
+  }
+
+  async #scan(options: ScanOptions): Promise<Snapshot> {
     const why = whyNoProject(this.root);
     if (why) throw new OverLimit(why);
     const began = Date.now();
@@ -128,7 +141,7 @@ export class Folder {
     if (attempt(() => lstatSync(this.root).ino) !== this.#inode) return undefined;
     if ([...watcher.reported].some((name) => watcher.watches(`${name}/`))) return undefined;
     const captured = capture(this.root, watcher.reported, this.latest);
-    if (captured) watcher.take();
+    if (captured) this.sidecars.noteTouched(watcher.take());
     return captured;
   }
 
@@ -181,6 +194,7 @@ export class Folder {
   /** Lets go of what only memory refers to, before garbage is collected. */
   rest(): void {
     this.latest = undefined;
+    this.sidecars = new Sidecars(this.archive, this.project);
     this.#watcher?.distrust();
   }
 
@@ -211,8 +225,9 @@ export class Folder {
     }
   }
 
-  async #update({ include = [], tidy }: ScanOptions): Promise<Snapshot> {
-    const [index, watcher] = [this.#index, this.#watcher];
+  async #update({ tidy }: ScanOptions): Promise<Snapshot> {
+    const index = this.#index;
+    const watcher = this.#watcher;
     if (tidy && index.snapshot && this.#mayHoldIgnored) {
       await index.dropIgnored();
       this.#mayHoldIgnored = false;
@@ -224,7 +239,7 @@ export class Folder {
     const scan = new Scan({
       index,
       latest,
-      include: tidy ? include : [...include, ...this.#taken],
+      include: tidy ? [] : [...this.#taken],
       touched: [...this.#recent, ...this.#taken, ...(reported ?? [])],
       isHintWhole: reported !== undefined && !watcher?.dropStale(reported),
       watcher,
@@ -233,9 +248,11 @@ export class Folder {
       const snapshot = await this.archive.save(await scan.run());
       await index.hold(snapshot);
       if (reported && latest) await this.#noteUnreported(latest, snapshot, reported);
-      this.#mayHoldIgnored = latest !== undefined && (this.#mayHoldIgnored || include.length > 0 || scan.rulesChanged);
+      this.#mayHoldIgnored = latest !== undefined && (this.#mayHoldIgnored || scan.rulesChanged);
       if (scan.rulesChanged) this.#ignoredDirectories.clear();
-      [this.latest, this.#taken, this.#recent] = [snapshot, new Set(), scan.recent];
+      this.latest = snapshot;
+      this.#taken = new Set();
+      this.#recent = scan.recent;
       this.#missingInodes = scan.missingInodes;
       return snapshot;
     } catch (error) {

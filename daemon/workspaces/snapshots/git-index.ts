@@ -6,6 +6,7 @@ import { type Git, git, makeGitDirectory, setEntries, splitRecords } from '../pl
 import { writePrivateFile } from '../plumbing/private.ts';
 import { readText, repositoryAt } from '../plumbing/repository.ts';
 import type { Archive } from './archive.ts';
+import type { Project } from './project.ts';
 import type { Snapshot } from './snapshot.ts';
 import { TrackedFiles } from './tracked.ts';
 
@@ -14,8 +15,9 @@ export const STAGING_PREFIX = '.agt-staging-';
 
 /** agt's own git index of a directory, which lets a scan skip the files that have not changed. */
 export class GitIndex {
-  /** The snapshot that it holds. */
+  /** The snapshot that the index holds. */
   snapshot: Snapshot | undefined;
+  readonly root: string;
   readonly tracked: TrackedFiles;
   #excludes = '/dev/null';
   #aborting = new AbortController();
@@ -35,11 +37,12 @@ export class GitIndex {
   /** `state` is agt's own directory, which is left out if it lies inside. */
   constructor(
     readonly archive: Archive,
-    readonly root: string,
+    project: Project,
     private readonly path: string,
     private readonly state: string,
   ) {
-    this.tracked = new TrackedFiles(root, path, this.git);
+    this.root = project.root;
+    this.tracked = new TrackedFiles(project);
   }
 
   async open(): Promise<void> {

@@ -14,7 +14,6 @@ import {
 } from '../plumbing/repository-git.ts';
 import type { Archive } from './archive.ts';
 import type { Folder } from './folder.ts';
-import type { Project } from './project.ts';
 import { NO_FACTS } from './snapshot.ts';
 
 export type GitState = Pick<Details, 'head' | 'git' | 'stateRefs'>;
@@ -30,8 +29,8 @@ const STATE_REFS = ['ORIG_HEAD', 'REBASE_HEAD', 'REVERT_HEAD', 'CHERRY_PICK_HEAD
 const lastSaved = new WeakMap<Folder, { stamp: string; state: GitState; collections: number }>();
 
 /** Throws if git cannot read the repository. If only the files cannot be saved, a fork starts from the commit alone. */
-export async function saveGitState(folder: Folder, project: Project): Promise<GitState> {
-  const repository = await openRepository(project);
+export async function saveGitState(folder: Folder): Promise<GitState> {
+  const repository = await openRepository(folder.project);
   if (!repository) return {};
   const { own, git } = repository;
   const { archive } = folder;

@@ -9,6 +9,8 @@ const SETTLED = { pack: 256 * 1024 * 1024, idx: 100_000 };
 
 /** Packs an archive's new objects in the background. It removes none, so it is safe beside any other use. */
 export class Packs {
+  /** What has been written since garbage was last collected, before compression. */
+  storedBytes = 0;
   #unpacked = { writes: 0, bytes: 0 };
   #packing: Promise<void> | undefined;
 
@@ -18,6 +20,7 @@ export class Packs {
   ) {}
 
   noteStored(bytes: number): void {
+    this.storedBytes += bytes;
     this.#unpacked = { writes: this.#unpacked.writes + 1, bytes: this.#unpacked.bytes + bytes };
     this.#packIfDue();
   }

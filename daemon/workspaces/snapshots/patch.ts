@@ -1,8 +1,11 @@
 import { type Name, textOf } from '../../../system/names.ts';
 import type { Version } from '../plumbing/git.ts';
 import type { Archive } from './archive.ts';
+import { filesIn } from './delta.ts';
 import { CONFLICT, mergeFile } from './merge.ts';
-import type { Delta } from './snapshot.ts';
+import { type Delta, type Snapshot, unseenIn } from './snapshot.ts';
+
+type Versions = Map<Name, Version | undefined>;
 
 export interface FileStat {
   path: string;
@@ -20,8 +23,10 @@ export class Patch {
     readonly skipped: string[],
   ) {}
 
-  static async of(archive: Archive, deltas: Delta[]): Promise<Patch> {
-    const [first, last] = [new Map<Name, Version | undefined>(), new Map<Name, Version | undefined>()];
+  /** With `now`, the patch leads to the files of that snapshot, and so lacks what has been taken out of them since. */
+  static async of(archive: Archive, deltas: Delta[], now?: Snapshot): Promise<Patch> {
+    const first: Versions = new Map();
+    const last: Versions = new Map();
     const unsure: Name[] = [];
     for (const change of deltas.flatMap(({ changes }) => changes)) {
       const { name, from, to, blind } = change;
@@ -34,7 +39,8 @@ export class Patch {
       const merged = last.has(name) ? await mergeFile(archive, last.get(name), change) : to;
       last.set(name, merged === CONFLICT ? to : merged);
     }
-    const present = (files: typeof first) => [...files].filter(([, version]) => version);
+    if (now && first.size > 0) await moveOnto(archive, now, first, last);
+    const present = (files: Versions) => [...files].filter(([, version]) => version);
     const trees =
       first.size > 0 ? await Promise.all([first, last].map((files) => archive.buildTree(present(files)))) : undefined;
     const foreign = deltas.flatMap(({ uncertain = [] }) => uncertain).filter((name) => !first.has(name));
@@ -63,5 +69,21 @@ export class Patch {
 
   async #diff(...format: string[]): Promise<string> {
     return this.trees ? (await this.archive.git(['diff-tree', '-r', '-M', ...format, ...this.trees])).output : '';
+  }
+}
+
+/** Makes `last` the present version of each file, and `first` what that would be with the change taken back. */
+async function moveOnto(archive: Archive, now: Snapshot, first: Versions, last: Versions): Promise<void> {
+  const present = await filesIn(archive.git, now.tree);
+  const isUnseen = unseenIn(now);
+  for (const [name, from] of last) {
+    const current = present.get(name);
+    if (current === from || (!current && isUnseen(name))) continue;
+    const to = first.get(name);
+    const reverted = await mergeFile(archive, current, { from, to }, { changeWins: true });
+    // Nothing is left of a change to a file that has been deleted, or made anew, since.
+    const unmerged = current && from ? to : current;
+    first.set(name, reverted === CONFLICT ? unmerged : reverted);
+    last.set(name, current);
   }
 }

@@ -35,6 +35,8 @@ export interface Change {
   /** The permissions on either side. A symlink has none. */
   fromMode?: number;
   toMode?: number;
+  /** For an ignored file: when its `to` version was written. */
+  toMtime?: number;
   /** Whether the file seems new, but may have existed where the earlier snapshot did not look. */
   blind?: boolean;
 }

@@ -1,10 +1,11 @@
 // Reads change sets as the deltas that they stand for.
 import { clipEnd } from '../../../base/clip.ts';
-import type { ChangeSet, Details } from '../../../storage/change-sets.ts';
+import type { ChangeSet, Details, GitChanges } from '../../../storage/change-sets.ts';
 import type { Store } from '../../../storage/store.ts';
 import { type Name, textOf, withoutParents } from '../../../system/names.ts';
 import type { Archive } from '../snapshots/archive.ts';
-import { type Delta, filterDelta, namesIn, scopeOf } from '../snapshots/snapshot.ts';
+import { type Delta, filterDelta, NO_DELTA, namesIn, scopeOf } from '../snapshots/snapshot.ts';
+import { asChange } from './ignored-changes.ts';
 
 /** Enough of a message to tell which run is meant. */
 const QUOTED_LENGTH = 60;
@@ -31,14 +32,43 @@ export function forwards(archive: Archive, changeSets: ChangeSet[]): Promise<Del
 /** The deltas that reverse these change sets, newest first. They leave out and name uncertain changes that are not forced. */
 export function backwards(archive: Archive, changeSets: ChangeSet[], force: Force): Promise<Delta[]> {
   return inTurn(coalesce(changeSets).reverse(), async (changeSet) => {
-    const { details, entry } = changeSet;
-    const { foreign = [], uncertain, job = null } = details;
-    const whole = await ownDelta(archive, changeSet, changeSet.after, changeSet.before);
-    const wasTakenBack = takenBackWith(details);
-    const delta = changeSet.state === 'undone' ? filterDelta(whole, (name) => !wasTakenBack(name)) : whole;
-    const kept = (uncertain ? namesIn(delta) : foreign).filter((name) => !isForced(force, name));
-    return { ...leaveOut(delta, kept), doubt: { reason: uncertain ?? 'gap', call: uncertain === 'job' ? job : entry } };
+    return reversalOf(changeSet, await ownDelta(archive, changeSet, changeSet.after, changeSet.before), force);
   });
+}
+
+/** As `forwards`, for ignored files. They are kept apart, since only undo, redo and rewind may touch them. */
+export const ignoredForwards = (changeSets: ChangeSet[]): Delta[] =>
+  changeSets.map(({ details }) =>
+    filterDelta({ ...NO_DELTA, changes: details.ignored?.map(asChange) ?? [] }, takenBackWith(details)),
+  );
+
+/** As `backwards`, for ignored files. */
+export const ignoredBackwards = (changeSets: ChangeSet[], force: Force): Delta[] =>
+  changeSets.toReversed().map((changeSet) => {
+    const changes = changeSet.details.ignored?.map(reversed).map(asChange) ?? [];
+    return reversalOf(changeSet, { ...NO_DELTA, changes }, force);
+  });
+
+/** What reverses the changes to repositories in the applied ones among these change sets, newest first. */
+export const gitBackwards = (changeSets: ChangeSet[]): GitChanges[] =>
+  changeSets
+    .flatMap(({ state, details }) => (state === 'applied' && details.repositories) || [])
+    .map((each) => ({ ...each, index: each.index.map(reversed), pushed: each.dropped, dropped: each.pushed }))
+    .reverse();
+
+const reversed = <T extends { from?: unknown; to?: unknown }>(change: T): T => ({
+  ...change,
+  from: change.to,
+  to: change.from,
+});
+
+/** Narrows the reverse of a change set to what is still applied, and leaves out what is uncertain and not forced. */
+function reversalOf({ state, entry, details }: ChangeSet, whole: Delta, force: Force): Delta {
+  const { foreign = [], uncertain, job = null } = details;
+  const wasTakenBack = takenBackWith(details);
+  const delta = state === 'undone' ? filterDelta(whole, (name) => !wasTakenBack(name)) : whole;
+  const kept = (uncertain ? namesIn(delta) : foreign).filter((name) => !isForced(force, name));
+  return { ...leaveOut(delta, kept), doubt: { reason: uncertain ?? 'gap', call: uncertain === 'job' ? job : entry } };
 }
 
 /** For a pick: only the merging of the winner's copy, without what it took back of others'. */
@@ -49,7 +79,7 @@ export function asMerge(changeSet: ChangeSet): ChangeSet {
 
 export const idsOf = (changeSets: ChangeSet[]): number[] => changeSets.map(({ id }) => id);
 
-/** Only a pick takes back the work of a conversation that was deleted. */
+/** The change sets of a conversation's family, less those of deleted conversations, which only a pick takes back. */
 export const historyOf = (store: Store, conversation: string): ChangeSet[] =>
   store.changeSets
     .ofFamily(store.workspaces.familyOf(conversation))

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { ChangeSet } from '../../../storage/change-sets.ts';
 import type { Core } from '../../core/core.ts';
 import type { Claim } from './claims.ts';
-import type { Timelines } from './timelines.ts';
+import type { TimelinePool } from './timeline-pool.ts';
 
 /** What runs in the terminals of a conversation and its delegates. They are `lost` if the pty host has ended. */
 export type JobsOf = (conversation: string) => Promise<'some' | 'none' | 'lost'>;
@@ -20,7 +20,7 @@ export class Recovery {
 
   constructor(
     private readonly core: Core,
-    private readonly timelines: Timelines,
+    private readonly timelines: TimelinePool,
     private readonly jobsOf: JobsOf,
   ) {
     const byRoot = new Map<string, [ChangeSet, ...ChangeSet[]]>();

@@ -6,34 +6,53 @@ import { idOf } from '../plumbing/git.ts';
 import type { Capture } from '../snapshots/capture.ts';
 import type { Folder } from '../snapshots/folder.ts';
 import { isCopy, type Project } from '../snapshots/project.ts';
+import { loadSidecar } from '../snapshots/sidecar.ts';
 import type { Snapshot } from '../snapshots/snapshot.ts';
-import { type Claim, type Stretch, stretchesOf } from './claims.ts';
-import { partsOf } from './closing.ts';
+import { type Claim, type PlannedChangeSet, planChangeSets } from './claims.ts';
+import { type Checkpoint, Closer, type Interval } from './closing.ts';
 import { HeadStart } from './head-start.ts';
+import type { Witness } from './witness.ts';
 
-export interface Checkpoint {
+export interface PendingCheckpoint {
   /** Whether the files have been read already, so that no later write can get into it. */
   isCaptured: boolean;
   stored: Promise<Snapshot>;
 }
 
+interface Request {
+  claims: Claim[];
+  /** When the files were read, for a capture. */
+  at?: number;
+  /** Whether it is only for a look at the changes so far. */
+  isProvisional?: boolean;
+}
+
 /** A directory's checkpoints. Each closes the change sets that were open, and opens those that the claims call for. */
 export class Timeline {
+  readonly project: Project;
   #open: ChangeSet[];
   /** The latest checkpoint, and the claims that have stood since. */
-  #last: { snapshot: Snapshot; claims: Claim[] } | undefined;
+  #last: (Checkpoint & { claims: Claim[] }) | undefined;
+  /**
+   * The change sets that provisional checkpoints have closed, and where they began. The next checkpoint replaces them,
+   * so that a call is judged as a whole however often somebody looks at its diff.
+   */
+  #provisional: { from: Checkpoint; ids: number[] } | undefined;
+  #nextScan: { stored: Promise<Snapshot>; isProvisional: boolean } | undefined;
   readonly #pending = new Set<Promise<unknown>>();
-  #nextScan: Promise<Snapshot> | undefined;
   readonly #headStart = new HeadStart();
+  readonly #closer: Closer;
 
-  /** `claims` gives those that stand now. It takes over the change sets that a crash or a failure left open. */
+  /** `claims` gives the claims that stand now. The timeline takes over change sets that a crash or a failure left open. */
   constructor(
     private readonly store: Store,
     readonly folder: Folder,
-    readonly project: Project,
+    witness: Witness,
     private readonly claims: () => Claim[],
   ) {
-    this.#open = store.changeSets.open().filter(({ root }) => root === project.root);
+    this.project = folder.project;
+    this.#open = store.changeSets.open().filter(({ root }) => root === folder.root);
+    this.#closer = new Closer(folder, witness);
   }
 
   get hasOpen(): boolean {
@@ -51,85 +70,131 @@ export class Timeline {
   }
 
   /** A checkpoint that costs only what has changed, if the watcher knows that. Call it after `eventsDelivered`. */
-  checkpoint(): Checkpoint {
+  checkpoint(): PendingCheckpoint {
     const captured = this.folder.capture();
     if (!captured) return { isCaptured: false, stored: this.scan() };
-    const claims = this.claims();
-    if (this.#pending.size === 0 && claims.every(({ kind }) => kind === 'job')) this.#seal(captured);
+    const request = { claims: this.claims(), at: Date.now() };
+    if (this.#pending.size === 0 && request.claims.every(({ kind }) => kind === 'job')) this.#noteLeft(captured);
     this.#headStart.cutShort();
     const headStart = captured.size > 0 && this.#headStart.give();
     const stored = this.folder.store(captured, async (take) => {
       await headStart;
-      return this.#advance(claims, take);
+      return this.#advance(request, take);
     });
     return { isCaptured: true, stored: this.#track(stored) };
   }
 
   /** A checkpoint that looks at every file. Callers that ask before it begins share it. */
-  scan(): Promise<Snapshot> {
+  scan({ isProvisional = false } = {}): Promise<Snapshot> {
     this.#headStart.cutShort();
-    this.#nextScan ??= this.#track(
-      this.folder.exclusively(() => {
-        this.#nextScan = undefined;
-        // Between runs only: in the middle of one, dropping newly ignored files would hide its edits to them.
-        const tidy = !isCopy(this.project) && !this.#last && !this.hasOpen;
-        return this.#advance(this.claims(), () => this.folder.scan({ tidy, mayBeGone: this.hasOpen || !!this.#last }));
-      }),
-    );
-    return this.#nextScan;
+    const scan = () => {
+      const request = { claims: this.claims(), isProvisional: this.#nextScan?.isProvisional };
+      this.#nextScan = undefined;
+      const isMidRun = this.hasCheckpoint || this.hasOpen;
+      if (!isMidRun) this.folder.sidecars.ignored.beginRun();
+      // In the middle of a run, dropping newly ignored files would hide its edits to them.
+      const tidy = !isCopy(this.project) && !isMidRun;
+      return this.#advance(request, () => this.folder.scan({ tidy, mayBeGone: isMidRun }));
+    };
+    this.#nextScan ??= { stored: this.#track(this.folder.exclusively(scan)), isProvisional };
+    this.#nextScan.isProvisional &&= isProvisional;
+    return this.#nextScan.stored;
   }
 
   /** Marks the open change sets that `isMeant` picks as uncertain. Nobody else writes in a copy. */
   doubt(uncertain: Doubt, isMeant: (details: Details) => boolean): void {
-    const meant = isCopy(this.project)
-      ? []
-      : this.#open.filter(({ details }) => !details.uncertain && isMeant(details));
+    if (isCopy(this.project)) return;
+    const meant = this.#open.filter(({ details }) => !details.uncertain && isMeant(details));
     for (const { details } of meant) details.uncertain = uncertain;
+    this.#provisional = undefined;
     this.#saveDetails(meant);
   }
 
-  /** Notes what the calls that have ended left, so that a crash before it is stored puts nothing in doubt. */
-  #seal(captured: Capture): void {
+  /** Notes what the calls that have ended left in each file, so that a crash before that is stored puts nothing in doubt. */
+  #noteLeft(captured: Capture): void {
     if (isCopy(this.project)) return;
     const left = Object.fromEntries([...captured].map(([name, file]) => [name, file ? idOf(file.bytes) : null]));
-    const unsealed = this.#open.filter(({ details }) => !details.uncertain && !details.left);
-    for (const { details } of unsealed) details.left = left;
-    this.#saveDetails(unsealed);
+    const unnoted = this.#open.filter(({ details }) => !details.uncertain && !details.left);
+    for (const { details } of unnoted) details.left = left;
+    this.#saveDetails(unnoted);
   }
 
-  async #advance(claims: Claim[], take: () => Promise<Snapshot>): Promise<Snapshot> {
+  async #advance({ claims, at, isProvisional }: Request, take: () => Promise<Snapshot>): Promise<Snapshot> {
     const { changeSets } = this.store;
-    const stretches = await stretchesOf(this.project, claims);
+    const planned = await planChangeSets(this.project, claims);
     try {
       const snapshot = await take();
+      const endedAt = at ?? Date.now();
+      const last = this.#last;
+      const isBetweenCalls = !last?.claims.some(({ kind }) => kind === 'call');
+      const after = { snapshot, sidecar: await this.folder.sidecars.take(snapshot, isBetweenCalls) };
       const unreported = isCopy(this.project) ? new Set<Name>() : this.folder.takeUnreported();
-      const closed = await Promise.all(this.#open.map((open) => this.#close(open, snapshot, unreported)));
+      const ending = { after, endedAt, claims: last?.claims ?? [], nextClaims: claims, unreported };
+      const replaced = this.#provisional;
+      const closed = await Promise.all(this.#open.map((open) => this.#close(open, ending, replaced?.from)));
+      if (last && !this.hasOpen) await this.#closer.notePersonsChanges({ ...ending, before: last });
+
       // The call that a change set is for is marked as started in a later commit, which is synced.
-      this.#open = this.store.unsynced(() => {
-        for (const write of closed) write();
+      const ids = this.store.unsynced(() => {
+        for (const id of replaced?.ids ?? []) changeSets.delete(id);
+        const written = closed.flatMap((write) => write());
         this.#recordUnreported(snapshot, [...unreported]);
-        return stretches.map((each) => changeSets.add({ ...each, state: 'open', before: snapshot.id, after: null }));
+        this.#open = planned.map((each) => this.#add(each, after));
+        return written;
       });
-      this.#last = { snapshot, claims };
+      const goesOn = isProvisional && last && unreported.size === 0 && isSameList(last.claims, claims);
+      this.#provisional = goesOn ? { from: replaced?.from ?? last, ids } : undefined;
+      this.#last = { ...after, claims };
       return snapshot;
     } catch (error) {
-      this.#bridge(stretches);
+      this.#carryOver(planned);
       throw error;
     }
   }
 
-  /** Works out how a change set ends, and returns the function that writes it. */
-  async #close(open: ChangeSet, after: Snapshot, unreported: Set<Name>): Promise<() => void> {
+  #add(planned: PlannedChangeSet, { snapshot, sidecar }: Checkpoint): ChangeSet {
+    const details = { ...planned.details, sidecars: [sidecar.id] };
+    return this.store.changeSets.add({ ...planned, state: 'open', before: snapshot.id, after: null, details });
+  }
+
+  /** Works out how a change set ends. Returns the function that writes that, and gives the ids of its parts. */
+  async #close(
+    open: ChangeSet,
+    ending: Omit<Interval, 'before'>,
+    from: Checkpoint | undefined,
+  ): Promise<() => number[]> {
     const { changeSets } = this.store;
-    const { archive } = this.folder;
-    const last = this.#last?.snapshot;
-    const before = open.before === last?.id ? last : await archive.load(open.before).catch(() => undefined);
-    if (!before) return () => changeSets.setState([open.id], 'unrecorded');
-    const [first, ...others] = await partsOf(this.folder, open, await archive.delta(before, after), unreported);
+    const before = from ?? (await this.#startOf(open, ending.after).catch(() => undefined));
+    if (!before) {
+      return () => {
+        changeSets.setState([open.id], 'unrecorded');
+        return [];
+      };
+    }
+    // `left` covers only the time since the last provisional checkpoint.
+    const whole = from ? { ...open, details: { ...open.details, left: undefined } } : open;
+    const parts = await this.#closer.close(whole, { ...ending, before });
     return () => {
-      if (first) changeSets.close(open.id, after.id, first);
-      else changeSets.delete(open.id);
-      for (const details of others) changeSets.add({ ...open, state: 'applied', after: after.id, details });
+      const [first, ...others] = parts.map((part) => ({
+        ...open,
+        ...part,
+        state: 'applied' as const,
+        after: ending.after.snapshot.id,
+      }));
+      if (!first) changeSets.delete(open.id);
+      else changeSets.close(first);
+      return first ? [open.id, ...others.map((part) => changeSets.add(part).id)] : [];
+    };
+  }
+
+  /** A change set that agt 0.2 left open has no sidecar, so no change to ignored files or git is put down to it. */
+  async #startOf({ before, details }: ChangeSet, now: Checkpoint): Promise<Checkpoint> {
+    const { archive } = this.folder;
+    const [sidecar] = details.sidecars ?? [];
+    if (before === this.#last?.snapshot.id && sidecar === this.#last.sidecar.id) return this.#last;
+    return {
+      snapshot: await archive.load(before),
+      sidecar: sidecar ? await loadSidecar(archive, sidecar) : now.sidecar,
     };
   }
 
@@ -143,16 +208,15 @@ export class Timeline {
     }
   }
 
-  /** Without a checkpoint, what is open stays open until the next, and what begins has to start from the last. */
-  #bridge(stretches: Stretch[]): void {
+  /** After a failed checkpoint, open change sets stay open until the next, and new ones start from the last. */
+  #carryOver(planned: PlannedChangeSet[]): void {
     this.doubt('gap', ({ left }) => !left);
+    this.#provisional = undefined;
     if (!this.#last) return;
-    const sides = { state: 'open', before: this.#last.snapshot.id, after: null } as const;
     const spansAll = ({ details }: ChangeSet) => !details.only && !details.except?.length && !details.left;
-    for (const stretch of stretches) {
-      if (this.#open.some((open) => open.run === stretch.run && spansAll(open))) continue;
-      const details: Details = isCopy(this.project) ? {} : { uncertain: 'gap' };
-      this.#open.push(this.store.changeSets.add({ ...stretch, ...sides, details }));
+    for (const each of planned) {
+      if (this.#open.some((open) => open.run === each.run && spansAll(open))) continue;
+      this.#open.push(this.#add({ ...each, details: isCopy(this.project) ? {} : { uncertain: 'gap' } }, this.#last));
     }
   }
 
@@ -169,3 +233,5 @@ export class Timeline {
     return work;
   }
 }
+
+const isSameList = <T>(a: T[], b: T[]): boolean => a.length === b.length && a.every((each, at) => each === b[at]);

@@ -5,25 +5,34 @@ import type { Store } from '../../../storage/store.ts';
 import { textOf } from '../../../system/names.ts';
 import type { Archive } from '../snapshots/archive.ts';
 import { Patch } from '../snapshots/patch.ts';
-import type { Delta } from '../snapshots/snapshot.ts';
+import { type Delta, isEmpty, type Snapshot } from '../snapshots/snapshot.ts';
 import { forwards } from './history.ts';
 
 /** What a conversation has changed and not had taken back. */
-export interface Changes {
+export interface ConversationDiff {
   patch: Patch;
-  /** False if some of its runs have no snapshots. */
+  /** False if some of the conversation's runs have no snapshots. */
   isWhole: boolean;
   /** Files of the patch whose changes may be somebody else's, and why. */
   uncertain: Map<string, Doubt>;
 }
 
-/** `inCopy` is what it changed in its copy, if it has one. The change sets in `except` are left out. */
-export async function changesOf(
+interface Sources {
+  home: string;
+  /** What the conversation changed in its copy, if it has one. */
+  inCopy: Delta[];
+  /** The ids of change sets to leave out. */
+  except: Set<number>;
+  /** The person's directory as it is now. If that fails, the diff is of the files as the conversation left them. */
+  now(): Promise<Snapshot>;
+}
+
+export async function diffOf(
   store: Store,
   archive: Archive,
   { id, name }: Conversation,
-  { home, inCopy, except }: { home: string; inCopy: Delta[]; except: Set<number> },
-): Promise<Changes> {
+  { home, inCopy, except, now }: Sources,
+): Promise<ConversationDiff> {
   const changeSets = store.changeSets
     .ofFamily(store.workspaces.familyOf(id))
     .filter(({ conversation, root, details }) => conversation === id && root === home && !details.pick)
@@ -42,6 +51,10 @@ export async function changesOf(
     ...each,
     details: { ...each.details, spared: undefined, taken: undefined },
   }));
-  const patch = await Patch.of(archive, [...inCopy, ...(await forwards(archive, whole))]);
+  // Work that a pick took back, or that is in a copy, is not to be found in the person's directory.
+  const isAllAtHome = inCopy.length === 0 && recorded.every(({ state }) => state === 'applied');
+  const deltas = [...inCopy, ...(await forwards(archive, whole))];
+  const present = isAllAtHome && !deltas.every(isEmpty) ? await now().catch(() => undefined) : undefined;
+  const patch = await Patch.of(archive, deltas, present);
   return { patch, isWhole: recorded.length === changeSets.length, uncertain };
 }

@@ -12,31 +12,37 @@ import { Stopped } from '../snapshots/folder.ts';
 import { saveGitState } from '../snapshots/git-state.ts';
 import { isCopy } from '../snapshots/project.ts';
 import type { Snapshot } from '../snapshots/snapshot.ts';
-import type { Claim, Owner } from './claims.ts';
+import { type Claim, fileOf, type Owner } from './claims.ts';
 import type { JobsOf } from './recovery.ts';
-import type { Checkpoint, Timeline } from './timeline.ts';
-import type { Lease, Timelines } from './timelines.ts';
+import type { PendingCheckpoint, Timeline } from './timeline.ts';
+import type { Lease, TimelinePool } from './timeline-pool.ts';
 import { warnOnce } from './warnings.ts';
 
 /** The effects of calls that go on in the pty host when the daemon ends. */
 const IN_TERMINAL: Effect[] = ['command', 'keys', 'terminal', 'close'];
 
-export interface RecordingContext extends Core {
-  timelines: Timelines;
+export interface ClaimContext extends Core {
+  timelines: TimelinePool;
   jobsOf: JobsOf;
 }
 
+/** What is known of a call before it acts. */
+export interface CallFacts extends Pick<Claim, 'path' | 'isLate' | 'canWrite'> {
+  /** Whether it is proved to only read. */
+  readsOnly?: boolean;
+}
+
 /** Makes the claims of one conversation and its delegates, from when the first of them begins a run until none has one. */
-export class Recording {
+export class RunClaims {
   readonly #timeline: Timeline;
-  /** The snapshot that its run began with. */
+  /** The snapshot that the run began with. */
   #start: Snapshot | undefined;
   #hasActed = false;
   #isUnrecorded = false;
   #uncaptured = '';
 
   constructor(
-    private readonly context: RecordingContext,
+    private readonly context: ClaimContext,
     readonly lease: Lease,
     private owner: Owner,
   ) {
@@ -51,10 +57,10 @@ export class Recording {
     this.owner = owner;
     folder.watch();
     const started = Date.now();
-    this.#start = await this.#heed(this.#timeline.scan());
+    this.#start = await this.#warnAbout(this.#timeline.scan());
     if (this.#start && owner.message !== null && !changeSets.firstFrom(owner.message)) {
       const sides = { before: this.#start.id, after: this.#start.id };
-      const details = await saveGitState(folder, owner).catch((error) => {
+      const details = await saveGitState(folder).catch((error) => {
         warnOnce(this.context, owner.conversation, `Cannot read the repository at ${owner.root}: ${messageOf(error)}.`);
         return {};
       });
@@ -69,20 +75,22 @@ export class Recording {
     await this.#settle(await this.context.timelines.change(this.owner, () => void this.#claimJobs(this.owner.message)));
   }
 
-  /** `path` is the file that a file tool is about to change. */
-  async beforeCall({ id, effect, stopped }: ToolCall, path: string | undefined): Promise<void> {
+  async beforeCall({ id, effect, stopped }: ToolCall, { readsOnly, ...facts }: CallFacts): Promise<void> {
     const { timelines, store } = this.context;
     const { owner } = this;
+    const { folder } = this.#timeline;
     // Storing what the person has changed takes time, in which they may change more. So it is done ahead of the claim.
     await this.#timeline.idle();
     await eventsDelivered();
-    if (this.#timeline.folder.hasReported) await this.#heed(this.#timeline.checkpoint().stored);
+    if (folder.hasReported && !facts.isLate) await this.#warnAbout(this.#timeline.checkpoint().stored);
 
-    // Waiting on a terminal changes nothing, unless something runs there.
-    const holds = effect === 'terminal' ? timelines.claims.get(owner.conversation)?.holds : undefined;
-    const claim = { owner, kind: 'call', entry: id, path, holds } as const;
+    // A call that reads or waits changes nothing. Any job that runs meanwhile has its own claim.
+    const holds = readsOnly || effect === 'terminal' ? Promise.resolve(false) : undefined;
+    const claim: Claim = { owner, kind: 'call', entry: id, since: Date.now(), holds, ...facts };
+    const file = fileOf(owner, claim);
+    if (file) folder.sidecars.ignored.willWrite(file);
     const checkpoints = await timelines.change(owner, () => {
-      const { since = Date.now() } = timelines.claims.get(id) ?? {};
+      const { since } = timelines.claims.get(id) ?? claim;
       const outlivesDaemon = effect === 'edit' || IN_TERMINAL.includes(effect);
       if (!stopped.aborted) timelines.claims.set(id, { ...claim, since, outlivesDaemon });
     });
@@ -119,7 +127,7 @@ export class Recording {
     if (claims.get(owner.conversation)?.owner === owner) claims.delete(owner.conversation);
     if (!this.hasChanges) return;
     if (this.#timeline.hasOpen) folder.forgetLimit();
-    const end = await this.#heed(this.#timeline.scan());
+    const end = await this.#warnAbout(this.#timeline.scan());
     // A pick trusts a finished copy, so a power cut must not empty what its commands wrote.
     if (isCopy(owner) && end && end.id !== this.#start?.id) await flushFileSystem(owner.root);
   }
@@ -132,20 +140,22 @@ export class Recording {
       owner.message === null || isCopy(owner)
         ? Promise.resolve(true)
         : jobsOf(owner.conversation).then((jobs) => jobs === 'some');
-    const claim = { owner, kind: 'job', entry, since: Date.now(), holds } as const;
+    const { holds: held, startedBy: earlier = null } = timelines.claims.get(owner.conversation) ?? {};
+    const startedBy = Promise.resolve(held).then((wasAlive) => (wasAlive ? earlier : entry));
+    const claim = { owner, kind: 'job', entry, since: Date.now(), holds, startedBy } as const;
     timelines.claims.set(owner.conversation, claim);
     return claim;
   }
 
-  async #settle(checkpoints: Map<Timeline, Checkpoint>): Promise<void> {
+  async #settle(checkpoints: Map<Timeline, PendingCheckpoint>): Promise<void> {
     const each = [...checkpoints].map(([timeline, { stored }]) =>
-      timeline === this.#timeline ? this.#heed(stored) : stored.catch(() => {}),
+      timeline === this.#timeline ? this.#warnAbout(stored) : stored.catch(() => {}),
     );
     await Promise.all(each);
   }
 
   /** Tells the person what a checkpoint lacks, or why there is none. */
-  async #heed(stored: Promise<Snapshot>): Promise<Snapshot | undefined> {
+  async #warnAbout(stored: Promise<Snapshot>): Promise<Snapshot | undefined> {
     const { conversation, root } = this.owner;
     const warn = (text: string) => warnOnce(this.context, conversation, text);
     const snapshot = await stored.catch((error) => {

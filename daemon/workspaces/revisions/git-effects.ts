@@ -1,0 +1,140 @@
+// The part of an undo, a redo or a rewind that is in the person's repositories: the index and the stash.
+import { join } from 'node:path';
+import { messageOf } from '../../../base/errors.ts';
+import type { Revised } from '../../../protocol/methods/workspaces.ts';
+import type { GitChanges, IndexEntry, Stash } from '../../../storage/change-sets.ts';
+import { type Name, textOf } from '../../../system/names.ts';
+import { contentOf, type Git, setEntries, type Version } from '../plumbing/git.ts';
+import { openRepository, resolveRef, withoutFilters } from '../plumbing/repository-git.ts';
+import type { Folder } from '../snapshots/folder.ts';
+import { readRefs, stagedIn, untouchedAmong } from '../snapshots/repository-state.ts';
+import type { Change } from '../snapshots/snapshot.ts';
+
+/** One of them in a stash or on a branch is enough to tell. */
+const MAX_SOUGHT_PATHS = 100;
+
+export type GitOutcome = Pick<Revised, 'index' | 'stashes' | 'warnings'>;
+
+/** What is to be done, in order. `reversals` are the changes to files that are being taken back. */
+export interface GitWork {
+  changes: GitChanges[];
+  reversals: Change[];
+}
+
+/**
+ * Looks at the repositories before any file is changed. The function that it returns updates them afterwards, given the
+ * paths of the files that did change, and a test for those that were spared. Neither rejects.
+ */
+export async function prepareGit(folder: Folder, { changes, reversals }: GitWork) {
+  const tops = new Set(['', ...(folder.latest?.repositories ?? []), ...changes.map(({ top }) => top)]);
+  const prepared = [...tops].map((top) => {
+    const work = {
+      changes: changes.filter((each) => each.top === top),
+      reversals: reversals.flatMap((each) =>
+        each.name.startsWith(top) ? { ...each, name: each.name.slice(top.length) } : [],
+      ),
+    };
+    return { top, update: prepareRepository(folder, top, work) };
+  });
+  await Promise.allSettled(prepared.map(({ update }) => update));
+
+  return async (changed: string[], isSpared: (name: Name) => boolean): Promise<GitOutcome> => {
+    const outcome: Required<GitOutcome> = { index: [], stashes: [], warnings: [] };
+    const paths = new Set(changed);
+    for (const { top, update } of prepared) {
+      try {
+        const done = await (await update)?.({
+          hasChanged: (name) => paths.has(textOf(top + name)),
+          isSpared: (name) => isSpared(top + name),
+        });
+        outcome.index = outcome.index.concat(done?.index.map((name) => textOf(top + name)) ?? []);
+        outcome.stashes.push(...(done?.stashes.map(({ message }) => message) ?? []));
+      } catch (error) {
+        const where = join(folder.root, textOf(top));
+        outcome.warnings.push(
+          `The index and stash of ${where} may be as they were: ${messageOf(error)}. \`git status\` shows what is staged.`,
+        );
+      }
+    }
+    return Object.fromEntries(Object.entries(outcome).filter(([, list]) => list.length > 0));
+  };
+}
+
+type Tests = Record<'hasChanged' | 'isSpared', (name: Name) => boolean>;
+
+async function prepareRepository({ project }: Folder, top: Name, { changes, reversals }: GitWork) {
+  const directory = join(project.root, textOf(top));
+  const repository = changes.length + reversals.length > 0 && (await openRepository(project, 'write', directory));
+  if (!repository) return undefined;
+  const { git } = repository;
+  const refs = await readRefs(git);
+  const staged = await stagedIn(git, refs.commit);
+  const entries = new Map(staged.map(({ name, entry }) => [name, entry]));
+  // Whoever staged these, they hold the work that is being taken back.
+  const candidates = reversals.filter(({ name }) => entries.has(name) && entries.get(name) !== 'unmerged');
+  const holdsWork = await untouchedAmong(
+    git,
+    directory,
+    candidates.map(({ name }) => name),
+  );
+  for (const { name, from = 'deleted' } of candidates) if (entries.get(name) === from) holdsWork.add(name);
+
+  return async ({ hasChanged, isSpared }: Tests) => {
+    const wanted = new Map<Name, IndexEntry | undefined>();
+    for (const { name, from, to } of changes.flatMap(({ head, index }) => (head === refs.commit ? index : []))) {
+      if (!isSpared(name) && (wanted.has(name) ? wanted : entries).get(name) === from) wanted.set(name, to);
+    }
+    for (const name of holdsWork) if (hasChanged(name) && !wanted.has(name)) wanted.set(name, undefined);
+    const committed = new Map(staged.map(({ name, committed }) => [name, committed]));
+    const differing = [...wanted].filter(([name, entry]) => entry !== entries.get(name));
+    const index = await writeIndex(
+      git,
+      differing.map(([name, entry]) => [name, entry ?? committed.get(name) ?? 'deleted']),
+    );
+    return { index, stashes: await putBackStashes(git, changes, refs.stashes) };
+  };
+}
+
+/** Returns the names that it set. An entry whose content git has pruned is left as it is. */
+async function writeIndex(reader: Git, entries: [Name, IndexEntry][]): Promise<Name[]> {
+  if (entries.length === 0) return [];
+  const git = await withoutFilters(reader);
+  const versions = entries.filter(([, entry]) => entry !== 'deleted' && entry !== 'unmerged');
+  const input = versions.map(([, version]) => `${contentOf(version)}\n`).join('');
+  const { output } = await git(['cat-file', '--batch-check'], { input });
+  const pruned = new Set(output.match(/^\w+(?= missing$)/gm));
+  const settable = entries.filter(([, entry]) => entry !== 'unmerged' && !pruned.has(contentOf(entry)));
+  const digits = (await git(['hash-object', '--stdin'], { input: '' })).output.trim().length;
+  await setEntries(
+    git,
+    settable.map(([name, entry]): [Name, Version | undefined] => [name, entry === 'deleted' ? undefined : entry]),
+    digits,
+  );
+  const unmerged = entries.flatMap(([name, entry]) => (entry === 'unmerged' ? name : []));
+  if (unmerged.length > 0) await git(['update-index', '--unresolve', ...unmerged.map(textOf)]);
+  return [...settable.map(([name]) => name), ...unmerged];
+}
+
+/** Stores again the entries that the work had dropped, unless it had made them too. No entry is ever removed. */
+async function putBackStashes(git: Git, changes: GitChanges[], present: Stash[]): Promise<Stash[]> {
+  const unwanted = new Set([...present, ...changes.flatMap(({ dropped }) => dropped)].map(({ commit }) => commit));
+  const stored: Stash[] = [];
+  for (const stash of changes.flatMap(({ pushed }) => pushed.toReversed())) {
+    if (unwanted.has(stash.commit) || !(await resolveRef(git, `${stash.commit}^{commit}`))) continue;
+    await git(['update-ref', '--create-reflog', '-m', stash.message || 'stash', 'refs/stash', stash.commit]);
+    stored.push(stash);
+  }
+  return stored;
+}
+
+/** Whether a stash entry or another branch has changes to one of these files, made since `time`. */
+export async function isSetAside({ project }: Folder, names: Name[], time: number): Promise<boolean> {
+  const repository = await openRepository(project);
+  const refs = repository && (await readRefs(repository.git));
+  if (!repository || !refs?.commit) return false;
+  const elsewhere = ['--branches', ...refs.stashes.map(({ commit }) => commit), `^${refs.commit}`];
+  const limits = ['--max-count=1', '--full-history', `--max-age=${Math.floor(time / 1000)}`];
+  const paths = names.slice(0, MAX_SOUGHT_PATHS).map(textOf);
+  const { output } = await repository.git(['--literal-pathspecs', 'rev-list', ...limits, ...elsewhere, '--', ...paths]);
+  return output !== '';
+}

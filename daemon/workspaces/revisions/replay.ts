@@ -1,0 +1,108 @@
+// Takes change sets back and puts them back, with all that they hold: files, ignored files, the index and the stash.
+import type { ChangeSet, GitChanges } from '../../../storage/change-sets.ts';
+import { inBatches, inspect, type Name, pathOf, textOf } from '../../../system/names.ts';
+import type { Archive } from '../snapshots/archive.ts';
+import type { Folder } from '../snapshots/folder.ts';
+import { type Delta, isEmpty, NO_DELTA } from '../snapshots/snapshot.ts';
+import {
+  backwards,
+  type Force,
+  forwards,
+  gitBackwards,
+  ignoredBackwards,
+  ignoredForwards,
+} from '../timeline/history.ts';
+import { doubtsIn, requireChosenAmong } from './doubts.ts';
+import { prepareGit } from './git-effects.ts';
+import { prepareIgnored, restoreTimes } from './ignored-effects.ts';
+import {
+  exceptedIn,
+  type Leeway,
+  type Outcome,
+  type RevisionContext,
+  type RevisionOfDeltas,
+  revise,
+  undecided,
+} from './revision.ts';
+
+/** Each list is in the order in which it is to be applied. */
+export interface Replay {
+  takenBack: Delta[];
+  putBack: Delta[];
+  ignored: Delta[];
+  git: GitChanges[];
+  /** Ignored files and directories that were deleted, and that no checkpoint holds. */
+  lost: Name[];
+}
+
+export async function planReplay(
+  archive: Archive,
+  { takeBack = [], putBack = [], force = false }: { takeBack?: ChangeSet[]; putBack?: ChangeSet[]; force?: Force },
+): Promise<Replay> {
+  // A redo drops no stash entry, and has no need to make one again.
+  const gitForwards = putBack.flatMap(({ details }) => details.repositories ?? []);
+  return {
+    takenBack: await backwards(archive, takeBack, force),
+    putBack: await forwards(archive, putBack),
+    ignored: [...ignoredBackwards(takeBack, force), ...ignoredForwards(putBack)],
+    git: [...gitBackwards(takeBack), ...gitForwards.map((each) => ({ ...each, movedFrom: undefined, pushed: [] }))],
+    lost: takeBack.flatMap(({ state, details }) => (state === 'applied' && !details.uncertain && details.lost) || []),
+  };
+}
+
+export const isEmptyReplay = ({ takenBack, putBack, ignored, git, lost }: Replay): boolean =>
+  [...takenBack, ...putBack, ...ignored].every(isEmpty) && git.length + lost.length === 0;
+
+/** Call it `exclusively`. */
+export async function replay(
+  context: RevisionContext,
+  folder: Folder,
+  plan: Replay,
+  { force = false, ask, ...revision }: RevisionOfDeltas & Leeway,
+): Promise<Outcome> {
+  const files = [...plan.takenBack, ...plan.putBack];
+  requireChosenAmong([...files, ...plan.ignored], force);
+  const ignored = await prepareIgnored(folder, plan.ignored, force);
+  const blocked = [...ignored.spared].map(([name, reason]) => ({
+    ...NO_DELTA,
+    uncertain: [name],
+    doubt: { reason, call: null },
+  }));
+  const isExcepted = exceptedIn(revision.project, revision.except);
+  const doubts = doubtsIn(context.store, [...blocked, ...files, ...plan.ignored], isExcepted);
+  // No answer would get a file back while a program has it open.
+  const questions = doubts.filter(({ reason }) => reason !== 'open');
+  if (ask && questions.length > 0) return undecided(questions);
+
+  const updateGit = await prepareGit(folder, {
+    changes: plan.git,
+    reversals: plan.takenBack.flatMap(({ changes }) => changes),
+  });
+  const outcome = await revise(context, folder, [...files, ...ignored.deltas], {
+    ...revision,
+    spare: [...ignored.spared.keys()],
+  });
+  await restoreTimes(folder.root, plan.ignored, outcome.files);
+  const lost = await stillMissing(folder.root, plan.lost);
+  return {
+    ...outcome,
+    ...(await updateGit(outcome.files, isExcepted)),
+    ...(lost.length > 0 && { lost, skipped: [...outcome.skipped, ...lost] }),
+    doubts,
+    head: headMoveIn(plan.git),
+  };
+}
+
+async function stillMissing(root: string, names: Name[]): Promise<string[]> {
+  const missing = await inBatches([...new Set(names)], async (name) =>
+    (await inspect(pathOf(root, name))) ? [] : [textOf(name)],
+  );
+  return missing.flat();
+}
+
+function headMoveIn(newestFirst: GitChanges[]): Outcome['head'] {
+  const moves = newestFirst.filter(({ top, movedFrom }) => top === '' && movedFrom);
+  const from = moves.at(-1)?.movedFrom;
+  const to = moves[0]?.head;
+  return from && to && from !== to ? { from, to } : undefined;
+}

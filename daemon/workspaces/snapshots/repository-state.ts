@@ -1,0 +1,138 @@
+// A repository's HEAD, index and stash, as a checkpoint records them.
+import { join } from 'node:path';
+import type { IndexEntry, Stash } from '../../../storage/change-sets.ts';
+import { inBatches, inspect, type Name, pathOf, textOf } from '../../../system/names.ts';
+import { type Git, splitRecords, type Version } from '../plumbing/git.ts';
+import { branchOf, type OpenRepository, refFilesOf, resolveRef, stampOfFiles } from '../plumbing/repository-git.ts';
+
+/** More than anyone looks through. Older entries are not put back. */
+const MAX_STASHES = 200;
+
+interface Refs {
+  branch: string | null;
+  /** Null before the first commit. */
+  commit: string | null;
+  /** The newest line of HEAD's reflog, from which later moves are read. */
+  reflog: string | null;
+  /** Whether a merge or a cherry-pick waits to be committed. */
+  isPending: boolean;
+  /** Newest first. */
+  stashes: Stash[];
+}
+
+export interface RepositoryState extends Refs {
+  /** The entries of the index that differ from HEAD. */
+  staged: [Name, IndexEntry][];
+}
+
+/** git failed. The stamp still shows whether HEAD may have moved between two checkpoints. */
+export interface Unreadable {
+  stamp: string;
+}
+
+export const isMerging = ({ isPending, staged }: RepositoryState): boolean =>
+  isPending || staged.some(([, entry]) => entry === 'unmerged');
+
+/** Follows one repository. While its files stay as they were, a look costs a few `lstat` calls and starts no git. */
+export class RepositoryMonitor {
+  #refs: { stamp: string; value: Refs } | undefined;
+  #last: { stamp: string; state: RepositoryState | Unreadable } | undefined;
+
+  constructor(readonly repository: OpenRepository) {}
+
+  /** The same object for as long as nothing changes. With `retry`, an earlier failure is not taken as final. */
+  async state(retry: boolean): Promise<RepositoryState | Unreadable> {
+    const { own, git } = this.repository;
+    const refsStamp = stampOfFiles(refFilesOf(this.repository, this.#refs?.value.branch));
+    const stamp = `${refsStamp} ${stampOfFiles([join(own, 'index')])}`;
+    if (this.#last?.stamp === stamp && !(retry && 'stamp' in this.#last.state)) return this.#last.state;
+    try {
+      if (this.#refs?.stamp !== refsStamp) this.#refs = { stamp: refsStamp, value: await readRefs(git) };
+      const { value: refs } = this.#refs;
+      const staged = (await stagedIn(git, refs.commit)).map(({ name, entry }): [Name, IndexEntry] => [name, entry]);
+      this.#last = { stamp, state: { ...refs, staged } };
+    } catch {
+      this.#last = { stamp, state: { stamp: refsStamp } };
+    }
+    return this.#last.state;
+  }
+}
+
+export async function readRefs(git: Git): Promise<Refs> {
+  const [branch, [commit = null, merged, picked, stash]] = await Promise.all([
+    branchOf(git),
+    inBatches(['HEAD', 'MERGE_HEAD', 'CHERRY_PICK_HEAD', 'refs/stash'], (ref) => resolveRef(git, ref)),
+  ]);
+  const [[newest], stashes] = await Promise.all([
+    commit ? reflogOf(git, 'HEAD', 1) : [],
+    stash ? reflogOf(git, 'refs/stash', MAX_STASHES) : [],
+  ]);
+  return {
+    branch,
+    commit,
+    reflog: newest?.line ?? null,
+    isPending: (merged ?? picked) !== undefined,
+    stashes: stashes.map(({ commit, message }) => ({ commit, message: textOf(message) })),
+  };
+}
+
+/** Newest first. */
+export async function reflogOf(git: Git, ref: string, limit: number) {
+  const format = ['--no-show-signature', '--date=unix', '--format=%H %gd %gs'];
+  const { output } = await git(['log', '--walk-reflogs', `--max-count=${limit}`, ...format, ref, '--']);
+  return [...output.matchAll(/^(\w+) \S+ (.*)$/gm)].map(([line, commit = '', message = '']) => ({
+    line,
+    commit,
+    message,
+  }));
+}
+
+/** The entries of the index that differ from `commit`, each with the version that the commit has. */
+export async function stagedIn(git: Git, commit: string | null) {
+  const changes = await rawDiff(git, ['diff-index', '--cached', commit ?? (await emptyTreeOf(git))]);
+  return changes.map(({ name, from, to, isUnmerged }) => ({
+    name,
+    committed: from,
+    entry: isUnmerged ? 'unmerged' : (to ?? 'deleted'),
+  }));
+}
+
+/** The files that differ between two commits, by the repository's own ids. Null is the time before any commit. */
+export const changesBetween = async (git: Git, from: string | null, to: string) =>
+  rawDiff(git, ['diff-tree', '-r', from ?? (await emptyTreeOf(git)), to]);
+
+async function rawDiff(git: Git, [command = '', ...args]: string[]) {
+  const records = splitRecords((await git([command, '-z', '--raw', '--no-renames', ...args, '--'])).output);
+  const version = (mode?: string, id?: string): Version | undefined =>
+    mode === '000000' ? undefined : `${mode} ${id}`;
+  return records.flatMap((record, at) => {
+    if (at % 2 === 1) return [];
+    const [oldMode, newMode, oldId, newId, status] = record.slice(1).split(' ');
+    const name = records[at + 1] ?? '';
+    return { name, from: version(oldMode, oldId), to: version(newMode, newId), isUnmerged: status === 'U' };
+  });
+}
+
+/** Its id depends on the repository's hash function. */
+const emptyTreeOf = async (git: Git): Promise<string> =>
+  (await git(['hash-object', '-t', 'tree', '--stdin'], { input: '' })).output.trim();
+
+/**
+ * The files among `names` that are untouched since git checked them out or added them. It goes by time and size, since
+ * a comparison of content would need the person's filters.
+ */
+export async function untouchedAmong(git: Git, directory: string, names: Name[]): Promise<Set<Name>> {
+  if (names.length === 0) return new Set();
+  const wanted = new Set(names);
+  const { output } = await git(['ls-files', '-z', '--debug']);
+  const entries = output.matchAll(/([^\0]+)\0.*\n {2}mtime: (\d+):(\d+)\n.*\n.*\n {2}size: (\d+).*\n/g);
+  const untouched = await inBatches(
+    [...entries].filter(([, name = '']) => wanted.has(name)),
+    async ([, name = '', seconds, nanoseconds, size]) => {
+      const file = await inspect(pathOf(directory, name));
+      const recorded = Number(seconds) * 1000 + Number(nanoseconds) / 1e6;
+      return file?.size === Number(size) && Math.abs(file.mtimeMs - recorded) < 0.01 ? [name] : [];
+    },
+  );
+  return new Set(untouched.flat());
+}

@@ -1,0 +1,143 @@
+// Whether a change during a call is the call's. docs/workspaces.md has these rules as a table.
+import { basename, extname } from 'node:path';
+import type { Doubt } from '../../../protocol/shapes/doubt.ts';
+import { type Name, nameOf, parentsOf } from '../../../system/names.ts';
+
+/** People seldom save in so short a time, and most of an agent's edits take less. */
+export const QUICK_MS = 2_000;
+/** File times come from a clock that lags by up to a tick. */
+export const CLOCK_LAG_MS = 20;
+/** A command's last writes can trail the shell's word that it has ended. */
+const TRAILING_MS = 250;
+
+/** How many files must change together to be a program's doing. */
+const GROUP_SIZE = 3;
+/** Any files count as one group if they change in a burst this short, with a pause on either side. */
+const BURST = { spanMs: 300, pauseMs: 100 };
+/** Files of one kind count as a group within this time. A compiler makes new files more slowly than a formatter edits. */
+const ALIKE_MS = { created: 3_000, edited: 500 };
+
+const MANIFESTS =
+  /^(package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|bun\.lockb|.+\.lock|Cargo\.toml|go\.(mod|sum)|pyproject\.toml|Pipfile|Gemfile|composer\.json|deno\.json|pubspec\.yaml|Package\.resolved|packages\.lock\.json)$/;
+
+/** A file or directory that changed. */
+export interface Observation {
+  name: Name;
+  /** `structural` is what no editor's save is: a deletion, a rename, a link, a mode, a directory or an empty file. */
+  kind: 'created' | 'edited' | 'structural';
+  /** When it last changed, if that is known. For a deletion, when its directory did. */
+  changedAt?: number;
+  /** Its modification time, which is earlier if it was written elsewhere and then moved into place. */
+  writtenAt?: number;
+  /** The outermost directory around it that is new too. */
+  newDirectory?: Name;
+  isIgnored?: boolean;
+}
+
+export interface CallEvidence {
+  command: string;
+  isQuick: boolean;
+  /** When the command ended, if that was well before the checkpoint, as while no daemon ran. */
+  ended?: number;
+  /** The periods in which its processes wrote nothing. */
+  quiet: [number, number][];
+  canWrite(name: Name): boolean;
+  /** Whether the person has changed the file during this run. */
+  isPersons(name: Name): boolean;
+  /** Whether the file is in a stash entry that came or went meanwhile. */
+  isStashed(name: Name): boolean;
+}
+
+/** The call's own, certainly somebody else's, or uncertain. */
+export type Verdict = 'own' | 'other' | Doubt;
+
+export function judge(observations: Observation[], call: CallEvidence): Map<Name, Verdict> {
+  const words = wordsOf(call.command);
+  const isNamed = ({ name }: Observation) => [name, ...tailsOf(name)].some((path) => words.has(path));
+  const isQuiet = (at: number | undefined) =>
+    at !== undefined && call.quiet.some(([from, to]) => from <= at && at + CLOCK_LAG_MS <= to);
+
+  const firstVerdict = (observation: Observation): Verdict | undefined => {
+    const { name, kind, changedAt = 0, writtenAt } = observation;
+    if (!call.canWrite(name)) return 'other';
+    if (call.ended !== undefined && changedAt > call.ended + TRAILING_MS) {
+      // The command may have changed it first.
+      return kind === 'structural' || isNamed(observation) ? 'gap' : 'other';
+    }
+    // A log or a database that the person's server keeps writing changes during quick calls too.
+    if (observation.isIgnored && kind === 'edited' && call.isPersons(name) && !isNamed(observation)) return 'save';
+    if (call.isQuick) return 'own';
+    if (call.isStashed(name) && !words.has('stash')) return 'git';
+    if (kind === 'structural') return 'own';
+    return call.isPersons(name) || (isQuiet(changedAt) && isQuiet(writtenAt)) ? 'save' : undefined;
+  };
+
+  const verdicts = new Map<Name, Verdict>();
+  const open: Observation[] = [];
+  for (const observation of observations) {
+    const verdict = firstVerdict(observation);
+    if (verdict) verdicts.set(observation.name, verdict);
+    else open.push(observation);
+  }
+  const together = changedTogether(open);
+  for (const each of open) {
+    const isOwn = together.has(each) || isNamed(each) || MANIFESTS.test(basename(each.name));
+    verdicts.set(each.name, isOwn ? 'own' : 'save');
+  }
+  return verdicts;
+}
+
+/** Whether a command may have run git, and so changed the index or the stash. */
+export const namesGit = (command: string): boolean => wordsOf(command).has('git');
+
+/** `b/c` and `c`, for `a/b/c`. A command may name a file from any directory. */
+const tailsOf = (path: Name): Name[] => parentsOf(path).map((parent) => path.slice(parent.length + 1));
+
+/** A command's words and quoted strings. An absolute path stands for its tails. */
+function wordsOf(command: string): Set<Name> {
+  const text = nameOf(command);
+  const quoted = [...text.matchAll(/'([^'\n]+)'|"([^"\n]+)"/g)].map(([, single, double]) => single ?? double ?? '');
+  const words = [...quoted, ...text.split(/[\s'"`=;:|&<>(),]+/)].map((word) => word.replace(/^(\.\.?\/)+/, ''));
+  return new Set(words.flatMap((word) => (word.startsWith('/') ? tailsOf(word) : word)));
+}
+
+type Timed = Observation & { changedAt: number };
+
+/**
+ * The files that changed in a group. Nearness in time is not enough, since a build that writes without a pause would
+ * then claim every save. So a long group must also be of one kind, such as new `.o` files.
+ */
+function changedTogether(observations: Observation[]): Set<Observation> {
+  const inOrder = observations
+    .filter((each): each is Timed => each.changedAt !== undefined)
+    .sort((a, b) => a.changedAt - b.changedAt);
+  const together = new Set<Observation>(burstsOf(inOrder).filter(isShortGroup).flat());
+
+  const byKind = new Map<string, Timed[]>();
+  for (const each of inOrder) {
+    const kinds = [`${each.kind} ${extname(each.name)}`, ...(each.newDirectory ? [each.newDirectory] : [])];
+    for (const kind of kinds) {
+      const alike = byKind.get(kind) ?? [];
+      byKind.set(kind, alike);
+      alike.push(each);
+      const group = alike.slice(-GROUP_SIZE);
+      const limit = each.kind === 'created' ? ALIKE_MS.created : ALIKE_MS.edited;
+      if (group.length === GROUP_SIZE && spanOf(group) <= limit) for (const member of group) together.add(member);
+    }
+  }
+  return together;
+}
+
+function burstsOf(inOrder: Timed[]): Timed[][] {
+  const bursts: Timed[][] = [];
+  for (const each of inOrder) {
+    const burst = bursts.at(-1);
+    if (burst && each.changedAt - (burst.at(-1)?.changedAt ?? 0) <= BURST.pauseMs) burst.push(each);
+    else bursts.push([each]);
+  }
+  return bursts;
+}
+
+const spanOf = (inOrder: Timed[]): number => (inOrder.at(-1)?.changedAt ?? 0) - (inOrder[0]?.changedAt ?? 0);
+
+const isShortGroup = (burst: Timed[]): boolean => burst.length >= GROUP_SIZE && spanOf(burst) <= BURST.spanMs;

@@ -1,0 +1,134 @@
+// What happened to a project's repositories between two checkpoints.
+import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import type { GitChanges, Stash } from '../../../storage/change-sets.ts';
+import { type Name, parentsOf, textOf } from '../../../system/names.ts';
+import type { Git, Version } from '../plumbing/git.ts';
+import { resolveRef } from '../plumbing/repository-git.ts';
+import type { Archive } from '../snapshots/archive.ts';
+import type { Folder } from '../snapshots/folder.ts';
+import { Modes } from '../snapshots/modes.ts';
+import { isCopy } from '../snapshots/project.ts';
+import { changesBetween, isMerging, type RepositoryState } from '../snapshots/repository-state.ts';
+import type { Sidecar } from '../snapshots/sidecar.ts';
+import { type Change, differingNames, type Snapshot } from '../snapshots/snapshot.ts';
+import { discountMoves, headMovesBetween } from './head-moves.ts';
+
+/** Keeps a change set's row small after a `git add` of everything. Undo unstages the files that it takes back anyway. */
+const MAX_INDEX_CHANGES = 2_000;
+
+export interface GitFindings {
+  /** For each file that others' commits changed: what it would hold if nothing else had changed it. */
+  versions: Map<Name, Version | undefined>;
+  /** Files in which git's share cannot be told from the rest. */
+  entangled: Set<Name>;
+  /** The files in the stash entries that came or went. */
+  stashed: Set<Name>;
+  changes: GitChanges[];
+}
+
+type States = Record<'before' | 'after', RepositoryState>;
+
+/** Compares the repositories in a directory's checkpoints. */
+export class GitComparer {
+  /** The repositories whose merge in progress a call began. How its conflicts are resolved is then part of the merge. */
+  readonly #ownMerges = new Set<Name>();
+
+  constructor(private readonly folder: Folder) {}
+
+  /** `changes` are those to files. If git fails on a repository that may have changed, they are all entangled. */
+  async compare(from: Sidecar, to: Sidecar, changes: Change[]): Promise<GitFindings> {
+    const findings: GitFindings = { versions: new Map(), entangled: new Set(), stashed: new Set(), changes: [] };
+    const earlier = new Map(from.repositories);
+    for (const [top, after] of to.repositories) {
+      const before = earlier.get(top);
+      if (!before || (!this.#ownMerges.has(top) && isDeepStrictEqual(before, after))) continue;
+      const inside = changes.filter(({ name }) => name.startsWith(top));
+      const git = this.folder.sidecars.repositoryAt(top)?.git;
+      const entangleAll = () => {
+        for (const { name } of inside) findings.entangled.add(name);
+      };
+      if (!git || 'stamp' in before || 'stamp' in after) entangleAll();
+      else await this.#compareOne(findings, { git, top }, { before, after }, inside).catch(entangleAll);
+    }
+    return findings;
+  }
+
+  async #compareOne(findings: GitFindings, { git, top }: { git: Git; top: Name }, states: States, inside: Change[]) {
+    const { archive, project } = this.folder;
+    const { before, after } = states;
+    const changes = inside.map((change) => ({ ...change, name: change.name.slice(top.length) }));
+    // A container's commits reach its mirror without their reflog, and may well be the agent's own.
+    const hasMoved = after.commit !== before.commit && !isCopy(project);
+    const moves =
+      (await headMovesBetween(git, before, after)) ??
+      (hasMoved && after.commit ? [{ from: before.commit, to: after.commit, isReset: true, mayOverwrite: true }] : []);
+    const repository = { archive, git, directory: join(project.root, textOf(top)) };
+    const { versions, overwritten } = await discountMoves(repository, moves, changes, states);
+
+    if (!isMerging(before) && isMerging(after)) this.#ownMerges.add(top);
+    const isOwnMerge = this.#ownMerges.has(top);
+    if (!isMerging(after)) this.#ownMerges.delete(top);
+    const isAbandoned = isMerging(before) && !isMerging(after) && before.isPending && before.commit === after.commit;
+    const restaged = differingNames(before.staged, after.staged);
+    const unmerged = after.staged.flatMap(([name, entry]) => (entry === 'unmerged' ? name : []));
+    const ofMerge = new Set([...restaged, ...unmerged]);
+    for (const { name, to } of changes.filter(({ name }) => ofMerge.has(name))) {
+      if (isOwnMerge) versions.set(name, to);
+      else if (isAbandoned) overwritten.push(name);
+    }
+
+    const isIndexComparable = before.commit === after.commit && !isOwnMerge && !isAbandoned;
+    const [stagedBefore, stagedAfter] = [new Map(before.staged), new Map(after.staged)];
+    const index = (isIndexComparable ? restaged.slice(0, MAX_INDEX_CHANGES) : []).map((name) => ({
+      name,
+      from: stagedBefore.get(name),
+      to: stagedAfter.get(name),
+    }));
+    const pushed = missingFrom(before.stashes, after.stashes);
+    const dropped = missingFrom(after.stashes, before.stashes);
+    const moved = versions.size > 0 && before.commit !== after.commit ? (before.commit ?? undefined) : undefined;
+
+    for (const [name, version] of versions) findings.versions.set(top + name, version);
+    for (const name of overwritten) findings.entangled.add(top + name);
+    for (const stash of changes.length > 0 ? [...pushed, ...dropped] : []) {
+      for (const name of await filesInStash(git, stash)) findings.stashed.add(top + name);
+    }
+    if (moved || index.length + pushed.length + dropped.length > 0) {
+      findings.changes.push({ top, head: after.commit, movedFrom: moved, index, pushed, dropped });
+    }
+  }
+}
+
+const missingFrom = (list: Stash[], stashes: Stash[]): Stash[] =>
+  stashes.filter(({ commit }) => !list.some((each) => each.commit === commit));
+
+/** A stash commit's first parent is what it was made on, and its third holds the untracked files. */
+async function filesInStash(git: Git, { commit }: Stash): Promise<Name[]> {
+  const untracked = await resolveRef(git, `${commit}^3`);
+  const lists = await Promise.all([
+    changesBetween(git, `${commit}^`, commit),
+    untracked ? changesBetween(git, null, untracked) : [],
+  ]);
+  return lists.flat().map(({ name }) => name);
+}
+
+/** `before`, with these versions of some files. They and their directories get the modes that they have `after`. */
+export async function withVersions(
+  archive: Archive,
+  before: Snapshot,
+  versions: Map<Name, Version | undefined>,
+  after: Snapshot,
+): Promise<Snapshot> {
+  const modes = new Modes(before);
+  const laterModes = new Modes(after);
+  for (const [name, version] of versions) modes.note(name, laterModes.ofFile(name, version));
+  const parents = new Set([...versions.keys()].flatMap(parentsOf).map((parent) => `${parent}/`));
+  for (const parent of parents) modes.note(parent, laterModes.ofDirectory(parent));
+  const empty = [
+    ...before.empty.filter((name) => !parents.has(name)),
+    ...after.empty.filter((name) => parents.has(name)),
+  ];
+  const tree = await archive.buildTree([...versions], before.tree);
+  return archive.save({ ...before, ...modes.facts, tree, empty: empty.sort() });
+}

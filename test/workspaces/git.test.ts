@@ -1,0 +1,158 @@
+// HEAD, the index and the stash are part of a checkpoint.
+import { describe, expect, test } from 'vitest';
+import { REFTABLE_ENV } from '../support/new-git.ts';
+import { which } from '../support/process.ts';
+import { COMMIT, freshAgt, numbered, projectOf, release, shareAgt, tool } from './support.ts';
+
+const project = shareAgt();
+
+/** A repository whose branch `theirs` has a colleague's commit, which changes line 20 of `list` too. */
+const team = (start = COMMIT) => `seq 20 > list; echo old > team; echo old > gone; echo 1 > a; ${start}
+  git checkout -qb theirs; sed -i 's/^20$/theirs/' list; echo fix > team; mkdir new; echo n > new/added; rm gone
+  git add -A; git commit -qm theirs; git checkout -q main`;
+const PULLED = { list: numbered(20, { 20: 'theirs' }), team: 'fix\n', 'new/added': 'n\n', a: '1\n' };
+const EDIT = "echo 2 > a; sed -i 's/^1$/agent/' list";
+const status = (p) => p.sh('git status --short | sed "s/^ /./"');
+const pathsInDiff = async (p) => (await p.json('diff')).files.map(({ path }) => path);
+
+describe("other people's commits", () => {
+  test.for([
+    ['a pull in the same call as an edit', `git pull -q --ff-only . theirs; ${EDIT}`],
+    ['a stash around a checkout', `${EDIT}\ngit stash -q\ngit checkout -q theirs\ngit stash pop -q`],
+    ['a commit and a rebase in one call', `${EDIT}; git commit -qam own; git rebase -q theirs`],
+    ['a merge after a commit', `${EDIT}; git commit -qam own\ngit merge -q --no-edit theirs`],
+    ['a hard reset', `git reset -q --hard theirs; ${EDIT}`],
+  ])('are in no diff, and stay: %s', async ([, commands]) => {
+    const p = project(team());
+    const from = p.sh('git rev-parse HEAD');
+    await p.work(commands);
+    expect(await p.ok('diff')).not.toMatch(/^[+-].*(theirs|team|added|gone)/m);
+    const { files, head } = await p.json('undo');
+    expect(files).toEqual(['a', 'list']);
+    expect(head.to).not.toBe(from);
+    expect(p.files()).toEqual(PULLED);
+    expect(p.sh('git stash list')).toBe('');
+  });
+
+  test('stay when the person pulls during a call, beside a job, and while a diff looks on', async () => {
+    const p = project(team());
+    const command = p.barrier('pull');
+    const id = await p.start(`sleep 60 &\necho 2 > a; ${command.wait}`);
+    await command.reached();
+    // As if the diff came in the middle of the pull, when the files are written but HEAD has not moved.
+    p.sh('git read-tree -m -u main theirs; agt diff; git reset -q --hard theirs; echo 2 > a');
+    command.lift();
+    await p.ok('wait', id);
+    expect(await pathsInDiff(p)).toEqual(['a']);
+    await p.ok('undo', '--force');
+    expect(status(p)).toBe('');
+  });
+
+  test('stay after a merge with conflicts that the agent began and resolved', async () => {
+    const p = project(`${team()}; echo ours > team; git commit -qam ours`);
+    const resolve = tool('write_file', { path: 'team', content: 'both\n' });
+    await p.work(`git merge -q theirs\n${resolve}\ngit commit -qam merged\necho 2 > a`);
+    expect(await p.json('undo')).toMatchObject({ files: ['a'] });
+    expect(status(p)).toBe('');
+  });
+
+  test('stay where git writes them through a filter, and in a nested SHA-256 repository', async () => {
+    const nested = team('git init -q -b main --object-format=sha256; git add -A; git commit -qm first');
+    const p = project(
+      `echo '* text eol=crlf' > .gitattributes; echo in > .gitignore; ${team()}; rm .gitignore; mkdir in; cd in; ${nested}`,
+    );
+    await p.work(`git merge -q theirs; cd in; git merge -q theirs; ${EDIT}`);
+    expect(await p.json('undo')).toMatchObject({ files: ['in/a', 'in/list'], uncertain: [] });
+    expect(status(p.below('in'))).toBe('');
+  });
+
+  test.skipIf(!REFTABLE_ENV)('stay in a reftable repository, whose index and stash come back too', async () => {
+    const p = projectOf(await freshAgt({ env: REFTABLE_ENV }), `${team()}; echo mine > a; git stash -q`);
+    await p.work(`git merge -q theirs\n${EDIT}; git add -A; git stash clear`);
+    await p.ok('undo');
+    expect([p.sh('git rev-parse --show-ref-format'), status(p)]).toEqual(['reftable', '']);
+    expect(p.sh('git show stash:a')).toBe('mine');
+  });
+
+  test('are never taken for none when git fails', async () => {
+    const agt = await freshAgt();
+    const p = projectOf(agt, team());
+    const failing = `case "$*" in *--walk-reflogs*) exit 128;; esac; exec ${which('git')} "$@"`;
+    agt.sh(`printf '#!/bin/sh\\n%s\\n' '${failing}' > ../bin/git; chmod +x ../bin/git`);
+    await p.work('echo 2 > a\ngit merge -q theirs');
+    const { files, doubts } = await p.json('undo');
+    expect(files).toEqual(['a']);
+    expect(doubts).toContainEqual({ path: 'team', reason: 'git', command: 'git merge -q theirs' });
+    expect(p.files()).toEqual(PULLED);
+  });
+});
+
+test("the person's uncommitted work comes back after a hard reset, and their conflicts after a resolution", async () => {
+  const p = project(`${team()}; sed -i 's/^1$/mine/' list; echo mine > team`);
+  await p.work('git reset -q --hard theirs');
+  expect(await p.json('undo')).toMatchObject({ files: ['list'], uncertain: ['team'] });
+  expect(p.read('list')).toBe(numbered(20, { 1: 'mine', 20: 'theirs' }));
+
+  p.sh('git reset -q --hard main@{1}; echo ours > team; git commit -qam ours; git merge -q theirs || true');
+  const [files, conflicted] = [p.files(), status(p)];
+  await p.work('echo botched > team; git add team');
+  await p.ok('undo');
+  expect([p.files(), status(p)]).toEqual([files, conflicted]);
+});
+
+test('undo leaves the index as the person had it, whoever staged the work, and runs no filter', async () => {
+  const p = project(`for f in a b c d e; do echo 1 > $f; done; ${COMMIT}
+    echo staged > a; git add a; echo unstaged > a; echo mine > b; echo staged > e; git add e`);
+  const before = [status(p), p.sh('git diff --cached')];
+  await p.work('echo agent > a; echo n > new; git rm -q c; git add -A\ngit reset -q e; echo agent > d');
+  const left = status(p);
+  p.sh(`git add d; echo '* filter=spy' > .git/info/attributes; git config filter.spy.clean 'touch ../spied; cat'`);
+  expect((await p.json('undo')).index.sort()).toEqual(['a', 'b', 'c', 'd', 'e', 'new']);
+  expect(p.sh('ls ..; rm .git/info/attributes')).not.toContain('spied');
+  expect([status(p), p.sh('git diff --cached')]).toEqual(before);
+  await p.ok('redo');
+  expect(status(p)).toBe(left);
+
+  p.sh('touch .git/index.lock');
+  expect(await p.json('undo')).toMatchObject({ warnings: [expect.stringContaining('git status')] });
+  expect(p.read('a')).toBe('unstaged\n');
+});
+
+test('a stash that the agent popped is a stash again', async () => {
+  const p = project(`echo 1 > a; ${COMMIT}; echo mine > a; git stash push -qm precious`);
+  await p.work('git stash pop -q');
+  expect(await p.json('undo')).toMatchObject({ files: ['a'], stashes: ['On main: precious'] });
+  expect([status(p), p.sh('git show stash:a')]).toEqual(['', 'mine']);
+});
+
+test('an undo of changes that are set aside, wholly or in part, keeps the run for later', async () => {
+  const p = project(`echo 1 > a; echo 1 > b; ${COMMIT}`);
+  const id = await p.work('echo good > a');
+  await p.send(id, 'echo bad > b; echo bad > new');
+  const refusal = { code: 1, stderr: expect.stringMatching(/did to b.* is not there now/) };
+  p.sh('git stash -q');
+  expect(await p.run('undo')).toMatchObject(refusal);
+  p.sh('git stash pop -q; git checkout -qb side; git add -A; git commit -qm all; git checkout -q main');
+  expect(await p.run('undo')).toMatchObject(refusal);
+  expect(await p.ok('diff')).toBe('');
+  p.sh('git checkout -q side');
+  await p.ok('undo');
+  expect(p.files()).toEqual({ a: 'good\n', b: '1\n' });
+
+  p.sh('echo 1 > a');
+  expect((await p.run('undo')).code).toBe(1);
+  expect(await p.json('undo', '--force')).toMatchObject({ files: [] });
+  expect((await p.run('undo')).stderr).toContain('Nothing to undo');
+});
+
+test("diff shows the run's changes as they are now, and applies to the files in reverse", async () => {
+  const p = project('seq 30 > list; echo 1 > deleted');
+  const edit = "sed -i -e 's/^1$/good/' -e 's/^10$/bad/' -e 's/^20$/typo/' list";
+  const id = await p.startUntilHeld(`${edit}; echo 2 > deleted\nhold now`);
+  release('now');
+  await p.ok('wait', id);
+  p.sh("sed -i -e 's/^bad$/10/' -e 's/^typo$/fixed/' -e 's/^3$/mine/' list; rm deleted");
+  expect((await p.ok('diff')).match(/^[+-]\w+/gm)).toEqual(['-1', '+good', '-20', '+fixed']);
+  p.sh('agt diff | git apply -R');
+  expect(p.files()).toEqual({ list: numbered(30, { 3: 'mine' }) });
+});
