@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { which } from '../support/process.ts';
-import { at, COMMIT, numbered, shareAgt } from './support.ts';
+import { at, COMMIT, numbered, release, shareAgt } from './support.ts';
 
 const project = shareAgt();
 const stateOf = (p) => [p.files(), p.sh('git status --porcelain=v2 --branch; git stash list')];
@@ -42,6 +42,16 @@ describe('pick --branch', () => {
     await p.ok('pick', id, '--branch', 'work');
     expect(p.sh('git diff --name-only main work')).toBe('a');
     expect(p.files()).toEqual({ a: 'agent\n', notes: 'mine\n' });
+  });
+
+  test('names the uncertain changes that it leaves out, and takes them if forced', async () => {
+    const p = project(`touch a b; ${COMMIT}`);
+    const id = await p.startUntilHeld('echo agent > a; sleep 600 &\nhold job-alive');
+    p.sh('echo somebody > b');
+    release('job-alive');
+    await p.ok('wait', id);
+    expect(await p.json('pick', id, '--branch', 'work')).toMatchObject({ files: ['a'], uncertain: ['b'] });
+    expect(await p.json('pick', id, '--branch', 'all', '--force')).toMatchObject({ files: ['a', 'b'], uncertain: [] });
   });
 
   test("passes files through the person's filters, and runs no hook", async () => {

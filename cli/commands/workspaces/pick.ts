@@ -30,7 +30,11 @@ export const pick = defineCommand({
     if (branch !== undefined && !json) {
       const made = `${plural(commits, 'commit')}, ${plural(files.length, 'file')} changed`;
       print(`Made the branch ${visibleLine(branch)} of ${conversation}: ${made}\n${listed(files)}`);
-      return saySkipped(picked.skipped, 'Not on it, as too big, ignored, or in a nested repository');
+      saySkipped(picked.uncertain, 'Not on it, as somebody else may have changed them (--force takes them)');
+      return saySkipped(
+        picked.skipped.filter((path) => !picked.uncertain.includes(path)),
+        'Not on it, as too big, ignored, or in a nested repository',
+      );
     }
     showRevised(picked, json, {
       headline: `Picked ${conversation}`,

@@ -20,6 +20,8 @@ import type { PersonsGit } from './persons-git.ts';
 export interface GatheredWork extends BranchWork {
   /** Files whose changes cannot be told from the person's. */
   entangled: Name[];
+  /** Files with changes that may be somebody else's, which are left out. */
+  uncertain: Name[];
   /** The merge or rebase that is unfinished. */
   operation: string | undefined;
 }
@@ -29,14 +31,13 @@ export async function workInCopy(
   { archive, folder }: ArchiveHandle,
   persons: PersonsGit,
   copy: Copy,
-  inherited: ChangeSet[],
-  sincePick: ChangeSet[],
+  { inherited, sincePick, force }: { inherited: ChangeSet[]; sincePick: ChangeSet[]; force: boolean },
 ): Promise<GatheredWork> {
   const base = await archive.load(copy.base);
   const files = await folder(copy.root).snapshot();
-  const certain = sincePick.filter(({ details }) => !details.uncertain);
-  const later = await forwards(archive, certain);
-  const start = await (await Draft.of(archive, base)).merge(await backwards(archive, inherited.map(asMerge), false));
+  const later = await forwards(archive, taken(sincePick, force));
+  const doubted = (await backwards(archive, sincePick, force)).flatMap(({ uncertain = [] }) => uncertain);
+  const start = await (await Draft.of(archive, base)).merge(await backwards(archive, inherited.map(asMerge), force));
   const end = await (await Draft.of(archive, files)).merge(later);
   const { delta } = await ownWork(archive, copy, base, files);
   const head = copy.head ?? undefined;
@@ -45,6 +46,7 @@ export async function workInCopy(
     end: await end.save(),
     changes: [await reversed(archive, start), delta, ...later],
     entangled: end.conflicts,
+    uncertain: [...start.uncertain, ...doubted],
     headBefore: await headBefore(persons, inherited),
   };
 
@@ -78,22 +80,30 @@ export async function workAtHome(
   persons: PersonsGit,
   home: string,
   own: ChangeSet[],
+  force: boolean,
 ): Promise<GatheredWork> {
   const end = await folder(home).snapshot();
-  const reversal = await backwards(archive, own, false);
-  const start = await (await Draft.of(archive, end)).merge(reversal);
+  const start = await (await Draft.of(archive, end)).merge(await backwards(archive, own, force));
+  const head = await resolveRef(persons.git, 'HEAD');
+  const before = await headBefore(persons, own);
+  const changes = [await reversed(archive, start)];
   // A file that it changed, committed and changed back differs from HEAD, though not from `start`.
-  const touched = await Promise.all(own.map((each) => backwards(archive, [each], false)));
+  for (const changeSet of before === head ? [] : taken(own, force))
+    changes.push(...(await forwards(archive, [changeSet])));
   return {
-    ...(await uncommittedOn(persons, await resolveRef(persons.git, 'HEAD'))),
+    ...(await uncommittedOn(persons, head)),
     start: await start.save(),
     end,
-    changes: [await reversed(archive, start), ...touched.flat()],
+    changes,
     entangled: start.conflicts,
-    headBefore: await headBefore(persons, own),
+    uncertain: [...start.uncertain],
+    headBefore: before,
     operation: await operationIn(persons.directory),
   };
 }
+
+const taken = (changeSets: ChangeSet[], force: boolean) =>
+  changeSets.filter(({ details }) => force || !details.uncertain);
 
 /** The changes that a draft takes back. */
 const reversed = async (archive: Archive, draft: Draft) => archive.delta(await draft.save(), draft.start);

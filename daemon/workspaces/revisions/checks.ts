@@ -3,6 +3,7 @@ import { AgtError, messageOf } from '../../../base/errors.ts';
 import type { Conversation } from '../../../storage/conversations.ts';
 import type { Copy } from '../../../storage/workspaces.ts';
 import { listNames, type Name } from '../../../system/names.ts';
+import { filesHeldOpen } from '../../../system/open-files.ts';
 import type { Core } from '../../core/core.ts';
 import type { ArchiveHandle, Archives } from '../snapshots/archives.ts';
 import type { Folder } from '../snapshots/folder.ts';
@@ -83,7 +84,7 @@ export class Checks {
     try {
       const { now, ...written } = await deltaBackTo(folder, await folder.archive.load(before));
       if (namesIn(written).length === 0) return;
-      const delta = without(written, await this.#writtenByJobs(conversation, folder, now));
+      const delta = without(written, await this.#writtenByJobs(conversation, folder, now, written));
       await revise(this.context, folder, [delta], revision).catch(async (error) => {
         if (!(error instanceof Conflict)) throw error;
         await revise(this.context, folder, [without(delta, error.names)], revision);
@@ -94,11 +95,15 @@ export class Checks {
     }
   }
 
-  /** The files that go on changing after the check has ended, such as a server's log. */
-  async #writtenByJobs(conversation: string, folder: Folder, ended: Snapshot): Promise<Name[]> {
+  /** The files that are still open, or go on changing, after the check has ended, such as a server's log. */
+  async #writtenByJobs(conversation: string, folder: Folder, ended: Snapshot, { changes }: Delta): Promise<Name[]> {
     if ((await this.jobsOf(conversation)) !== 'some') return [];
     await sleep(WATCH_MS);
-    return namesIn(await folder.archive.delta(ended, await folder.scan()));
+    const open = await filesHeldOpen(
+      folder.root,
+      changes.map(({ name }) => name),
+    );
+    return [...open, ...namesIn(await folder.archive.delta(ended, await folder.scan()))];
   }
 
   #exclusively<T>({ conversation, home, root }: Copy, work: (folder: Folder) => Promise<T>): Promise<T> {

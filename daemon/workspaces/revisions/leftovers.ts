@@ -20,6 +20,7 @@ import { openRepository } from '../plumbing/repository-git.ts';
 import type { Archive } from '../snapshots/archive.ts';
 import type { ArchiveHandle } from '../snapshots/archives.ts';
 import { type Change, type Snapshot, uncapturedChanges } from '../snapshots/snapshot.ts';
+import { withIgnored } from '../snapshots/with-ignored.ts';
 import { keep } from '../writing/keep.ts';
 
 const KEPT_REFS = /^(HEAD$|refs\/(heads\/|tags\/|stash))/;
@@ -96,9 +97,7 @@ async function keepFiles(store: Store, { archive, folder }: ArchiveHandle, conve
   const written = new Set(writtenByFileTools(store, conversation, copy));
   const [base, visible] = await Promise.all([archive.load(copy.base), folder(copy.root).snapshot()]);
   const isIgnoredNow = coveredBy(visible.ignored);
-  const include = [...written].filter(isIgnoredNow);
-  const files =
-    include.length > 0 ? await folder(copy.root).exclusively(() => folder(copy.root).scan({ include })) : visible;
+  const files = await withIgnored(archive, copy.root, visible, [...written]);
   const { changes } = await ownChanges(archive, copy, base, files);
 
   const isIgnored = ({ name, blind }: Change) => blind || isIgnoredNow(name);

@@ -1,7 +1,7 @@
 import { AgtError } from '../../../base/errors.ts';
 import type { Revised } from '../../../protocol/methods/workspaces.ts';
 import type { Conversation } from '../../../storage/conversations.ts';
-import { listNames, textOf } from '../../../system/names.ts';
+import { listNames, type Name, textOf } from '../../../system/names.ts';
 import type { ArchiveHandle } from '../snapshots/archives.ts';
 import { BranchBuilder } from './branch-builder.ts';
 import { workAtHome, workInCopy } from './branch-work.ts';
@@ -14,7 +14,7 @@ const SUBJECT_LENGTH = 72;
 
 export interface BranchRequest extends GitSetup {
   branch: string;
-  /** Whether a file with a conflict, or in which both changed the same lines, goes in as the contestant left it. */
+  /** Whether to take uncertain changes, conflicts, and files in which both changed the same lines, as they are. */
   force: boolean;
 }
 
@@ -39,8 +39,8 @@ export async function pickBranch(
   );
   const inherited = atHome.filter(({ id, before }) => copy?.inherits.includes(id) && before);
   const work = copy
-    ? await workInCopy(handle, repository, copy, inherited, own)
-    : await workAtHome(handle, repository, home, own);
+    ? await workInCopy(handle, repository, copy, { inherited, sincePick: own, force })
+    : await workAtHome(handle, repository, home, own, force);
   if (!force) {
     const progress = { operation: work.operation, unmerged: work.index.unmerged };
     await requireFinished(handle.archive, name, progress, work.end);
@@ -48,7 +48,8 @@ export async function pickBranch(
 
   const message = winner.title.split('\n')[0]?.slice(0, SUBJECT_LENGTH).trim() || `The work of ${name}`;
   const built = await new BranchBuilder(handle.archive, repository, work).build(message);
-  const { commit, commits, files, skipped } = built;
+  const { commit, commits, files } = built;
+  const skipped = [...built.skipped, ...work.uncertain];
   const entangled = [...work.entangled, ...built.entangled];
   if (entangled.length > 0 && !force) {
     throw new AgtError(
@@ -56,11 +57,13 @@ export async function pickBranch(
     );
   }
   if (!commit || commits === 0) {
-    const except = skipped.length > 0 ? ` that git would commit here, only ${listNames(skipped)}` : '';
-    throw new AgtError(`No branch was made: ${name} has changed no file${except}.`);
+    const except = skipped.length > 0 ? `, apart from those that are left out: ${listNames(skipped)}` : '';
+    const advice = work.uncertain.length > 0 ? " --force takes changes that may be somebody else's." : '';
+    throw new AgtError(`No branch was made: ${name} has changed no file${except}.${advice}`);
   }
   await repository.createBranch(branch, commit);
   if (copy) store.workspaces.markCopy(winner.id, 'branched', work.end.tree);
-  const shown = { files: files.map(textOf).sort(), skipped: skipped.map(textOf).sort() };
+  const listed = (names: Name[]) => [...new Set(names)].map(textOf).sort();
+  const shown = { files: listed(files), skipped: listed(skipped), uncertain: listed(work.uncertain) };
   return { ...UNCHANGED, ...shown, conversation: winner.id, what: 'the pick', branch, commits };
 }
