@@ -53,6 +53,28 @@ describe.skipIf(!hasEngine)('git in a container (needs an engine, or bubblewrap)
     expect(agt.read('a.txt')).toBe('both\n');
   });
 
+  test('undo unstages there what it takes back, and stores again a stash that was dropped', async () => {
+    const agt = await withMachine();
+    await agt.work(['echo aside >a.txt; git stash -q']);
+    await agt.more(['git stash drop -q; echo b | tee a.txt "new é.txt"; git add -A']);
+    const status = async () => agt.inContainer(await agt.idOf(), 'git status --porcelain -z; git stash list | wc -l');
+    await agt.ok(['undo', 'c']);
+    expect(await status()).toBe('1\n');
+    await agt.ok(['redo', 'c']);
+    expect(await status()).toMatch(/^M {2}a.txt\0A {2}new é.txt\0/);
+  });
+
+  test("undo and pick tell the agent's commits from those that it pulled there", async () => {
+    const agt = await withMachine();
+    const theirs = `git clone -q . /tmp/theirs; (cd /tmp/theirs; touch theirs.txt; git add .; ${COMMIT} -m theirs)`;
+    await agt.work([theirs, 'git pull -q /tmp/theirs main; echo b >a.txt; git commit -qam mine', 'touch later.txt']);
+    await agt.crash('daemon');
+    expect(await agt.json(['undo', 'c'])).toMatchObject({ files: ['a.txt', 'later.txt'] });
+    expect(agt.inContainer(await agt.idOf(), 'ls')).toBe('a.txt\ntheirs.txt\n');
+    await agt.ok(['redo', 'c']);
+    expect(await agt.json(['pick', 'c'])).toMatchObject({ files: ['a.txt', 'later.txt'] });
+  });
+
   test('rm keeps a stash, also of a container that was lost, and an ignored file that a file tool wrote', async () => {
     const agt = await withMachine();
     await agt.work([call('write_file', { path: 'build/plan', content: 'plan\n' }), 'echo aside >a.txt; git stash -q']);

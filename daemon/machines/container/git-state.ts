@@ -1,13 +1,25 @@
-// Gives a mirror's repository the state of its container's, as report-history.bash prints it.
+// The state of a mirror's repository, and how it is made like the one that report-history.bash prints in the container.
+import { createHash } from 'node:crypto';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type Name, parentsOf, textOf } from '../../../system/names.ts';
 import type { Git } from '../../workspaces/plumbing/git.ts';
 import { type OpenRepository, resolveRef, withoutFilters } from '../../workspaces/plumbing/repository-git.ts';
+import { reflogOf, stagedIn } from '../../workspaces/snapshots/repository-state.ts';
+
+/** How much of a container's reflog is fetched. Each new entry takes a git process. */
+export const MAX_MOVES = 200;
 
 /** Files of a git directory that list commits, and directories that exist while a rebase or cherry-pick is unfinished. */
 const COMMIT_LISTS = ['MERGE_HEAD', 'FETCH_HEAD'];
 const OPERATIONS = ['rebase-merge', 'rebase-apply', 'sequencer'];
+
+/** An entry of HEAD's reflog. `tag` tells it from the others. */
+interface Move {
+  commit: string;
+  message: string;
+  tag: string;
+}
 
 export interface GitState {
   head: string | undefined;
@@ -16,6 +28,8 @@ export interface GitState {
   branches: Map<Name, string>;
   /** Newest first. */
   stash: string[];
+  /** Newest first. */
+  moves: Move[];
   /** Lines for `git update-index --index-info`, to apply on top of HEAD. */
   staged: string[];
   commitLists: Map<string, string[]>;
@@ -27,7 +41,13 @@ export function parseState(report: Name): GitState {
   const idsAfter = (word: string) => report.match(new RegExp(`(?<=^${word} )[\\da-f]+$`, 'gm')) ?? [];
   const [, head, branch] = /^head ([\da-f]+) (refs\/heads\/[^ \n]+)?$/m.exec(report) ?? [];
   const branches = [...report.matchAll(/^branch ([\da-f]+) (refs\/heads\/[^ \n]+)$/gm)];
+  const moves = [...report.matchAll(/^move ([\da-f]+) \S+ ?([^\0\n]*)$/gm)].slice(0, MAX_MOVES);
   return {
+    moves: moves.map(([line, commit = '', message = ''], at) => {
+      // Two entries of one second can be alike, so the tag covers the one before too.
+      const hash = createHash('sha1').update(`${line}${moves[at + 1]?.[0]}`);
+      return { commit, message: textOf(message), tag: `[${hash.digest('hex').slice(0, 8)}]` };
+    }),
     head,
     branch: branch ? textOf(branch) : null,
     branches: new Map(branches.map(([, id = '', ref = '']) => [ref, id])),
@@ -41,6 +61,7 @@ export function parseState(report: Name): GitState {
 /** The repository must have the state's objects. Branches that the state lacks stay. */
 export async function adoptState({ git, own }: OpenRepository, state: GitState): Promise<void> {
   const { head, branch, staged } = state;
+  await replayMoves(git, state.moves);
   await setBranches(git, state.branches);
   await setStash(git, state.stash);
   if (head) {
@@ -63,6 +84,16 @@ export async function stashOf(git: Git): Promise<string[]> {
 
 export async function keepStashAsBranches(git: Git): Promise<void> {
   await updateRefs(git, (await stashOf(git)).map(keeping));
+}
+
+/** Adds the entries that the mirror's reflog lacks. By them, undo and pick tell the agent's commits from those it pulled. */
+async function replayMoves(git: Git, moves: Move[]): Promise<void> {
+  if (moves.length === 0) return;
+  const logged = (await resolveRef(git, 'HEAD')) ? await reflogOf(git, 'HEAD', MAX_MOVES) : [];
+  const known = moves.findIndex(({ tag }) => logged.some(({ message }) => message.endsWith(tag)));
+  for (const { commit, message, tag } of (known === -1 ? moves : moves.slice(0, known)).toReversed()) {
+    await git(['update-ref', '--no-deref', '--create-reflog', '-m', `${message || 'commit'} ${tag}`, 'HEAD', commit]);
+  }
 }
 
 /** git cannot have both `fix` and `fix/login`, so a branch that is in the way gets another name. */
@@ -91,4 +122,25 @@ const keeping = (commit: string) => `update refs/heads/kept-${commit.slice(0, 12
 export async function updateRefs(git: Git, commands: string[]): Promise<void> {
   const input = commands.map((command) => `${command}\n`).join('');
   if (input) await git(['update-ref', '--no-deref', '--stdin'], { input });
+}
+
+/** What an undo may change in a mirror's repository. */
+export interface Staging {
+  staged: Awaited<ReturnType<typeof stagedIn>>;
+  stash: string[];
+}
+
+export async function stagingOf(git: Git): Promise<Staging> {
+  const [head = null, stash] = await Promise.all([resolveRef(git, 'HEAD'), stashOf(git)]);
+  return { staged: await stagedIn(git, head), stash };
+}
+
+/** The entries that were set between two states of an index, as receive-index.bash reads them. */
+export function restaged(before: Staging, after: Staging): string[] {
+  const earlier = new Map(before.staged.map(({ name, entry }) => [name, entry]));
+  const unstaged = before.staged.map(({ name, committed }): [Name, string] => [name, committed ?? 'deleted']);
+  const later = new Map([...unstaged, ...after.staged.map(({ name, entry }): [Name, string] => [name, entry])]);
+  return [...later].flatMap(([name, entry]) =>
+    entry === earlier.get(name) || entry === 'unmerged' ? [] : `${entry}\t${textOf(name)}\0`,
+  );
 }

@@ -14,10 +14,21 @@ import { readText } from '../../workspaces/plumbing/repository.ts';
 import { branchOf, openRepository, resolveRef } from '../../workspaces/plumbing/repository-git.ts';
 import { excerptOf } from '../engines/engine.ts';
 import { download, scratchFile, upload } from './disk.ts';
-import { adoptState, keepStashAsBranches, parseState, stashOf, updateRefs } from './git-state.ts';
+import {
+  adoptState,
+  keepStashAsBranches,
+  MAX_MOVES,
+  parseState,
+  restaged,
+  type Staging,
+  stagingOf,
+  stashOf,
+  updateRefs,
+} from './git-state.ts';
 import type { RemoteCaller } from './link.ts';
 import type { CopyPlace } from './place.ts';
 import receive from './receive-history.bash?raw';
+import receiveIndex from './receive-index.bash?raw';
 import report from './report-history.bash?raw';
 
 /** Enough for `git log` and `git blame` to help, without sending years of history to each contestant. */
@@ -31,6 +42,8 @@ const SCRIPT = { seconds: 300, keep: 4_000_000 };
 export class History {
   /** The container's stamps and report at the last fetch. */
   #fetched: (GitStamps & { report: string }) | undefined;
+  /** The mirror's index and stash when they were last like the container's. */
+  #staging: Staging | undefined;
 
   constructor(private readonly place: CopyPlace) {}
 
@@ -63,6 +76,7 @@ export class History {
   /** Gives the container a repository with the latest commits of HEAD. `withheld` names the files that it is not sent. */
   async send(host: RemoteCaller, env: Environment, withheld: Promise<Name[]>): Promise<void> {
     this.#fetched = undefined;
+    this.#staging = undefined;
     const repository = await this.#open('read');
     if (!repository) return;
     const { git, common } = repository;
@@ -91,7 +105,7 @@ export class History {
   }
 
   /**
-   * Takes the container's commits, branches, stash and index into the mirror's repository, once git has checked every
+   * Takes the container's commits, branches, reflog, stash and index into the mirror's repository, once git has checked every
    * object. A `quick` one does not go by the index, which each `git status` rewrites.
    */
   async fetch(host: RemoteCaller, { refs, index }: GitStamps, quick: boolean): Promise<void> {
@@ -105,16 +119,29 @@ export class History {
     const known = [...(tips.match(/\w+/g) ?? []), ...(await stashOf(git))];
     const file = scratchFile();
     try {
-      const printed = await this.#run(host, report, [file], known.map((id) => `^${id}\n`).join(''));
+      const printed = await this.#run(host, report, [file, `${MAX_MOVES}`], known.map((id) => `^${id}\n`).join(''));
       if (printed && printed !== last?.report) {
         await git(['index-pack', '--strict', '--stdin'], { input: Readable.from(download(host, file)) });
         await adoptState(repository, parseState(nameOf(printed)));
+        this.#staging = await stagingOf(git);
       }
       this.#fetched = { refs, index, report: printed };
     } finally {
       // The image need not have rm.
       await this.#run(host, ': >"$1"; rm -f "$1"; true', [file]);
     }
+  }
+
+  /** Sends what an undo has staged, unstaged or stashed again in the mirror since the last fetch. */
+  async pushStaging(host: RemoteCaller): Promise<void> {
+    const before = this.#staging;
+    const repository = before && (await this.#open('read'));
+    if (!before || !repository) return;
+    const after = await stagingOf(repository.git);
+    this.#staging = after;
+    const entries = restaged(before, after);
+    const stashes = after.stash.filter((commit) => !before.stash.includes(commit)).reverse();
+    if (entries.length + stashes.length > 0) await this.#run(host, receiveIndex, stashes, entries.join(''));
   }
 
   #open(access: 'read' | 'write') {

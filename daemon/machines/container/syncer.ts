@@ -71,6 +71,10 @@ export class Syncer {
     const { skipped, ...stamps } = await this.mirror.pull(peer, extent === 'quick');
     const refused = extent === 'both' || script ? await this.mirror.push(peer) : [];
     const synced = { ...CURRENT, skipped: [...skipped, ...refused] };
+    if (extent === 'both') {
+      const warn = (error: unknown) => this.#warn(`The container's git index was left as it is: ${messageOf(error)}`);
+      await this.history.pushStaging(peer.client).catch(warn);
+    }
     try {
       await this.history.fetch(peer.client, stamps, extent === 'quick');
       return synced;
