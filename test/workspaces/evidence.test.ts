@@ -37,6 +37,12 @@ describe('the rules', () => {
     ['one of three in a moment', [mine, at(510, 'b.md', 'created'), at(520, 'c.json')], {}, 'own'],
     ['one of two', [mine, at(510, 'b.c')], {}, 'save'],
     ['one amid a long build', [mine, ...objects], {}, 'save'],
+    [
+      'one beside two of a slow build',
+      [mine, ...series(3, 490, (n) => `${n}.o`, 'created'), at(510, 'x.o', 'created')],
+      {},
+      'save',
+    ],
     ['a new file amid that build', [at(500, 'notes.md', 'created'), ...objects], {}, 'save'],
     ['a slowly made object file', series(3, 1200, (n) => `${n}.o`, 'created'), {}, 'own'],
     ["one of a formatter's", series(30, 90, (n) => `${n}.ts`), {}, 'own'],

@@ -74,6 +74,14 @@ describe("other people's commits", () => {
     expect(p.sh('git show stash:a')).toBe('mine');
   });
 
+  test('stay without a reflog, where their dates tell them from the new ones', async () => {
+    const start = `${COMMIT}; git config core.logAllRefUpdates false; rm -r .git/logs`;
+    const p = project(`export GIT_AUTHOR_DATE=2020-01-01T00:00; ${team(start)}`);
+    await p.work(`git merge -q theirs; ${EDIT}; git commit -qam own`);
+    await p.ok('undo');
+    expect(p.files()).toEqual(PULLED);
+  });
+
   test('are never taken for none when git fails', async () => {
     const agt = await freshAgt();
     const p = projectOf(agt, team());
@@ -116,6 +124,24 @@ test('undo leaves the index as the person had it, whoever staged the work, and r
   p.sh('touch .git/index.lock');
   expect(await p.json('undo')).toMatchObject({ warnings: [expect.stringContaining('git status')] });
   expect(p.read('a')).toBe('unstaged\n');
+});
+
+test('a run that only commits is passed over', async () => {
+  const p = project(`echo 1 > a; ${COMMIT}`);
+  await p.send(await p.work('echo 2 > a'), 'git add -A\ngit commit -qm own');
+  expect(await p.json('undo')).toMatchObject({ files: ['a'] });
+});
+
+test('a step that changes nothing starts no git', async () => {
+  const agt = await freshAgt();
+  const p = projectOf(agt, `echo .env > .gitignore; echo KEY=1 > .env; ${COMMIT}`);
+  agt.sh(
+    `printf '#!/bin/sh\necho >> ${agt.root}/spawns; exec ${which('git')} "$@"\n' > ../bin/git; chmod +x ../bin/git`,
+  );
+  const count = `wc -l < ${agt.root}/spawns`;
+  const results = await p.results(await p.work(`${count}\ncat .env\n${count}`));
+  expect(Number.parseInt(results[0], 10)).toBeGreaterThan(0);
+  expect(results[2]).toBe(results[0]);
 });
 
 test('a stash that the agent popped is a stash again', async () => {

@@ -21,6 +21,20 @@ export interface GitWork {
   reversals: Change[];
 }
 
+/** Leaves out the changes that are only to an index, where that has been committed since. */
+export async function stillRelevant({ project }: Folder, changes: GitChanges[]): Promise<GitChanges[]> {
+  const heads = new Map<Name, string | null | undefined>();
+  for (const top of new Set(changes.map(({ top }) => top))) {
+    const repository = await openRepository(project, 'read', join(project.root, textOf(top)));
+    // A git that fails is reported when the changes are made.
+    heads.set(top, repository && (await resolveRef(repository.git, 'HEAD').catch(() => undefined)));
+  }
+  return changes.filter(
+    ({ top, head, movedFrom, pushed, dropped }) =>
+      movedFrom || pushed.length + dropped.length > 0 || (heads.get(top) ?? head) === head,
+  );
+}
+
 /**
  * Looks at the repositories before any file is changed. The function that it returns updates them afterwards, given the
  * paths of the files that did change, and a test for those that were spared. Neither rejects.

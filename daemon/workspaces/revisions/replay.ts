@@ -1,7 +1,8 @@
 // Takes change sets back and puts them back, with all that they hold: files, ignored files, the index and the stash.
 import type { ChangeSet, GitChanges } from '../../../storage/change-sets.ts';
+import type { Conversation } from '../../../storage/conversations.ts';
 import { inBatches, inspect, type Name, pathOf, textOf } from '../../../system/names.ts';
-import type { Archive } from '../snapshots/archive.ts';
+import { isRemote } from '../../core/copy-roots.ts';
 import type { Folder } from '../snapshots/folder.ts';
 import { type Delta, isEmpty, NO_DELTA } from '../snapshots/snapshot.ts';
 import {
@@ -13,7 +14,7 @@ import {
   ignoredForwards,
 } from '../timeline/history.ts';
 import { doubtsIn, requireChosenAmong } from './doubts.ts';
-import { prepareGit } from './git-effects.ts';
+import { type GitWork, prepareGit, stillRelevant } from './git-effects.ts';
 import { prepareIgnored, restoreTimes } from './ignored-effects.ts';
 import {
   exceptedIn,
@@ -27,40 +28,55 @@ import {
 
 /** Each list is in the order in which it is to be applied. */
 export interface Replay {
-  takenBack: Delta[];
-  putBack: Delta[];
+  files: Delta[];
   ignored: Delta[];
-  git: GitChanges[];
+  git: GitWork;
+  head: Outcome['head'];
   /** Ignored files and directories that were deleted, and that no checkpoint holds. */
   lost: Name[];
 }
 
+interface Wanted {
+  takeBack?: ChangeSet[];
+  putBack?: ChangeSet[];
+  force?: Force;
+}
+
 export async function planReplay(
-  archive: Archive,
-  { takeBack = [], putBack = [], force = false }: { takeBack?: ChangeSet[]; putBack?: ChangeSet[]; force?: Force },
+  folder: Folder,
+  conversation: Conversation,
+  { takeBack = [], putBack = [], force = false }: Wanted,
 ): Promise<Replay> {
+  const { archive } = folder;
+  const takenBack = await backwards(archive, takeBack, force);
   // A redo drops no stash entry, and has no need to make one again.
-  const gitForwards = putBack.flatMap(({ details }) => details.repositories ?? []);
+  const gitForwards = putBack
+    .flatMap(({ details }) => details.repositories ?? [])
+    .map((each) => ({ ...each, movedFrom: undefined, pushed: [] }));
+  const changes = await stillRelevant(folder, [...gitBackwards(takeBack), ...gitForwards]);
   return {
-    takenBack: await backwards(archive, takeBack, force),
-    putBack: await forwards(archive, putBack),
+    files: [...takenBack, ...(await forwards(archive, putBack))],
     ignored: [...ignoredBackwards(takeBack, force), ...ignoredForwards(putBack)],
-    git: [...gitBackwards(takeBack), ...gitForwards.map((each) => ({ ...each, movedFrom: undefined, pushed: [] }))],
+    // A container's index and stash are out of reach: only files are sent there.
+    git: isRemote(conversation)
+      ? { changes: [], reversals: [] }
+      : { changes, reversals: takenBack.flatMap((delta) => delta.changes) },
+    head: headMoveIn(changes),
     lost: takeBack.flatMap(({ state, details }) => (state === 'applied' && !details.uncertain && details.lost) || []),
   };
 }
 
-export const isEmptyReplay = ({ takenBack, putBack, ignored, git, lost }: Replay): boolean =>
-  [...takenBack, ...putBack, ...ignored].every(isEmpty) && git.length + lost.length === 0;
+export const isEmptyReplay = ({ files, ignored, git, head, lost }: Replay): boolean =>
+  [...files, ...ignored].every(isEmpty) && git.changes.length + lost.length === 0 && !head;
 
-/** Call it `exclusively`. */
+/** Carries out a plan. The caller holds the folder `exclusively`. */
 export async function replay(
   context: RevisionContext,
   folder: Folder,
   plan: Replay,
   { force = false, ask, ...revision }: RevisionOfDeltas & Leeway,
 ): Promise<Outcome> {
-  const files = [...plan.takenBack, ...plan.putBack];
+  const { files } = plan;
   requireChosenAmong([...files, ...plan.ignored], force);
   const ignored = await prepareIgnored(folder, plan.ignored, force);
   const blocked = [...ignored.spared].map(([name, reason]) => ({
@@ -74,10 +90,7 @@ export async function replay(
   const questions = doubts.filter(({ reason }) => reason !== 'open');
   if (ask && questions.length > 0) return undecided(questions);
 
-  const updateGit = await prepareGit(folder, {
-    changes: plan.git,
-    reversals: plan.takenBack.flatMap(({ changes }) => changes),
-  });
+  const updateGit = await prepareGit(folder, plan.git);
   const outcome = await revise(context, folder, [...files, ...ignored.deltas], {
     ...revision,
     spare: [...ignored.spared.keys()],
@@ -89,7 +102,7 @@ export async function replay(
     ...(await updateGit(outcome.files, isExcepted)),
     ...(lost.length > 0 && { lost, skipped: [...outcome.skipped, ...lost] }),
     doubts,
-    head: headMoveIn(plan.git),
+    head: plan.head,
   };
 }
 

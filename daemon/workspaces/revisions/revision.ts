@@ -38,7 +38,7 @@ export function undecided(doubts: UncertainFile[]): Outcome {
 
 export interface Revision {
   project: Project;
-  /** What it is, for the list of what can be recalled. */
+  /** The revision in words, for the list of what can be recalled. */
   what: string;
   /** A directory that stays in any case. */
   workspace: string;
@@ -169,7 +169,8 @@ export function markTakenBack(
 
 /** Records that change sets are applied again. The next undo then names their runs' uncertain changes again too. */
 export function markPutBack({ changeSets: table }: Store, ids: number[], family: string): void {
-  const [all, putBack] = [table.ofFamily(family), new Set(ids)];
+  const all = table.ofFamily(family);
+  const putBack = new Set(ids);
   const runs = new Set(all.filter(({ id }) => putBack.has(id)).map(({ run }) => run));
   const passed = all.filter(({ run, state, details }) => state === 'applied' && details.passed && runs.has(run));
   table.setState([...ids, ...idsOf(passed)], 'applied');
@@ -187,7 +188,8 @@ export function requireIdle({ recorder }: RevisionContext, ids: string[]): void 
 }
 
 function move({ store }: RevisionContext, id: string): void {
-  const [conversation, copy] = [store.conversations.get(id), store.workspaces.copyOf(id)];
+  const conversation = store.conversations.get(id);
+  const copy = store.workspaces.copyOf(id);
   if (!conversation || !copy) return;
   const { workspace, origin } = conversation;
   const where = origin

@@ -23,14 +23,14 @@ export interface FileRewind extends Leeway {
   from?: number;
   /** Then puts back these change sets, which an earlier rewind took. */
   restore?: number[];
-  /** Runs in the transaction that makes it final, with the ids of the change sets that were taken back. */
+  /** Runs in the transaction that makes the rewind final, with the ids of the change sets that were taken back. */
   commit(takenBack: number[]): void;
 }
 
 /** The files' part of a rewind, or of its redo. */
 export function rewindFiles(
   context: RevisionContext,
-  { archive, folder }: ArchiveHandle,
+  { folder }: ArchiveHandle,
   project: Project,
   conversation: Conversation,
   { what, from, restore = [], force = false, ask, except, commit }: FileRewind,
@@ -42,7 +42,7 @@ export function rewindFiles(
     const later = from === undefined ? [] : changeSetsFrom(store, own, project, from);
     const wanted = new Set(restore);
     const restored = own.filter(({ id, state }) => wanted.has(id) && state === 'rewound');
-    const plan = await planReplay(archive, { takeBack: later, putBack: restored, force });
+    const plan = await planReplay(folder(project.root), conversation, { takeBack: later, putBack: restored, force });
     const record = (spared = new Set<string>()) => {
       requireIdle(context, [conversation.id]);
       markPutBack(store, idsOf(restored), store.workspaces.familyOf(conversation.id));

@@ -22,7 +22,7 @@ export class Sparing {
     this.#uncertain = new Set(deltas.flatMap(({ uncertain = [] }) => uncertain));
   }
 
-  /** The deltas without those files, which they then name as uncertain. */
+  /** The deltas without the spared files, which are named as uncertain instead. */
   get remaining(): Delta[] {
     const kept = this.deltas.map((delta) => filterDelta(delta, (name) => !this.names.has(name)));
     return [...kept, { changes: [], directories: [], skipped: [], uncertain: [...this.names] }];

@@ -17,7 +17,7 @@ import { type Leeway, markPutBack, markTakenBack, type RevisionContext, requireI
 /** Takes back the last run or pick that changed files where the conversation works. Its family shares that history. */
 export function undo(
   context: RevisionContext,
-  { archive, folder }: ArchiveHandle,
+  { folder }: ArchiveHandle,
   project: Project,
   conversation: Conversation,
   { force = false, ask, except }: Leeway,
@@ -36,7 +36,7 @@ export function undo(
       const [last] = newestFirst;
       const changeSets = newestFirst.toReversed();
       requireRecorded(store, changeSets);
-      const plan = await planReplay(archive, { takeBack: changeSets, force });
+      const plan = await planReplay(folder(project.root), conversation, { takeBack: changeSets, force });
       const { pick } = last.details;
       if (!pick && isEmptyReplay(plan)) continue;
 

@@ -22,7 +22,8 @@ export type Capture = Map<Name, { mode: number; bytes: Buffer } | undefined>;
 export function capture(root: string, names: ReadonlySet<Name>, latest: Snapshot): Capture | undefined {
   const captured: Capture = new Map();
   if (names.size === 0) return captured;
-  const [ignored, uncaptured] = [new Set(latest.ignored), new Map(latest.uncaptured)];
+  const ignored = new Set(latest.ignored);
+  const uncaptured = new Map(latest.uncaptured);
   let room = MAX_BYTES;
   return attempt(() => {
     for (const name of names) {
@@ -57,7 +58,7 @@ export interface Amendment {
   archive: Archive;
   /** Runs in the directory, with its ignore rules. */
   git: Git;
-  /** Files that are known not to be ignored. It gains those that are stored. */
+  /** Files that are known not to be ignored. The files that are stored now are added. */
   taken: Set<Name>;
 }
 

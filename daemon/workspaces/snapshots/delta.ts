@@ -16,8 +16,10 @@ const TREE = '040000';
 /** What changed from one snapshot to another, corrected for what each did not see. */
 export async function deltaOf(git: Git, from: Snapshot, to: Snapshot): Promise<Delta> {
   const { files, trees } = await differences(git, from.tree, to.tree);
-  const [before, after] = [new Modes(from), new Modes(to)];
-  const [unseenBefore, unseenAfter] = [unseenIn(from), unseenIn(to)];
+  const before = new Modes(from);
+  const after = new Modes(to);
+  const unseenBefore = unseenIn(from);
+  const unseenAfter = unseenIn(to);
   const remoded = remodedIn(from, to);
 
   const untouched = remoded.filter((name) => !name.endsWith('/') && !files.has(name));
@@ -34,7 +36,8 @@ export async function deltaOf(git: Git, from: Snapshot, to: Snapshot): Promise<D
     else changes.push({ name, from: old, to: now, ...modes, blind: !old && unseenBefore(name) });
   }
 
-  const [emptyBefore, emptyAfter] = [new Set(from.empty), new Set(to.empty)];
+  const emptyBefore = new Set(from.empty);
+  const emptyAfter = new Set(to.empty);
   const candidates = [...trees.keys(), ...from.empty, ...to.empty, ...remoded.filter((name) => name.endsWith('/'))];
   const directories = [...new Set(candidates)].flatMap((name): DirectoryChange[] => {
     const isInBoth = !emptyBefore.has(name) && !emptyAfter.has(name);
@@ -67,7 +70,7 @@ export async function differences(git: Git, from: string, to: string) {
   return { files, trees };
 }
 
-/** Names whose permissions may differ. Those of a snapshot without a umask are not known. */
+/** Names whose permissions may differ. A snapshot without a umask does not know its permissions. */
 function remodedIn(from: Snapshot, to: Snapshot): Name[] {
   return from.umask === null || to.umask === null ? [] : differingNames(from.modes, to.modes);
 }

@@ -79,7 +79,7 @@ export class GitIndex {
     await rm(this.path, { recursive: true, force: true });
   }
 
-  /** Records which snapshot its entries now make. */
+  /** Records which snapshot the index's entries now make. */
   async hold(snapshot: Snapshot): Promise<void> {
     if (snapshot.id === this.snapshot?.id) return;
     // Neither these nor the index are synced: if a power cut empties one, the next scan starts afresh.
@@ -88,7 +88,7 @@ export class GitIndex {
     this.snapshot = snapshot;
   }
 
-  /** Ends every git that is at work on it. */
+  /** Ends every git that is at work on the index. */
   abort(reason: Error): void {
     this.#aborting.abort(reason);
     this.#aborting = new AbortController();
@@ -115,7 +115,7 @@ export class GitIndex {
     );
   }
 
-  /** The inodes of its files that are no longer under their names. git keeps 32 bits of each. */
+  /** The inodes of indexed files that are no longer under their names. git keeps 32 bits of each. */
   async missingInodes(): Promise<number[]> {
     const { output } = await this.git(['ls-files', '--deleted', '--debug'], { mayFail: true });
     return [...output.matchAll(/^ {2}dev: \d+\tino: (\d+)$/gm)].map(([, inode]) => Number(inode));

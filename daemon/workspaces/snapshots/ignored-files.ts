@@ -33,7 +33,7 @@ export class IgnoredFiles {
   /** What `lstat` said of each file when it was last stored or passed over. */
   #seen = new Map<Name, Stats>();
   readonly #written = new Set<Name>();
-  /** Those of them that `#listed` covers, unless that is yet to be worked out. */
+  /** The written files that `#listed` covers, unless that is yet to be worked out. */
   #writtenIgnored: Name[] | undefined;
   readonly #changesBetweenCalls = new Map<Name, number>();
 

@@ -48,7 +48,7 @@ export class Patch {
     return new Patch(archive, trees, [...skipped].map(textOf));
   }
 
-  /** As `git apply` takes it. */
+  /** The patch in the form that `git apply` takes. */
   async bytes(): Promise<Buffer> {
     return Buffer.from(await this.#diff('--patch', '--binary'), 'latin1');
   }

@@ -43,12 +43,15 @@ export class RepositoryMonitor {
   /** The same object for as long as nothing changes. With `retry`, an earlier failure is not taken as final. */
   async state(retry: boolean): Promise<RepositoryState | Unreadable> {
     const { own, git } = this.repository;
-    const refsStamp = stampOfFiles(refFilesOf(this.repository, this.#refs?.value.branch));
+    const branch = this.#refs?.value.branch;
+    const refsStamp = stampOfFiles(refFilesOf(this.repository, branch));
     const stamp = `${refsStamp} ${stampOfFiles([join(own, 'index')])}`;
     if (this.#last?.stamp === stamp && !(retry && 'stamp' in this.#last.state)) return this.#last.state;
     try {
       if (this.#refs?.stamp !== refsStamp) this.#refs = { stamp: refsStamp, value: await readRefs(git) };
       const { value: refs } = this.#refs;
+      // The stamp must cover the branch's own file.
+      if (refs.branch !== branch) return await this.state(retry);
       const staged = (await stagedIn(git, refs.commit)).map(({ name, entry }): [Name, IndexEntry] => [name, entry]);
       this.#last = { stamp, state: { ...refs, staged } };
     } catch {
@@ -113,7 +116,7 @@ async function rawDiff(git: Git, [command = '', ...args]: string[]) {
   });
 }
 
-/** Its id depends on the repository's hash function. */
+/** The empty tree's id depends on the repository's hash function. */
 const emptyTreeOf = async (git: Git): Promise<string> =>
   (await git(['hash-object', '-t', 'tree', '--stdin'], { input: '' })).output.trim();
 

@@ -36,9 +36,9 @@ export interface ScanTarget {
   include: Name[];
   /** Names whose modes may have changed since `latest`. */
   touched: Name[];
-  /** Whether those are all, and no directory has changed. */
+  /** Whether `touched` names every change, and no directory has changed. */
   isHintWhole: boolean;
-  /** It is given every directory. */
+  /** The watcher to add every directory to. */
   watcher: Watcher | undefined;
 }
 
@@ -51,7 +51,7 @@ export class Scan {
   rulesChanged = false;
   /** Files whose modes the next scan must look at again. */
   readonly recent: Name[] = [];
-  /** The inodes of files that it dropped, and that may have been renamed. */
+  /** The inodes of files that the scan dropped, and that may have been renamed. */
   missingInodes: number[] = [];
 
   readonly #repositories: Set<Name>;
@@ -85,7 +85,7 @@ export class Scan {
     };
   }
 
-  /** True if it came upon a directory that git has yet to look into. */
+  /** True if the round came upon a directory that git has yet to look into. */
   async #round(): Promise<boolean> {
     const { index } = this.target;
     const { changed, deleted, untracked, nested } = await this.#status();
@@ -177,7 +177,8 @@ export class Scan {
     };
     this.#ignored = [];
     for (const record of splitRecords(output)) {
-      const [staged, unstaged, name] = [record[0], record[1], record.slice(3)];
+      const [staged, unstaged] = record;
+      const name = record.slice(3);
       if (staged === '!') this.#ignored.push(name);
       else if (staged !== '?') {
         this.#dirty ||= staged !== ' ';

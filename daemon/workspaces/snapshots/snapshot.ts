@@ -11,7 +11,7 @@ export interface Facts {
   repositories: Name[];
   /** Directories with no file of the tree below them. */
   empty: Name[];
-  /** The mask that most of its modes follow. A snapshot of format 1 has none, and knows only which files are private. */
+  /** The mask that most of the snapshot's modes follow. A snapshot of format 1 has none, and knows only which files are private. */
   umask: number | null;
   /** Files and directories whose permissions do not follow `umask`. */
   modes: [Name, number][];
@@ -55,9 +55,9 @@ export interface Delta {
   skipped: Name[];
   /** Files whose changes are left out, because they may be somebody else's. */
   uncertain?: Name[];
-  /** Why they may be, and the entry of the call that was running. */
+  /** Why the changes are uncertain, and the entry of the call that was running. */
   doubt?: { reason: Doubt; call: number | null };
-  /** Whether it brings back a project that was deleted whole. */
+  /** Whether the delta brings back a project that was deleted whole. */
   remakesRoot?: boolean;
 }
 
@@ -72,7 +72,8 @@ export const namesIn = ({ changes, directories }: Delta): Name[] =>
 
 /** Whether a name is among `only`, if that is given, and not among `except`. */
 export function scopeOf({ only, except }: { only?: Name[]; except?: Name[] }): (name: Name) => boolean {
-  const [included, excluded] = [only && new Set(only), new Set(except)];
+  const included = only && new Set(only);
+  const excluded = new Set(except);
   return (name) => (included?.has(name) ?? true) && !excluded.has(name);
 }
 
@@ -94,6 +95,7 @@ export function uncapturedChanges(from: Snapshot, to: Snapshot): Name[] {
 }
 
 export function differingNames<Value>(from: Iterable<[Name, Value]>, to: Iterable<[Name, Value]>): Name[] {
-  const [before, after] = [new Map(from), new Map(to)];
+  const before = new Map(from);
+  const after = new Map(to);
   return [...new Set([...before.keys(), ...after.keys()])].filter((name) => before.get(name) !== after.get(name));
 }

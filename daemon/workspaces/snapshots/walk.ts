@@ -8,7 +8,7 @@ type IsUnseen = (name: Name) => boolean;
 export interface Layout {
   /** The mode of each directory, the top one included. */
   directories: Map<Name, number>;
-  /** Those with no file below them that a snapshot holds. */
+  /** The directories with no file below them that a snapshot holds. */
   empty: Name[];
 }
 

@@ -13,7 +13,7 @@ import { asChange, ignoredChangesBetween } from './ignored-changes.ts';
 import { movedIn, type Observed, observe } from './observations.ts';
 import type { Witness } from './witness.ts';
 
-/** How long before agt hears of it an outside agent's command may have begun. */
+/** An outside agent's command may have run for this long by the time that agt has its report. */
 const REPORT_LAG_MS = 600;
 
 /** `make clean` can delete thousands. These many are enough to name. */
@@ -29,9 +29,9 @@ export interface Interval {
   before: Checkpoint;
   after: Checkpoint;
   endedAt: number;
-  /** The claims that stood during it. There are none for one that an earlier daemon began. */
+  /** The claims that stood meanwhile. There are none for an interval that an earlier daemon began. */
   claims: Claim[];
-  /** The claims that stand after it. */
+  /** The claims that stand afterwards. */
   nextClaims: Claim[];
   /** Files whose changes the watcher missed, so that they may be from any time. */
   unreported: Set<Name>;
@@ -63,13 +63,13 @@ export class Closer {
     for (const { name } of [...changes, ...ignored.changes]) this.#persons.add(name);
   }
 
-  /** One part for its certain changes, and one for each kind of doubt. None if it owns nothing. */
+  /** One part for the certain changes, and one for each kind of doubt. None if the change set owns nothing. */
   async close(open: ChangeSet, interval: Interval): Promise<Part[]> {
     const { archive, root } = this.folder;
     const { before, after, endedAt } = interval;
     if (before.snapshot.id === after.snapshot.id && before.sidecar.id === after.sidecar.id) return [];
     const whole = await archive.delta(before.snapshot, after.snapshot);
-    const git = await this.#git.compare(before.sidecar, after.sidecar, whole.changes);
+    const git = await this.#git.compare(before.sidecar, after.sidecar, whole.changes, open.started);
     // The change set starts from the files as others' commits alone would have left them.
     const base = git.versions.size > 0 && (await withVersions(archive, before.snapshot, git.versions, after.snapshot));
     const delta = base ? await archive.delta(base, after.snapshot) : whole;

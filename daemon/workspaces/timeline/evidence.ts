@@ -15,7 +15,7 @@ const GROUP_SIZE = 3;
 /** Any files count as one group if they change in a burst this short, with a pause on either side. */
 const BURST = { spanMs: 300, pauseMs: 100 };
 /** Files of one kind count as a group within this time. A compiler makes new files more slowly than a formatter edits. */
-const ALIKE_MS = { created: 3_000, edited: 500 };
+const ALIKE_MS = { created: 6_000, edited: 500 };
 
 const MANIFESTS =
   /^(package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|bun\.lockb|.+\.lock|Cargo\.toml|go\.(mod|sum)|pyproject\.toml|Pipfile|Gemfile|composer\.json|deno\.json|pubspec\.yaml|Package\.resolved|packages\.lock\.json)$/;
@@ -25,7 +25,7 @@ export interface Observation {
   name: Name;
   /** `structural` is what no editor's save is: a deletion, a rename, a link, a mode, a directory or an empty file. */
   kind: 'created' | 'edited' | 'structural';
-  /** When it last changed, if that is known. For a deletion, when its directory did. */
+  /** When the file last changed, if that is known. For a deletion, when its directory did. */
   changedAt?: number;
   /** Its modification time, which is earlier if it was written elsewhere and then moved into place. */
   writtenAt?: number;
@@ -39,7 +39,7 @@ export interface CallEvidence {
   isQuick: boolean;
   /** When the command ended, if that was well before the checkpoint, as while no daemon ran. */
   ended?: number;
-  /** The periods in which its processes wrote nothing. */
+  /** The periods in which the call's processes wrote nothing. */
   quiet: [number, number][];
   canWrite(name: Name): boolean;
   /** Whether the person has changed the file during this run. */
@@ -111,21 +111,30 @@ function changedTogether(observations: Observation[]): Set<Observation> {
   const inOrder = observations
     .filter((each): each is Timed => each.changedAt !== undefined)
     .sort((a, b) => a.changedAt - b.changedAt);
-  const together = new Set<Observation>(burstsOf(inOrder).filter(isShortGroup).flat());
-
-  const byKind = new Map<string, Timed[]>();
-  for (const each of inOrder) {
-    const kinds = [`${each.kind} ${extname(each.name)}`, ...(each.newDirectory ? [each.newDirectory] : [])];
-    for (const kind of kinds) {
-      const alike = byKind.get(kind) ?? [];
-      byKind.set(kind, alike);
-      alike.push(each);
-      const group = alike.slice(-GROUP_SIZE);
-      const limit = each.kind === 'created' ? ALIKE_MS.created : ALIKE_MS.edited;
-      if (group.length === GROUP_SIZE && spanOf(group) <= limit) for (const member of group) together.add(member);
-    }
+  const series = seriesAmong(inOrder);
+  const together = new Set<Observation>(series.flat());
+  // A burst in the course of a longer series says nothing about the odd file in it.
+  const ongoing = new Set(series.filter((files) => spanOf(files) > BURST.spanMs).flat());
+  for (const burst of burstsOf(inOrder)) {
+    if (isShortGroup(burst) && !burst.some((each) => ongoing.has(each))) for (const each of burst) together.add(each);
   }
   return together;
+}
+
+/** For each kind of file, those that changed soon before or after enough others of that kind. */
+function seriesAmong(inOrder: Timed[]): Timed[][] {
+  const byKind = new Map<string, { all: Timed[]; grouped: Set<Timed> }>();
+  for (const each of inOrder) {
+    const limit = each.kind === 'created' ? ALIKE_MS.created : ALIKE_MS.edited;
+    for (const kind of [`${each.kind} ${extname(each.name)}`, ...(each.newDirectory ? [each.newDirectory] : [])]) {
+      const alike = byKind.get(kind) ?? { all: [], grouped: new Set() };
+      byKind.set(kind, alike);
+      alike.all.push(each);
+      const group = alike.all.slice(-GROUP_SIZE);
+      if (group.length === GROUP_SIZE && spanOf(group) <= limit) for (const member of group) alike.grouped.add(member);
+    }
+  }
+  return [...byKind.values()].map(({ grouped }) => [...grouped]);
 }
 
 function burstsOf(inOrder: Timed[]): Timed[][] {

@@ -8,7 +8,6 @@ import { resolveRef } from '../plumbing/repository-git.ts';
 import type { Archive } from '../snapshots/archive.ts';
 import type { Folder } from '../snapshots/folder.ts';
 import { Modes } from '../snapshots/modes.ts';
-import { isCopy } from '../snapshots/project.ts';
 import { changesBetween, isMerging, type RepositoryState } from '../snapshots/repository-state.ts';
 import type { Sidecar } from '../snapshots/sidecar.ts';
 import { type Change, differingNames, type Snapshot } from '../snapshots/snapshot.ts';
@@ -36,8 +35,8 @@ export class GitComparer {
 
   constructor(private readonly folder: Folder) {}
 
-  /** `changes` are those to files. If git fails on a repository that may have changed, they are all entangled. */
-  async compare(from: Sidecar, to: Sidecar, changes: Change[]): Promise<GitFindings> {
+  /** `changes` are the changes to files, made after `since`. If git fails on a repository, all changes in it are entangled. */
+  async compare(from: Sidecar, to: Sidecar, changes: Change[], since: number): Promise<GitFindings> {
     const findings: GitFindings = { versions: new Map(), entangled: new Set(), stashed: new Set(), changes: [] };
     const earlier = new Map(from.repositories);
     for (const [top, after] of to.repositories) {
@@ -49,20 +48,21 @@ export class GitComparer {
         for (const { name } of inside) findings.entangled.add(name);
       };
       if (!git || 'stamp' in before || 'stamp' in after) entangleAll();
-      else await this.#compareOne(findings, { git, top }, { before, after }, inside).catch(entangleAll);
+      else await this.#compareOne(findings, { git, top, since }, { before, after }, inside).catch(entangleAll);
     }
     return findings;
   }
 
-  async #compareOne(findings: GitFindings, { git, top }: { git: Git; top: Name }, states: States, inside: Change[]) {
+  async #compareOne(
+    findings: GitFindings,
+    { git, top, since }: { git: Git; top: Name; since: number },
+    states: States,
+    inside: Change[],
+  ) {
     const { archive, project } = this.folder;
     const { before, after } = states;
     const changes = inside.map((change) => ({ ...change, name: change.name.slice(top.length) }));
-    // A container's commits reach its mirror without their reflog, and may well be the agent's own.
-    const hasMoved = after.commit !== before.commit && !isCopy(project);
-    const moves =
-      (await headMovesBetween(git, before, after)) ??
-      (hasMoved && after.commit ? [{ from: before.commit, to: after.commit, isReset: true, mayOverwrite: true }] : []);
+    const moves = await headMovesBetween(git, states, since);
     const repository = { archive, git, directory: join(project.root, textOf(top)) };
     const { versions, overwritten } = await discountMoves(repository, moves, changes, states);
 
@@ -79,7 +79,8 @@ export class GitComparer {
     }
 
     const isIndexComparable = before.commit === after.commit && !isOwnMerge && !isAbandoned;
-    const [stagedBefore, stagedAfter] = [new Map(before.staged), new Map(after.staged)];
+    const stagedBefore = new Map(before.staged);
+    const stagedAfter = new Map(after.staged);
     const index = (isIndexComparable ? restaged.slice(0, MAX_INDEX_CHANGES) : []).map((name) => ({
       name,
       from: stagedBefore.get(name),

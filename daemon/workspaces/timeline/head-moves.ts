@@ -6,14 +6,14 @@ import { CONFLICT, mergeFile } from '../snapshots/merge.ts';
 import { changesBetween, type RepositoryState, reflogOf, untouchedAmong } from '../snapshots/repository-state.ts';
 import type { Change } from '../snapshots/snapshot.ts';
 
-/** Room for the rebase of a long branch. With more, all of the way counts as one move to others' commits. */
+/** Room for the rebase of a long branch. With more, the commits' dates decide. */
 const MAX_REFLOG_ENTRIES = 2_000;
 /** Merging one file takes several git processes. Further files that need it count as wholly git's doing. */
 const MAX_MERGED_FILES = 200;
 const SUBMODULE = '160000';
 
-/** The actions in a reflog that move HEAD to a commit made from the working tree. `update-ref` gives none. */
-const OWN_COMMIT = /^(commit(?! \(merge\))|revert|$)/;
+/** The actions in a reflog that move HEAD to a commit made from the working tree. */
+const OWN_COMMIT = /^(commit(?! \(merge\))|revert)/;
 
 /** HEAD's way from one commit to another, without a commit of the call's own in between. */
 export interface HeadMove {
@@ -25,22 +25,25 @@ export interface HeadMove {
   mayOverwrite: boolean;
 }
 
-/** The moves to others' commits between two states, oldest first. Undefined if the reflog does not show the way. */
+/** The moves to others' commits between two states, oldest first. `since` is the time of the earlier state. */
 export async function headMovesBetween(
   git: Git,
-  before: RepositoryState,
-  after: RepositoryState,
-): Promise<HeadMove[] | undefined> {
+  { before, after }: Record<'before' | 'after', RepositoryState>,
+  since: number,
+): Promise<HeadMove[]> {
   if (!after.commit || (before.commit === after.commit && before.reflog === after.reflog)) return [];
   const reflog = await reflogOf(git, 'HEAD', MAX_REFLOG_ENTRIES);
   const newest = reflog.findIndex(({ line }) => line === after.reflog);
   const oldest = before.commit ? reflog.findIndex(({ line }) => line === before.reflog) : reflog.length;
-  if (oldest <= newest || reflog[newest]?.commit !== after.commit) return undefined;
+  const entries = newest < 0 || oldest < 0 ? [] : reflog.slice(newest, oldest);
+  if (entries[0]?.commit !== after.commit || entries.some(({ message }) => message === '')) {
+    return movesByDate(git, before.commit, after.commit, since);
+  }
 
   const moves: HeadMove[] = [];
   let from = before.commit;
   let current: HeadMove | undefined;
-  for (const { commit, message } of reflog.slice(newest, oldest).reverse()) {
+  for (const { commit, message } of entries.reverse()) {
     const isReset = message.startsWith('reset');
     const mayOverwrite = isReset || message.startsWith('checkout');
     if (OWN_COMMIT.test(message) || (before.isPending && message.startsWith('commit'))) current = undefined;
@@ -55,6 +58,25 @@ export async function headMovesBetween(
     from = commit;
   }
   return moves.filter((move) => move.from !== move.to);
+}
+
+/** For when the reflog does not say, as in a container's mirror: the call's own commits are the new ones at the tip. */
+async function movesByDate(git: Git, from: string | null, tip: string, since: number): Promise<HeadMove[]> {
+  const { output } = await git([
+    'rev-list',
+    '--first-parent',
+    `--max-count=${MAX_REFLOG_ENTRIES}`,
+    '--format=%H %at %P',
+    tip,
+    '--',
+  ]);
+  const commits = [...output.matchAll(/^(\w+) (\d+) (.*)$/gm)];
+  const [, to] =
+    commits.find(
+      ([, commit, authored, parents]) =>
+        commit === from || Number(authored) < Math.floor(since / 1000) || parents?.includes(' '),
+    ) ?? [];
+  return to && to !== from ? [{ from, to, isReset: true, mayOverwrite: true }] : [];
 }
 
 export interface Discount {

@@ -14,7 +14,7 @@ import { HeadStart } from './head-start.ts';
 import type { Witness } from './witness.ts';
 
 export interface PendingCheckpoint {
-  /** Whether the files have been read already, so that no later write can get into it. */
+  /** Whether the files have been read already, so that no later write can get into the checkpoint. */
   isCaptured: boolean;
   stored: Promise<Snapshot>;
 }
@@ -23,7 +23,7 @@ interface Request {
   claims: Claim[];
   /** When the files were read, for a capture. */
   at?: number;
-  /** Whether it is only for a look at the changes so far. */
+  /** Whether the checkpoint is only for a look at the changes so far. */
   isProvisional?: boolean;
 }
 
