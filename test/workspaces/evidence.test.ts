@@ -35,6 +35,7 @@ describe('the rules', () => {
     ['a deletion', [at(500, 'a', 'structural')], { quiet: [[400, 600]] }, 'own'],
     ["a deletion by somebody's stash", [at(0, 'a', 'structural')], { isStashed: () => true }, 'git'],
     ['one of three in a moment', [mine, at(510, 'b.md', 'created'), at(520, 'c.json')], {}, 'own'],
+    ['one beside a manifest and its lock file', [mine, at(510, 'go.mod'), at(520, 'go.sum')], {}, 'save'],
     ['one of two', [mine, at(510, 'b.c')], {}, 'save'],
     ['one amid a long build', [mine, ...objects], {}, 'save'],
     [
@@ -44,6 +45,12 @@ describe('the rules', () => {
       'save',
     ],
     ['a new file amid that build', [at(500, 'notes.md', 'created'), ...objects], {}, 'save'],
+    [
+      'a new source amid its compiled kin',
+      [at(50, 'src/a.ts', 'created'), ...series(50, 20, (n) => `lib/${n}.d.ts`, 'created')],
+      {},
+      'save',
+    ],
     ['a slowly made object file', series(3, 1200, (n) => `${n}.o`, 'created'), {}, 'own'],
     ["one of a formatter's", series(30, 90, (n) => `${n}.ts`), {}, 'own'],
     ['one of three saves', series(3, 1200, (n) => `${n}.ts`), {}, 'save'],

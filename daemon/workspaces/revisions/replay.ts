@@ -1,8 +1,6 @@
 // Takes change sets back and puts them back, with all that they hold: files, ignored files, the index and the stash.
 import type { ChangeSet, GitChanges } from '../../../storage/change-sets.ts';
-import type { Conversation } from '../../../storage/conversations.ts';
 import { inBatches, inspect, type Name, pathOf, textOf } from '../../../system/names.ts';
-import { isRemote } from '../../core/copy-roots.ts';
 import type { Folder } from '../snapshots/folder.ts';
 import { type Delta, isEmpty, NO_DELTA } from '../snapshots/snapshot.ts';
 import {
@@ -44,7 +42,6 @@ interface Wanted {
 
 export async function planReplay(
   folder: Folder,
-  conversation: Conversation,
   { takeBack = [], putBack = [], force = false }: Wanted,
 ): Promise<Replay> {
   const { archive } = folder;
@@ -57,10 +54,7 @@ export async function planReplay(
   return {
     files: [...takenBack, ...(await forwards(archive, putBack))],
     ignored: [...ignoredBackwards(takeBack, force), ...ignoredForwards(putBack)],
-    // A container's index and stash are out of reach: only files are sent there.
-    git: isRemote(conversation)
-      ? { changes: [], reversals: [] }
-      : { changes, reversals: takenBack.flatMap((delta) => delta.changes) },
+    git: { changes, reversals: takenBack.flatMap((delta) => delta.changes) },
     head: headMoveIn(changes),
     lost: takeBack.flatMap(({ state, details }) => (state === 'applied' && !details.uncertain && details.lost) || []),
   };

@@ -42,7 +42,7 @@ export function rewindFiles(
     const later = from === undefined ? [] : changeSetsFrom(store, own, project, from);
     const wanted = new Set(restore);
     const restored = own.filter(({ id, state }) => wanted.has(id) && state === 'rewound');
-    const plan = await planReplay(folder(project.root), conversation, { takeBack: later, putBack: restored, force });
+    const plan = await planReplay(folder(project.root), { takeBack: later, putBack: restored, force });
     const record = (spared = new Set<string>()) => {
       requireIdle(context, [conversation.id]);
       markPutBack(store, idsOf(restored), store.workspaces.familyOf(conversation.id));

@@ -36,7 +36,7 @@ export function undo(
       const [last] = newestFirst;
       const changeSets = newestFirst.toReversed();
       requireRecorded(store, changeSets);
-      const plan = await planReplay(folder(project.root), conversation, { takeBack: changeSets, force });
+      const plan = await planReplay(folder(project.root), { takeBack: changeSets, force });
       const { pick } = last.details;
       if (!pick && isEmptyReplay(plan)) continue;
 

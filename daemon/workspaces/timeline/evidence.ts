@@ -79,9 +79,11 @@ export function judge(observations: Observation[], call: CallEvidence): Map<Name
     if (verdict) verdicts.set(observation.name, verdict);
     else open.push(observation);
   }
-  const together = changedTogether(open);
+  // A manifest and its lock file would otherwise make a group with any save beside them.
+  const isManifest = ({ name }: Observation) => MANIFESTS.test(basename(name));
+  const together = changedTogether(open.filter((each) => !isManifest(each)));
   for (const each of open) {
-    const isOwn = together.has(each) || isNamed(each) || MANIFESTS.test(basename(each.name));
+    const isOwn = together.has(each) || isNamed(each) || isManifest(each);
     verdicts.set(each.name, isOwn ? 'own' : 'save');
   }
   return verdicts;
@@ -126,7 +128,7 @@ function seriesAmong(inOrder: Timed[]): Timed[][] {
   const byKind = new Map<string, { all: Timed[]; grouped: Set<Timed> }>();
   for (const each of inOrder) {
     const limit = each.kind === 'created' ? ALIKE_MS.created : ALIKE_MS.edited;
-    for (const kind of [`${each.kind} ${extname(each.name)}`, ...(each.newDirectory ? [each.newDirectory] : [])]) {
+    for (const kind of kindsOf(each)) {
       const alike = byKind.get(kind) ?? { all: [], grouped: new Set() };
       byKind.set(kind, alike);
       alike.all.push(each);
@@ -135,6 +137,13 @@ function seriesAmong(inOrder: Timed[]): Timed[][] {
     }
   }
   return [...byKind.values()].map(({ grouped }) => [...grouped]);
+}
+
+/** New files are alike only in one part of the project: `lib/a.d.ts` says nothing about `src/b.ts`. */
+function kindsOf({ name, kind, newDirectory }: Observation): string[] {
+  if (kind === 'edited') return [`edited ${extname(name)}`];
+  const [part = ''] = parentsOf(name);
+  return [`created ${part}/*${extname(name)}`, ...(newDirectory ? [`below ${newDirectory}`] : [])];
 }
 
 function burstsOf(inOrder: Timed[]): Timed[][] {

@@ -60,7 +60,7 @@ export async function headMovesBetween(
   return moves.filter((move) => move.from !== move.to);
 }
 
-/** For when the reflog does not say, as in a container's mirror: the call's own commits are the new ones at the tip. */
+/** For when there is no reflog, or it gives no reasons: the call's own commits are the new ones at the tip. */
 async function movesByDate(git: Git, from: string | null, tip: string, since: number): Promise<HeadMove[]> {
   const { output } = await git([
     'rev-list',
