@@ -12,7 +12,7 @@ const secretName =
   /(^|_)(KEYS?|PASS|PWD?|PAT|AUTH|AUTHORIZATION|COOKIE|JWT|DSN|WEBHOOK|SALT|PEPPER|PIN|MNEMONIC)(_|$)|(API|ACCESS|PRIVATE|AUTH)KEY|(TOKENS?|SECRETS?|PASSWORDS?|PASSWD|PASSPHRASE|CREDENTIALS?)(\d*$|_)/i;
 /** Names that say where a secret is or how it is used, and are not the secret. */
 const harmlessName =
-  /^PWD$|PUBLIC|PUBLISHABLE|^GIT_CONFIG_KEY_|(?<!WEBHOOK)_UR[LI]$|_(FILE|PATH|DIR|SOCK|ID|NAME|USER|USERNAME|HOST|DOMAIN|ENDPOINT|TYPE|METHOD|MODE|BACKEND|PROVIDER|HELPER|STORE|CMD|COMMAND|ENABLED|LIMIT|TTL|TIMEOUT|BINDINGS|FIELD|COLUMN|PREFIX|ALGORITHM|STRATEGY|SCHEME|FORMAT)$|(MAX|INPUT|OUTPUT|NUM)_TOKENS$/i;
+  /^PWD$|(^|_)(PUBLIC|PUBLISHABLE)(_|KEY|$)|^GIT_CONFIG_KEY_|(?<!WEBHOOK)_UR[LI]$|_(FILE|PATH|DIR|SOCK|ID|NAME|USER|USERNAME|HOST|DOMAIN|ENDPOINT|TYPE|METHOD|MODE|BACKEND|PROVIDER|HELPER|STORE|CMD|COMMAND|ENABLED|LIMIT|TTL|TIMEOUT|BINDINGS|FIELD|COLUMN|PREFIX|ALGORITHM|STRATEGY|SCHEME|FORMAT)$|(MAX|INPUT|OUTPUT|NUM)_TOKENS$/i;
 /** The names of common settings. */
 const settingName =
   /(^|_)(ENV|ENVIRONMENT|STAGE|REGION|ZONE|MODEL|BUCKET|VERSION|PORT|LEVEL|IMAGE|TAG|TZ|TIMEZONE|LANG|LOCALE|EMAIL|TITLE|DATABASE|DB|SCHEMA|DRIVER|KIND|NAMESPACE|PROJECT|BRANCH|OPTIONS|DEBUG|REGISTRY|ORIGINS?|HOSTS)$/i;
@@ -79,6 +79,9 @@ export const looksRandom = (value: string): boolean =>
 /** `apiKey`, `api-key` and `api.key` as `_api_Key` and the like. The first `_` lets a bare `name` match `_NAME`. */
 const inSnakeCase = (name: string) => `_${name.replace(/([a-z\d])([A-Z])/g, '$1_$2').replace(/[^a-z\d]+/gi, '_')}`;
 
+/** Whether a setting's name says that its value is meant to be seen. */
+export const isPublic = (key: string): boolean => /_(PUBLIC|PUBLISHABLE)(_|KEY|$)/i.test(inSnakeCase(key));
+
 const isUrl = (value: string) => /^[\w+.:-]+:\/\/\S*$/.test(value);
 /** A number such as a port, one short word, a host, an address or a path. */
 const isPlain = (value: string) =>
@@ -91,8 +94,7 @@ const isPlain = (value: string) =>
 /** What a setting in a secret file holds. A `doubtful` value has no secret's name or looks, but is not plain either. */
 export function classify(key: string, value: string): 'secret' | 'doubtful' | 'ordinary' {
   const name = inSnakeCase(key);
-  if (/PUBLIC|PUBLISHABLE/i.test(name) || reference.test(value) || /^(true|false|null)?$/i.test(value))
-    return 'ordinary';
+  if (isPublic(key) || reference.test(value) || /^(true|false|null)?$/i.test(value)) return 'ordinary';
   const isSetting = [harmlessName, settingName, aboutSecret].some((pattern) => pattern.test(name));
   if (namesSecret(name, value) && !aboutSecret.test(name)) return isIdentifier(name, value) ? 'doubtful' : 'secret';
   if (looksRandom(value) && !isUrl(value) && !isPath(value)) return isSetting ? 'doubtful' : 'secret';

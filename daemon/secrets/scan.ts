@@ -4,11 +4,19 @@ import { attempt } from '../../base/errors.ts';
 import { decode, needsDetector } from '../../system/encoding.ts';
 import { besideName, type Secret, spellings } from '../core/redact.ts';
 import { type Span, spansOf } from '../core/secret-patterns.ts';
-import { classify, isDistinct, isNamedSecret, isReference, isStandIn, looksRandom } from '../core/secret-values.ts';
+import {
+  classify,
+  isDistinct,
+  isNamedSecret,
+  isPublic,
+  isReference,
+  isStandIn,
+  looksRandom,
+} from '../core/secret-values.ts';
 import { pairsIn, readingsOf, type Setting, settingsIn, shifted } from './settings.ts';
 
 /** Keeps one large file, such as Terraform's state, from crowding out the others. */
-const MAX_SECRETS = 2000;
+const MAX_PER_FILE = 2000;
 /** A few milliseconds' work. */
 const MAX_INLINE_BYTES = 16 * 1024;
 
@@ -39,21 +47,31 @@ export class Scan {
   /** In a file called `secrets` or `credentials` the keys need not say so again. Kubernetes puts labels there too. */
   readonly #holdsOnlySecrets: boolean;
 
-  /** `text` has LF line ends. */
+  /** Words that the project uses openly. A development password is often one of them, such as the database's name. */
+  readonly #openWords: Set<string>;
+
+  /** `text` has LF line ends. `neighbours` are the names of the file's directory and of what else is in it. */
   constructor(
     private readonly fileName: string,
     text: string,
     private readonly kind: FileKind = 'secrets',
+    neighbours: string[] = [],
   ) {
     this.#text = text.replace(publicBlock, (block) => '\n'.repeat(block.length));
     this.#holdsOnlySecrets = /secret|credential/i.test(fileName) && !text.includes('apiVersion');
-    for (const setting of settingsIn(fileName, this.#text)) this.#readSetting(setting);
+    const settings = settingsIn(fileName, this.#text);
+    const named = settings.filter(({ name }) =>
+      /^(?!.*(secret|pass|key|token)).*(user|name|db|database|project)$/i.test(name),
+    );
+    const words = [...neighbours, ...named.map(({ start, end }) => this.#text.slice(start, end))];
+    this.#openWords = new Set(words.filter((each) => !looksRandom(each)));
+    for (const setting of settings) this.#readSetting(setting);
     this.#readUrls();
   }
 
   /** What to replace in any other text. */
   get secrets(): Secret[] {
-    return [...this.#everywhere, ...this.#besideNames].slice(0, MAX_SECRETS);
+    return [...this.#everywhere, ...this.#besideNames].slice(0, MAX_PER_FILE);
   }
 
   #readSetting(setting: Setting): void {
@@ -69,7 +87,7 @@ export class Scan {
       if (isNamedSecret(pair.name, inner) && isLiteral(inner)) this.#hide(shifted(pair, start), pair.name);
     }
     // A key can be a part of a URL, or be in a comment.
-    if (this.kind === 'secrets' && (!name || isComment || (value.includes('://') && !/PUBLIC/i.test(name))))
+    if (this.kind === 'secrets' && (!name || isComment || (value.includes('://') && !isPublic(name))))
       for (const span of spansOf(value, word, looksRandom)) this.#hide(shifted(span, start));
   }
 
@@ -122,7 +140,7 @@ export class Scan {
     const readings = readingsOf(written);
     if (isInUrl) readings.push(attempt(() => decodeURIComponent(written)) ?? written);
     for (const value of readings.filter(Boolean)) {
-      if (everywhere && !isWeak && isDistinct(value))
+      if (everywhere && !isWeak && isDistinct(value) && !this.#openWords.has(value))
         for (const secret of [value, ...decoded(value)].flatMap(spellings)) this.#everywhere.add(secret);
       else if (name) this.#besideNames.add(besideName(name, value));
     }
@@ -139,9 +157,11 @@ function decoded(value: string): string[] {
 export const isQuickToScan = (bytes: Uint8Array): boolean => bytes.length <= MAX_INLINE_BYTES && !needsDetector(bytes);
 
 /** The secrets in a file, in any encoding. */
-export function secretsInFile(fileName: string, bytes: Uint8Array, kind: FileKind): Secret[] {
+export function secretsInFile(fileName: string, bytes: Uint8Array, kind: FileKind, neighbours?: string[]): Secret[] {
   const asUtf8 = new TextDecoder().decode(bytes);
   // A terminal shows every file as UTF-8, and the file tools show it in its own encoding.
   const texts = bytes.includes(0) ? [decode(bytes)] : isUtf8(bytes) ? [asUtf8] : [asUtf8, decode(bytes)];
-  return texts.flatMap((text) => (text ? new Scan(fileName, text.replace(/\r\n?/g, '\n'), kind).secrets : []));
+  return texts.flatMap((text) =>
+    text ? new Scan(fileName, text.replace(/\r\n?/g, '\n'), kind, neighbours).secrets : [],
+  );
 }

@@ -1,5 +1,5 @@
 import { constants, statSync } from 'node:fs';
-import { readFile } from 'node:fs/promises';
+import { readdir, readFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import type { Environment } from '../../base/environment.ts';
 import { attempt, systemCode } from '../../base/errors.ts';
@@ -63,7 +63,9 @@ class SecretSources {
       )),
     ];
     const inVariables = secretsInFile('config', Buffer.from(gitConfigIn(where.env)), 'config');
-    return [...inVariables, ...scans.flatMap((scan) => scan?.secrets ?? [])].slice(0, MAX_SECRETS);
+    // The files with the fewest come first, so that Terraform's state cannot crowd out a `.env`.
+    const perFile = scans.map((scan) => scan?.secrets ?? []).sort((a, b) => a.length - b.length);
+    return [...new Set([...inVariables, ...perFile.flat()])].slice(0, MAX_SECRETS);
   }
 
   /** As `secrets`, for a directory in which no conversation may work yet. */
@@ -144,7 +146,9 @@ async function scanFile(path: string, kind: FileKind): Promise<Scanned> {
     if (!isAbsence(error) && !['EACCES', 'EPERM', 'EISDIR', 'EAGAIN'].includes(systemCode(error) ?? '')) throw error;
     return Buffer.alloc(0);
   });
-  const args: Parameters<typeof secretsInFile> = [basename(path), bytes, kind];
+  const neighbours =
+    kind === 'secrets' ? [basename(dirname(path)), ...(await readdir(dirname(path)).catch(() => []))] : [];
+  const args: Parameters<typeof secretsInFile> = [basename(path), bytes, kind, neighbours];
   const secrets = isQuickToScan(bytes) ? secretsInFile(...args) : await runJob('secretsInFile', args);
   return { secrets, text: kind === 'config' ? bytes.toString() : '' };
 }

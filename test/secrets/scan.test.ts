@@ -10,6 +10,16 @@ const WORDS = 'Plum-Orchard!';
 const RANDOM = 'q7Lm2Xv9Rb4Tz8Wd';
 const LINE = RANDOM.repeat(4);
 
+test("a password that is also the database's or a package's name is hidden only beside its own name", () => {
+  const env = Buffer.from(
+    `DB_USER=book_shop\nDB_PASSWORD=book_shop\nADMIN_PASSWORD=book_club\nREPUBLIC_KEY=${RANDOM}\n`,
+  );
+  const redact = redactorOf(secretsInFile('.env', env, 'secrets', ['book_club']));
+  expect(redact(`import book_shop, book_club; DB_PASSWORD=book_shop ${RANDOM}`)).toBe(
+    `import book_shop, book_club; DB_PASSWORD=${placeholder} ${placeholder}`,
+  );
+});
+
 test.each([
   ['.env', `DB_PASSWORD=${WORDS}`],
   ['.env', `export DB_PASSWORD="${WORDS}" # ours\r\nPORT=1\r\n`],
