@@ -326,6 +326,8 @@ describe('rules', () => {
       'eval "ls; git push"',
       'eval git push',
       "echo 'git push' | sh",
+      'source <(echo git push)',
+      'echo git push | xargs -0 sh -c',
       'bash <<E\ngit push\nE',
       "bash <<< 'git push'",
       "trap 'git push' EXIT",

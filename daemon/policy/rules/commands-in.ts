@@ -42,9 +42,7 @@ export function commandsIn(parse: Parse, text: string): Contents {
     for (const words of commands) addCommand(words, depth);
     for (const script of scripts) addScript(script, depth + 1);
     // A shell without -c runs what it is fed: a here-document, a here-string, or what `echo` pipes to it.
-    const shells = found
-      .slice(before)
-      .filter(([name = '', ...args]) => readsCommands(name) && !args.some(isScriptOption));
+    const shells = found.slice(before).filter(([name = '', ...args]) => isFed(name, args));
     if (shells.length === 0) return;
     const echoed = commands.flatMap(([name, ...args]) => (name === 'echo' || name === 'printf' ? [args] : []));
     const withLines = (input: string) => input.replaceAll('\\n', '\n');
@@ -100,6 +98,12 @@ export function commandsIn(parse: Parse, text: string): Contents {
 }
 
 const isScriptOption = (arg: string) => /^-[a-z]*c[a-z]*$|^--command$/.test(arg);
+
+/** `xargs` supplies the script of a `-c` that has none, and `source` can read a pipe. */
+const isFed = (name: string, args: string[]) =>
+  readsCommands(name)
+    ? !args.some((arg, at) => isScriptOption(arg) && !/^(\{\}|%|)$/.test(args[at + 1] ?? ''))
+    : /^(source|\.)$/.test(name) && /^(<\(|\/dev\/(stdin|fd)|$)/.test(args[0] ?? '');
 
 /** Whether a shell is given no file to run. The operand of `ssh` or `su` is a host or a user. */
 const hasNoScript = ([name = '', ...args]: string[]) =>

@@ -37,7 +37,7 @@ export function openGaps(core: Core, { scope, hooks }: ToolCall, { mode, lineage
 
 export function withGaps(verdict: Verdict, gaps: Unguarded[]): Verdict {
   if (gaps.length === 0 || verdict.decision === 'deny') return verdict;
-  const reasons = [...new Set(gaps.map(({ why }) => why))];
+  const reasons = [...new Set(gaps.map(({ why }) => why.replace(/\.$/, '')))];
   const more = reasons.length > MAX_NAMED ? `; and ${reasons.length - MAX_NAMED} more` : '';
   const why = `${reasons.slice(0, MAX_NAMED).join('; ')}${more}. Approving goes without that for the rest of this conversation`;
   return verdict.decision === 'ask'
