@@ -1,7 +1,7 @@
 // The directories that a sandbox has been able to write. What it planted there outlasts the sandbox, its conversation
 // and the daemon, so the list is a file, which the CLI reads too.
 
-import { existsSync, readFileSync, readlinkSync, statSync } from 'node:fs';
+import { existsSync, lstatSync, readFileSync, readlinkSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { AgtError, attempt, messageOf } from '../base/errors.ts';
 import { replaceSync } from './durable.ts';
@@ -12,9 +12,16 @@ export interface SandboxedPlace {
   directory: string;
   /** The home directory, if this one holds it. The sandbox kept its set-up read-only. */
   home?: string;
-  /** Guard files that no mount could make read-only, as they then were: a link's target, or null if missing. */
-  unguarded: Record<string, string | null>;
+  /** When the first sandbox started there. */
+  since: number;
+  /** Guard files that no mount can make read-only, while a sandbox is at work: a link's target, or null if missing. */
+  exposed: Record<string, string | null>;
+  /** Those of them that changed meanwhile. They stay listed. */
+  suspect: string[];
 }
+
+/** Where the daemon finds a file, which for a copy is not at the path that the list has. */
+type RealOf = (path: string) => string;
 
 const paths = findPaths();
 /** These are trusted even in a workspace as wide as `/`, since nothing could run without them. */
@@ -39,6 +46,7 @@ function readPlaces(): SandboxedPlace[] {
 
 /** Directories that are gone are dropped, which bounds the list. */
 function writePlaces(places: SandboxedPlace[]): void {
+  if (JSON.stringify(places) === JSON.stringify(readPlaces())) return;
   const present = places.filter(({ directory }) => existsSync(directory));
   replaceSync(paths.sandboxedPlaces, `${JSON.stringify(present, null, 2)}\n`);
 }
@@ -47,20 +55,41 @@ function writePlaces(places: SandboxedPlace[]): void {
 const stateOf = (path: string) => attempt(() => readlinkSync(path)) ?? (existsSync(path) ? '' : null);
 
 /** Call it before a sandbox starts that can write these directories, and these guard files in them. */
-export function recordSandboxed(directories: string[], home?: string, unguarded: string[] = []): void {
-  const known = readPlaces();
-  const places = new Map(known.map((place) => [place.directory, place]));
+export function recordSandboxed(directories: string[], home?: string, exposed: string[] = []): void {
+  const places = new Map(readPlaces().map((place) => [place.directory, place]));
   for (const directory of directories) {
-    const earlier = places.get(directory)?.unguarded ?? {};
-    const added = unguarded.filter((path) => isWithin(directory, path) && !(path in earlier) && stateOf(path) !== '');
+    const earlier = places.get(directory) ?? { directory, since: Date.now(), exposed: {}, suspect: [] };
+    const added = exposed.filter(
+      (path) => isWithin(directory, path) && !(path in earlier.exposed) && stateOf(path) !== '',
+    );
     places.set(directory, {
-      directory,
+      ...earlier,
       home: home && isWithin(directory, home) ? home : undefined,
-      unguarded: { ...earlier, ...Object.fromEntries(added.map((path) => [path, stateOf(path)])) },
+      exposed: { ...earlier.exposed, ...Object.fromEntries(added.map((path) => [path, stateOf(path)])) },
     });
   }
-  if (JSON.stringify([...places.values()]) !== JSON.stringify(known)) writePlaces([...places.values()]);
+  writePlaces([...places.values()]);
 }
+
+/**
+ * Call it when a sandbox's run has ended. Returns the exposed files that have newly changed. If no sandbox `isAtWork`
+ * there any more, the others are forgotten, so that what the person does to them next is their own.
+ */
+export function settleSandboxed(directories: string[], isAtWork: boolean, realOf: RealOf): string[] {
+  const found: string[] = [];
+  const settle = (place: SandboxedPlace): SandboxedPlace => {
+    const changed = changedIn(place, realOf).filter((path) => !place.suspect.includes(path));
+    found.push(...changed);
+    const suspect = [...place.suspect, ...changed];
+    const kept = Object.entries(place.exposed).filter(([path]) => isAtWork || suspect.includes(path));
+    return { ...place, suspect, exposed: Object.fromEntries(kept) };
+  };
+  writePlaces(readPlaces().map((place) => (directories.includes(place.directory) ? settle(place) : place)));
+  return found;
+}
+
+const changedIn = ({ exposed }: SandboxedPlace, realOf: RealOf): string[] =>
+  Object.keys(exposed).filter((path) => stateOf(realOf(path)) !== exposed[path]);
 
 /** The listed directories that hold `directory` or lie in it. */
 export const sandboxedAround = (directory: string): string[] =>
@@ -79,7 +108,10 @@ export const isHomeSetUp = (home: string, path: string): boolean =>
 /** The directory in which a sandbox could have written `path`, or a link on the way to it. */
 export function sandboxedPlaceOf(path: string): string | undefined {
   const ofAgt = [paths.workspaces, paths.sandboxes, paths.caches];
-  const places: Omit<SandboxedPlace, 'unguarded'>[] = [...readPlaces(), ...ofAgt.map((directory) => ({ directory }))];
+  const places: Pick<SandboxedPlace, 'directory' | 'home'>[] = [
+    ...readPlaces(),
+    ...ofAgt.map((directory) => ({ directory })),
+  ];
   const { end, links } = attempt(() => traceLinks(path)) ?? { end: path, links: [] };
   const steps = [resolve(path), ...links, end].filter((step) => !systemPrograms.test(step));
   return places.find(({ directory, home }) =>
@@ -87,20 +119,17 @@ export function sandboxedPlaceOf(path: string): string | undefined {
   )?.directory;
 }
 
-/**
- * The guard files around `directory` that a sandbox may have made, and the links to guard files that it may have
- * replaced. `realOf` says where a copy has them.
- */
-export function tamperedAround(
-  directory: string,
-  realOf = (path: string) => path,
-): { made: string[]; replaced: string[] } {
-  const changed = readPlaces()
-    .filter((place) => isWithin(place.directory, directory))
-    .flatMap(({ unguarded }) => Object.entries(unguarded))
-    .filter(([path, state]) => stateOf(realOf(path)) !== state);
-  return {
-    made: changed.filter(([, state]) => state === null).map(([path]) => path),
-    replaced: changed.filter(([, state]) => state !== null).map(([path]) => path),
-  };
+/** Whether the file at `path` has changed since the first sandbox started there. No program can set that time back. */
+export function isNewerThanSandbox(path: string, real: string): boolean {
+  const starts = readPlaces().flatMap(({ directory, since }) => (isWithin(directory, path) ? since : []));
+  const changes = [lstatSync, statSync].map((stat) => attempt(() => stat(real).ctimeMs) ?? 0);
+  return starts.length === 0 || Math.max(...changes) >= Math.min(...starts);
+}
+
+/** The guard files around `directory` that a sandbox may have made, and the links to them that it may have replaced. */
+export function tamperedAround(directory: string, realOf: RealOf): { made: string[]; replaced: string[] } {
+  const places = readPlaces().filter((place) => isWithin(place.directory, directory));
+  const changed = (wasMissing: boolean) =>
+    places.flatMap((place) => changedIn(place, realOf).filter((path) => (place.exposed[path] === null) === wasMissing));
+  return { made: changed(true), replaced: changed(false) };
 }

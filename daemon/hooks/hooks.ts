@@ -26,6 +26,8 @@ const MAX_IN_BACKGROUND = 16;
 
 /** What a shell exits with for a program that it cannot find or start. */
 const NOT_STARTED = [126, 127];
+/** What Python and Node say as a script dies, which the agent can bring about with a `package.json` or a stray module. */
+const crashed = /^(Traceback \(most recent|Node\.js v\d)/m;
 /** The events that `onFailure: "block"` holds up. */
 const blockable: HookEvent[] = ['UserPromptSubmit', 'PreToolUse', 'PermissionRequest', 'PostToolUse'];
 
@@ -146,19 +148,19 @@ export class Hooks {
     } catch (error) {
       if (stopped.aborted) return [];
       const why = finished?.timedOut ? `it took over ${seconds} s` : messageOf(error);
-      return this.#failed(hook, why, !finished || NOT_STARTED.includes(finished.code));
+      return this.#failed(hook, why, !finished || NOT_STARTED.includes(finished.code) || crashed.test(finished.stderr));
     }
   }
 
-  /** A failure is a notice, unless the hook says that it blocks, or it guards calls and could not even start. */
-  #failed(hook: Hook, why: string, neverStarted: boolean): HookAnswer[] {
+  /** A failure is a notice, unless the hook says that it blocks, or it guards calls and gave no verdict because it could not start or crashed. */
+  #failed(hook: Hook, why: string, isBroken: boolean): HookAnswer[] {
     const { personal, event, command } = hook;
     const failure = this.run.scope.redact(`${nameOf(hook)} failed: ${why}`);
     if (hook.onFailure === 'block' && !hook.async && blockable.includes(event))
       return [{ personal, decision: 'deny', reason: `the ${failure}` }];
     this.#warn(hook, why);
     const unguarded = { id: `hook ${command}`, why: `the ${failure}` };
-    return neverStarted && event === 'PreToolUse' ? [{ personal, unguarded }] : [];
+    return isBroken && event === 'PreToolUse' ? [{ personal, unguarded }] : [];
   }
 
   #warn(hook: Hook, why: string): void {

@@ -9,7 +9,8 @@ import { expandHome } from '../../system/home.ts';
 import { isWithin } from '../../system/paths.ts';
 import { findProgram, withTrustedPaths } from '../../system/programs.ts';
 import { sandboxedPlaceOf } from '../../system/sandboxed-places.ts';
-import { isRunner, runnerIn } from '../shell/runners.ts';
+import { embeddedCommands } from '../shell/embedded-commands.ts';
+import { isRunner, isScriptFile, scriptLaunchedBy } from '../shell/runners.ts';
 import { simpleCommands } from '../shell/simple-commands.ts';
 import { isAssignment } from '../shell/words.ts';
 import { isInterpreter, isShell, wrappers } from '../shell/wrappers.ts';
@@ -26,6 +27,9 @@ const installed = /\/(node_modules|\.?venv|site-packages|vendor)\//;
 /** Options by which a runner is sent to another project. */
 const elsewhere = /^(--prefix|--directory|--project|--manifest-path|--cwd|-C)$/;
 
+/** Python then looks for modules neither in the current directory nor beside a script. */
+export const SAFE_PYTHON = { PYTHONSAFEPATH: '1' };
+
 export interface Surroundings {
   cwd: string;
   env: Environment;
@@ -33,14 +37,18 @@ export interface Surroundings {
   realOf?(path: string): string;
 }
 
+/** A program such as `npm` or `make`, which runs whatever the files in `directory` say. */
+interface Runner {
+  program: string;
+  directory: string;
+  /** Variables that keep it from looking there, if it has no need to. */
+  harmlessWith?: Environment;
+}
+
 export interface Code {
   /** The files that it executes or sources. They need not exist. */
   scripts: string[];
-  /**
-   * Programs such as `npm` and `make`, which run whatever the files in `directory` say. A snippet is Python that only
-   * might, by importing a module from there.
-   */
-  runners: { program: string; directory: string; isSnippet?: boolean }[];
+  runners: Runner[];
   /** The simple commands whose programs are looked for on the PATH. */
   commands: string[][];
 }
@@ -81,13 +89,21 @@ class CodeReader {
     else this.#addFromPath(words, directory);
 
     const name = basename(first);
-    if (isRunner(name)) {
-      const [other = '.'] = wordsAfter(elsewhere, args);
-      this.code.runners.push({ program: name, directory: this.#pathOf(other, directory) });
-    } else if (isInterpreter(name)) this.#addInterpreted(name, args, directory);
+    if (isRunner(name)) this.#addRunner(name, args, directory);
+    else if (isInterpreter(name)) this.#addInterpreted(name, args, directory);
     else if (name === 'eval' || name === 'trap') this.addShellText(args.join(' '), directory);
     else if (name === 'find') this.addCommand(wordsAfter(/^-exec/, args), directory);
     else if (wrappers.has(name) && !/^-[vV]$/.test(args[0] ?? '')) this.#addWrapped(args, directory);
+  }
+
+  #addRunner(program: string, args: string[], cwd: string): void {
+    const [other = '.'] = wordsAfter(elsewhere, args);
+    const launched = scriptLaunchedBy(program, args);
+    const script = launched && this.#pathOf(launched, cwd);
+    const isElsewhere = program === 'uv' && script && !isWithin(cwd, script);
+    const harmlessWith = isElsewhere ? { UV_PROJECT: dirname(script), VIRTUAL_ENV: '' } : undefined;
+    this.code.runners.push({ program, directory: this.#pathOf(other, cwd), harmlessWith });
+    if (script) this.#addScript(script, cwd);
   }
 
   /** A script on the person's own PATH, such as one in `~/bin`, may go on to run the project's code. */
@@ -120,8 +136,10 @@ class CodeReader {
     } else if (readsShell && isInline) this.addShellText(operand ?? '', directory);
     else {
       // Without a script, most languages look for modules in the current directory.
-      const isProjects = option === '-m' ? this.#isProjectModule(operand ?? '', directory) : runnerIn(operand ?? '');
-      this.code.runners.push({ program, directory, isSnippet: program.startsWith('python') && !isProjects });
+      const isHarmless =
+        program.startsWith('python') && !(option === '-m' && this.#isProjectModule(operand ?? '', directory));
+      this.code.runners.push({ program, directory, harmlessWith: isHarmless ? SAFE_PYTHON : undefined });
+      for (const words of embeddedCommands(operand ?? '')) this.addCommand(words, directory);
     }
   }
 
@@ -139,10 +157,9 @@ class CodeReader {
     }
     scripts.push(path);
     const text = scriptText(this.#realOf(path)) ?? '';
-    const isShellText = isShellScript ?? !/^#!(?!.*\b(ba|da|z|k)?sh\b)/.test(text);
-    const runner = !isShellText && runnerIn(text);
-    if (isShellText) this.addShellText(text, directory, path);
-    else if (runner) runners.push({ program: runner, directory });
+    const isOtherLanguage = /^#!(?!.*\b(ba|da|z|k)?sh\b)/.test(text) || (isScriptFile(path) && !path.endsWith('sh'));
+    if (isShellScript ?? !isOtherLanguage) this.addShellText(text, directory, path);
+    else for (const words of embeddedCommands(text)) this.addCommand(words, directory);
   }
 
   #pathOf(word: string, directory: string): string {
@@ -155,12 +172,14 @@ function wordsAfter(option: RegExp, args: string[]): string[] {
   return at < 0 ? [] : args.slice(at + 1);
 }
 
-/** The end of a sentence on why agt does not run one of the person's own commands, if a sandbox could write its script. */
+/** The end of a sentence on why agt does not run one of the person's own commands, if a sandbox could write its code. */
 export function objectionToRunning(command: string[], cwd: string, env: Environment): string | undefined {
-  const script = codeRunBy(command, { cwd, env: withTrustedPaths(env) }).scripts.find((path) => sandboxedPlaceOf(path));
+  const { scripts, runners } = codeRunBy(command, { cwd, env: withTrustedPaths(env) });
+  const path = [...scripts, ...runners.map(({ directory }) => directory)].find((each) => sandboxedPlaceOf(each));
+  const vouch = path && `agt trust --files ${sandboxedPlaceOf(path)}`;
   return (
-    script &&
-    `is not run, because a sandbox could write ${script}. Move that elsewhere, or vouch for it with \`agt trust --files ${sandboxedPlaceOf(script)}\`.`
+    path &&
+    `is not run, because a sandbox could write ${path}. Move its code elsewhere, or vouch for it with \`${vouch}\`.`
   );
 }
 

@@ -11,7 +11,7 @@ import { Halt, Interruption } from '../core/halt.ts';
 import type { Scope } from '../core/scope.ts';
 import { Transcript } from '../core/transcript.ts';
 import { Unreachable } from '../machines/engines/engine.ts';
-import { warnOfImpostors } from '../sandbox/tampering.ts';
+import { settleExposure } from '../sandbox/tampering.ts';
 import type { Toolbox } from '../tools/toolbox.ts';
 import { Draft } from './draft.ts';
 import { takeQueue } from './queue.ts';
@@ -202,12 +202,24 @@ export class ActiveRun<M extends ModelFacts = ModelFacts> {
     for (const { id } of conversations.delegationChain(this.id)) conversations.changed(id);
   }
 
+  /** Whether another run, or a job in any sandbox, can still write in these directories. */
+  async #isSandboxAtWork(directories: string[]): Promise<boolean> {
+    const { sandbox, store, terminals } = this.services;
+    for (const id of sandbox.holders.conversationsIn(directories)) {
+      if (id !== this.id && store.runs.latest(id)?.status === 'running') return true;
+      if ((await terminals.jobsOf(id)) === 'some') return true;
+    }
+    return false;
+  }
+
   async #leaveWorkspace(): Promise<void> {
     if (!this.#workspace) return;
     const { leave } = this.#workspace;
     this.#workspace = undefined;
     this.services.terminals.endRun(this.id);
-    warnOfImpostors(this.services, this.scope, this.started);
+    await settleExposure(this.services, this.scope, this.started, (directories) =>
+      this.#isSandboxAtWork(directories),
+    ).catch(this.services.log);
     await this.services.workspaces.recorder.end(this.id, this.stopped).finally(leave);
   }
 }

@@ -9,7 +9,6 @@ import { realPath, tryLstat } from './mounts.ts';
 const TAIL = 8000;
 
 const unwritable = /read-only file system|\bEROFS\b|device or resource busy|\bEBUSY\b/i;
-const guardFile = /\.(claude|agents|mcp\.json|codex|gemini|husky)\b|opencode|hook/;
 const offline =
   /could(?: not|n't) resolve (host|proxy|')|temporary failure (in name resolution|resolving)|name or service not known|network is unreachable|EAI_AGAIN|ENOTFOUND|ENETUNREACH|getaddrinfo|failed to lookup address|dns error|dial (tcp|udp)|UnknownHostException/i;
 const refused = /connection refused|ECONNREFUSED|(failed|unable|could(?: not|n't)) (to )?connect/i;
@@ -27,8 +26,10 @@ export function likelyCause({ config }: Pick<Scope, 'config'>, output: string): 
     missing.test(line) && [...usualCredentials, ...hidden].some((path) => line.includes(path.replace(/^~/, '')));
 
   if (said(unwritable, /\.git\b/)) return '.git is read-only';
-  if (said(unwritable, guardFile)) return 'settings, hooks and their scripts are read-only';
-  if (said(unwritable)) return 'only the workspace and /tmp are writable';
+  if (said(unwritable, /unable to (unlink|create)/))
+    return 'settings and hooks are read-only, so git left those files as they were. Do not commit them so: check them out outside the sandbox';
+  if (said(unwritable))
+    return 'only the workspace and /tmp are writable, and not the settings, hooks and hook scripts there';
   if (network === false && said(offline)) return 'there is no network';
   if (network !== true && said(offline)) return 'only a program that uses the proxy in HTTPS_PROXY has a network';
   if (said(service)) return "the machine's services and sockets are out of reach";
@@ -40,11 +41,11 @@ export function likelyCause({ config }: Pick<Scope, 'config'>, output: string): 
 
 /** The only messages that count as a failure when the exit code is 0. */
 const unmistakable =
-  /: read-only file system|code EROFS|could not resolve host|failure (in name resolution|resolving)|EAI_AGAIN/i;
+  /: read-only file system|unable to unlink .*: device or resource busy|code EROFS|could not resolve host|failure (in name resolution|resolving)|EAI_AGAIN/i;
 
-/** The lines that tell of a failure whose exit code was lost, as in `npm install 2>&1 | tail`. */
+/** The lines that tell of a failure whose exit code was lost, as in `npm install 2>&1 | tail`, or that git passes over. */
 export function maskedFailure(command: string, output: string): string {
-  if (!/[|;\n]/.test(command.trim()) || unmistakable.test(command)) return '';
+  if (!/[|;\n]|\bgit /.test(command.trim()) || unmistakable.test(command)) return '';
   const lines = output.slice(-TAIL).split('\n');
   return lines.filter((line) => unmistakable.test(line)).join('\n');
 }

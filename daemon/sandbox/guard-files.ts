@@ -16,7 +16,7 @@ import { setUpNames } from '../resources/places.ts';
 import { codeRunBy } from '../resources/project-code.ts';
 import { resourcesOf } from '../resources/resources.ts';
 import { gitProgramsAt } from './git-programs.ts';
-import { addedDirectories, copyMount, shownWorkspace, viewMounts } from './locate.ts';
+import { addedDirectories, copyMount, rootMount, shownWorkspace, viewMounts } from './locate.ts';
 import { makeMissing } from './mount-options.ts';
 import { inPlace, type Mount, mountOver, realPath, tryLstat } from './mounts.ts';
 
@@ -51,24 +51,29 @@ async function find(core: Pick<Core, 'paths' | 'store'>, scope: Scope): Promise<
   const repositories = [...(conversation.origin === null ? [workspace] : []), ...added];
   const gits = (await Promise.all(repositories.map((each) => gitProgramsAt(each, env)))).flatMap((git) => git ?? []);
 
-  const around = (hook: Hook) => ({
-    cwd: resources.places.workspace,
-    env: { ...env, ...resources.variablesFor(hook) },
-  });
+  const scriptsOfHooks = (hooks: Hook[]) =>
+    hooks.flatMap((hook) => {
+      const around = { cwd: resources.places.workspace, env: { ...env, ...resources.variablesFor(hook) } };
+      return scriptsOf(hook, around).map(shown);
+    });
+  const ofGuards = scriptsOfHooks(resources.activeHooks().filter(({ event }) => event === 'PreToolUse'));
   const scripts = [
-    ...resources
-      .activeHooks()
-      .flatMap((hook) => scriptsOf(hook, around(hook)))
-      .map(shown),
+    ...ofGuards,
+    ...scriptsOfHooks(resources.activeHooks().filter(({ event }) => event !== 'PreToolUse')),
     ...startUp.flatMap((path) => codeRunBy(['.', path], { cwd: workspace, env }).scripts),
     ...gits.flatMap(({ programs, top }) =>
       programs.flatMap(({ command }) => codeRunBy(command, { cwd: top, env }).scripts),
     ),
   ];
   // Python looks for every module beside the script first, and a folder of hooks holds their helpers and lists.
-  const folders = scripts.filter((path) => /\.py$|hooks\/[^/]+$/.test(path)).map(dirname);
+  const withFolder = [
+    ...ofGuards.filter((path) => path.endsWith('.py')),
+    ...scripts.filter((path) => /hooks\/[^/]+$/.test(path)),
+  ];
+  const folders = withFolder.map(dirname);
   const paths = [
     ...directories.flatMap((directory) => setUpNames.map((name) => join(directory, name))),
+    join(rootMount(conversation).at, '.git'),
     ...resources.settings().map(({ path }) => shown(path)),
     ...scripts,
     ...startUp.map((path) => resolve(workspace, path)),
@@ -95,33 +100,33 @@ const withSettings = (path: string): string[] =>
       ]
     : [path];
 
-/** The mounts that make these files read-only, and the paths that no mount can guard: links, and missing files. */
-export function guardMounts(
-  layout: Mount[],
-  { paths, gitHooks }: GuardFiles,
-): { mounts: Mount[]; unguarded: string[] } {
+/** The mounts that make these files read-only, and the paths that no mount can guard: links, and missing files. `.git` has mounts of its own. */
+export function guardMounts(layout: Mount[], { paths, gitHooks }: GuardFiles): { mounts: Mount[]; exposed: string[] } {
   const isWritable = (mounts: Mount[], path: string) => {
     const { access, at } = mountOver(mounts, path);
     return access === 'write' && at !== '/tmp';
   };
   const mounts = [...layout];
-  const unguarded: string[] = [];
+  const exposed: string[] = [];
   const add = (at: string, access: Mount['access']) => mounts.push({ at, from: realPath(layout, at), access });
   // git would run a hook from a directory that appeared later.
-  makeMissing(gitHooks.filter((path) => isWritable(layout, path)).map((path) => inPlace(path, 'write')));
+  makeMissing(
+    gitHooks
+      .filter((path) => isWritable(layout, path) && !path.includes('/.git/'))
+      .map((path) => inPlace(path, 'write')),
+  );
   for (const path of paths.flatMap(withSettings).sort((a, b) => a.length - b.length)) {
     const { end, links } = trace(layout, path);
-    unguarded.push(...links.filter((link) => isWritable(mounts, link)));
-    if (!isWritable(mounts, end) || mountOver(mounts, end).at === end) continue;
+    exposed.push(...links.filter((link) => isWritable(mounts, link)));
+    if (!isWritable(mounts, end) || mountOver(mounts, end).at === end || /\/\.git(\/|$)/.test(end)) continue;
     if (!tryLstat(realPath(layout, end))) {
-      if (!unguarded.some((other) => other !== end && isWithin(other, end) && !links.includes(other)))
-        unguarded.push(end);
+      if (!exposed.some((other) => other !== end && isWithin(other, end) && !links.includes(other))) exposed.push(end);
       continue;
     }
     add(end, 'read');
     for (const folder of ordinaryIn(end)) if (tryLstat(realPath(layout, folder))?.isDirectory()) add(folder, 'write');
   }
-  return { mounts: mounts.slice(layout.length), unguarded };
+  return { mounts: mounts.slice(layout.length), exposed };
 }
 
 /** Whether a file tool's write to `shown` would change a guard file, or make one. */

@@ -1,20 +1,34 @@
 import { readdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { attempt } from '../../base/errors.ts';
+import { expandHome, homeOf } from '../../system/home.ts';
+import { followLinks } from '../../system/links.ts';
+import { isWithin } from '../../system/paths.ts';
 import { isHomeSetUp } from '../../system/sandboxed-places.ts';
+import type { Scope } from '../core/scope.ts';
 import { inPlace, type Mount, mountOver } from './mounts.ts';
 
 /** Each is a mount, and bubblewrap's start-up time grows with the square of their number. */
 const MAX_ENTRIES = 400;
+
+/** The home directory, unless the config opens all of it for writing. */
+export function guardedHome(scope: Scope): string | undefined {
+  const home = followLinks(homeOf(scope));
+  const isOpened = scope.config.sandbox.writable.some((path) =>
+    isWithin(resolve(scope.conversation.workspace, expandHome(path, home)), home),
+  );
+  return isOpened || home === '/' ? undefined : home;
+}
 
 /**
  * Shows the home directory entry by entry. A mount over a file falls off when the file is replaced, as `~/.npmrc` and
  * `~/.claude.json` often are, so only what was never shown stays hidden. In a workspace that holds the home directory,
  * its folders can be written, and its set-up and top level cannot: a new `~/.bash_profile` would run at the next login.
  */
-export function homeMounts(layout: Mount[], home: string, isOpened: boolean): Mount[] {
+export function homeMounts(layout: Mount[], home: string | undefined): Mount[] {
+  if (!home) return [];
   const { at, from, access } = mountOver(layout, home);
-  if (access === 'hidden' || at !== from || home === '/' || isOpened) return [];
+  if (access === 'hidden' || at !== from) return [];
   const entries = (attempt(() => readdirSync(home, { withFileTypes: true })) ?? [])
     .map((entry) => ({ entry, path: join(home, entry.name) }))
     .filter(({ path }) => !layout.some((mount) => mount.at === path));

@@ -1,37 +1,43 @@
 // Whether something that is about to run outside the sandbox would run what a sandbox wrote.
 
+import { readdirSync } from 'node:fs';
 import { dirname, relative, resolve } from 'node:path';
 import type { Environment } from '../../base/environment.ts';
+import { attempt } from '../../base/errors.ts';
 import { expandHome } from '../../system/home.ts';
 import { isWithin } from '../../system/paths.ts';
 import { findOnPath, findProgram, isProgram, isTrustedPath, withTrustedPaths } from '../../system/programs.ts';
-import { isHomeSetUp, sandboxedPlaceOf } from '../../system/sandboxed-places.ts';
+import { isHomeSetUp, isNewerThanSandbox, sandboxedPlaceOf } from '../../system/sandboxed-places.ts';
 import { isRemote } from '../core/copy-roots.ts';
 import type { Scope } from '../core/scope.ts';
 import { type Code, codeRunBy } from '../resources/project-code.ts';
-import { isRunner } from '../shell/runners.ts';
+import { isRunner, isShellScript } from '../shell/runners.ts';
 import { isInterpreter, isShell } from '../shell/wrappers.ts';
 import { entersOtherRepositories, type GitPrograms, gitProgramsAt, isRunBy } from './git-programs.ts';
-import { below, type FileView, ownDirectories, shownWorkspace, viewMounts } from './locate.ts';
+import { addedDirectories, type FileView, shownWorkspace, viewMounts } from './locate.ts';
 import { type Mount, realPath } from './mounts.ts';
 import { nestedRepositories } from './repositories.ts';
 
 /** A person would not read more. */
 const MAX_LISTED = 8;
 
-/** Programs that nobody expects a project to have its own version of. */
-const systemsOwn =
-  'agt node git gh ssh scp sudo env sh bash zsh curl wget docker podman kubectl gpg ls cat cp mv rm grep sed';
+/** Programs that nobody expects a project to have its own version of, wherever they are installed. */
+const neverProjects = ['agt', 'node', 'git', 'gh', 'docker', 'kubectl'];
+/** A virtualenv is there to stand in for these. */
+const ofVirtualenv = /^(py|pip|idle|2to3|wheel|activate)/;
+/** Bounds the look through a directory on the PATH. */
+const MAX_PROGRAMS = 2000;
 
 /** Finds the code that a sandbox can write among what a command would run. Paths are as the conversation sees them. */
 export class SandboxedCode {
   readonly #workspace: string;
   readonly #mounts: Mount[];
 
-  /** `env` is the command's. */
+  /** `env` is the command's. `isConfined`: the conversation has a sandbox, though it may not have started yet. */
   constructor(
     private readonly conversation: FileView,
     private readonly env: Environment,
+    private readonly isConfined = conversation.mode === 'auto',
   ) {
     this.#workspace = shownWorkspace(conversation);
     this.#mounts = viewMounts(conversation, false);
@@ -50,17 +56,27 @@ export class SandboxedCode {
     return [...new Set([...impostors, ...found])].slice(0, MAX_LISTED);
   }
 
-  /** The system's programs that the PATH finds in a sandbox's reach instead: those that `code` names, or all. */
+  /** The system's programs for which the PATH finds one that a sandbox may have written: those that `code` names, or all. */
   impostors(code?: Code): string[] {
-    const names = systemsOwn.split(' ').filter((name) => code?.commands.some(([first]) => first === name) ?? true);
-    return names.flatMap((name) => (findProgram(name, this.env) && this.#writableProgram(name)) || []);
+    const directories = (this.env.PATH ?? '').split(':').map((path) => resolve(this.#workspace, path));
+    const listed = () =>
+      directories
+        .filter((path) => this.isWritable(path))
+        .flatMap((path) => (attempt(() => readdirSync(realPath(this.#mounts, path))) ?? []).slice(0, MAX_PROGRAMS));
+    const names = new Set(code ? code.commands.map(([name = '']) => name) : listed());
+    return [...names].flatMap((name) => {
+      const file = !ofVirtualenv.test(name) && this.#writableProgram(name);
+      if (!file || !findProgram(name, neverProjects.includes(name) ? this.env : {})) return [];
+      const path = resolve(this.#workspace, file);
+      return isNewerThanSandbox(path, realPath(this.#mounts, path)) ? file : [];
+    });
   }
 
   /** Whether a sandbox has been able to write `path`, or this conversation's will be. */
   isWritable(path: string): boolean {
     const { conversation, env } = this;
-    const isConfined = conversation.mode === 'auto' || isRemote(conversation);
-    const isOwn = isConfined && below(ownDirectories({ ...conversation, mode: 'ask' }), path) !== undefined;
+    const isOwn =
+      this.isConfined && [this.#workspace, ...addedDirectories(conversation)].some((own) => isWithin(own, path));
     const isKept = env.HOME !== undefined && isHomeSetUp(env.HOME, path) && !isHomeSetUp(env.HOME, this.#workspace);
     return (isOwn && !isKept) || sandboxedPlaceOf(path) !== undefined;
   }
@@ -93,14 +109,19 @@ export class SandboxedCode {
     return found;
   }
 
-  /** The workspace's own hooks and their scripts are read-only in the sandbox. Another repository may have been made there. */
+  /**
+   * The workspace's own hooks and their scripts are read-only in the sandbox, though not what a script in another language
+   * imports. Another repository may have been made there.
+   */
   #runIn({ programs, top, gitDirectory }: GitPrograms, calls: string[][], isGuarded: boolean): string[] {
     return programs.flatMap((program) => {
       const { name, command, source, isHook } = program;
       if (!calls.some((words) => isRunBy(program, words))) return [];
       const label = isHook ? this.#name(source) : `${name} in ${this.#name(source)}`;
       if (!isGuarded && this.isWritable(gitDirectory) && this.isWritable(source)) return label;
-      const [first] = this.#programsIn(this.read(command, top));
+      const code = this.read(command, top);
+      const imported = code.scripts.filter((path) => path !== source && !isShellScript(path) && this.isWritable(path));
+      const [first] = [...this.#programsIn(code), ...imported.map((path) => this.#name(path))];
       return first ? `${first}, from ${label}` : [];
     });
   }

@@ -3,11 +3,15 @@
 
 import { dirname } from 'node:path';
 import type { Environment } from '../../base/environment.ts';
+import { expandHome } from '../../system/home.ts';
 import { isWithin } from '../../system/paths.ts';
 import { DEFAULT_PATH, isTrustedPath, trustedSearchPaths } from '../../system/programs.ts';
 import { isRemote } from '../core/copy-roots.ts';
 import type { Core } from '../core/core.ts';
+import { usualCredentials } from '../core/credential-paths.ts';
 import type { Scope } from '../core/scope.ts';
+import { type Code, SAFE_PYTHON } from '../resources/project-code.ts';
+import { isShellScript } from '../shell/runners.ts';
 import { canMount } from './bubblewrap.ts';
 import { tryLstat } from './mounts.ts';
 import { SandboxedCode } from './outside.ts';
@@ -16,6 +20,8 @@ export interface Placement {
   sandboxed: boolean;
   /** What it would run that a sandbox can write, if that is why it is sandboxed. */
   because?: string;
+  /** What it would then look at in vain, such as `~/.kube`. */
+  misses?: string;
   /** The variables that it gets in place of its own. */
   env: Environment;
   /** Its own scripts, which the sandbox might otherwise hide. */
@@ -45,33 +51,48 @@ export async function placeProgram(
   const trusted = trustedSearchPaths(env);
   // The system's programs come first, so the project's are found only if there is no other of the name.
   const systemFirst = { PATH: [trusted.PATH ?? DEFAULT_PATH, ...projectPaths(env)].join(':') };
-  const finder = new SandboxedCode(isConfined ? { ...conversation, mode: 'auto' } : conversation, {
-    ...env,
-    ...systemFirst,
-  });
-  const code = finder.read(command, cwd);
-  // Python can be told not to look for modules in the current directory, though it then skips a script's too.
-  const isSafePython =
-    code.runners.some(({ isSnippet }) => isSnippet) && !code.scripts.some((path) => path.endsWith('.py'));
-  const safePython: Environment = isSafePython ? { PYTHONSAFEPATH: '1' } : {};
+  const finder = new SandboxedCode(conversation, { ...env, ...systemFirst }, isConfined);
+  const { code, variables } = withHarmlessRunners(finder.read(command, cwd));
+  const guardEnv = isGuard ? { ...systemFirst, ...variables } : {};
+  if (isConfined && !personal) return { sandboxed: true, env: guardEnv, readable: [] };
+
   // A script in another language than the shell's can import what trust does not cover.
-  const isVouchedFor = (path: string) => hasTrustedScripts && /(\.(ba)?sh|\/[^./]+)$/.test(path) && isWithin(cwd, path);
-  const doubtful = {
-    ...code,
-    scripts: code.scripts.filter((path) => !isVouchedFor(path)),
-    runners: code.runners.filter(({ isSnippet }) => !(isSnippet && isSafePython)),
-  };
-  const isAlwaysConfined = isConfined && !personal;
-  const [because] = isAlwaysConfined ? [] : await finder.runBy(doubtful, cwd);
-  if (!because && !isAlwaysConfined) return { sandboxed: false, env: { ...trusted, ...safePython }, readable: [] };
+  const scripts = code.scripts.filter((path) => !(hasTrustedScripts && isShellScript(path) && isWithin(cwd, path)));
+  const [because] = await finder.runBy({ ...code, scripts }, cwd);
+  if (!because) return { sandboxed: false, env: { ...trusted, ...variables }, readable: [] };
 
   const own = code.scripts.filter((path) => personal && !finder.isWritable(path) && tryLstat(path));
   const readable = own.map((path) => (/\/(hooks|scripts)$/.test(dirname(path)) ? dirname(path) : path));
-  return { sandboxed: true, because, env: isGuard ? { ...systemFirst, ...safePython } : {}, readable };
+  return { sandboxed: true, because, misses: hiddenFrom(code, env), env: guardEnv, readable };
+}
+
+/** Programs that answer from the person's credentials. */
+const signedIn = /^(kubectl|kubectx|helm|aws|az|gcloud|gh|glab|docker|ssh|gpg|pass|op|vault)$/;
+
+function hiddenFrom({ commands }: Code, env: Environment): string | undefined {
+  // An agent's own folder is where its hooks keep their logs.
+  const hidden = usualCredentials.filter((path) => path !== '~/.claude');
+  const isNamed = (path: string) =>
+    commands.flat().some((word) => isWithin(expandHome(path, env.HOME), expandHome(word, env.HOME)));
+  return commands.map(([name = '']) => name).find((name) => signedIn.test(name)) ?? hidden.find(isNamed);
+}
+
+/** The variables that keep runners away from the project, and the code that is left with them. */
+function withHarmlessRunners(code: Code): { code: Code; variables: Environment } {
+  const hasPythonScript = code.scripts.some((path) => path.endsWith('.py'));
+  const harmless = code.runners.filter(
+    ({ harmlessWith }) => harmlessWith && !(harmlessWith === SAFE_PYTHON && hasPythonScript),
+  );
+  return {
+    code: { ...code, runners: code.runners.filter((runner) => !harmless.includes(runner)) },
+    variables: Object.assign({}, ...harmless.map(({ harmlessWith }) => harmlessWith)),
+  };
 }
 
 const projectPaths = ({ PATH = '' }: Environment): string[] => PATH.split(':').filter((path) => !isTrustedPath(path));
 
 /** For the notice about a program that failed in the sandbox. */
 export const whySandboxed = ({ because }: Pick<Placement, 'because'>): string =>
-  because ? ` It ran in the sandbox, because it runs code that a sandbox can write: ${because}.` : '';
+  because
+    ? ` It ran in the sandbox, because it runs code that a sandbox can write: ${because}. \`agt trust --files\` vouches for that code.`
+    : '';

@@ -1,13 +1,11 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { dirname, join } from 'node:path';
 import type { Environment } from '../../base/environment.ts';
 import { AgtError } from '../../base/errors.ts';
 import { findBash } from '../../system/bash.ts';
-import { expandHome, homeOf } from '../../system/home.ts';
 import { followLinks } from '../../system/links.ts';
 import { isWithin } from '../../system/paths.ts';
 import { removeDirectory } from '../../system/remove.ts';
-import { recordSandboxed } from '../../system/sandboxed-places.ts';
 import type { Launch } from '../../system/script.ts';
 import { isRemote } from '../core/copy-roots.ts';
 import type { Core } from '../core/core.ts';
@@ -22,7 +20,7 @@ import { sandboxEnvironment } from './environment.ts';
 import { likelyCause, maskedFailure, missesMachineTmp } from './explain.ts';
 import { gitMounts } from './git-mounts.ts';
 import { guardFilesOf, guardMounts } from './guard-files.ts';
-import { homeMounts } from './home-mounts.ts';
+import { guardedHome, homeMounts } from './home-mounts.ts';
 import { sandboxLayout } from './layout.ts';
 import {
   addedDirectories,
@@ -38,6 +36,7 @@ import { inPlace, type Mount, mountOver, tryLstat } from './mounts.ts';
 import { HOLD_FD } from './namespace-holder.ts';
 import { NamespaceHolders } from './namespace-holders.ts';
 import { type Attempt, type HostRoute, proxyAddress, proxyVariables } from './proxy.ts';
+import { recordExposure } from './tampering.ts';
 
 export interface Confinement {
   sandboxed: boolean;
@@ -117,23 +116,16 @@ export class Sandbox {
       sharesNetwork: network === true,
     });
     const git = gitMounts(layout, root, holder.spec.git, join(dirname(caches), 'lfs'));
-    const isPersons = ({ at }: Mount) => at !== '/tmp' && !confinement.writable?.includes(at);
+    const isPersons = ({ at, access }: Mount) =>
+      access === 'write' && at !== '/tmp' && !confinement.writable?.includes(at);
     const limit = (mount: Mount): Mount =>
-      confinement.readOnly && mount.access === 'write' && isPersons(mount) ? { ...mount, access: 'read' } : mount;
-    const home = followLinks(homeOf(scope));
+      confinement.readOnly && isPersons(mount) ? { ...mount, access: 'read' } : mount;
     const limited = [...layout, ...git].map(limit);
-    const isHomeOpened = config.sandbox.writable.some((path) => isWithin(resolve('/', expandHome(path, home)), home));
-    const visible = [...limited, ...homeMounts(limited, home, isHomeOpened)];
-    const guarded = guardMounts(visible, { ...guards, paths: [...guards.paths, join(root.at, '.git')] });
-    const persons = limited.filter((mount) => mount.access === 'write' && isPersons(mount) && !git.includes(mount));
-    recordSandboxed(
-      persons.map(({ at }) => at),
-      isHomeOpened ? undefined : home,
-      guarded.unguarded,
-    );
+    const visible = [...limited, ...homeMounts(limited, guardedHome(scope))];
+    if (!confinement.readOnly) await recordExposure(this.core, scope);
     const mounts = [
       ...visible,
-      ...guarded.mounts,
+      ...guardMounts(visible, guards).mounts,
       inPlace(caches, 'write'),
       ...neededFromRun(),
       ...(confinement.mounts ?? []),

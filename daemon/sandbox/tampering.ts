@@ -3,13 +3,15 @@
 
 import { basename, resolve } from 'node:path';
 import { UsageError } from '../../base/errors.ts';
-import { isTrustedPath } from '../../system/programs.ts';
-import { tamperedAround } from '../../system/sandboxed-places.ts';
+import { recordSandboxed, settleSandboxed, tamperedAround } from '../../system/sandboxed-places.ts';
 import type { Core } from '../core/core.ts';
 import { projectOf } from '../core/permissions.ts';
 import type { Scope } from '../core/scope.ts';
 import { setUpNames } from '../resources/places.ts';
-import { type FileView, isSandboxed, shownWorkspace, viewMounts } from './locate.ts';
+import { guardFilesOf, guardMounts } from './guard-files.ts';
+import { guardedHome, homeMounts } from './home-mounts.ts';
+import { sandboxLayout } from './layout.ts';
+import { type FileView, shownWorkspace, viewMounts } from './locate.ts';
 import { realPath, tryLstat } from './mounts.ts';
 import { SandboxedCode } from './outside.ts';
 
@@ -43,17 +45,46 @@ export function requireNothingPlanted({ conversation, env }: Scope): void {
   }
 }
 
-/** Tells the person of a program that their own shell would now run in place of the system's. No diff shows an ignored file. */
-export function warnOfImpostors(
+const recorded = new WeakMap<Scope, Promise<string[]>>();
+
+/** Notes where a run's sandbox can write, and which guard files are exposed to it. Call it before the sandbox acts. */
+export async function recordExposure(core: Pick<Core, 'paths' | 'store'>, scope: Scope): Promise<void> {
+  const record = async () => {
+    const layout = sandboxLayout(core, scope);
+    const home = guardedHome(scope);
+    const { exposed } = guardMounts([...layout, ...homeMounts(layout, home)], await guardFilesOf(core, scope));
+    const directories = layout.filter(({ at, access }) => access === 'write' && at !== '/tmp').map(({ at }) => at);
+    recordSandboxed(directories, home, exposed);
+    return directories;
+  };
+  recorded.set(scope, recorded.get(scope) ?? record());
+  await recorded.get(scope);
+}
+
+/**
+ * As a run ends, tells the person what its sandbox left for their own shell or agents to obey, since no diff shows an
+ * ignored file. `isAtWork` says whether a sandbox can still write in these directories.
+ */
+export async function settleExposure(
   { conversations }: Pick<Core, 'conversations'>,
-  { conversation, env }: Scope,
-  since: number,
-): void {
-  if (!isSandboxed(conversation) || conversation.origin !== null || (env.PATH ?? '').split(':').every(isTrustedPath))
-    return;
-  const isNew = (path: string) => (tryLstat(resolve(conversation.workspace, path))?.ctimeMs ?? 0) >= since;
+  scope: Scope,
+  started: number,
+  isAtWork: (directories: string[]) => Promise<boolean>,
+): Promise<void> {
+  const directories = await recorded.get(scope)?.catch(() => undefined);
+  recorded.delete(scope);
+  if (!directories) return;
+  const { conversation, env } = scope;
+  const mounts = viewMounts(conversation, false);
+  const changed = settleSandboxed(directories, await isAtWork(directories), (path) => realPath(mounts, path));
+  const warn = (text: string) => conversations.noteForPerson(conversation.id, 'terminal', text, 'warning');
+  if (changed.length > 0)
+    warn(`This run made or replaced ${changed.join(', ')}, which your own tools obey. ${howToVouch(conversation)}`);
+  if (conversation.origin !== null) return;
+  const isNew = (path: string) => (tryLstat(resolve(conversation.workspace, path))?.ctimeMs ?? 0) >= started;
   const planted = new SandboxedCode(conversation, env).impostors().filter(isNew);
-  if (planted.length === 0) return;
-  const text = `Your PATH now finds ${planted.join(', ')}, which this run wrote. Your own shell would run that in place of the system's.`;
-  conversations.noteForPerson(conversation.id, 'terminal', text, 'warning');
+  if (planted.length > 0)
+    warn(
+      `Your PATH now finds ${planted.join(', ')}, which this run wrote. Your own shell would run that in place of the system's.`,
+    );
 }

@@ -1,3 +1,5 @@
+import { isInterpreter } from './wrappers.ts';
+
 /** Programs that run a project's own code: its tasks, tests and plugins, or a config file that is a program. */
 const names =
   `npm npx pnpm pnpx yarn bun bunx deno corepack turbo nx tsx ts-node tsc eslint prettier stylelint biome oxlint jest
@@ -10,9 +12,20 @@ const names =
 
 export const isRunner = (name: string): boolean => names.includes(name);
 
-const startsPrograms = /subprocess|os\.(system|popen|exec)|child_process|execa|\b(exec|spawn|system)\w*\(|\$`/;
-const namesRunner = new RegExp(`["'\`](${names.join('|')}|\\./[\\w./-]+\\.sh)[\\s"'\`]`);
+const launchers = /^((uv|poetry|pipenv|pdm|hatch|pixi|conda|bun|deno) run|(npm|pnpm|yarn|bundle) exec)$/;
 
-/** The runner that a script in another language than the shell's seems to start. */
-export const runnerIn = (source: string): string | undefined =>
-  startsPrograms.test(source) ? namesRunner.exec(source)?.[1] : undefined;
+export const isScriptFile = (word: string): boolean => /\.(py|[cm]?[jt]s|rb|(ba)?sh)$/.test(word);
+
+/** The script that a runner starts, as in `uv run --with rich guard.py` and `npx tsx guard.ts`. */
+export function scriptLaunchedBy(name: string, args: string[]): string | undefined {
+  const hasSubcommand = launchers.test(`${name} ${args[0]}`);
+  if (!hasSubcommand && !/^(npx|bunx|bun|deno|tsx|ts-node)$/.test(name)) return undefined;
+  const rest = args.slice(hasSubcommand ? 1 : 0);
+  // A formatter is given scripts too, and does not run them.
+  const isOnTheWay = (arg: string, at: number) =>
+    !isScriptFile(arg) &&
+    (/^(-|ts-node$)/.test(arg) || isInterpreter(arg) || /^--(with|python|project)$/.test(rest[at - 1] ?? ''));
+  return [rest.find((arg, at) => !isOnTheWay(arg, at)) ?? ''].find(isScriptFile);
+}
+
+export const isShellScript = (path: string): boolean => /(\.(ba)?sh|\/[^./]+)$/.test(path);

@@ -2,6 +2,8 @@
 
 import { dirname } from 'node:path';
 import type { Environment } from '../../base/environment.ts';
+import { embeddedCommands } from './embedded-commands.ts';
+import { isRunner } from './runners.ts';
 import { isAssignment, spell, tokenize, type Word } from './words.ts';
 
 /** The usual ways in which a script asks for its own directory, and for its project's. */
@@ -10,16 +12,14 @@ const changedInto = /\$\(cd (?:-\w* )*"?([^"()&]+)"?[^()]*&& *pwd[^()]*\)/g;
 const projectDirectory = /\$\((pwd|git rev-parse --show-toplevel[^()]*)\)/g;
 const withDefault = /\$\{(\w+):?-[^{}]*\}/g;
 
+const hereDocument = /(?<!<)<<-? *['"]?(\w+)['"]?(?<rest>.*\n)(?<body>(?:.*\n)*?)\s*\1$/gm;
 const substitution = /\$\((?!\()([^()]*)\)|`([^`]*)`/g;
-/** Text that holds words and no commands: comments, here-documents, tests, arithmetic, arrays and `case` patterns. */
-const wordsOnly = [
-  /^\s*#.*/gm,
-  /(?<!<)<<-? *['"]?(\w+)['"]?.*\n(.*\n)*?\s*\1$/gm,
-  /\[\[ .*? \]\]|\$?\(\(.*?\)\)/g,
-  /(?<==)\([^()]*\)/g,
-  /(?<=\bin|;;)\s*\(?[^()\n;]*\)/g,
-];
-const keyword = /^(!|\{|if|then|elif|else|while|until|do|export|local|readonly)$/;
+/** Deeper than anyone nests substitutions. */
+const MAX_NESTING = 5;
+/** Tests, arithmetic and arrays hold words, and no commands. */
+const wordsOnly = /\[\[ .*? \]\]|\$?\(\([^()]*\)\)|(?<==)\([^()]*\)/g;
+const casePattern = /(\bcase +\S+ +in\b|;;&?)(\s*#.*)*\s*\(?[^()\n;]*\)/g;
+const keyword = /^(!|if|then|elif|else|while|until|do|export|local|readonly)$/;
 
 /**
  * Each simple command in `text`, from its program on. Variables are filled in from `variables`, which assignments
@@ -28,26 +28,43 @@ const keyword = /^(!|\{|if|then|elif|else|while|until|do|export|local|readonly)$
 export function simpleCommands(text: string, variables: Environment, script?: string): string[][] {
   variables.__script_directory = script ? dirname(script) : '$0';
   const known = text
+    .replace(/^\s*#.*/gm, '')
     .replace(ownDirectory, '${__script_directory}')
     .replace(changedInto, '$1')
     .replace(projectDirectory, '${PWD}')
     .replace(withDefault, '${$1}');
-  const plain = wordsOnly.reduce((rest, pattern) => rest.replace(pattern, ' '), known);
+  const plain = known.replace(hereDocument, '$<rest>').replace(casePattern, '\n').replace(wordsOnly, ' ');
+  return [
+    ...[plain, ...substitutedIn(known)].flatMap((source) => split(source, variables)),
+    ...[...known.matchAll(hereDocument)].flatMap(({ groups }) => embeddedCommands(groups?.body ?? '')),
+  ];
+}
+
+/** The tokenizer finds a bare `$(…)` by itself, but not one in quotes. */
+function substitutedIn(text: string, depth = MAX_NESTING): string[] {
+  const expanded = text.replace(/(?<!\w)'[^'\n]*'/g, "''");
+  const inner = [...expanded.matchAll(substitution)].map(([, modern, backquoted]) => modern ?? backquoted ?? '');
+  return inner.length > 0 && depth > 0
+    ? [...inner, ...substitutedIn(expanded.replace(substitution, '$$_'), depth - 1)]
+    : [];
+}
+
+function split(source: string, variables: Environment): string[][] {
   const fill = (word: Word) =>
     word.map((part) => (part.kind === 'variable' && variables[part.name]) || spell([part])).join('');
-
   const commands: string[][] = [[]];
-  // The tokenizer finds a bare `$(…)` by itself, but not one in quotes.
-  const substituted = [...known.replace(/'[^'\n]*'|^\s*#.*/gm, "''").matchAll(substitution)];
-  for (const source of [plain, ...substituted.map(([, modern, backquoted]) => modern ?? backquoted ?? '')]) {
-    const tokens = tokenize(`${source}\n`);
-    for (const [at, token] of tokens.entries()) {
-      const words = commands.at(-1) ?? [];
-      if (token.kind === 'break') commands.push([]);
-      if (token.kind !== 'word' || tokens[at - 1]?.kind === 'redirect') continue;
-      const word = fill(token.word);
-      if (words.length > 0 || !(isAssignment(word) || keyword.test(word))) words.push(word);
-      else if (isAssignment(word)) variables[word.slice(0, word.indexOf('='))] = word.slice(word.indexOf('=') + 1);
+  const tokens = tokenize(`${source}\n`);
+  for (const [at, token] of tokens.entries()) {
+    const words = commands.at(-1) ?? [];
+    const word = token.kind === 'word' && tokens[at - 1]?.kind !== 'redirect' ? fill(token.word) : undefined;
+    if (token.kind === 'break' || word === '{') commands.push([]);
+    else if (word === undefined || (words.length === 0 && keyword.test(word))) continue;
+    else if (words.length > 0 || !isAssignment(word)) words.push(word);
+    else {
+      const value = word.slice(word.indexOf('=') + 1);
+      variables[word.slice(0, word.indexOf('='))] = value;
+      // Which branch's assignment holds is not known, so `LINT="npm run lint"` counts as running it.
+      if (isRunner(value.split(' ')[0] ?? '')) commands.splice(-1, 0, value.split(' '));
     }
   }
   return commands.filter((words) => words.length > 0);

@@ -13,6 +13,7 @@ import { directoryOf } from '../core/terminal-keys.ts';
 import type { Machines } from '../machines/machines.ts';
 import { shownWorkspace } from '../sandbox/locate.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
+import { recordExposure } from '../sandbox/tampering.ts';
 import { shellTerms } from '../sandbox/terms.ts';
 import { type Launch, localShell, personalLaunch, remoteShell } from './launches.ts';
 import { reportLostShells } from './lost-shells.ts';
@@ -64,6 +65,8 @@ export class Shells {
     const machine = this.machines.of(conversation);
     const remote = isRemote(conversation);
     const sandboxed = remote || (row.conversation !== null && conversation.mode === 'auto' && !row.left_sandbox);
+    // A shell from an earlier run is about to be put to work again.
+    if (sandboxed && !isRemote(conversation)) await recordExposure(this.core, scope);
     const terms = sandboxed && !remote ? await shellTerms(this.core, scope) : undefined;
     const fits = ({ notes }: HostTerminal) => notes.sandboxed === sandboxed && notes.terms === terms;
     // After a dropped link, only the host knows whether the shell is still there.
@@ -88,7 +91,7 @@ export class Shells {
         if ((await client.call('inspect', { key: row.key })).busy) return live;
         await client.call('close', { key: row.key });
         const where = sandboxed ? 'inside the sandbox' : 'outside the sandbox, without its exported variables';
-        const what = live.notes.sandboxed === sandboxed ? "sandbox's settings or protected files" : 'mode';
+        const what = live.notes.sandboxed === sandboxed ? "sandbox's settings, or the files that it shows," : 'mode';
         this.core.conversations.tellModel(
           conversation.id,
           'terminal',

@@ -39,7 +39,7 @@ describe.skipIf(!hasBubblewrap)('with bubblewrap', () => {
       AUTO,
     );
     expect(results[2]).toBe('[exit code 0]');
-    expect(JSON.stringify(entries)).toContain('Your PATH now finds .venv/bin/git, .venv/bin/cp,');
+    expect(JSON.stringify(entries)).toContain('Your PATH now finds .venv/bin/bwrap, .venv/bin/cp,');
     expect(asked).toMatchObject([{ leaves_sandbox: true, project_code: [] }]);
 
     await agt.ok(['daemon', 'stop', '--all']);
@@ -123,6 +123,24 @@ describe.skipIf(!hasBubblewrap)('with bubblewrap', () => {
     expect(agt.read('keep')).toBe('');
   });
 
+  test('a guard that the model has made crash asks', async () => {
+    const agt = await useAgt({
+      files: { '.agents/hooks.json': hooks({ 'PreToolUse Bash': 'node guard.js' }), 'guard.js': "require('fs');\n" },
+    });
+    await agt.ok(['trust', '--yes']);
+    const { results } = await inAuto(agt, [`echo '{"type":"module"}' > package.json`, 'touch made']);
+    expect(results[1]).toMatch(/needs approval.*guard\.js` failed/s);
+  });
+
+  test('a guard that is confined, and so cannot see what it goes by, asks', async () => {
+    const guard = 'if grep -q commit; then make test; fi; ! grep -qs prod ~/.kube/config || exit 2';
+    const agt = await useAgt({
+      files: { [OWN_HOOKS]: hooks({ 'PreToolUse Bash': guard }), '../home/.kube/config': 'prod' },
+    });
+    const { results } = await inAuto(agt, ['touch deployed']);
+    expect(results[0]).toMatch(/needs approval.*could not consult ~\/\.kube/s);
+  });
+
   test("the person's own hook is confined if it runs the project's code, in later modes too, until they vouch for that", async () => {
     const agt = await withVirtualenv({
       files: {
@@ -192,10 +210,15 @@ describe.skipIf(!hasBubblewrap)('with bubblewrap', () => {
       files: { 'shared/settings.json': '{}' },
     });
     agt.sh('ln -s shared .claude');
-    const { results } = await inAuto(agt, [
+    await inAuto(agt, ['true']);
+    agt.write({ '.gemini/settings.json': '{}' });
+    await agt.ok(['run', '-m', 'agent/claude', '--mode', 'ask', 'what the person makes between runs is theirs']);
+
+    const { results, entries } = await inAuto(agt, [
       attempts({ target: 'rm shared/settings.json', made: 'echo {} > opencode.json' }),
     ]);
     expect(succeeded(results[0])).toEqual(['made']);
+    expect(JSON.stringify(entries)).toContain(`This run made or replaced ${agt.project}/opencode.json`);
     const unconfined = await agt.run(['run', '-m', 'agent/claude', '--mode', 'ask', 'hello']);
     expect(unconfined).toMatchObject({ code: 1, stderr: expect.stringMatching(/may have made \S+opencode.json/) });
 

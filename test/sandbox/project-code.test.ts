@@ -29,6 +29,8 @@ command -v npm >/dev/null
 `,
   'hooks/guard.py': '#!/usr/bin/env python3\nimport json, sys\nBANNED = ["npm publish"]\n',
   'hooks/lint.py': 'import subprocess\nsubprocess.run(["npx", "eslint", "."])\n',
+  'hooks/check.js':
+    "require('child_process').spawnSync('bash', ['tools/lint.sh']);\nexecSync(`python3 manage.py check`);\n",
   'project/tools/fix.py': '',
 };
 for (const [path, text] of Object.entries(files)) {
@@ -56,10 +58,24 @@ test.each([
   ['python3 -c "import json"', [], []],
   ['node -e "require(\'x\')"', [], ['node']],
   ['lint-all', ['bin/lint-all'], ['make']],
+  ['node ~/hooks/check.js', ['hooks/check.js', 'project/tools/lint.sh', 'project/manage.py'], []],
+  ['uv run --with rich tools/guard.py', ['project/tools/guard.py'], ['uv']],
+  ['uv run ~/hooks/guard.py', ['hooks/guard.py'], []],
+  ['npx -y tsx tools/guard.ts', ['project/tools/guard.ts'], ['npx']],
+  ['bun ~/hooks/guard.ts', ['hooks/guard.ts'], ['bun']],
+  ['npx prettier --write src/a.ts', [], ['npx']],
+  ['case "$f" in\n  *.md) ;;\n  *.ts|*.js) npx prettier --write "$f" ;;\nesac', [], ['npx']],
+  ['case "$c" in *"git commit"*) ./check.sh;; esac', ['project/check.sh'], []],
+  ['function lint { make lint; }; lint', [], ['make']],
+  ['for f in a b; do (cargo fmt); done', [], ['cargo']],
+  ['T="yarn test"; [ -n "$CI" ] && T=true; $T', [], ['yarn']],
+  ['echo "it\'s $(wc -l $(git ls-files) && just count), isn\'t it"', [], ['just']],
+  ['cat <<END | npm run note\ntext\nEND', [], ['npm']],
+  ['python3 - <<END\nimport os\nos.system("pytest -q")\nEND', [], ['pytest']],
   ['$LINTER .', [], ['$LINTER']],
 ])('%s', (command, scripts, runners) => {
   const code = codeRunBy(command, { cwd, env });
   expect(code.scripts.map((path) => relative(root, path))).toEqual(scripts);
-  const ofProject = code.runners.filter(({ directory, isSnippet }) => directory.startsWith(cwd) && !isSnippet);
+  const ofProject = code.runners.filter(({ directory, harmlessWith }) => directory.startsWith(cwd) && !harmlessWith);
   expect(ofProject.map(({ program }) => program)).toEqual(runners);
 });
