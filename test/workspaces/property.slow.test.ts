@@ -1,7 +1,10 @@
-// Random edits by an agent, a rival and a person. The expected tree is worked out from what is on disk, without git.
+// Random edits by an agent, a rival and a person, whose outcome is worked out from what is on disk. Then random histories
+// with git's verbs, ignored files, checks and containers, whose outcome real git judges.
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { filesOf, shareAgt } from './support.ts';
+import { addEngine, boxTable, hasEngine } from '../machines/support.ts';
+import { filesOf, freshAgt, shareAgt } from './support.ts';
+import { GIT_VERBS, isBy, missing, Team } from './team.ts';
 
 const SEED = Number(process.env.AGT_TEST_SEED ?? 7);
 const CASES = Number(process.env.AGT_TEST_CASES ?? 25);
@@ -143,7 +146,11 @@ test('undo gives exactly the expected tree or changes nothing, and redo brings i
     else {
       undone++;
       const names = touched(original, worked, skipped);
-      const expected = merged(current, worked, original, names);
+      const files = p.files();
+      // An ignored file that the run changed may be restored too, unless the person has changed it since.
+      const isRestored = (name) => current[name] === worked[name] && files[name] === original[name];
+      const restored = Object.keys({ ...original, ...worked }).filter(isRestored);
+      const expected = merged(current, worked, original, [...names, ...restored]);
       expect(p.files()).toEqual(expected);
       const again = await driver.attempt('redo', id);
       if (again.refusal) expectRefusal(again.refusal, p, expected, [original, worked], person !== ':');
@@ -193,3 +200,131 @@ test('pick gives exactly the expected tree or changes nothing, and undo brings i
   await fc.assert(property, options);
   expect(picked).toBeGreaterThan(CASES / 2);
 });
+
+const action = fc.record({
+  verb: fc.oneof(fc.constantFrom('edit', 'edit', 'create', 'ignored'), fc.constantFrom(...Object.keys(GIT_VERBS))),
+  where: fc.nat(5),
+});
+const actions = (minLength, maxLength) => fc.array(action, { minLength, maxLength, size: 'max' });
+const round = fc.record({
+  colleague: fc.constantFrom(undefined, 'edit', 'create'),
+  agent: actions(2, 6),
+  person: actions(0, 3),
+  commands: fc.array(fc.constantFrom('undo', 'redo', 'rewind', 'pick', 'branch', 'branch', 'check'), {
+    minLength: 1,
+    maxLength: 2,
+  }),
+});
+const history = fc.tuple(actions(0, 4), fc.array(round, { minLength: 1, maxLength: 3, size: 'max' }));
+
+/** Each gives agt's arguments, and a function that judges its success. `copy` is undefined in the person's directory. */
+const COMMANDS = {
+  undo: ({ id }) => [['undo', id]],
+  redo: ({ id }) => [['redo', id]],
+  rewind: ({ id }) => [['rewind', id]],
+  rm: ({ id }) => [['rm', id]],
+  'rm --force': ({ id }) => [['rm', id, '--force']],
+
+  pick(team, copy) {
+    const before = team.tokensAt();
+    const work = copy ? [...team.tokensAt(copy)].filter(isBy('agent')) : [];
+    const judge = () => {
+      const after = team.tokensAt();
+      expect(missing(missing(work, team.ignored), after), 'work that the pick did not bring').toEqual([]);
+      expect(missing(after, before).filter(isBy('colleague')), 'commits that it took for work').toEqual([]);
+    };
+    return [['pick', team.id], judge];
+  },
+
+  branch(team, copy) {
+    const name = `picked${team.home.sh('git branch | wc -l')}`;
+    const place = copy ?? team.home;
+    const persons = [...(copy ? team.uncommittedAtStart : team.uncommitted())].filter((token) => !isBy('agent')(token));
+    // In the person's directory, an undo of what was committed is an uncommitted change of theirs.
+    const unclear = new Set([...team.stashed, ...(copy ? [] : missing(team.committed(), team.tokensAt()))]);
+    const expected = team.placesIn(place, team.treeOfCommit(place), new Set([...persons, ...unclear]));
+    const others = place.sh('git log --format=%H --grep=^theirs HEAD').match(/\w+/g) ?? [];
+    const judge = () => {
+      // A winner's branch is made from its copy, and not from where it works now.
+      if (!copy && team.copyPath) return;
+      expect(team.placesIn(team.home, name, unclear), 'the branch').toEqual(expected);
+      for (const commit of others) team.home.sh(`git merge-base --is-ancestor ${commit} ${name}`);
+    };
+    return [['pick', team.id, '--branch', name], judge];
+  },
+
+  check(team, copy) {
+    const writes = ['edit', 'create'].map((verb) => team.commandFor('check', { verb, where: 0 })).join('; ');
+    const before = copy?.files();
+    const judge = async ({ stdout }) => {
+      expect(JSON.parse(stdout).at(-1).check).toBe(3);
+      if (!copy) return;
+      expect(copy.files()).toEqual(before);
+      expect((await team.reachable()).recalled).toEqual(expect.arrayContaining(writes.match(/<check-\d+>/g)));
+    };
+    return [['compare', team.id, '--json', '--check', `${writes}; exit 3`], judge];
+  },
+};
+
+/** Runs one command, and holds it to what is true of all. Returns whether it succeeded. */
+async function attempt(team, command) {
+  const { home, copyPath } = team;
+  const [args, judge] = COMMANDS[command](team, await team.copy());
+  const { atHome, inCopy, recalled } = await team.reachable(copyPath);
+  const written = [...atHome, ...recalled, ...missing(inCopy.filter(isBy('agent')), team.disposable)];
+  // A redo or a pick repeats the agent's `git clean`, and so may remove what the person never committed.
+  const isRepeat = command === 'redo' || command === 'pick';
+  const uncommitted = new Set(isRepeat && team.hasCleaned ? [] : missing(team.uncommitted(), team.stashed));
+  const ofOthers = [...team.tokensAt()].filter((token) => isBy('person')(token) || isBy('colleague')(token));
+  const committed = team.committed();
+  const files = home.files();
+
+  const result = await home.run(...args);
+  const told = `agt ${args.join(' ')}: ${result.stdout}${result.stderr}`;
+  expect(missing(written, (await team.reachable(copyPath)).all), `beyond recall after ${told}`).toEqual([]);
+  const staying = ofOthers.filter((token) => committed.has(token) || uncommitted.has(token));
+  expect(missing(staying, team.tokensAt()), `others' work reversed by ${told}`).toEqual([]);
+  expect(
+    missing(
+      ofOthers.filter((token) => committed.has(token)),
+      team.committed(),
+    ),
+    told,
+  ).toEqual([]);
+  if (result.code === 0) await judge?.(result);
+  else {
+    expect(result.stderr, told).toMatch(/Nothing (to|was changed)|changed no file|never picked|no forks|no message/);
+    expect(result.stderr).not.toMatch(/git failed|git cannot/);
+    expect(home.files(), told).toEqual(files);
+  }
+  return result.code === 0;
+}
+
+test.for([
+  ['your directory', [], Math.ceil(CASES / 2)],
+  ['a copy', ['--copy'], Math.ceil(CASES / 2)],
+  ['a container', ['--on', 'box'], Math.ceil(CASES / 5)],
+])(
+  'in %s, whatever git is used for, no work is lost and no commit is reversed',
+  { timeout: 4 * PATIENCE_MS },
+  async ([, flags, numRuns], { skip }) => {
+    skip(flags.includes('box') && !hasEngine, 'there is no container engine');
+    const agt = addEngine(await freshAgt({ config: `mode = "yolo"\n${boxTable()}` }));
+    agt.sh(`mkdir -p ~/.config/git; echo '*.mine' > ~/.config/git/ignore`);
+    const outcomes = [];
+    const property = fc.asyncProperty(history, async ([beginning, rounds]) => {
+      const team = new Team(agt);
+      team.personActs(beginning);
+      for (const { colleague, agent, person, commands } of rounds) {
+        if (colleague) team.colleagueCommits(colleague);
+        await team.agentActs(agent, flags);
+        team.copyPath ??= (await team.copy())?.path;
+        team.personActs(person);
+        for (const command of commands) outcomes.push(await attempt(team, command));
+      }
+      if (!(await attempt(team, 'rm'))) expect(await attempt(team, 'rm --force')).toBe(true);
+    });
+    await fc.assert(property, { ...options, numRuns });
+    expect(outcomes.filter(Boolean).length).toBeGreaterThan(outcomes.length / 3);
+  },
+);
