@@ -2,6 +2,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
+import { QUICK_MS } from '../../daemon/workspaces/timeline/evidence.ts';
 import { bash } from '../support/model.ts';
 import { COMMIT, projectOf } from './support.ts';
 
@@ -148,7 +149,7 @@ export class Crowd {
     if (job) job.done = `${this.p.path}.done${this.#serial}`;
     const background = job ? `(${job.barrier.wait}; ${job.write.command}; touch ${job.done}) & ` : '';
     agent.reply(bash(`${background}${first.command}; ${barrier.wait}; ${last.command}`));
-    Object.assign(agent, { reply: undefined, state: 'calling', call: { barrier, last } });
+    Object.assign(agent, { reply: undefined, state: 'calling', call: { barrier, last, began: Date.now() } });
     await barrier.reached();
     if (job) this.jobs.push(job);
     this.record(first);
@@ -158,6 +159,8 @@ export class Crowd {
     agent.call.barrier.lift();
     this.record(agent.call.last);
     await this.#thinks(agent);
+    // In a long call, evidence decides, and may leave a file in doubt.
+    agent.call.isDisturbed ||= Date.now() - agent.call.began >= QUICK_MS;
   }
 
   async #thinks(agent) {

@@ -12,8 +12,8 @@ const MAX_REFLOG_ENTRIES = 2_000;
 const MAX_MERGED_FILES = 200;
 const SUBMODULE = '160000';
 
-/** The actions in a reflog that move HEAD to a commit made from the working tree. */
-const OWN_COMMIT = /^(commit(?! \(merge\))|revert)/;
+/** The actions in a reflog that move HEAD to a commit made from the working tree, or that give no reason. */
+const OWN_COMMIT = /^(commit(?! \(merge\))|revert|$)/;
 
 /** HEAD's way from one commit to another, without a commit of the call's own in between. */
 export interface HeadMove {
@@ -36,7 +36,7 @@ export async function headMovesBetween(
   const newest = reflog.findIndex(({ line }) => line === after.reflog);
   const oldest = before.commit ? reflog.findIndex(({ line }) => line === before.reflog) : reflog.length;
   const entries = newest < 0 || oldest < 0 ? [] : reflog.slice(newest, oldest);
-  if (entries[0]?.commit !== after.commit || entries.some(({ message }) => message === '')) {
+  if (entries[0]?.commit !== after.commit || entries.every(({ message }) => message === '')) {
     return movesByDate(git, before.commit, after.commit, since);
   }
 
