@@ -6,6 +6,7 @@ const inDirectories = /\.docker\/config\.json$|(^|\/)secrets\/[^/]*\.txt$/i;
 
 const names = [
   /^\.env([._-].*|rc)?$|\.env$|^\.(dev\.vars|flaskenv)$/,
+  /^(dot)?env[._-](bak|bkp?|backup|old|orig(inal)?|saved?|copy|prev|local|prod(uction)?|staging|txt|\d{6})\d*$/,
   /^(\.|_)netrc$|^\.(npmrc|pypirc|pgpass|htpasswd|git-credentials|vault-token|my\.cnf|s3cfg|dockercfg|terraformrc)$/,
   /^id_(rsa|dsa|ecdsa|ed25519)[^.]*$/,
   /\.(pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|kubeconfig|tfvars|tfvars\.json|tfstate|tfstate\.backup)$/,

@@ -1,6 +1,6 @@
 // Finds the secrets that can be told by their shape alone, wherever they are.
 import { rules as presetRules } from '@secretlint/secretlint-rule-preset-recommend';
-import { isNamedSecret, isStandIn, looksRandom } from './secret-values.ts';
+import { isDistinct, isNamedSecret, isStandIn, looksRandom } from './secret-values.ts';
 
 /** A stretch of a text, without the character at `end`. */
 export interface Span {
@@ -47,6 +47,19 @@ const urlPassword = /:\/\/[^\s:/@]{0,200}:(?<secret>[\w.~%+=!*-]{12,2000})@/dg;
 const urlToken = /https?:\/\/(?<secret>(?=[^:@]{0,2000}\d)[\w.~%+=-]{20,2000})(?::[^\s/@]{0,200})?@/dg;
 /** A line of a dotenv file or of `env`, as in `git log -p`. Code has spaces or quotes there. */
 const variable = /\b(?<name>[A-Z][A-Z\d_]{2,80})=(?<secret>[\w+/.~-]{16,2000}={0,2})$/dgm;
+/** The same with a password that a person chose, as in a copy of a dotenv file under any name. */
+const chosenPassword =
+  /\b(?<name>(?=[A-Z])[A-Z\d_]{0,80}(?:PASS(?:WORD|WD|PHRASE)?|PWD|SECRET|TOKEN|_KEY))=(["']?)(?<secret>[\w!#%&*+./:=?@^~-][\w!#$%&*+./:=?@^~-]{7,2000})\2(?: +#.*)?$/dgm;
+/** An option and its value: on a command line, or as two items of a list in JSON, TOML or YAML. */
+const option =
+  /--(?!no-|ask-)(?<name>[\w-]{0,40}(?:[kK]ey|[tT]oken|[sS]ecret|pass(?:word|wd|phrase)?|pat|auth))(?:=| +(?:\\\n\s*)?|["'](?:\s*,\s*| +)|["']?\r?\n\s*- +)\\?["']?(?<secret>[^\s"'`\\$<{[(-][^\s"'`\\,;)\]]{0,2000})/dg;
+
+/** The values of options such as `--api-key`, each with the option's name. */
+export const secretOptionsIn = (text: string): (Span & { name: string })[] =>
+  [...text.matchAll(option)].flatMap(({ groups: { name = '', secret = '' } = {}, indices }) => {
+    const [start, end] = indices?.groups?.secret ?? [0, 0];
+    return isNamedSecret(name, secret) ? { name, start, end } : [];
+  });
 
 /** The spans of a pattern's group `secret`. It needs the flags `d` and `g`. */
 export function spansOf(text: string, pattern: RegExp, accepts = (_secret: string, _name: string) => true): Span[] {
@@ -59,6 +72,14 @@ export function spansOf(text: string, pattern: RegExp, accepts = (_secret: strin
 /** Manuals and tests write `ghp_xxxxxxxx` and `xoxb-your-token`. */
 const isExample = (token: string) => isStandIn(token) || new Set(token).size < 10 || /EXAMPLE/.test(token);
 
+/** Code assigns names and words to such variables too, but these have no digit or sign. */
+const isChosenPassword = (value: string, name: string) =>
+  /[\d!#%@]/.test(value) &&
+  isDistinct(value) &&
+  !isStandIn(value) &&
+  !/EXAMPLE|xxxx/.test(value) &&
+  isNamedSecret(name, value);
+
 export const wellKnownSecrets = (text: string): Span[] =>
   [
     ...foundBySecretlint(text),
@@ -67,4 +88,7 @@ export const wellKnownSecrets = (text: string): Span[] =>
     ...spansOf(text, urlPassword, (password) => looksRandom(password) || /^(?=.*\d).{20}/.test(password)),
     ...spansOf(text, urlToken),
     ...spansOf(text, variable, (value, name) => looksRandom(value) && isNamedSecret(name, value)),
-  ].filter(({ start, end }) => !isExample(text.slice(start, end)));
+    ...secretOptionsIn(text).filter(({ start, end }) => looksRandom(text.slice(start, end))),
+  ]
+    .filter(({ start, end }) => !isExample(text.slice(start, end)))
+    .concat(spansOf(text, chosenPassword, isChosenPassword));

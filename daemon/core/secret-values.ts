@@ -27,10 +27,15 @@ const identifier =
   /^_*([a-z]{1,14}|[A-Z][a-z]{1,13}|[A-Z]{1,14})([_.:-]{1,2}([a-z]{1,14}|[A-Z]{1,14})|[A-Z][a-z]{1,13}){0,4}_?\d?$/;
 const urlPassword = /:\/\/[^\s:/@]*:([^\s/]+)@/;
 
-/** One in 64 base64 keys begins with a slash. */
+/** One in 64 base64 keys begins with a slash. A path goes on with a word, or is made of words. */
+const isKeyWithSlash = (value: string) =>
+  /^(?=.*\d)(?=.*[A-Z])[A-Za-z\d+/]{40,}=*$/.test(value) ||
+  (/^\/(?!([a-z]{3,}\d?|[A-Z][a-z]{3,})\/|.*\.[a-z]{2,4}$)\S{7,}$/.test(value) &&
+    (/[A-Z]/.test(value) || looksRandom(value)) &&
+    !value.split('/').every((part) => part === '' || identifier.test(part)));
+
 const isPath = (value: string) =>
-  /^(~|\.{0,2}|\$\w+)\/[\p{L}\w./ @+~:=-]*$|^[\w./-]+\.(pem|key|json)$/u.test(value) &&
-  !/^(?=.*\d)(?=.*[A-Z])[A-Za-z\d+/]{40,}=*$/.test(value);
+  /^(~|\.{0,2}|\$\w+)\/[\p{L}\w./ @+~:=-]*$|^[\w./-]+\.(pem|key|json)$/u.test(value) && !isKeyWithSlash(value);
 
 const namesSecret = (name: string, value: string) =>
   secretName.test(name) && !harmlessName.test(name) && !isPath(value);

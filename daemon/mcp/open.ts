@@ -1,5 +1,6 @@
 import { findPaths } from '../../system/paths.ts';
 import type { Scope } from '../core/scope.ts';
+import { secretOptionsIn } from '../core/secret-patterns.ts';
 import { secretsIn } from '../models/credentials.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
 import type { ChannelOpener } from './channel.ts';
@@ -21,6 +22,8 @@ export function channelOpener(
   const { env, redact } = scope;
   if ('command' in settings) {
     redact.learn(settings.env);
+    const line = JSON.stringify(settings.command);
+    for (const { start, end } of secretOptionsIn(line)) redact.learn({ TOKEN: line.slice(start, end) });
     const { command, cwd, confined, isFetched } = settings;
     return async () => {
       const plain = { argv: command, cwd, env: { ...env, PWD: cwd, ...settings.env } };

@@ -19,7 +19,15 @@ const inHome = [
 ];
 
 /** Programs' settings, which are read freely, and are often given a token. */
-const inProject = ['.mcp.json', '.claude/settings.json', '.claude/settings.local.json', '.yarnrc.yml', 'auth.json'];
+const inProject = [
+  '.mcp.json',
+  '.cursor/mcp.json',
+  '.vscode/mcp.json',
+  '.claude/settings.json',
+  '.claude/settings.local.json',
+  '.yarnrc.yml',
+  'auth.json',
+];
 
 export const toolConfigs = (env: Environment, roots: string[]): string[] => [
   ...inHome.map((name) => join(homeOf({ env }), name)),

@@ -3,7 +3,7 @@ import { isUtf8 } from 'node:buffer';
 import { attempt } from '../../base/errors.ts';
 import { decode, needsDetector } from '../../system/encoding.ts';
 import { besideName, type Secret, spellings } from '../core/redact.ts';
-import { type Span, spansOf } from '../core/secret-patterns.ts';
+import { type Span, secretOptionsIn, spansOf } from '../core/secret-patterns.ts';
 import {
   classify,
   isDistinct,
@@ -66,6 +66,7 @@ export class Scan {
     const words = [...neighbours, ...named.map(({ start, end }) => this.#text.slice(start, end))];
     this.#openWords = new Set(words.filter((each) => !looksRandom(each)));
     for (const setting of settings) this.#readSetting(setting);
+    for (const option of secretOptionsIn(this.#text)) this.#hide(option, option.name);
     this.#readUrls();
   }
 

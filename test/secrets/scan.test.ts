@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { mask, placeholder, redactorOf } from '../../daemon/core/redact.ts';
+import { secretFilesAmong } from '../../daemon/core/secret-files.ts';
 import { Scan, secretsInFile } from '../../daemon/secrets/scan.ts';
 
 const redactorFor = (name, content, kind = 'secrets') => redactorOf(secretsInFile(name, Buffer.from(content), kind));
@@ -181,4 +182,44 @@ test.each([
 test('a known secret is found in base64, wherever it begins', () => {
   const redact = redactorFor('.env', `API_TOKEN=${RANDOM}`);
   for (const before of ['', 'a', 'ab']) expect(redact(base64(`${before}${RANDOM}\n`))).toContain(placeholder);
+});
+
+test.each([
+  ['.mcp.json', JSON.stringify({ args: ['-y', 'server', '--api-key', WORDS] })],
+  ['.mcp.json', JSON.stringify({ args: ['--access-token', WORDS, '--port', '1'] }, null, 2)],
+  ['config.toml', `command = ['server', '--client-secret', '${WORDS}']`],
+  ['.yarnrc.yml', `args:\n  - --password\n  - ${WORDS}\n`],
+  ['.bashrc', `alias db='client --password "${WORDS}" -v'`],
+])("an option's value is learnt from %s: %j", (name, content) => {
+  expect(redactorFor(name, content, 'config')(`it is ${WORDS}`)).toBe(`it is ${placeholder}`);
+});
+
+test.each([
+  ['command = ["server", "--api-key", "VALUE"]', RANDOM],
+  ['node server.js --token VALUE --port 1', RANDOM],
+  ['SMTP_PASS=VALUE', 'Winter2026!'],
+  ['old.txt:3:export DB_PASSWORD="VALUE" # ours', WORDS],
+])('a secret is found in a file of any name: %j', (text, value) => {
+  expect(redactorOf([])(text.replace('VALUE', value))).toBe(text.replace('VALUE', placeholder));
+});
+
+test('options and lines that only speak of secrets stay', () => {
+  const text = `a --token-file t0k3n5f1le --api-key $KEY --no-auth server2go.js --key created_at --token --verbose
+DB_PASSWORD=$1\nAPI_TOKEN=your-token-here\nSORT_KEY=address_line1\nSSH_KEY=/home/me2/id\n`;
+  expect(redactorFor('.bashrc', text, 'config')(text)).toBe(text);
+});
+
+test.each([`/${RANDOM}`, '/q7L/m2Xv+9Rb4Tz8A==', '/x8kq2lm9zp4vb7nt', '/qLmXvRRbTzWdKKpa'])(
+  'the key %s is no path',
+  (key) => expect(redactorFor('.env', `C_SECRET=${key}`)(`(${key})`)).toBe(`(${placeholder})`),
+);
+
+test.each(['/run/secrets/db', '/Users/Ann/keys2', '/MyApp/signingKey', '/tmp/tmpA3x9Kq2b', '/v1/oauth2/token'])(
+  'the path %s is no key',
+  (path) => expect(new Scan('.env', `C_SECRET=${path}`).spans).toEqual([]),
+);
+
+test('a copy of .env that lost its dot is a secret file', () => {
+  const copies = ['env.backup', 'a/env_old', 'env.bak2', 'dotenv.orig', 'env.local.bak', 'env-20260102'];
+  expect(secretFilesAmong([...copies, 'env', 'env.ts', 'env.local.ts', 'env.example'])).toEqual(copies);
 });
