@@ -61,7 +61,7 @@ export class FileAccess {
     const name = basename(path);
     const isSecret =
       access === 'read' && (this.withholds(file.shown) || (name !== basename(file.shown) && isSecretFile(name)));
-    return isSecret ? `${file.inside || path} may hold secrets` : undefined;
+    return isSecret ? `${file.inside || path} ${this.whyWithheld(file.shown)}` : undefined;
   }
 
   /** Whether a file in the workspace is secret. `shown` must have its symlinks followed. */
@@ -72,6 +72,10 @@ export class FileAccess {
   /** As `isSecret`, for a file whose content is about to be shown. */
   withholds(shown: string): boolean {
     return this.isSecret(shown);
+  }
+
+  whyWithheld(shown: string): string {
+    return this.isUnderRule(shown) ? 'falls under a Read rule' : 'may hold secrets';
   }
 
   /** A `Read` rule that denies or asks also holds where a search or a diff would show the file. */

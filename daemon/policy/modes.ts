@@ -74,12 +74,13 @@ async function objectTo(text: string, cwd: string, context: PolicyContext): Prom
   return files.namesOrigin(text) ? ask(`it names ${files.exposedOrigin}, the original of this copy`) : undefined;
 }
 
-/** Only a command that may search, under rules about reading, pays for the walk. */
+/** Only a command that may search or work out names, under rules about files, pays for the walk. */
 async function objectToSearch(action: ActionOf<'command'>, context: PolicyContext): Promise<Verdict | undefined> {
   const { deny, ask } = context.rules;
-  const hasRules = [...deny.ofKind('path'), ...ask.ofKind('path')].some(({ tool }) => tool === 'Read');
-  const maySearch = /\b([ef]?grep|rg|find|diff|show|log)\b/.test(action.command);
-  if (!hasRules || !maySearch || isRemote(context.conversation)) return undefined;
+  const rules = [...deny.ofKind('path'), ...ask.ofKind('path')];
+  const maySearch = /\b([ef]?grep|rg|find|diff|show|log|xargs)\b/.test(action.command);
+  const matters = rules.some(({ tool }) => (tool === 'Read' && maySearch) || /\$\(|`/.test(action.command));
+  if (!matters || isRemote(context.conversation)) return undefined;
   return (await import('./searches.ts')).objectionToSearch(action, context);
 }
 

@@ -60,12 +60,17 @@ export class Launcher {
   ) {}
 
   /** The file that runs as `name`, if there is one. Throws if an agent could have put it there. */
-  find(name: string, reach: Reach): string | undefined {
-    const file = findOnPath(name, this.path, (it) => isProgram(reach.real(it)));
+  find(name: string, reach: Reach, path = this.path): string | undefined {
+    const file = findOnPath(name, path, (it) => isProgram(reach.real(it)));
     if (file && (!file.startsWith('/') || isPlanted(dirname(file), reach) || isPlanted(file, reach))) {
       throw new Unproved(`${name} is ${file} here, which is not a program of the system's`);
     }
     return file;
+  }
+
+  /** Throws if `name` is in a directory that a proved command's PATH leaves out, where it would not be found. */
+  checkVisible(name: string, reach: Reach): void {
+    for (const directory of this.path.split(':')) this.find(name, reach, directory);
   }
 
   /** Shell text that runs `words`, which are shell text too. */

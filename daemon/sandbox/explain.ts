@@ -27,9 +27,9 @@ export function likelyCause({ config }: Pick<Scope, 'config'>, output: string): 
 
   if (said(unwritable, /\.git\b/)) return '.git is read-only';
   if (said(unwritable, /unable to (unlink|create)/))
-    return 'settings and hooks are read-only, so git left those files as they were. Do not commit them so: check them out outside the sandbox';
+    return 'settings, hooks and what an Edit rule denies are read-only, so git left those files as they were. Do not commit them so: check them out outside the sandbox';
   if (said(unwritable))
-    return 'only the workspace and /tmp are writable, and not the settings, hooks and hook scripts there';
+    return 'only the workspace and /tmp are writable, and not the settings, hooks and hook scripts there, nor what a deny rule covers';
   if (network === false && said(offline)) return 'there is no network';
   if (network !== true && said(offline)) return 'only a program that uses the proxy in HTTPS_PROXY has a network';
   if (said(service)) return "the machine's services and sockets are out of reach";

@@ -48,6 +48,8 @@ export interface Confinement {
   /** Further mounts, and variables that outrank the sandbox's own. */
   mounts?: Mount[];
   env?: Environment;
+  /** What the deny rules cover. These mounts only ever take access away. */
+  denied?: Mount[];
   /** Nothing of the person's can be written, the workspace included. */
   readOnly?: boolean;
 }
@@ -124,8 +126,7 @@ export class Sandbox {
     const visible = [...limited, ...homeMounts(limited, guardedHome(scope))];
     if (!confinement.readOnly) await recordExposure(this.core, scope);
     const mounts = [
-      ...visible,
-      ...guardMounts(visible, guards).mounts,
+      ...narrowed([...visible, ...guardMounts(visible, guards).mounts], confinement.denied ?? []),
       inPlace(caches, 'write'),
       ...neededFromRun(),
       ...(confinement.mounts ?? []),
@@ -203,6 +204,13 @@ export class Sandbox {
     if (!tryLstat(path)) writeFileSync(path, '');
     return path;
   }
+}
+
+function narrowed(mounts: Mount[], denied: Mount[]): Mount[] {
+  const added = denied.filter(({ at, access }) => ![access, 'hidden'].includes(mountOver(mounts, at).access));
+  const limit = (mount: Mount): Mount =>
+    mount.access === 'write' && denied.some(({ at }) => isWithin(at, mount.at)) ? { ...mount, access: 'read' } : mount;
+  return [...mounts.map(limit), ...added];
 }
 
 function inCopy(scope: Scope, launch: Launch): Launch {

@@ -13,7 +13,7 @@ import { guardFilesOf } from './guard-files.ts';
 import { notableInHome } from './home-mounts.ts';
 import { sandboxLayout } from './layout.ts';
 import { addedDirectories, below, ownDirectories, viewMounts } from './locate.ts';
-import { realPath } from './mounts.ts';
+import { type Mount, realPath } from './mounts.ts';
 
 /** Differs between two scopes if a sandbox that was started for one does not fit the other. */
 export const sandboxTerms = ({ conversation, config }: Scope): string =>
@@ -25,15 +25,17 @@ const known = new WeakMap<Scope, Promise<string[]>>();
  * As `sandboxTerms`, and different too once a hidden or guarded file has been made or replaced, since no mount covers the
  * new one.
  */
-export async function shellTerms(core: Pick<Core, 'paths' | 'store'>, scope: Scope): Promise<string> {
+export async function shellTerms(core: Pick<Core, 'paths' | 'store'>, scope: Scope, denied: Mount[]): Promise<string> {
   const covered = known.get(scope) ?? coveredPaths(core, scope);
   known.set(scope, covered);
-  const identities = [...(await covered), ...notableInHome(homeOf(scope))].flatMap((path) => {
-    const stats = attempt(() => statSync(path, { throwIfNoEntry: false }));
-    return stats ? `${stats.ino}@${stats.birthtimeMs}` : [];
-  });
+  const identities = [...(await covered), ...denied.map(({ from }) => from), ...notableInHome(homeOf(scope))].flatMap(
+    (path) => {
+      const stats = attempt(() => statSync(path, { throwIfNoEntry: false }));
+      return stats ? `${stats.ino}@${stats.birthtimeMs}` : [];
+    },
+  );
   return createHash('sha256')
-    .update([sandboxTerms(scope), ...identities].join())
+    .update([sandboxTerms(scope), ...denied.map(({ access }) => access), ...identities].join())
     .digest('base64');
 }
 

@@ -13,6 +13,7 @@ import { prepareDirectory } from '../../system/terminal-directory.ts';
 import type { Core } from '../core/core.ts';
 import type { Scope } from '../core/scope.ts';
 import { directoryOf, remotePaths } from '../core/terminal-keys.ts';
+import { deniedMounts } from '../policy/rules/mounts.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
 import { shellTerms } from '../sandbox/terms.ts';
 import { agentShell, personalProgram } from './shell/scripts.ts';
@@ -47,11 +48,12 @@ export async function localShell(
   );
   const { scripts, scratch, rc: rcFile } = terminalFiles(dir);
   writeFileSync(rcFile, rc, { mode: 0o600 });
-  const confinement = { sandboxed, terminal: key, readable: [scripts], writable: [scratch] };
+  const denied = sandboxed ? await deniedMounts(core, scope) : [];
+  const confinement = { sandboxed, denied, terminal: key, readable: [scripts], writable: [scratch] };
   const launch = await sandbox.confine(scope, { argv, env, cwd }, confinement);
   const notes = {
     sandboxed,
-    terms: sandboxed ? await shellTerms(core, scope) : undefined,
+    terms: sandboxed ? await shellTerms(core, scope, denied) : undefined,
     root,
     dialect,
     path: scope.env.PATH ?? '',

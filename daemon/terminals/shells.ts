@@ -11,6 +11,7 @@ import { learn } from '../core/redact.ts';
 import type { Scope } from '../core/scope.ts';
 import { directoryOf } from '../core/terminal-keys.ts';
 import type { Machines } from '../machines/machines.ts';
+import { deniedMounts } from '../policy/rules/mounts.ts';
 import { shownWorkspace } from '../sandbox/locate.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
 import { recordExposure } from '../sandbox/tampering.ts';
@@ -67,7 +68,8 @@ export class Shells {
     const sandboxed = remote || (row.conversation !== null && conversation.mode === 'auto' && !row.left_sandbox);
     // A shell from an earlier run is about to be put to work again.
     if (sandboxed && !isRemote(conversation)) await recordExposure(this.core, scope);
-    const terms = sandboxed && !remote ? await shellTerms(this.core, scope) : undefined;
+    const terms =
+      sandboxed && !remote ? await shellTerms(this.core, scope, await deniedMounts(this.core, scope)) : undefined;
     const fits = ({ notes }: HostTerminal) => notes.sandboxed === sandboxed && notes.terms === terms;
     // After a dropped link, only the host knows whether the shell is still there.
     if (remote) await machine.host(scope);

@@ -1,9 +1,10 @@
 import { brief, Unproved } from '../shell/unproved.ts';
 import type { Program, Use } from './program.ts';
 
-function checkNames({ name, operands, reach, has }: Use): void {
+function checkNames({ name, operands, reach, has, launcher }: Use): void {
   if (name === 'command' && !has('-vV')) throw new Unproved('command runs another program');
   for (const path of operands) if (path.includes('/')) reach.list(path);
+  if (name === 'which') for (const each of operands) if (!each.includes('/')) launcher.checkVisible(each, reach);
 }
 
 /** The `operands` of a program that may be asked for its version and nothing else. */

@@ -24,6 +24,8 @@ export interface Proof extends Exits {
   stdout?: Listing;
 }
 
+export type Checker = Pick<SimpleCommands, 'check' | 'expand' | 'valuesNow'>;
+
 const union = (...sets: Reach[][]) => [...new Map(sets.flat().map((reach) => [reach.cwd, reach])).values()];
 const everywhere = (proofs: Exits[]) => union(...proofs.flatMap(({ succeeded, failed }) => [succeeded, failed]));
 const anyOutcome = (text: string, places: Reach[]): Proof => ({ text, succeeded: places, failed: places });
@@ -32,7 +34,7 @@ const anyOutcome = (text: string, places: Reach[]): Proof => ({ text, succeeded:
 export class Prover {
   #checks = 0;
 
-  constructor(private readonly simple: SimpleCommands) {}
+  constructor(private readonly simple: Checker) {}
 
   async script(script: Script, from: Reach[], variables: Variables = new Map()): Promise<Proof> {
     let text = '';

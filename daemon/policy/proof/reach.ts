@@ -49,7 +49,7 @@ export class Reach {
     const { workspace } = this.files;
     if (!isWithin(workspace, shown)) throw new Unproved(`it would show ${shown}, which is outside the workspace`);
     if (this.files.withholds(shown)) {
-      throw new Unproved(`it would show ${shown.slice(workspace.length + 1)}, which may hold secrets`);
+      throw new Unproved(`it would show ${shown.slice(workspace.length + 1)}, which ${this.files.whyWithheld(shown)}`);
     }
   }
 

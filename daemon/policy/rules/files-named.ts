@@ -1,6 +1,7 @@
 // The files that shell text names, for the rules about paths. Like Claude Code, this knows the usual programs that show
 // or change a file. A program that merely uses one, such as `node --env-file=.env`, is left alone.
 
+import { wordsOf } from '../../shell/words.ts';
 import { contentsOf } from './match.ts';
 
 export interface NamedFiles {
@@ -23,17 +24,44 @@ const takeScript = set('grep egrep fgrep rg ag awk gawk sed perl jq yq');
 const searchValue = /^(-[ABCdegmt]|--(regexp|include|exclude|exclude-dir|glob|type))$/;
 const scriptValue = /^(-\w*e|-[Fv]|--expression)$/;
 
+const binding = /\bfor +(\w+) +in +([^;\n]{1,4000})|(?<![\w-])(\w+)=([^\s;&|]{1,4000})/g;
+/** Of one variable or word. */
+const MAX_VALUES = 100;
+
 export async function filesNamedIn(text: string): Promise<NamedFiles> {
   const { commands, redirects } = await contentsOf(text);
   const targets = (operator: RegExp) => redirects.flatMap((each) => (operator.test(each.operator) ? each.target : []));
   const named = commands.map(filesOf);
+  const values = valuesIn(text);
+  const filled = (words: string[]) => [...new Set(words.flatMap((word) => withValues(word, values)))];
   return {
-    read: [...new Set([...targets(/^\d*<>?$/), ...named.flatMap(({ read }) => read)])],
-    changed: [...new Set([...targets(/>/), ...named.flatMap(({ changed }) => changed)])],
+    read: filled([...targets(/^\d*<>?$/), ...named.flatMap(({ read }) => read)]),
+    changed: filled([...targets(/>/), ...named.flatMap(({ changed }) => changed)]),
     directories: commands.flatMap(([name, ...args]) =>
       name === 'cd' || name === 'pushd' ? operandsOf(name, args) : [],
     ),
   };
+}
+
+/** The words that the text gives each variable, in a `for` or an assignment. */
+function valuesIn(text: string): Map<string, string[]> {
+  const values = new Map<string, string[]>();
+  for (const [, looped, list, assigned = '', value = ''] of text.matchAll(binding)) {
+    const name = looped ?? assigned;
+    const known = values.get(name) ?? [];
+    if (known.length < MAX_VALUES) values.set(name, [...known, ...wordsOf(list ?? value)].slice(0, MAX_VALUES));
+  }
+  return values;
+}
+
+/** A word, and what it may be once its variables have their values. */
+function withValues(word: string, values: Map<string, string[]>): string[] {
+  let words = [word];
+  for (const [use, bare, braced = ''] of word.matchAll(/\$(?:(\w+)|\{(\w+)\})/g)) {
+    const known = values.get(bare ?? braced) ?? [use];
+    words = words.flatMap((each) => known.map((value) => each.replace(use, () => value))).slice(0, MAX_VALUES);
+  }
+  return [word, ...words];
 }
 
 function filesOf([name = '', ...args]: string[]): Omit<NamedFiles, 'directories'> {

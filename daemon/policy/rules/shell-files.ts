@@ -11,6 +11,8 @@ import type { Match, Rules } from './rules.ts';
 
 /** Of a script's `cd`s. Each multiplies the paths to check. */
 const MAX_DIRECTORIES = 16;
+/** Of the directories that one part of a glob stands for. */
+const MAX_LISTED = 500;
 /** Longer words are text, and no file's name. */
 const MAX_PATH = 4096;
 
@@ -38,14 +40,17 @@ export async function fileMatchIn(text: string, cwd: string, rules: Rules, view:
   return undefined;
 }
 
-/** A path, and the files that a glob in its last part stands for. */
+/** A path, and those that its globs stand for. */
 function expand(path: string, view: FileView): string[] {
+  if (!hasGlob(path)) return [path];
   const pattern = basename(path);
-  if (!hasGlob(pattern)) return [path];
-  const matching = attempt(() => {
-    const glob = globRegExp(pattern);
-    const names = readdirSync(locate(view, dirname(path)).real);
-    return names.filter((name) => glob.test(name) && (pattern.startsWith('.') || !name.startsWith('.')));
-  });
-  return [path, ...(matching ?? []).map((name) => join(dirname(path), name))];
+  const within = (directory: string) => {
+    const matching = attempt(() => {
+      const glob = globRegExp(pattern);
+      const names = readdirSync(locate(view, directory).real);
+      return names.filter((name) => glob.test(name) && (pattern.startsWith('.') || !name.startsWith('.')));
+    });
+    return (matching ?? []).map((name) => join(directory, name));
+  };
+  return [...new Set([path, ...expand(dirname(path), view).slice(0, MAX_LISTED).flatMap(within)])];
 }
