@@ -12,6 +12,7 @@ import type { Launch } from '../../system/script.ts';
 import { endProcesses } from '../../system/sessions.ts';
 import { spawnTethered } from '../../system/tethered.ts';
 import { expand } from '../config/variables.ts';
+import { deniedMounts } from '../policy/rules/mounts.ts';
 import { rulesOf } from '../policy/rules/rules.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
 import type { RunServices } from '../runs/services.ts';
@@ -75,6 +76,7 @@ export async function startAgent(
   const confinement = state && {
     env: state.env,
     mounts: [...overSecrets, ...state.mounts],
+    denied: await deniedMounts(services, scope),
     readOnly: onlyReads(mode),
     terminal: proxyKey(id),
     readable: [givenDirectory(id)],
