@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import * as z from 'zod';
-import { attempt } from '../../base/errors.ts';
 import type { Scope } from '../core/scope.ts';
 import { namesIn, readOwnFile } from './files.ts';
 import { type Fields, parseJson } from './json-file.ts';
+import { mainCheckoutOf } from './main-checkout.ts';
 import { type Place, type Places, realOf } from './places.ts';
 
 /** Where an administrator puts the settings that hold for every user of Claude Code. */
@@ -65,12 +65,6 @@ export function findSettings(
     ...shipped.filter(({ path }) => path !== personal),
     ...managed.map((name) => own(join(MANAGED, name), 'administrator')),
   ].flatMap((source) => read(source, whereToRead(source)) ?? []);
-}
-
-/** Where Claude Code keeps the local settings of a linked worktree. No process is started, since a run waits for this. */
-function mainCheckoutOf(root: string): string {
-  const link = attempt(() => readOwnFile(join(root, '.git'))?.text);
-  return resolve(root, /^gitdir: (.*)\/\.git\/worktrees\/[^/]+$/m.exec(link ?? '')?.[1] ?? '.');
 }
 
 function read(source: Source, from: string): SettingsFile | undefined {

@@ -7,6 +7,7 @@ import { isWithin } from '../../system/paths.ts';
 import type { Gap } from './found.ts';
 import { scriptsOf } from './hook-scripts.ts';
 import type { Hook } from './hooks.ts';
+import { mainCheckoutOf } from './main-checkout.ts';
 import type { SettingsRule } from './rules.ts';
 import type { ProjectServer } from './servers.ts';
 
@@ -46,7 +47,7 @@ function hashOf(path: string): string {
   return attempt(() => createHash('sha256').update(readFileSync(path)).digest('base64url')) ?? 'unreadable';
 }
 
-/** What a person has agreed to in one project, as it was when first looked at. */
+/** What a person has agreed to in one project, as it was when first looked at. A linked worktree has its main checkout's answers too. */
 export class Trust {
   #rows: TrustRow[] | undefined;
   readonly #scripts = new Map<Hook, string[]>();
@@ -62,8 +63,8 @@ export class Trust {
   /** Undefined until the person has been asked. */
   answerTo(item: Trustable): boolean | undefined {
     const { digest } = this.identify(item);
-    const answer = this.#all.find((each) => each.digest === digest);
-    return answer && answer.trusted === 1;
+    const answers = this.#all.filter((each) => each.digest === digest);
+    return answers[0] && answers.some(({ trusted }) => trusted);
   }
 
   /** Whether its file was trusted, and has since changed so that this has no answer. */
@@ -104,19 +105,32 @@ export class Trust {
       const answer = this.answerTo(item) || (digests.includes(identity.digest) ? trust : this.answerTo(item));
       return answer === undefined ? [] : [{ ...identity, trusted: answer ? 1 : 0 }];
     };
-    this.table.replace(this.project, items.filter((item) => !isPersonal(item)).flatMap(rowOf));
+    // Trust that a worktree inherits is not stored again, so that it ends with the main checkout's.
+    const inherited = this.#keys.slice(1).flatMap((key) => this.table.of(key));
+    const isOwn = (row: TrustRow) => !inherited.some(({ digest, trusted }) => trusted && digest === row.digest);
+    this.table.replace(
+      this.project,
+      items
+        .filter((item) => !isPersonal(item))
+        .flatMap(rowOf)
+        .filter(isOwn),
+    );
     this.table.replace(EVERYWHERE, items.filter(isPersonal).flatMap(rowOf));
   }
 
   /** Forgets every answer that holds in the project, and returns how many were a yes. */
   revoke(): number {
     const { length } = this.#all.filter(({ trusted }) => trusted);
-    for (const key of [this.project, EVERYWHERE]) this.table.forget(key);
+    for (const key of this.#keys) this.table.forget(key);
     return length;
   }
 
+  get #keys(): string[] {
+    return [...new Set([this.project, mainCheckoutOf(this.project), EVERYWHERE])];
+  }
+
   get #all(): TrustRow[] {
-    this.#rows ??= [this.project, EVERYWHERE].flatMap((key) => this.table.of(key));
+    this.#rows ??= this.#keys.flatMap((key) => this.table.of(key));
     return this.#rows;
   }
 }
