@@ -17,7 +17,7 @@ import { rulesOf } from '../policy/rules/rules.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
 import type { RunServices } from '../runs/services.ts';
 import { shownWorkspace } from '../sandbox/locate.ts';
-import { tryLstat } from '../sandbox/mounts.ts';
+import { type Mount, tryLstat } from '../sandbox/mounts.ts';
 import { requireNothingPlanted } from '../sandbox/tampering.ts';
 import { mountsOverSecrets } from '../secrets/hiding.ts';
 import type { OutsideAgent } from './agents.ts';
@@ -40,6 +40,7 @@ export interface AgentProcess {
   env: Environment;
   /** Those that it shares with the person from a sandbox. */
   logins: SharedLogin[];
+  sandboxed: boolean;
   /** How to start another program that sees what the agent sees. */
   beside(argv: string[], env?: Environment): Promise<Launch>;
   /** Resolves with a few words on how it ended. */
@@ -68,14 +69,15 @@ export async function startAgent(
 
   const cwd = shownWorkspace(scope.conversation);
   const given = environmentOf(run);
-  const setUp = setUpOf(services, run, given);
+  const setUp = setUpOf(services, run, given, isConfined(mode));
   const env = { ...given, ...setUp.env, PWD: cwd, [TERMINAL_MARKER]: marker };
   scope.redact.learn(setUp.env ?? {});
   const state = isConfined(mode) ? privateState(scope, agent.row.state, env) : undefined;
   const overSecrets = onlyReads(mode) ? await mountsOverSecrets(services, scope, givenDirectory(id)) : [];
+  const replaced = setUp.replacements?.map((each): Mount => ({ ...each, access: 'read' })) ?? [];
   const confinement = state && {
     env: state.env,
-    mounts: [...overSecrets, ...state.mounts],
+    mounts: [...overSecrets, ...state.mounts, ...replaced],
     denied: await deniedMounts(services, scope),
     readOnly: onlyReads(mode),
     terminal: proxyKey(id),
@@ -118,6 +120,7 @@ export async function startAgent(
     setUp,
     env,
     logins,
+    sandboxed: Boolean(confinement),
     beside,
     exited,
     async end() {
@@ -157,6 +160,7 @@ function setUpOf(
   services: RunServices,
   { id, scope, setup: { model: agent } }: ActiveRun<OutsideAgent>,
   env: Environment,
+  sandboxed: boolean,
 ): AgentSetUp {
   const directory = givenDirectory(id);
   mkdirSync(directory, { recursive: true, mode: 0o700 });
@@ -167,7 +171,8 @@ function setUpOf(
   };
   const { deny, ask } = rulesOf(services, scope);
   const rules = { deny: deny.all, ask: ask.all };
-  const wishes = { shell: !agent.settings.terminals, rules, env, hook: hookCommand(id), file };
+  const workspace = shownWorkspace(scope.conversation);
+  const wishes = { shell: !agent.settings.terminals, rules, env, workspace, sandboxed, hook: hookCommand(id), file };
   return agent.row.setUp?.(wishes) ?? {};
 }
 

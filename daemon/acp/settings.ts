@@ -12,6 +12,8 @@ const MAX_BYTES = 64 * 1024 * 1024;
 export const fieldsOf = (value: unknown): Record<string, unknown> =>
   typeof value === 'object' && value !== null ? { ...value } : {};
 
+export const listOf = (value: unknown): Record<string, unknown>[] => (Array.isArray(value) ? value.map(fieldsOf) : []);
+
 /** Undefined if there is no such file. Throws for a link, a pipe or the like, which a sandbox may have put there. */
 export function readPlainFile(path: string, maxBytes = MAX_BYTES): Buffer | undefined {
   let fd: number | undefined;
@@ -46,7 +48,7 @@ export function readSettings(path: string, parse: (text: string) => unknown): Re
 }
 
 /** By rename, so that a reader never sees half of it, and a link in its place is replaced and not followed. */
-export function replaceFile(path: string, text: string, { durable = false } = {}): void {
+export function replaceFile(path: string, text: string | Buffer, { durable = false } = {}): void {
   const scratch = `${path}.${randomUUID()}.tmp`;
   try {
     writeFileSync(scratch, text, { flag: 'wx', mode: 0o600 });

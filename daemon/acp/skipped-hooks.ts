@@ -30,6 +30,9 @@ export async function objectionOfHooks(
       const answer = readAnswer({ event: 'PreToolUse', personal: true }, finished, scope.redact);
       return answer.halt ? { ...answer, decision: 'deny', reason: answer.halt } : answer;
     } catch (error) {
+      // The sandbox may be the only cause, and the hook might have refused.
+      if (process.sandboxed)
+        return { personal: true, decision: 'ask', reason: `it failed in the sandbox: ${messageOf(error)}` };
       // The agent itself would warn, and go on.
       conversations.noteForPerson(
         scope.conversation.id,

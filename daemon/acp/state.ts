@@ -12,6 +12,7 @@ import { shownWorkspace } from '../sandbox/locate.ts';
 import { type Mount, tryLstat } from '../sandbox/mounts.ts';
 import { type Login, pathOf, type StateDirectory } from './catalog/row.ts';
 import { agentDirectory, stateDirectory } from './directories.ts';
+import { recordsAmong, startRecord } from './hook-records.ts';
 import { readText, replaceFile } from './settings.ts';
 
 /** Each costs a mount. A real directory has a few dozen. */
@@ -72,12 +73,33 @@ function setUpMounts(scope: Scope, directory: StateDirectory, persons: string, o
     (directory.login && name.startsWith(directory.login.file));
   const entries = readdirSync(persons);
   const kept = entries.filter(isPrivate);
-  const shown = [...entries.filter((name) => !isPrivate(name)), ...scriptsIn(kept, directory, persons)];
-  if (shown.length > MAX_SHOWN)
+  const setUp = entries.filter((name) => !isPrivate(name));
+  const isInReach = (name: string) => {
+    const from = sourceOf(join(persons, name), workspace);
+    if (!from || (isWithin(workspace, from) && !isWithin(persons, from))) return false;
+    const covers = (path: string) => isWithin(path, from) && !isWithin(path, persons);
+    return !hidden.some(covers);
+  };
+  const data = directory.hookData?.filter((name) => setUp.includes(dirname(name))) ?? [];
+  const records = [...recordsAmong(setUp, persons), ...data].filter(isInReach);
+  // A read-only mount has no room for a new mount point.
+  for (const name of data.filter(isInReach)) attempt(() => mkdirSync(join(persons, name)));
+  const shown = [
+    ...setUp.filter((name) => !records.includes(name)),
+    ...scriptsIn([...kept, ...records], directory, persons),
+  ];
+  if (shown.length + records.length > MAX_SHOWN)
     throw new AgtError(`${persons} has over ${MAX_SHOWN} entries, too many for a sandbox. Move some into a folder.`);
   // A guard that cannot write its log may fail before it has judged.
   for (const name of kept) if (/^logs?$/.test(name)) attempt(() => mkdirSync(join(own, name)));
-  return shown.flatMap((name) => {
+  const overRecords = records.flatMap((name): Mount[] => {
+    const isNested = name.includes('/');
+    // What is mounted from lies where no sandbox could swap it for a link.
+    const from = join(isNested ? `${own}-records` : own, name);
+    startRecord(join(persons, name), from);
+    return isNested ? [{ at: join(persons, name), from, access: 'write' }] : [];
+  });
+  const overSetUp = shown.flatMap((name): Mount | [] => {
     const at = join(persons, name);
     const from = sourceOf(at, workspace);
     const stats = from && tryLstat(from);
@@ -86,6 +108,7 @@ function setUpMounts(scope: Scope, directory: StateDirectory, persons: string, o
     makeRoom(own, name, stats.isDirectory());
     return { at, from, access: 'read' };
   });
+  return [...overSetUp, ...overRecords];
 }
 
 /** Makes the directories above a mount point. Whatever else an earlier sandbox left on the way goes, a link above all. */

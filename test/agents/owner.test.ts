@@ -68,6 +68,20 @@ test("its set-up is read-only at its usual paths, and other projects' history is
   expect((await agt.results()).at(-1)).toMatch(/settings.json: No such file.*later/s);
 });
 
+test("the logs and state of its owner's hooks are the conversation's own", async () => {
+  const logs = ['bash-log.txt', 'hook-logs/a', 'hooks/guard.log', 'hooks/logs/a'];
+  const state = ['guard-state.json', 'hooks/count'];
+  const setUp = ['blocked.txt', 'log.sh', 'hooks/state.py'];
+  const all = [...logs, ...state, ...setUp];
+  const agt = await withAgent({ files: inHome(Object.fromEntries(all.map((name) => [`.claude/${name}`, 'a']))) });
+  const append = orders(`cd ~/.claude; for f in ${all.join(' ')}; do printf b >>$f; cat $f; echo; done 2>/dev/null`);
+  await agt.ok(agt.args('auto', append));
+  await agt.ok(['send', 'c', append]);
+  const expected = [...logs.map(() => 'bb'), ...state.map(() => 'abb'), ...setUp.map(() => 'a')];
+  expect((await agt.results()).at(-1).trim().split('\n')).toEqual(expected);
+  expect(agt.sh(`cd ~/.claude; cat ${all.join(' ')}`)).toBe('a'.repeat(all.length));
+});
+
 test('a renewal goes either way under one lock, and nothing else leaves the sandbox', async () => {
   const agt = await withAgent({ files: inHome({ '.claude/.credentials.json': login('first-token-1') }) });
   const planted = {

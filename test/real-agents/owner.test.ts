@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { dialects, KEY, withRealAgents } from './support.ts';
+import { dialects, KEY, MODULES, withRealAgents } from './support.ts';
 
 const start = (name, mode) => ['run', '-m', `agent/${name}`, '--mode', mode, '--on-request', 'deny', 'go'];
 /** A refusal by agt cancels the turn, and with it any scripted call that is on its way, so each run ends with one at most. */
@@ -16,8 +16,8 @@ const inHome = (agt, files) =>
   agt.write(Object.fromEntries(Object.entries(files).map(([name, text]) => [`../home/${name}`, text])));
 const withSettings = (agt, file, more) =>
   inHome(agt, { [file]: JSON.stringify({ ...JSON.parse(agt.read(`../home/${file}`)), ...more }) });
-const hook = (event, matcher, command) => ({
-  hooks: { [event]: [{ matcher, hooks: [{ type: 'command', command }] }] },
+const hook = (event, matcher, command, more) => ({
+  hooks: { [event]: [{ matcher, hooks: [{ type: 'command', command, ...more }] }] },
 });
 const refusing = (word) => `if grep -q '${word}'; then echo "not that" >&2; exit 2; fi\n`;
 
@@ -38,7 +38,9 @@ const guards = {
     inHome(agt, {
       '.codex/rules/mine.rules':
         'prefix_rule(pattern = ["mv"], decision = "forbidden")\nprefix_rule(pattern = ["touch"], decision = "allow")\n',
-      '.codex/hooks.json': JSON.stringify(hook('PreToolUse', 'Bash', 'bash ~/.codex/guard.sh')),
+      '.codex/hooks.json': JSON.stringify(
+        hook('PreToolUse', 'Bash', 'bash ~/.codex/guard.sh', { statusMessage: 'Checking' }),
+      ),
       '.codex/guard.sh': refusing('rm a'),
     });
     const { key, currentHash } = await hookOfCodex(agt);
@@ -95,6 +97,38 @@ describe.each(Object.entries(dialects))('%s', (name, { run }) => {
     );
     expect([agt.sh('ls'), agt.read('keys')]).toEqual(['a.txt\nkeys\n', '0\n']);
   });
+});
+
+const guardScripts = { claude: '.claude/lib/check.sh', codex: '.codex/guard.sh', gemini: '.gemini/hooks/guard.sh' };
+
+test.each(Object.keys(guardScripts))(
+  "in a sandbox %s's guard keeps its log, and stops a call if it fails",
+  async (name) => {
+    const agt = await withRealAgents();
+    await guards[name](agt);
+    const log = `.${name}/command-log.txt`;
+    const script = `echo ran >>~/${log} || exit 1; if grep -q 'rm a'; then echo >>~/${guardScripts[name]} || exit 1; fi`;
+    inHome(agt, { [guardScripts[name]]: script, [log]: 'old\n' });
+    const { run } = dialects[name];
+    await inRuns(agt, name, 'auto', [run(`cp ~/${log} seen`), run('rm a.txt')]);
+    expect([agt.sh('ls'), agt.read('seen'), agt.read(`../home/${log}`)]).toEqual(['a.txt\nseen\n', 'ran\n', 'old\n']);
+  },
+);
+
+test("in a sandbox a failing guard of a Claude plugin's stops the call", async () => {
+  const agt = await withRealAgents();
+  const market = { name: 'm', owner: { name: 'test' }, plugins: [{ name: 'p', source: './p' }] };
+  inHome(agt, {
+    '.claude/m/.claude-plugin/marketplace.json': JSON.stringify(market),
+    '.claude/m/p/.claude-plugin/plugin.json': '{"name": "p"}',
+    '.claude/m/p/hooks/hooks.json': JSON.stringify(
+      hook('PreToolUse', 'Bash', `! grep -q 'rm a' || touch ~/.claude/settings.json`),
+    ),
+  });
+  const claude = join(MODULES, `@anthropic-ai/claude-agent-sdk-linux-${process.arch}/claude`);
+  agt.sh(`${claude} plugin marketplace add ~/.claude/m && ${claude} plugin install p@m`);
+  await inRuns(agt, 'claude', 'auto', ['touch free', 'rm a.txt'].map(dialects.claude.run));
+  expect(agt.sh('ls')).toBe('a.txt\nfree\n');
 });
 
 test.each(Object.keys(dialects))("%s keeps to agt's rules about files", async (name) => {

@@ -5,9 +5,11 @@ import { homeOf } from '../../../system/home.ts';
 import { isWithin } from '../../../system/paths.ts';
 import type { Rule } from '../../config/rules.ts';
 import { fieldsOf, readSettings } from '../settings.ts';
-import type { AgentRow } from './row.ts';
+import { guardsOfPlugins, guardsOfSettings } from './claude-hooks.ts';
+import { type AgentRow, pathOf } from './row.ts';
 
 const keys = ['ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN', 'CLAUDE_CODE_OAUTH_TOKEN'];
+const location = { variable: 'CLAUDE_CONFIG_DIR', usual: '~/.claude' };
 const settingThatRuns = /"(hooks|env|\w+Helper|aws\w+|enabledPlugins)"\s*:/;
 
 const privateEntries = [
@@ -44,10 +46,10 @@ export const claude: AgentRow = {
   keys,
   state: [
     {
-      variable: 'CLAUDE_CONFIG_DIR',
-      usual: '~/.claude',
+      ...location,
       private: new RegExp(`^(${privateEntries.join('|')})$`),
       hookFiles: ['settings.json'],
+      hookData: ['plugins/data'],
       login: { file: '.credentials.json', renewedAt: ['platform.claude.com'], lock: '.oauth_refresh.lock' },
       copies: (env, workspace) => ({ '.claude.json': withOneProject(globalConfig(env), workspace) }),
     },
@@ -64,17 +66,23 @@ export const claude: AgentRow = {
     isGiven: (env, workspace) =>
       projectsAround(workspace, globalConfig(env)).some(([, project]) => fieldsOf(project).hasTrustDialogAccepted),
   },
-  setUp({ shell, rules, env, file }) {
+  setUp({ shell, rules, env, workspace, sandboxed, file }) {
+    const home = pathOf(location, env);
     const persons = env.CLAUDE_ENV_FILE ? `. ${quote(env.CLAUDE_ENV_FILE)}\n` : '';
     const options = {
       disallowedTools: shell ? undefined : ['Bash'],
       // An ask rule outranks the person's allow rules, and not their deny rules.
       settings: {
         permissions: { ask: [...new Set(['Read(.env*)', ...[...rules.deny, ...rules.ask].flatMap(askingFor)])] },
+        hooks: sandboxed ? guardsOfSettings(home, workspace) : undefined,
       },
     };
     return {
       env: { CLAUDE_ENV_FILE: file('before-command.sh', `${persons}unset ${keys.join(' ')}\n`) },
+      replacements: (sandboxed ? guardsOfPlugins(home, workspace) : []).map(({ at, text }, index) => ({
+        at,
+        from: file(`plugin-${index}.json`, text),
+      })),
       meta: { claudeCode: { options } },
     };
   },

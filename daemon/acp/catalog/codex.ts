@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import type { AuthenticateRequest } from '@agentclientprotocol/sdk/unstable';
 import { parse } from 'smol-toml';
@@ -6,13 +5,12 @@ import type { Environment } from '../../../base/environment.ts';
 import { attempt } from '../../../base/errors.ts';
 import { isWithin } from '../../../system/paths.ts';
 import { fieldsOf, readSettings } from '../settings.ts';
+import { hooksSetting, trustedGuards } from './codex-hooks.ts';
 import { type AgentRow, pathOf, type StateDirectory } from './row.ts';
 
 const keys = ['OPENAI_API_KEY', 'CODEX_API_KEY'];
 /** The variable in which the adapter hands Codex a gateway's `Authorization`. */
 const GATEWAY_KEY = 'CODEX_ACP_PROVIDER_HEADER_1';
-/** The hook waits for a person, and Codex runs a call whose hook has timed out. */
-const HOOK_SECONDS = 30 * 24 * 3600;
 
 const home: StateDirectory = {
   variable: 'CODEX_HOME',
@@ -24,17 +22,6 @@ const home: StateDirectory = {
 };
 
 const configOf = (env: Environment) => readSettings(join(pathOf(home, env), 'config.toml'), parse) ?? {};
-
-/** Codex runs a hook only if the hash of its definition, with sorted keys, is on record. This records it for one process. */
-function trustedHook(command: string) {
-  const group = {
-    hooks: [{ async: false, command, timeout: HOOK_SECONDS, type: 'command' }],
-    matcher: 'Bash|apply_patch',
-  };
-  const definition = JSON.stringify({ event_name: 'pre_tool_use', ...group });
-  const trusted_hash = `sha256:${createHash('sha256').update(definition).digest('hex')}`;
-  return { PreToolUse: [group], state: { '/<session-flags>/config.toml:pre_tool_use:0:0': { trusted_hash } } };
-}
 
 /** The method `api-key` would save the key in auth.json, as the person's login. A gateway is kept in memory. */
 function asGateway(key: string, env: Environment): AuthenticateRequest {
@@ -61,7 +48,7 @@ export const codex: AgentRow = {
         ([path, project]) => isWithin(path, workspace) && fieldsOf(project).trust_level === 'trusted',
       ),
   },
-  setUp({ shell, env, hook }) {
+  setUp({ shell, env, workspace, sandboxed, hook }) {
     const key = (env.CODEX_API_KEY || env.OPENAI_API_KEY)?.trim();
     const persons = fieldsOf(attempt(() => JSON.parse(env.CODEX_CONFIG ?? '')));
     const config = {
@@ -69,7 +56,7 @@ export const codex: AgentRow = {
       // A snapshot of its shell would put its key on the disk.
       features: { ...fieldsOf(persons.features), shell_snapshot: false, ...(!shell && { shell_tool: false }) },
       ...Object.fromEntries([...keys, GATEWAY_KEY].map((name) => [`shell_environment_policy.set.${name}`, ''])),
-      hooks: trustedHook(hook),
+      hooks: hooksSetting(hook, sandboxed ? trustedGuards(configOf(env), pathOf(home, env), workspace) : []),
     };
     return {
       env: { NO_BROWSER: '1', CODEX_CONFIG: JSON.stringify(config) },

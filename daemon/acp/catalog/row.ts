@@ -18,6 +18,8 @@ export interface StateDirectory {
   private?: RegExp;
   /** Files whose hooks may name a script that lies in a private entry. */
   hookFiles?: string[];
+  /** Directories inside its set-up that hooks must be able to write. A sandbox has its own. */
+  hookData?: string[];
   login?: Login;
   /** Files that the agent both needs and writes, by name, with the text that a sandbox's copy starts from. */
   copies?(env: Environment, workspace: string): Record<string, string | undefined>;
@@ -38,6 +40,9 @@ export interface Wishes {
   /** agt's deny and ask rules. It must hear of the calls that these cover, even if the agent's own rules allow them. */
   rules: Record<'deny' | 'ask', Rule[]>;
   env: Environment;
+  workspace: string;
+  /** There a guard of the person's can fail through no fault of its own, and must then stop the call. */
+  sandboxed: boolean;
   /** A shell command for a `PreToolUse` hook, which puts the call to agt. */
   hook: string;
   /** Writes a file that the agent can read and not change, and returns its path. */
@@ -49,6 +54,8 @@ export type SkippedHook = Pick<ScriptSpec, 'text' | 'seconds' | 'input' | 'env'>
 export interface AgentSetUp {
   env?: Environment;
   args?: string[];
+  /** Files that its sandbox shows in place of others. */
+  replacements?: { at: string; from: string }[];
   /** The `_meta` of its session. */
   meta?: Record<string, unknown>;
   /** Tried if it says that it is not signed in. */
