@@ -50,7 +50,8 @@ export async function answerCall(entry: CallEntry, context: CallContext): Promis
   const { conversation, redact } = context.scope;
   const { id, name, effect } = entry;
   const { text, diff, outcome, error, files = [], committed } = await attempt(entry, context);
-  await redact.refresh();
+  // A terminal's result has done this already, before its output was cut.
+  if (!outcome) await redact.refresh();
   const result = { text: bounded(redact(text)), error };
   await attachments.keep(files, (attached) =>
     conversations.append(

@@ -22,21 +22,25 @@ type Facts = Partial<Record<'KEY' | 'ID' | 'TOKEN' | 'URL', string>>;
 /** These take the URLs in examples for secrets, read files, or let a comment turn the search off. */
 const unusedRules = /(basicauth|database-connection-string|gcp|filter-comments)$/;
 
-const rules = (presetRules as Rule[]).filter(({ meta }) => !unusedRules.test(meta.id));
+/** What the scanners have reported of the text at hand. */
+let findings: { token: string; from: number }[] = [];
+const context: RuleContext = {
+  createTranslator: () => (message, facts) => (message === 'AWSAccountID' ? {} : facts),
+  report: ({ message, range: [from] }) =>
+    void findings.push({ token: message.KEY ?? message.ID ?? message.TOKEN ?? message.URL ?? '', from }),
+};
+const scanners = (presetRules as Rule[])
+  .filter(({ meta }) => !unusedRules.test(meta.id))
+  .map((rule) => rule.create(context, { enableIDScanRule: true }));
 
 function foundBySecretlint(content: string): Span[] {
-  const spans: Span[] = [];
-  const context: RuleContext = {
-    createTranslator: () => (message, facts) => (message === 'AWSAccountID' ? {} : facts),
-    report({ message, range: [from] }) {
-      // The range of an AWS secret key begins at its name, and ends too soon.
-      const token = message.KEY ?? message.ID ?? message.TOKEN ?? message.URL ?? '';
-      const start = content.indexOf(token, from);
-      if (start >= 0) spans.push({ start, end: start + token.length });
-    },
-  };
-  for (const rule of rules) rule.create(context, { enableIDScanRule: true }).file({ content });
-  return spans;
+  findings = [];
+  for (const scanner of scanners) scanner.file({ content });
+  // The range of an AWS secret key begins at its name, and ends too soon.
+  return findings.flatMap(({ token, from }) => {
+    const start = content.indexOf(token, from);
+    return start < 0 ? [] : { start, end: start + token.length };
+  });
 }
 
 /** Google's API keys and client secrets, PyPI's tokens and Stripe's for webhooks, which secretlint lacks. */

@@ -24,7 +24,9 @@ export function redacting(model: Model, redact: Redactor): Model {
     planAttachments: (transcript) => model.planAttachments(transcript),
 
     async respond(request, listener) {
-      await redact.refresh();
+      // A result was redacted as it was stored, just after a look at the secret files. Most steps add nothing else.
+      const isNew = (entry: StoredEntry) => !entries.has(entry) && entry.type !== 'tool_result' && !isModels(entry);
+      if (system.given !== request.system || request.transcript.some(isNew)) await redact.refresh();
       if (system.given !== request.system) system = { given: request.system, sent: redact(request.system) };
       const redacted = {
         system: system.sent,
@@ -52,12 +54,14 @@ async function onceEach<T extends object>(items: readonly T[], done: WeakMap<T, 
 
 /** What a model wrote is left as it is. A person may hand over a new token on purpose, so only known ones go there. */
 export function redactEntry(entry: StoredEntry, redact: Redactor): StoredEntry {
-  if (entry.type === 'assistant' || entry.type === 'approval' || entry.type === 'tool_call') return entry;
+  if (isModels(entry)) return entry;
   if (entry.type !== 'user') return withText(entry, redact(entry.text));
   const expanded = entry.prepared?.text;
   if (expanded !== undefined) return { ...entry, prepared: { ...entry.prepared, text: redact(expanded) } };
   return withText(entry, redact.known(entry.text));
 }
+
+const isModels = ({ type }: StoredEntry) => type === 'assistant' || type === 'approval' || type === 'tool_call';
 
 const withText = (entry: StoredEntry, text: string) => (text === entry.text ? entry : { ...entry, text });
 
