@@ -53,7 +53,7 @@ const urlToken = /https?:\/\/(?<secret>(?=[^:@]{0,2000}\d)[\w.~%+=-]{20,2000})(?
 const variable = /\b(?<name>[A-Z][A-Z\d_]{2,80})=(?<secret>[\w+/.~-]{16,2000}={0,2})$/dgm;
 /** The same with a password that a person chose, as in a copy of a dotenv file under any name. */
 const chosenPassword =
-  /\b(?<name>(?=[A-Z])[A-Z\d_]{0,80}(?:PASS(?:WORD|WD|PHRASE)?|PWD|SECRET|TOKEN|_KEY))=(["']?)(?<secret>[\w!#%&*+./:=?@^~-][\w!#$%&*+./:=?@^~-]{7,2000})\2(?: +#.*)?$/dgm;
+  /\b(?<name>(?=[A-Z])[A-Z\d_]{0,80}(?:PASS(?:WORD|WD|PHRASE)?|PWD|SECRET|TOKEN|(?:API|ACCESS|PRIVATE|SECRET|APP)_KEY))=(["']?)(?<secret>[\w!#%&*+./:=?@^~-][\w!#$%&*+./:=?@^~-]{7,2000})\2(?: +#.*)?$/dgm;
 /** An option and its value: on a command line, or as two items of a list in JSON, TOML or YAML. */
 const option =
   /--(?!no-|ask-)(?<name>[\w-]{0,40}(?:[kK]ey|[tT]oken|[sS]ecret|pass(?:word|wd|phrase)?|pat|auth))(?:=| +(?:\\\n\s*)?|["'](?:\s*,\s*| +)|["']?\r?\n\s*- +)\\?["']?(?<secret>[^\s"'`\\$<{[(-][^\s"'`\\,;)\]]{0,2000})/dg;

@@ -9,10 +9,10 @@ const plainWord = /^([a-z]{1,11}|\d{1,11})$/;
 export const isDistinct = (value: string): boolean => value.length >= MIN_LENGTH && !plainWord.test(value);
 
 const secretName =
-  /(^|_)(KEYS?|PASS|PWD?|PAT|AUTH|AUTHORIZATION|COOKIE|JWT|DSN|WEBHOOK|SALT|PEPPER|PIN|MNEMONIC)(_|$)|(API|ACCESS|PRIVATE|AUTH)KEY|(TOKENS?|SECRETS?|PASSWORDS?|PASSWD|PASSPHRASE|CREDENTIALS?)(\d*$|_)/i;
+  /(^|_)(KEYS?|PASS|PWD?|PAT|AUTH|AUTHORIZATION|COOKIE|JWT|DSN|WEBHOOK|SALT|PEPPER|PIN|MNEMONIC)(_|$)|(API|ACCESS|PRIVATE|AUTH)KEY|(?<!BY|COM|SUR|OVER|OLD)(PASS|PWD)$|(TOKENS?|SECRETS?|PASSWORDS?|PASSWD|PASSPHRASE|CREDENTIALS?)(\d*$|_)/i;
 /** Names that say where a secret is or how it is used, and are not the secret. */
 const harmlessName =
-  /^PWD$|(^|_)(PUBLIC|PUBLISHABLE)(_|KEY|$)|^GIT_CONFIG_KEY_|(?<!WEBHOOK)_UR[LI]$|_(FILE|PATH|DIR|SOCK|ID|NAME|USER|USERNAME|HOST|DOMAIN|ENDPOINT|TYPE|METHOD|MODE|BACKEND|PROVIDER|HELPER|STORE|CMD|COMMAND|ENABLED|LIMIT|TTL|TIMEOUT|BINDINGS|FIELD|COLUMN|PREFIX|ALGORITHM|STRATEGY|SCHEME|FORMAT)$|(MAX|INPUT|OUTPUT|NUM)_TOKENS$/i;
+  /^PWD$|(^|_)(PUBLIC|PUBLISHABLE)(_(?!.*SECRET)|KEY|$)|^GIT_CONFIG_KEY_|(?<!WEBHOOK)_UR[LI]$|_(FILE|PATH|DIR|SOCK|(?<!SECRET_)ID|NAME|USER|USERNAME|HOST|DOMAIN|ENDPOINT|TYPE|METHOD|MODE|BACKEND|PROVIDER|HELPER|STORE|CMD|COMMAND|ENABLED|LIMIT|TTL|TIMEOUT|BINDINGS|FIELD|COLUMN|PREFIX|ALGORITHM|STRATEGY|SCHEME|FORMAT)$|(MAX|INPUT|OUTPUT|NUM)_TOKENS$/i;
 /** The names of common settings. */
 const settingName =
   /(^|_)(ENV|ENVIRONMENT|STAGE|REGION|ZONE|MODEL|BUCKET|VERSION|PORT|LEVEL|IMAGE|TAG|TZ|TIMEZONE|LANG|LOCALE|EMAIL|TITLE|DATABASE|DB|SCHEMA|DRIVER|KIND|NAMESPACE|PROJECT|BRANCH|OPTIONS|DEBUG|REGISTRY|ORIGINS?|HOSTS)$/i;
@@ -24,7 +24,7 @@ const certainName =
   /(API|ACCESS|PRIVATE|AUTH|APP|ADMIN|MASTER|SESSION|SIGNING|CRYPT(ION)?|LICEN[CS]E)_?KEY|SECRET|PASS|PWD|TOKEN|CREDENTIAL|JWT/i;
 /** Words in snake, kebab, dotted or camel case, such as `created_at`, `USER_ID`, `app.name` and `addressLine1`. */
 const identifier =
-  /^_*([a-z]{1,14}|[A-Z][a-z]{1,13}|[A-Z]{1,14})([_.:-]{1,2}([a-z]{1,14}|[A-Z]{1,14})|[A-Z][a-z]{1,13}){0,4}_?\d?$/;
+  /^_*([a-z]{1,14}|[A-Z][a-z]{1,13}|[A-Z]{1,14})([_.:-]{1,2}([a-z]{1,14}|[A-Z]{1,14}|v\d)|[A-Z][a-z]{1,13}){0,4}_?\d?$/;
 const urlPassword = /:\/\/[^\s:/@]*:([^\s/]+)@/;
 
 /** One in 64 base64 keys begins with a slash. A path goes on with a word, or is made of words. */
@@ -85,24 +85,30 @@ export const looksRandom = (value: string): boolean =>
 const inSnakeCase = (name: string) => `_${name.replace(/([a-z\d])([A-Z])/g, '$1_$2').replace(/[^a-z\d]+/gi, '_')}`;
 
 /** Whether a setting's name says that its value is meant to be seen. */
-export const isPublic = (key: string): boolean => /_(PUBLIC|PUBLISHABLE)(_|KEY|$)/i.test(inSnakeCase(key));
+export const isPublic = (key: string): boolean => /_(PUBLIC|PUBLISHABLE)(_(?!.*SECRET)|KEY|$)/i.test(inSnakeCase(key));
 
 const isUrl = (value: string) => /^[\w+.:-]+:\/\/\S*$/.test(value);
 /** A number such as a port, one short word, a host, an address or a path. */
 const isPlain = (value: string) =>
-  /^(-?[\d.]{1,6}[a-z]{0,2}|[a-z]{1,12}|[A-Z][a-z]{1,11}|[A-Z]{1,8}|([\w.+-]+@)?[\w-]+(\.[\w-]+)+(:\d+)?)$/.test(
+  /^(-?[\d.]{1,6}[a-z]{0,2}|[a-z]{1,12}|[A-Z][a-z]{1,11}|[A-Z]{1,8}|v?\d+(\.\d+)+(:\d+)?|([\w.+-]+@)?([a-z\d_-]+\.)+[a-z][a-z\d]+(:\d+)?)$/.test(
     value,
   ) ||
   isUrl(value) ||
   isPath(value);
 
-/** What a setting in a secret file holds. A `doubtful` value has no secret's name or looks, but is not plain either. */
-export function classify(key: string, value: string): 'secret' | 'doubtful' | 'ordinary' {
+/**
+ * What a setting in a secret file holds. A `doubtful` value has no secret's name or looks, but is not plain either.
+ * `amongSecrets`: the file holds little else, so that a plain word there is likely to be a password.
+ */
+export function classify(key: string, value: string, amongSecrets = false): 'secret' | 'doubtful' | 'ordinary' {
   const name = inSnakeCase(key);
   if (isPublic(key) || reference.test(value) || /^(true|false|null)?$/i.test(value)) return 'ordinary';
-  const isSetting = [harmlessName, settingName, aboutSecret].some((pattern) => pattern.test(name));
+  // `db` names a database in a `.env`, and its password in `secrets.json`.
+  const isSetting =
+    [harmlessName, settingName, aboutSecret].some((pattern) => pattern.test(name)) && !(amongSecrets && name === '_db');
   if (namesSecret(name, value) && !aboutSecret.test(name)) return isIdentifier(name, value) ? 'doubtful' : 'secret';
   if (looksRandom(value) && !isUrl(value) && !isPath(value)) return isSetting ? 'doubtful' : 'secret';
+  if (amongSecrets && /^[a-z]{4,}$/i.test(value) && !isSetting) return 'doubtful';
   return isSetting || isPlain(value) ? 'ordinary' : 'doubtful';
 }
 

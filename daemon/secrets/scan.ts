@@ -25,7 +25,9 @@ export type FileKind = 'secrets' | 'config';
 
 /** Certificates and public keys, of which one file can have hundreds. */
 const publicBlock = /-----BEGIN (?:(?:TRUSTED )?CERTIFICATE|[A-Z ]*PUBLIC KEY)[A-Z ]*-----[^-]*-----END [A-Z ]*-----/g;
-const urlCredentials = /(?<=:\/\/)(?<user>[^\s:/@]{0,2000})(?::(?<password>[^\s/]{1,2000}))?@/dg;
+/** A password in base64 can hold a slash, though a URL's should not. */
+const urlCredentials =
+  /(?<=:\/\/)(?<user>[^\s:/@]{0,2000})(?::(?<password>[^\s/]{1,2000}|(?!\d+\/)[^\s@"']{1,200}))?@/dg;
 const word = /(?<secret>[\w+~-]{12,}=*)/dg;
 
 /** Of git's `http.extraHeader`, whatever the header is called. `name` is the word before the value. */
@@ -59,7 +61,7 @@ export class Scan {
   ) {
     this.#text = text.replace(publicBlock, (block) => '\n'.repeat(block.length));
     this.#holdsOnlySecrets = /secret|credential/i.test(fileName) && !text.includes('apiVersion');
-    const settings = settingsIn(fileName, this.#text);
+    const settings = withListedNames(settingsIn(fileName, this.#text), this.#text);
     const named = settings.filter(({ name }) =>
       /^(?!.*(secret|pass|key|token)).*(user|name|db|database|project)$/i.test(name),
     );
@@ -104,9 +106,9 @@ export class Scan {
 
   #readValue(setting: Setting, value: string): void {
     const { name } = setting;
-    const verdict = classify(name, value);
+    const verdict = classify(name, value, this.#holdsOnlySecrets);
     if (verdict === 'ordinary') return;
-    this.#hide(setting, name, verdict === 'secret' || this.#holdsOnlySecrets);
+    this.#hide(setting, setting.label ?? name, verdict === 'secret' || this.#holdsOnlySecrets);
   }
 
   /** Such a line may be the whole secret, as in a key file, or a line of a script. */
@@ -147,6 +149,14 @@ export class Scan {
     }
   }
 }
+
+/** Kubernetes and others list variables as `name: DB_PASSWORD` and then `value: …`. */
+const withListedNames = (settings: Setting[], text: string): Setting[] =>
+  settings.map((setting, at) => {
+    const before = settings[at - 1];
+    const isListed = /^value$/i.test(setting.name) && before && /^name$/i.test(before.name);
+    return isListed ? { ...setting, label: setting.name, name: text.slice(before.start, before.end) } : setting;
+  });
 
 /** Kubernetes keeps values in base64, and Docker, npm and HTTP keep `user:password` so. */
 function decoded(value: string): string[] {

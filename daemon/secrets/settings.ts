@@ -9,6 +9,8 @@ import type { Span } from '../core/secret-patterns.ts';
 export interface Setting extends Span {
   /** Empty for a line that was not understood. */
   name: string;
+  /** The word that the value follows, if that is not its name. */
+  label?: string;
   isComment?: boolean;
 }
 

@@ -107,6 +107,21 @@ test("of a shell's rc file only literal secrets are learnt", () => {
   expect(secretsInFile('.bashrc', Buffer.from(rc), 'config')).toEqual([]);
 });
 
+test.each([
+  ['secrets.json', '{"db":"swordfish","smtp":"Blue.Horse.42","user":"app"}', ['swordfish', 'Blue.Horse.42']],
+  ['secrets.yaml', 'apiVersion: v1\nenv:\n- name: DB_PASSWORD\n  value: opensesame\n', ['opensesame']],
+  ['.env', 'DBPASS=sunshine\nMYSQLPWD=moonlight\nSIGNING=kfj29.dk2Lq\n', ['sunshine', 'moonlight', 'dk2Lq']],
+  ['.env', `DB=postgres://app:Xk9/pQ2v+Lm@db/app\nPUBLIC_API_SECRET=${RANDOM}\n`, ['Xk9', 'pQ2v', RANDOM]],
+])('a password that looks like a word, a host or a path is masked in %s: %j', (name, content, secrets) => {
+  for (const shown of [mask(content, new Scan(name, content).spans), redactorFor(name, content)(content)])
+    expect(secrets.filter((secret) => shown.includes(secret))).toEqual([]);
+});
+
+test('keys that are no secrets stay in code', () => {
+  const code = 'CACHE_KEY="user:%d:v2"\nSSH_KEY=id_ed25519\ncache.get(app_v2_cache)\nhttp://host:8080/a@b\n';
+  expect(redactorFor('.env', 'CACHE_KEY=app_v2_cache\nCDN=http://host:8080/a@b\n')(code)).toBe(code);
+});
+
 const ORDINARY = `# Settings: see the manual
 NODE_ENV=development
 PORT=3000
