@@ -16,7 +16,7 @@ export interface SandboxedPlace {
   since: number;
   /** Guard files that no mount can make read-only, while a sandbox is at work: a link's target, or null if missing. */
   exposed: Record<string, string | null>;
-  /** Those of them that changed meanwhile. They stay listed. */
+  /** The exposed files that changed while a sandbox was at work. They stay listed until the person vouches for them. */
   suspect: string[];
 }
 

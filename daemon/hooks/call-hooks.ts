@@ -78,7 +78,7 @@ export class CallHooks {
 
   async consult(host?: { host: string; port: number }): Promise<HookRuling | undefined> {
     const answers = await this.#fire('PermissionRequest', {}, host && { names: ['network'], input: host });
-    // Leave that depends on another input is none: the call is past being rewritten.
+    // An approval of a rewritten input does not count, since the call can no longer be rewritten.
     return decisive(answers.filter(({ decision, updatedInput }) => decision === 'deny' || !updatedInput));
   }
 

@@ -41,7 +41,7 @@ export async function launchHook(
     isGuard: hook.event === 'PreToolUse',
     hasTrustedScripts: !personal,
   });
-  const { sandboxed, because, misses, readable } = placement;
+  const { sandboxed, projectCode, hiddenNeed, readable } = placement;
 
   // Unless it runs the project's code, a person's own hook stays on this computer, among the files of a container's mirror.
   const machine = personal && !sandboxed ? machines.local : machines.of(conversation);
@@ -56,9 +56,9 @@ export async function launchHook(
     ...{ seconds, signal, sandboxed, readable, keep: MAX_OUTPUT, detaches: true },
   });
   const { code, stdout, stderr, timedOut } = finished;
-  if (!because || timedOut || code === 2 || stdout.includes('{')) return finished;
-  if (code === 0 && !(misses && hook.event === 'PreToolUse')) return finished;
-  if (code === 0) throw new Error(`it could not consult ${misses}.${whySandboxed(placement)}`);
+  if (!projectCode || timedOut || code === 2 || stdout.includes('{')) return finished;
+  if (code === 0 && !(hiddenNeed && hook.event === 'PreToolUse')) return finished;
+  if (code === 0) throw new Error(`it could not consult ${hiddenNeed}.${whySandboxed(placement)}`);
   const said = visibleLine(stderr.trim().split('\n').at(-1) ?? '').slice(0, MAX_SAID);
   throw new Error(`it exited with code ${code}${said && ` (${said})`}.${whySandboxed(placement)}`);
 }

@@ -25,9 +25,9 @@ export async function placedSettings(core: Core, definition: Definition, scope: 
   const isFetched =
     !isShippedInAuto && conversation.mode !== 'yolo' && fetchesPackage(settings.command, conversation.workspace);
   const program = { command: settings.command, cwd: isFetched ? '/' : cwd, env: whole, personal: !directory };
-  const { sandboxed, because, readable, env: placed } = await placeProgram(core, scope, program);
+  const { sandboxed, projectCode, readable, env: placed } = await placeProgram(core, scope, program);
   const own = { ...settings, env: { ...settings.env, ...placed }, isFetched: isFetched && !sandboxed };
   // Unconfined, the person's own server stays on this computer, and knows a copy by its real path.
   if (!directory && !sandboxed) return { ...own, cwd: conversation.workspace };
-  return { ...own, confined: { sandboxed, because, readable, terms: sandboxed ? sandboxTerms(scope) : '' } };
+  return { ...own, confined: { sandboxed, projectCode, readable, terms: sandboxed ? sandboxTerms(scope) : '' } };
 }

@@ -8,7 +8,7 @@ export interface StdioSettings {
   cwd: string;
   env: Environment;
   /** How it is kept from running what a sandbox wrote with the person's rights. It is started afresh when this changes. */
-  confined?: Confinement & { terms: string; because?: string };
+  confined?: Confinement & { terms: string; projectCode?: string };
   /** It is fetched by npx, which must not see the project. */
   isFetched?: boolean;
 }

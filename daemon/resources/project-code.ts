@@ -73,11 +73,21 @@ class CodeReader {
 
   /** `script` is the file that the text is from. */
   addShellText(text: string, cwd: string, script?: string): void {
+    const commands = simpleCommands(text, { ...this.#env, PWD: cwd }, script);
+    const isMove = ([program = '']: string[]) => /^(cd|pushd|popd)$/.test(program);
+    // Subshells and branches are not followed, so only in `cd DIR && …` is the starting directory surely left behind.
+    const isLeft = /^cd [^;()\n]*&&[^;\n]*$/.test(text) && commands.filter(isMove).length === 1;
     let directory = cwd;
-    for (const words of simpleCommands(text, { ...this.#env, PWD: cwd }, script)) {
-      const [program, target] = words;
-      if (program === 'cd' && target && !target.includes('$')) directory = this.#pathOf(target, directory);
+    for (const words of commands) {
+      const target = words[1] ?? '-';
+      if (isMove(words)) directory = /^-|\$/.test(target) ? cwd : this.#pathOf(target, directory);
+      const { scripts, runners } = this.code;
+      const [knownScripts, knownRunners] = [scripts.length, runners.length];
       this.addCommand(words, directory);
+      if (directory === cwd || isLeft) continue;
+      const wouldDiffer =
+        runners.length > knownRunners || scripts.slice(knownScripts).some((path) => !existsSync(this.#realOf(path)));
+      if (wouldDiffer) this.addCommand(words, cwd);
     }
   }
 
@@ -137,15 +147,17 @@ class CodeReader {
     else {
       // Without a script, most languages look for modules in the current directory.
       const isHarmless =
-        program.startsWith('python') && !(option === '-m' && this.#isProjectModule(operand ?? '', directory));
+        program.startsWith('python') && !(option === '-m' && this.#loadsProject(operand ?? '', directory));
       this.code.runners.push({ program, directory, harmlessWith: isHarmless ? SAFE_PYTHON : undefined });
       for (const words of embeddedCommands(operand ?? '')) this.addCommand(words, directory);
     }
   }
 
-  #isProjectModule(dotted: string, directory: string): boolean {
+  /** Most modules that are run with `-m` go on to load the project's files, as `unittest` does. */
+  #loadsProject(dotted: string, directory: string): boolean {
     const [name = ''] = dotted.split('.');
-    return isRunner(name) || [name, `${name}.py`].some((file) => existsSync(this.#realOf(join(directory, file))));
+    const isThere = [name, `${name}.py`].some((file) => existsSync(this.#realOf(join(directory, file))));
+    return isThere || !/^(json|base64|webbrowser)$|mcp/.test(name);
   }
 
   #addScript(path: string, directory: string, isShellScript?: boolean): void {

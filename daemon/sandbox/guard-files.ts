@@ -74,7 +74,8 @@ async function find(core: Pick<Core, 'paths' | 'store'>, scope: Scope): Promise<
   const paths = [
     ...directories.flatMap((directory) => setUpNames.map((name) => join(directory, name))),
     join(rootMount(conversation).at, '.git'),
-    ...resources.settings().map(({ path }) => shown(path)),
+    // A skill can have hooks too.
+    ...[...resources.settings(), ...resources.activeHooks()].map(({ path }) => shown(path)),
     ...scripts,
     ...startUp.map((path) => resolve(workspace, path)),
     ...[...folders, ...gits.flatMap(({ obeyed }) => obeyed), dirname(programPath('agt')), process.execPath].filter(

@@ -19,9 +19,9 @@ import { SandboxedCode } from './outside.ts';
 export interface Placement {
   sandboxed: boolean;
   /** What it would run that a sandbox can write, if that is why it is sandboxed. */
-  because?: string;
+  projectCode?: string;
   /** What it would then look at in vain, such as `~/.kube`. */
-  misses?: string;
+  hiddenNeed?: string;
   /** The variables that it gets in place of its own. */
   env: Environment;
   /** Its own scripts, which the sandbox might otherwise hide. */
@@ -58,12 +58,12 @@ export async function placeProgram(
 
   // A script in another language than the shell's can import what trust does not cover.
   const scripts = code.scripts.filter((path) => !(hasTrustedScripts && isShellScript(path) && isWithin(cwd, path)));
-  const [because] = await finder.runBy({ ...code, scripts }, cwd);
-  if (!because) return { sandboxed: false, env: { ...trusted, ...variables }, readable: [] };
+  const [projectCode] = await finder.runBy({ ...code, scripts }, cwd);
+  if (!projectCode) return { sandboxed: false, env: { ...trusted, ...variables }, readable: [] };
 
   const own = code.scripts.filter((path) => personal && !finder.isWritable(path) && tryLstat(path));
   const readable = own.map((path) => (/\/(hooks|scripts)$/.test(dirname(path)) ? dirname(path) : path));
-  return { sandboxed: true, because, misses: hiddenFrom(code, env), env: guardEnv, readable };
+  return { sandboxed: true, projectCode, hiddenNeed: hiddenFrom(code, env), env: guardEnv, readable };
 }
 
 /** Programs that answer from the person's credentials. */
@@ -92,7 +92,7 @@ function withHarmlessRunners(code: Code): { code: Code; variables: Environment }
 const projectPaths = ({ PATH = '' }: Environment): string[] => PATH.split(':').filter((path) => !isTrustedPath(path));
 
 /** For the notice about a program that failed in the sandbox. */
-export const whySandboxed = ({ because }: Pick<Placement, 'because'>): string =>
-  because
-    ? ` It ran in the sandbox, because it runs code that a sandbox can write: ${because}. \`agt trust --files\` vouches for that code.`
+export const whySandboxed = ({ projectCode }: Pick<Placement, 'projectCode'>): string =>
+  projectCode
+    ? ` It ran in the sandbox, because it runs code that a sandbox can write: ${projectCode}. \`agt trust --files\` vouches for that code.`
     : '';

@@ -3,7 +3,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { hooks, OWN_HOOKS } from '../setup/support.ts';
+import { hooks, OWN_HOOKS, skill } from '../setup/support.ts';
 import { CHECKOUT, useAgt } from '../support/agt.ts';
 import { bash, call } from '../support/model.ts';
 import { answering } from './internet.ts';
@@ -121,6 +121,21 @@ describe.skipIf(!hasBubblewrap)('with bubblewrap', () => {
     const changed = await inAuto(agt, ['shred -u keep']);
     expect(changed.results[0]).toContain('changed since it was trusted');
     expect(agt.read('keep')).toBe('');
+  });
+
+  test('a skill that has hooks is a guard file, unlike the others', async () => {
+    const guarded =
+      '---\nname: safe\ndescription: Safe\nhooks:\n  PreToolUse:\n    - hooks:\n        - command: exit 2\n---\n';
+    const agt = await useAgt({
+      files: { '.claude/skills/safe/SKILL.md': guarded, '.claude/skills/plain/SKILL.md': skill('plain') },
+    });
+    await agt.ok(['trust', '--yes']);
+    const writes = attempts({ safe: 'rm -r .claude/skills/safe', plain: 'rm -r .claude/skills/plain' });
+    const { results } = await inAuto(agt, [
+      writes,
+      call('write_file', { path: '.claude/skills/safe/SKILL.md', content: '' }),
+    ]);
+    expect([succeeded(results[0]), results[1].includes('guards you')]).toEqual([['plain'], true]);
   });
 
   test('a guard that the model has made crash asks', async () => {

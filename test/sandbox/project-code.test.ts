@@ -72,6 +72,13 @@ test.each([
   ['echo "it\'s $(wc -l $(git ls-files) && just count), isn\'t it"', [], ['just']],
   ['cat <<END | npm run note\ntext\nEND', [], ['npm']],
   ['python3 - <<END\nimport os\nos.system("pytest -q")\nEND', [], ['pytest']],
+  ['python3 -m unittest', [], ['python3']],
+  ['python3 -m json.tool', [], []],
+  ['(cd ~/hooks && date >> log); npm run lint', [], ['npm']],
+  ['cd ~/hooks; date; cd -; npm run lint', [], ['npm']],
+  ['cd ~/hooks; cd "$(jq -r .cwd)"; make', [], ['make']],
+  ['cd ~/hooks; ./guard.py', ['hooks/guard.py'], []],
+  ['cd ~/tool && npm start', [], []],
   ['$LINTER .', [], ['$LINTER']],
 ])('%s', (command, scripts, runners) => {
   const code = codeRunBy(command, { cwd, env });

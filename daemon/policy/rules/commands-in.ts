@@ -52,6 +52,13 @@ export function commandsIn(parse: Parse, text: string): Contents {
     ])
       addArgument(withLines(input), depth, shells.some(hasNoScript));
     for (const arg of echoed.flat()) addScript(withLines(arg), depth + 1);
+    // So are the values that `bash -c "$SCRIPT"` or `bash -c '"$@"' _ COMMAND` could be handed.
+    for (const word of split(tokenize(source)).flat().filter(isAssignment))
+      addScript(word.slice(word.indexOf('=') + 1), depth + 1);
+    for (const words of shells) {
+      const option = words.findIndex(isScriptOption);
+      if (option >= 0) addCommand(words.slice(option + 3), depth + 1);
+    }
   }
 
   /** Rules look at whatever may be a script. Hooks are shown only what surely is, since some refuse all that they do not know. */
@@ -102,7 +109,7 @@ const isScriptOption = (arg: string) => /^-[a-z]*c[a-z]*$|^--command$/.test(arg)
 /** `xargs` supplies the script of a `-c` that has none, and `source` can read a pipe. */
 const isFed = (name: string, args: string[]) =>
   readsCommands(name)
-    ? !args.some((arg, at) => isScriptOption(arg) && !/^(\{\}|%|)$/.test(args[at + 1] ?? ''))
+    ? !args.some((arg, at) => isScriptOption(arg) && !/^(\{\}|%|"?[$`].*|)$/s.test(args[at + 1] ?? ''))
     : /^(source|\.)$/.test(name) && /^(<\(|\/dev\/(stdin|fd)|$)/.test(args[0] ?? '');
 
 /** Whether a shell is given no file to run. The operand of `ssh` or `su` is a host or a user. */
