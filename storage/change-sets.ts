@@ -52,6 +52,8 @@ export interface Details {
   ignored?: IgnoredChange[];
   /** Ignored files and directories that it deleted, and that no checkpoint holds. */
   lost?: string[];
+  /** Ignored files that it changed, and that a checkpoint on either side does not hold. */
+  altered?: string[];
   repositories?: GitChanges[];
   /** Uncertain, and an undo of its run has left it in place. */
   passed?: true;

@@ -108,6 +108,72 @@ test("the person's uncommitted work comes back after a hard reset, and their con
   expect([p.files(), status(p)]).toEqual([files, conflicted]);
 });
 
+test.for([
+  ['a reset', 'git add -A; git commit -qm own\ngit reset -q --hard HEAD~1', 'undo'],
+  ['a reset in the same call', 'git add -A; git commit -qm own; git reset -q --hard HEAD~1', 'rewind'],
+  [
+    'a deleted branch',
+    'git switch -qc tmp; git add -A; git commit -qm own\ngit switch -q main; git branch -qD tmp',
+    'undo',
+  ],
+  ['a rebase', 'git add -A; git commit -qm own\ngit rebase -q --onto HEAD~1 HEAD', 'rewind'],
+])(
+  "the person's work comes back when the agent commits it and loses the commit by %s",
+  async ([, commands, command]) => {
+    const p = project(`${team()}; echo mine > team; echo mine > untracked`);
+    const before = p.files();
+    await p.work(`echo 2 > a\n${commands}`);
+    await p.ok(command);
+    expect(p.files()).toEqual(before);
+  },
+);
+
+test("and beside others' commits, while the agent's cherry-pick is its own work", async () => {
+  const p = project(`${team()}; sed -i 's/^1$/mine/' list`);
+  const before = p.files();
+  await p.work('git stash -q; git cherry-pick theirs; git stash pop -q');
+  await p.ok('undo');
+  expect(p.files()).toEqual(before);
+
+  const q = project(`${team()}; sed -i 's/^1$/mine/' list`);
+  await q.work('git commit -qam own\ngit rebase -q theirs\ngit reset -q --hard theirs');
+  await q.ok('undo');
+  expect(q.files()).toEqual({ ...PULLED, list: numbered(20, { 1: 'mine', 20: 'theirs' }) });
+});
+
+test("the person's commit, index and stash during a long call stay theirs", async () => {
+  const p = project(`for f in a old moved staged; do echo $f > $f; done; ${COMMIT}; echo 2 > staged; git stash -q`);
+  const command = p.barrier('long');
+  const id = await p.start(`echo 2 > a\ngit status -s; sleep 2; ${command.wait}`);
+  await command.reached();
+  p.sh('git rm -q old; git mv moved new; git commit -qm mine');
+  command.lift();
+  await p.ok('wait', id);
+  expect(await p.json('undo')).toMatchObject({ files: ['a'], uncertain: ['moved', 'new', 'old'] });
+
+  p.sh('echo 3 > staged');
+  const again = p.barrier('again');
+  await p.ok('send', '-d', id, `do git stash list; sleep 2; ${again.wait}; echo 2 > a; git add a`);
+  await again.reached();
+  p.sh('git add staged; git stash drop -q');
+  again.lift();
+  await p.ok('wait', id);
+  await p.ok('undo');
+  expect([status(p), p.sh('git stash list')]).toEqual(['M  staged', '']);
+});
+
+test("a colleague's submodule stays when the agent checks it out, and the agent's own goes", async () => {
+  const allowed = 'git -c protocol.file.allow=always';
+  const top = project(`mkdir lib work; cd lib; echo l > l; echo k > k; ${COMMIT}; cd ../work; echo 1 > a; ${COMMIT}
+    git checkout -qb theirs; ${allowed} submodule add -q "$PWD/../lib" lib; git commit -qm theirs
+    git submodule -q deinit -f lib; git checkout -q main`);
+  const p = top.below('work');
+  const add = `${allowed} submodule add -q ${top.path}/lib own; git commit -qm own`;
+  await p.work(`git merge -q theirs; ${allowed} submodule update -q --init; echo 2 > lib/k\n${add}`);
+  expect(await p.json('undo')).toMatchObject({ files: ['.gitmodules', 'lib/k', 'own/k', 'own/l'] });
+  expect([p.read('lib/l'), status(p.below('lib'))]).toEqual(['l\n', '']);
+});
+
 test('undo leaves the index as the person had it, whoever staged the work, and runs no filter', async () => {
   const p = project(`for f in a b c d e; do echo 1 > $f; done; ${COMMIT}
     echo staged > a; git add a; echo unstaged > a; echo mine > b; echo staged > e; git add e`);

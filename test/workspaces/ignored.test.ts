@@ -1,7 +1,9 @@
 // Ignored files come back, and go nowhere else.
 import { closeSync, openSync, statSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import Database from 'better-sqlite3';
 import { expect, test } from 'vitest';
-import { COMMIT, release, shareAgt, tool } from './support.ts';
+import { COMMIT, reached, release, shareAgt, tool } from './support.ts';
 
 const project = shareAgt();
 const SETUP = `printf '.env\\n*.db\\n*.o\\nprivate/\\ndist/\\n' > .gitignore; echo 1 > a; ${COMMIT}
@@ -63,6 +65,50 @@ test('one that is open or has been rewritten blocks nothing, and comes back by f
   expect(p.files()).toMatchObject({ '.env': 'KEY=real\n', 'data/dev.db': 'rows\n' });
   await p.ok('recall', String(recall));
   expect(p.read('.env')).toBe('rewritten\n');
+});
+
+test('a database goes back together with its log, or not at all', async () => {
+  const p = project(`echo 'dev.db*' > .gitignore; ${COMMIT}`);
+  const query = (sql) => {
+    const database = new Database(`${p.path}/dev.db`);
+    const row = database.prepare(sql).pluck().get();
+    database.close();
+    return row;
+  };
+  // The program ends without closing the database, as a killed server does, and so leaves its log.
+  const program = `new (require('${createRequire(import.meta.url).resolve('better-sqlite3')}'))('dev.db').exec(process.argv[1]); process.kill(process.pid, 9)`;
+  const write = (sql) => `${process.execPath} -e "${program}" '${sql}' || :`;
+  p.sh(write('pragma journal_mode=wal; create table t(x); insert into t values (1), (2)'));
+  expect(query('select count(*) from t')).toBe(2);
+  const ruin = `${write('delete from t; pragma wal_checkpoint(truncate)')}\n${write('insert into t values (9)')}`;
+  await p.work(ruin);
+  await p.ok('undo');
+  expect(Object.keys(p.files())).toEqual(['.gitignore', 'dev.db']);
+  expect(query('select sum(x) from t')).toBe(3);
+
+  await p.work(ruin);
+  p.sh(write('insert into t values (20)'));
+  const changed = p.files();
+  expect(await p.json('undo')).toMatchObject({ files: [], uncertain: ['dev.db', 'dev.db-shm', 'dev.db-wal'] });
+  await p.ok('undo', '--force', '--except', 'dev.db-wal');
+  expect(p.files()).toEqual(changed);
+  await p.ok('undo', '--force');
+  expect([query('select sum(x) from t'), query('pragma integrity_check')]).toEqual([3, 'ok']);
+});
+
+test('one that keeps changing comes back current if it is small, and is named if it is big', async () => {
+  const p = project(`${SETUP}; head -c 2000000 /dev/zero | tee big.db > gone.db`);
+  const steps = [...Array(8).keys()];
+  const holds = steps.map((step) => `hold busy${step}\necho ${step} > a`).join('\n');
+  const id = await p.start(`${holds}; echo ruined | tee data/dev.db big.db; rm gone.db`);
+  for (const step of steps) {
+    await reached(`busy${step}`);
+    p.sh(`echo ${step} | tee -a data/dev.db big.db gone.db`);
+    release(`busy${step}`);
+  }
+  await p.ok('wait', id);
+  expect(await p.json('undo')).toMatchObject({ skipped: ['big.db', 'gone.db'], lost: ['gone.db'] });
+  expect(p.read('data/dev.db')).toBe(`rows\n${steps.join('\n')}\n`);
 });
 
 test('they outlast a restart and a collection of garbage, and come back in a copy too', async () => {

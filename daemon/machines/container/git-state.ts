@@ -4,8 +4,9 @@ import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type Name, parentsOf, textOf } from '../../../system/names.ts';
 import type { Git } from '../../workspaces/plumbing/git.ts';
+import { reflogOf } from '../../workspaces/plumbing/reflog.ts';
 import { type OpenRepository, resolveRef, withoutFilters } from '../../workspaces/plumbing/repository-git.ts';
-import { reflogOf, stagedIn } from '../../workspaces/snapshots/repository-state.ts';
+import { stagedIn } from '../../workspaces/snapshots/repository-state.ts';
 
 /** How much of a container's reflog is fetched. Each new entry takes a git process. */
 export const MAX_MOVES = 200;

@@ -11,13 +11,10 @@ import {
   idsIn,
   namesChangedBy,
 } from '../plumbing/queries.ts';
+import { originOf, reflogOf } from '../plumbing/reflog.ts';
 import { readText } from '../plumbing/repository.ts';
 import { outputIfAny } from '../plumbing/repository-git.ts';
 import type { CopyRepository } from './copy-repository.ts';
-
-/** The reflog's entries for a commit that was made here, and not merely moved to. */
-const MADE_HERE =
-  /^\w+ (commit|cherry-pick|revert|am|.*\((pick|continue|reword|edit|squash|fixup|merge)\):|.*: Merge made)/;
 
 export interface Ancestry {
   /** The contestant's commits that HEAD holds, each with its parents, oldest first. */
@@ -54,8 +51,7 @@ async function commitsMade(git: Git, tip: string | undefined, atStart: string[],
   const added = await commitsBetween(git, atStart, tip ? [tip] : []);
   if (added.size === 0 || fetched.length === 0) return added;
   const unpublished = await commitsBetween(git, [...atStart, ...fetched], [...added.keys()]);
-  const { output } = await git(['log', '--no-show-signature', '--walk-reflogs', '--format=%H %gs', 'HEAD', '--']);
-  const logged = new Set(output.split('\n').flatMap((line) => (MADE_HERE.test(line) ? idsIn(line) : [])));
+  const logged = new Set((await reflogOf(git, 'HEAD')).filter(originOf).map(({ commit }) => commit));
   return new Map([...added].filter(([commit]) => unpublished.has(commit) || logged.has(commit)));
 }
 

@@ -10,7 +10,7 @@ import type { Folder } from '../snapshots/folder.ts';
 import { readRefs, stagedIn, untouchedAmong } from '../snapshots/repository-state.ts';
 import type { Change } from '../snapshots/snapshot.ts';
 
-/** One of them in a stash or on a branch is enough to tell. */
+/** Keeps git's command line short. `isSetAside` needs to find only one of the files. */
 const MAX_SOUGHT_PATHS = 100;
 
 export type GitOutcome = Pick<Revised, 'index' | 'stashes' | 'warnings'>;
@@ -84,7 +84,7 @@ async function prepareRepository({ project }: Folder, top: Name, { changes, reve
   const refs = await readRefs(git);
   const staged = await stagedIn(git, refs.commit);
   const entries = new Map(staged.map(({ name, entry }) => [name, entry]));
-  // Whoever staged these, they hold the work that is being taken back.
+  // An entry that holds the work being taken back is unstaged, even if the person staged it.
   const candidates = reversals.filter(({ name }) => entries.has(name) && entries.get(name) !== 'unmerged');
   const holdsWork = await untouchedAmong(
     git,

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { inBatches, inspect, type Name, pathOf } from '../../../system/names.ts';
+import { databaseOf } from '../snapshots/databases.ts';
 import { type Delta, filterDelta, namesIn } from '../snapshots/snapshot.ts';
 import { Conflict } from '../writing/apply.ts';
 
@@ -9,7 +10,7 @@ const MAX_ATTEMPTS = 4;
 
 /** The files that an undo leaves wholly as they are, so that they do not block the rest of it. */
 export class Sparing {
-  readonly names: Set<Name>;
+  readonly names = new Set<Name>();
   readonly #uncertain: Set<Name>;
 
   /** `deltas` are those whose files may be spared. `except` is spared in any case. */
@@ -18,7 +19,7 @@ export class Sparing {
     private readonly deltas: Delta[],
     except: (name: Name) => boolean = () => false,
   ) {
-    this.names = new Set(deltas.flatMap(namesIn).filter(except));
+    this.#spare(deltas.flatMap(namesIn).filter(except));
     this.#uncertain = new Set(deltas.flatMap(({ uncertain = [] }) => uncertain));
   }
 
@@ -37,9 +38,16 @@ export class Sparing {
         if (!(error instanceof Conflict) || attempts === MAX_ATTEMPTS) throw error;
         const blocking = await this.#atRest(error.names.filter((name) => !this.#uncertain.has(name)));
         if (blocking.length > 0) throw new Conflict(blocking);
-        for (const name of error.names) this.names.add(name);
+        this.#spare(error.names);
       }
     }
+  }
+
+  /** One file of a database takes the others with it. */
+  #spare(names: Name[]): void {
+    const databases = new Set(names.map(databaseOf));
+    const related = this.deltas.flatMap(namesIn).filter((name) => databases.has(databaseOf(name)));
+    for (const name of [...names, ...related]) this.names.add(name);
   }
 
   async #atRest(names: Name[]): Promise<Name[]> {

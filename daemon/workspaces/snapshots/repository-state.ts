@@ -3,6 +3,8 @@ import { join } from 'node:path';
 import type { IndexEntry, Stash } from '../../../storage/change-sets.ts';
 import { inBatches, inspect, type Name, pathOf, textOf } from '../../../system/names.ts';
 import { type Git, splitRecords, type Version } from '../plumbing/git.ts';
+import { emptyTreeOf } from '../plumbing/queries.ts';
+import { reflogOf } from '../plumbing/reflog.ts';
 import { branchOf, type OpenRepository, refFilesOf, resolveRef, stampOfFiles } from '../plumbing/repository-git.ts';
 
 /** More than anyone looks through. Older entries are not put back. */
@@ -79,17 +81,6 @@ export async function readRefs(git: Git): Promise<Refs> {
   };
 }
 
-/** Newest first. */
-export async function reflogOf(git: Git, ref: string, limit: number) {
-  const format = ['--no-show-signature', '--date=unix', '--format=%H %gd %gs'];
-  const { output } = await git(['log', '--walk-reflogs', `--max-count=${limit}`, ...format, ref, '--']);
-  return [...output.matchAll(/^(\w+) \S+ (.*)$/gm)].map(([line, commit = '', message = '']) => ({
-    line,
-    commit,
-    message,
-  }));
-}
-
 /** The entries of the index that differ from `commit`, each with the version that the commit has. */
 export async function stagedIn(git: Git, commit: string | null) {
   const changes = await rawDiff(git, ['diff-index', '--cached', commit ?? (await emptyTreeOf(git))]);
@@ -115,10 +106,6 @@ async function rawDiff(git: Git, [command = '', ...args]: string[]) {
     return { name, from: version(oldMode, oldId), to: version(newMode, newId), isUnmerged: status === 'U' };
   });
 }
-
-/** The empty tree's id depends on the repository's hash function. */
-const emptyTreeOf = async (git: Git): Promise<string> =>
-  (await git(['hash-object', '-t', 'tree', '--stdin'], { input: '' })).output.trim();
 
 /**
  * The files among `names` that are untouched since git checked them out or added them. It goes by time and size, since

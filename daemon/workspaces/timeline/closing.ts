@@ -1,15 +1,16 @@
 // Works out which of the changes between two checkpoints an open change set owns, and how surely.
-import type { ChangeSet, Details, IgnoredChange } from '../../../storage/change-sets.ts';
+import type { ChangeSet, Details, GitChanges, IgnoredChange } from '../../../storage/change-sets.ts';
 import { type Name, parentsOf } from '../../../system/names.ts';
 import { contentOf } from '../plumbing/git.ts';
+import { databaseOf, databasesAmong, filesOfDatabase } from '../snapshots/databases.ts';
 import type { Folder } from '../snapshots/folder.ts';
 import { isCopy } from '../snapshots/project.ts';
 import type { Sidecar } from '../snapshots/sidecar.ts';
 import { type Delta, NO_DELTA, namesIn, type Snapshot, scopeOf } from '../snapshots/snapshot.ts';
 import { type Claim, fileOf } from './claims.ts';
-import { type CallEvidence, judge, namesGit, QUICK_MS, type Verdict } from './evidence.ts';
+import { type CallEvidence, judge, judgeRepository, QUICK_MS, type Verdict } from './evidence.ts';
 import { GitComparer, type GitFindings, withVersions } from './git-changes.ts';
-import { asChange, ignoredChangesBetween } from './ignored-changes.ts';
+import { asChange, type IgnoredChanges, ignoredChangesBetween, withWholeDatabases } from './ignored-changes.ts';
 import { movedIn, type Observed, observe } from './observations.ts';
 import type { Witness } from './witness.ts';
 
@@ -40,6 +41,15 @@ export interface Interval {
 /** One of the change sets that an open one ends as. */
 export type Part = Pick<ChangeSet, 'entry' | 'before' | 'details'>;
 
+/** Whose an interval's changes are. */
+interface Judgement {
+  verdicts: Map<Name, Verdict>;
+  /** The call's share of what happened to the repositories. */
+  repositories: GitChanges[];
+  /** The entry of the call. */
+  entry: number | null;
+}
+
 /** Closes the change sets of one directory. It remembers what earlier intervals showed, for as long as runs go on there. */
 export class Closer {
   readonly #git: GitComparer;
@@ -69,22 +79,26 @@ export class Closer {
     const { before, after, endedAt } = interval;
     if (before.snapshot.id === after.snapshot.id && before.sidecar.id === after.sidecar.id) return [];
     const whole = await archive.delta(before.snapshot, after.snapshot);
-    const git = await this.#git.compare(before.sidecar, after.sidecar, whole.changes, open.started);
+    const period = { since: open.started, wasRunning: this.witness.runningTest(open.conversation) };
+    const git = await this.#git.compare(before.sidecar, after.sidecar, whole.changes, period);
     // The change set starts from the files as others' commits alone would have left them.
     const base = git.versions.size > 0 && (await withVersions(archive, before.snapshot, git.versions, after.snapshot));
     const delta = base ? await archive.delta(base, after.snapshot) : whole;
     const ignored = await this.#ignoredChangesOf(open, interval);
 
-    const ignoredDelta = { ...NO_DELTA, changes: ignored.changes.map(asChange), skipped: ignored.lost };
+    const ignoredDelta = {
+      ...NO_DELTA,
+      changes: ignored.changes.map(asChange),
+      skipped: [...ignored.lost, ...ignored.altered],
+    };
     const [files, ignoredFiles] = await Promise.all([
       observe(root, delta, endedAt),
       observe(root, ignoredDelta, endedAt),
     ]);
     const observed = [...ignoredFiles.map((each) => ({ ...each, isIgnored: true })), ...files];
-    const { verdicts, entry, ranGit } = await this.#judge(open, interval, observed, git);
-    const gitChanges = ranGit ? git.changes : [];
+    const { verdicts, entry, repositories } = await this.#judge(open, interval, observed, git);
 
-    const parts = [...new Set([...(gitChanges.length > 0 ? (['own'] as const) : []), ...verdicts.values()])];
+    const parts = [...new Set([...(repositories.length > 0 ? (['own'] as const) : []), ...verdicts.values()])];
     return parts
       .filter((verdict) => verdict !== 'other')
       .map((verdict) => ({
@@ -94,60 +108,67 @@ export class Closer {
           uncertain: verdict === 'own' ? undefined : verdict,
           job: verdict === 'job' ? open.details.job : undefined,
           ...shareOf(delta, ignored, (name) => verdicts.get(name) === verdict),
-          ...(verdict === 'own' && gitChanges.length > 0 && { repositories: gitChanges }),
+          ...(verdict === 'own' && repositories.length > 0 && { repositories }),
         },
       }))
-      .map((part) => (part.details.ignored ? withSidecars(part, interval) : part));
+      .map((part) => (part.details.ignored ? withIgnoredState(part, interval) : part));
   }
 
-  /** A new ignored file is left out, unless a file tool wrote it, or it replaces one that a call deleted. */
-  async #ignoredChangesOf(open: ChangeSet, { before, after, claims }: Interval) {
+  /** A new ignored file is left out, unless a file tool wrote it, it replaces one that a call deleted, or it is an older database's log. */
+  async #ignoredChangesOf(open: ChangeSet, { before, after, claims }: Interval): Promise<IgnoredChanges> {
     const { root, project } = this.folder;
-    const { changes, lost } = await ignoredChangesBetween(root, before.sidecar.ignored, after.sidecar.ignored);
+    const { changes, ...unheld } = await ignoredChangesBetween(root, before.sidecar.ignored, after.sidecar.ignored);
     const written = new Set(claimsOf(open, claims).flatMap((claim) => fileOf(project, claim) ?? []));
     for (const { name, to } of changes) if (!to) this.#deleted.add(name);
+    const isLeftOut = ({ name, from }: IgnoredChange) => !from && !written.has(name) && !this.#deleted.has(name);
+    const leftOut = new Set(changes.filter(isLeftOut).map(({ name }) => name));
     const wanted = changes
-      .map((change): IgnoredChange => (written.has(change.name) ? { ...change, byFileTool: true } : change))
-      .filter(({ name, from, byFileTool }) => from || byFileTool || this.#deleted.has(name));
-    return { changes: wanted, lost };
+      .filter(({ name }) => !leftOut.has(databaseOf(name)))
+      .map((change): IgnoredChange => (written.has(change.name) ? { ...change, byFileTool: true } : change));
+    return { changes: wanted, ...unheld };
   }
 
-  /** `ranGit` is whether what happened to the repositories is the call's doing too. `entry` is that of the call. */
-  async #judge(open: ChangeSet, interval: Interval, observed: Observed[], git: GitFindings) {
-    const { only, except, left, uncertain } = open.details;
-    const isInScope = scopeOf({ only, except });
-    const inScope = observed.filter(
-      ({ name, isIgnored }) =>
-        isInScope(name) && !interval.unreported.has(name) && (!left || isIgnored || Object.hasOwn(left, name)),
-    );
-    const verdicts = new Map<Name, Verdict>(inScope.map(({ name }) => [name, uncertain ?? 'own']));
-    const doubt = (names: Iterable<Name>, why: Verdict) => {
-      for (const name of names) if (verdicts.get(name) === 'own') verdicts.set(name, why);
+  /** Starts from what the open change set claims, weighs the evidence of its call, and then adds the doubts. */
+  async #judge(open: ChangeSet, interval: Interval, observed: Observed[], git: GitFindings): Promise<Judgement> {
+    const { only, left, uncertain } = open.details;
+    const inScope = claimedAmong(observed, open.details, interval.unreported);
+    const needsEvidence = !only && !isCopy(open) && (inScope.length > 0 || git.changes.length > 0);
+    const late = uncertain === 'job' ? claimsOf(open, interval.nextClaims).find(({ isLate }) => isLate) : undefined;
+    let judgement: Judgement = {
+      verdicts: new Map(inScope.map(({ name }) => [name, uncertain ?? 'own'])),
+      repositories: only || uncertain ? [] : git.changes,
+      entry: open.entry,
     };
-    let { entry } = open;
-    let ranGit = !only && !uncertain;
+    if (needsEvidence && late) judgement = this.#judgeLateCall(late, inScope, git);
+    else if (needsEvidence && !uncertain) judgement = await this.#judgeCall(open, interval, inScope, git);
 
-    if (!only && !isCopy(open) && (inScope.length > 0 || git.changes.length > 0)) {
-      const late = uncertain === 'job' ? claimsOf(open, interval.nextClaims).find(({ isLate }) => isLate) : undefined;
-      if (late) {
-        const evidence = this.#lateEvidence(late, git);
-        for (const name of lateChanges(inScope, late, evidence)) verdicts.set(name, 'own');
-        entry = late.entry;
-        ranGit = namesGit(evidence.command);
-      } else if (!uncertain) {
-        const evidence = await this.#evidenceOf(open, interval, git);
-        const judged = judge(inScope, evidence);
-        const hadJob = await claimsOf(open, interval.claims).find(({ kind }) => kind === 'job')?.holds;
-        for (const [name, verdict] of judged) verdicts.set(name, verdict === 'other' && hadJob ? 'job' : verdict);
-        ranGit = evidence.isQuick || namesGit(evidence.command);
-      }
+    const { verdicts } = judgement;
+    if (needsEvidence) {
       const files = observed.filter(({ isIgnored }) => !isIgnored);
-      doubt(await movedIn(this.folder, files, late ? late.since - QUICK_MS : open.started), 'moved');
+      doubt(verdicts, await movedIn(this.folder, files, late ? late.since - QUICK_MS : open.started), 'moved');
     }
-    if (!only) doubt(git.entangled, 'git');
-    if (left) doubt(changedSince(left, inScope), 'gap');
+    if (!only) doubt(verdicts, git.entangled, 'git');
+    if (left) doubt(verdicts, changedSince(left, inScope), 'gap');
     spreadToNewDirectories(verdicts, inScope);
-    return { verdicts, entry, ranGit };
+    spreadOverDatabases(verdicts);
+    return judgement;
+  }
+
+  async #judgeCall(open: ChangeSet, interval: Interval, observed: Observed[], git: GitFindings): Promise<Judgement> {
+    const evidence = await this.#evidenceOf(open, interval, git);
+    const verdicts = judge(observed, evidence);
+    const hadJob = await claimsOf(open, interval.claims).find(({ kind }) => kind === 'job')?.holds;
+    for (const [name, verdict] of verdicts) if (verdict === 'other' && hadJob) verdicts.set(name, 'job');
+    return { verdicts, repositories: judgeRepositories(git, evidence), entry: open.entry };
+  }
+
+  /** For the time before an outside agent reported a call. What is not the call's may be a job's. */
+  #judgeLateCall(late: Claim, observed: Observed[], git: GitFindings): Judgement {
+    const command = this.witness.commandOf([late.entry]);
+    const evidence = { command, isQuick: false, quiet: [], canWrite: () => true, ...this.#circumstances(git) };
+    const own = new Set(lateChanges(observed, late, evidence));
+    const verdicts = new Map<Name, Verdict>(observed.map(({ name }) => [name, own.has(name) ? 'own' : 'job']));
+    return { verdicts, repositories: judgeRepositories(git, evidence), entry: late.entry };
   }
 
   async #evidenceOf(open: ChangeSet, interval: Interval, git: GitFindings): Promise<CallEvidence> {
@@ -163,14 +184,28 @@ export class Closer {
     };
   }
 
-  #lateEvidence({ entry }: Claim, git: GitFindings): CallEvidence {
-    const command = this.witness.commandOf([entry]);
-    return { command, isQuick: false, quiet: [], canWrite: () => true, ...this.#circumstances(git) };
+  #circumstances({ stashed, committed }: GitFindings): Pick<CallEvidence, 'isPersons' | 'isStashed' | 'committedAt'> {
+    return {
+      isPersons: (name) => this.#persons.has(name),
+      isStashed: (name) => stashed.has(name),
+      committedAt: (name) => committed.get(name),
+    };
   }
+}
 
-  #circumstances({ stashed }: GitFindings): Pick<CallEvidence, 'isPersons' | 'isStashed'> {
-    return { isPersons: (name) => this.#persons.has(name), isStashed: (name) => stashed.has(name) };
-  }
+function claimedAmong(observed: Observed[], { only, except, left }: Details, unreported: Set<Name>): Observed[] {
+  const isInScope = scopeOf({ only, except });
+  return observed.filter(
+    ({ name, isIgnored }) =>
+      isInScope(name) && !unreported.has(name) && (!left || isIgnored || Object.hasOwn(left, name)),
+  );
+}
+
+const judgeRepositories = ({ changes, indexTimes }: GitFindings, call: CallEvidence): GitChanges[] =>
+  changes.flatMap((each) => judgeRepository(each, indexTimes.get(each.top), call));
+
+function doubt(verdicts: Map<Name, Verdict>, names: Iterable<Name>, why: Verdict): void {
+  for (const name of names) if (verdicts.get(name) === 'own') verdicts.set(name, why);
 }
 
 const claimsOf = ({ conversation }: ChangeSet, claims: Claim[]): Claim[] =>
@@ -206,25 +241,38 @@ function spreadToNewDirectories(verdicts: Map<Name, Verdict>, observed: Observed
   }
 }
 
+/** The files of a database get one verdict, so that they are taken back together. */
+function spreadOverDatabases(verdicts: Map<Name, Verdict>): void {
+  for (const database of databasesAmong(verdicts.keys())) {
+    const files = filesOfDatabase(database).filter((name) => verdicts.has(name));
+    const distinct = new Set(files.map((name) => verdicts.get(name)));
+    if (distinct.size === 1) continue;
+    const verdict = [...distinct].find((each) => each !== 'own' && each !== 'other') ?? 'save';
+    for (const name of files) verdicts.set(name, verdict);
+  }
+}
+
 /** The details that say which of an interval's changes a part holds. */
-function shareOf(
-  delta: Delta,
-  ignored: { changes: IgnoredChange[]; lost: Name[] },
-  isIn: (name: Name) => boolean,
-): Details {
+function shareOf(delta: Delta, ignored: IgnoredChanges, isIn: (name: Name) => boolean): Details {
   const all = [...new Set([...namesIn(delta), ...delta.skipped])];
   const only = all.filter(isIn);
   const except = all.filter((name) => !isIn(name));
   const changes = ignored.changes.filter(({ name }) => isIn(name));
   const lost = ignored.lost.filter(isIn);
+  const altered = ignored.altered.filter(isIn);
   return {
     ...(except.length > 0 && (except.length < only.length ? { except } : { only })),
     ...(changes.length > 0 && { ignored: changes }),
     ...(lost.length > 0 && { lost: lost.slice(0, MAX_LOST) }),
+    ...(altered.length > 0 && { altered: altered.slice(0, MAX_LOST) }),
   };
 }
 
-const withSidecars = (part: Part, { before, after }: Interval): Part => ({
+const withIgnoredState = (part: Part, { before, after }: Interval): Part => ({
   ...part,
-  details: { ...part.details, sidecars: [before.sidecar.id, after.sidecar.id] },
+  details: {
+    ...part.details,
+    ignored: withWholeDatabases(part.details.ignored ?? [], before.sidecar.ignored, after.sidecar.ignored),
+    sidecars: [before.sidecar.id, after.sidecar.id],
+  },
 });

@@ -1,7 +1,9 @@
 // Whether a change during a call is the call's. docs/workspaces.md has these rules as a table.
 import { basename, extname } from 'node:path';
 import type { Doubt } from '../../../protocol/shapes/doubt.ts';
+import type { GitChanges } from '../../../storage/change-sets.ts';
 import { type Name, nameOf, parentsOf } from '../../../system/names.ts';
+import { GitCommands } from './git-commands.ts';
 
 /** People seldom save in so short a time, and most of an agent's edits take less. */
 export const QUICK_MS = 2_000;
@@ -46,6 +48,8 @@ export interface CallEvidence {
   isPersons(name: Name): boolean;
   /** Whether the file is in a stash entry that came or went meanwhile. */
   isStashed(name: Name): boolean;
+  /** The second in which a commit with changes to the file was made or left meanwhile, if one was. */
+  committedAt?(name: Name): number | undefined;
 }
 
 /** The call's own, certainly somebody else's, or uncertain. */
@@ -54,8 +58,12 @@ export type Verdict = 'own' | 'other' | Doubt;
 export function judge(observations: Observation[], call: CallEvidence): Map<Name, Verdict> {
   const words = wordsOf(call.command);
   const isNamed = ({ name }: Observation) => [name, ...tailsOf(name)].some((path) => words.has(path));
-  const isQuiet = (at: number | undefined) =>
-    at !== undefined && call.quiet.some(([from, to]) => from <= at && at + CLOCK_LAG_MS <= to);
+  const isQuiet = (at: number | undefined) => wasQuiet(call, at);
+  const { movesHead } = new GitCommands(call.command);
+  const isInOthersCommit = ({ name }: Observation) => {
+    const at = call.committedAt?.(name);
+    return at !== undefined && (!movesHead || wasQuiet(call, at, 1000));
+  };
 
   const firstVerdict = (observation: Observation): Verdict | undefined => {
     const { name, kind, changedAt = 0, writtenAt } = observation;
@@ -68,6 +76,7 @@ export function judge(observations: Observation[], call: CallEvidence): Map<Name
     if (observation.isIgnored && kind === 'edited' && call.isPersons(name) && !isNamed(observation)) return 'save';
     if (call.isQuick) return 'own';
     if (call.isStashed(name) && !words.has('stash')) return 'git';
+    if (isInOthersCommit(observation) && !isNamed(observation)) return 'git';
     if (kind === 'structural') return 'own';
     return call.isPersons(name) || (isQuiet(changedAt) && isQuiet(writtenAt)) ? 'save' : undefined;
   };
@@ -89,8 +98,22 @@ export function judge(observations: Observation[], call: CallEvidence): Map<Name
   return verdicts;
 }
 
-/** Whether a command may have run git, and so changed the index or the stash. */
-export const namesGit = (command: string): boolean => wordsOf(command).has('git');
+/** The call's share of what happened to a repository, whose index was last written at `indexTime`. In doubt, none. */
+export function judgeRepository(changes: GitChanges, indexTime: number | undefined, call: CallEvidence): GitChanges[] {
+  if (call.isQuick) return [changes];
+  const commands = new GitCommands(call.command);
+  const movedFrom = commands.movesHead ? changes.movedFrom : undefined;
+  const index = wasQuiet(call, indexTime)
+    ? []
+    : changes.index.filter(({ name }) => commands.canStage(changes.top + name));
+  const { pushed, dropped } = commands.changesStash ? changes : { pushed: [], dropped: [] };
+  const isAny = movedFrom || index.length + pushed.length + dropped.length > 0;
+  return isAny ? [{ ...changes, movedFrom, index, pushed, dropped }] : [];
+}
+
+/** Whether the call wrote nothing at a time that is known to within `spanMs`. */
+const wasQuiet = ({ quiet }: CallEvidence, at: number | undefined, spanMs = 0): boolean =>
+  at !== undefined && quiet.some(([from, to]) => from <= at && at + spanMs + CLOCK_LAG_MS <= to);
 
 /** `b/c` and `c`, for `a/b/c`. A command may name a file from any directory. */
 const tailsOf = (path: Name): Name[] => parentsOf(path).map((parent) => path.slice(parent.length + 1));

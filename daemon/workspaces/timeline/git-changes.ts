@@ -2,16 +2,18 @@
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { GitChanges, Stash } from '../../../storage/change-sets.ts';
-import { type Name, parentsOf, textOf } from '../../../system/names.ts';
-import type { Git, Version } from '../plumbing/git.ts';
-import { resolveRef } from '../plumbing/repository-git.ts';
+import { inspect, type Name, parentsOf, textOf } from '../../../system/names.ts';
+import { type Git, modeOf, SUBMODULE, type Version } from '../plumbing/git.ts';
+import { entriesOf } from '../plumbing/queries.ts';
+import { type OpenRepository, resolveRef } from '../plumbing/repository-git.ts';
 import type { Archive } from '../snapshots/archive.ts';
 import type { Folder } from '../snapshots/folder.ts';
 import { Modes } from '../snapshots/modes.ts';
 import { changesBetween, isMerging, type RepositoryState } from '../snapshots/repository-state.ts';
 import type { Sidecar } from '../snapshots/sidecar.ts';
 import { type Change, differingNames, type Snapshot } from '../snapshots/snapshot.ts';
-import { discountMoves, headMovesBetween } from './head-moves.ts';
+import { discountMoves, headHistoryBetween, type Period } from './head-moves.ts';
+import { OwnCommits } from './own-commits.ts';
 
 /** Keeps a change set's row small after a `git add` of everything. Undo unstages the files that it takes back anyway. */
 const MAX_INDEX_CHANGES = 2_000;
@@ -23,8 +25,15 @@ export interface GitFindings {
   entangled: Set<Name>;
   /** The files in the stash entries that came or went. */
   stashed: Set<Name>;
+  /** The files of own commits that were made, left or returned to, each with the second in which that was. */
+  committed: Map<Name, number>;
   changes: GitChanges[];
+  /** When each repository's index was last written. */
+  indexTimes: Map<Name, number | undefined>;
 }
+
+/** A submodule before it is checked out. */
+const UNBORN: RepositoryState = { branch: null, commit: null, reflog: null, isPending: false, stashes: [], staged: [] };
 
 type States = Record<'before' | 'after', RepositoryState>;
 
@@ -32,39 +41,63 @@ type States = Record<'before' | 'after', RepositoryState>;
 export class GitComparer {
   /** The repositories whose merge in progress a call began. How its conflicts are resolved is then part of the merge. */
   readonly #ownMerges = new Set<Name>();
+  readonly #ownCommits = new OwnCommits();
 
   constructor(private readonly folder: Folder) {}
 
-  /** `changes` are the changes to files, made after `since`. If git fails on a repository, all changes in it are entangled. */
-  async compare(from: Sidecar, to: Sidecar, changes: Change[], since: number): Promise<GitFindings> {
-    const findings: GitFindings = { versions: new Map(), entangled: new Set(), stashed: new Set(), changes: [] };
+  /** `changes` are the period's changes to files. If git fails on a repository, all changes in it are entangled. */
+  async compare(from: Sidecar, to: Sidecar, changes: Change[], period: Period): Promise<GitFindings> {
+    const findings: GitFindings = {
+      versions: new Map(),
+      entangled: new Set(),
+      stashed: new Set(),
+      committed: new Map(),
+      changes: [],
+      indexTimes: new Map(),
+    };
     const earlier = new Map(from.repositories);
     for (const [top, after] of to.repositories) {
-      const before = earlier.get(top);
-      if (!before || (!this.#ownMerges.has(top) && isDeepStrictEqual(before, after))) continue;
+      if (!this.#ownMerges.has(top) && isDeepStrictEqual(earlier.get(top), after)) continue;
       const inside = changes.filter(({ name }) => name.startsWith(top));
-      const git = this.folder.sidecars.repositoryAt(top)?.git;
+      const repository = this.folder.sidecars.repositoryAt(top);
       const entangleAll = () => {
         for (const { name } of inside) findings.entangled.add(name);
       };
-      if (!git || 'stamp' in before || 'stamp' in after) entangleAll();
-      else await this.#compareOne(findings, { git, top, since }, { before, after }, inside).catch(entangleAll);
+      try {
+        const before = earlier.get(top) ?? ((await this.#isOthersSubmodule(top, to, findings)) && UNBORN);
+        if (!before) continue;
+        if (!repository || 'stamp' in before || 'stamp' in after) entangleAll();
+        else await this.#compareOne(findings, { ...repository, top, period }, { before, after }, inside);
+      } catch {
+        entangleAll();
+      }
     }
     return findings;
   }
 
+  /** Whether others' commits in the repository around a new one list it. Any other, such as a clone, is the call's work. */
+  async #isOthersSubmodule(top: Name, { repositories }: Sidecar, { committed }: GitFindings): Promise<boolean> {
+    const path = top.slice(0, -1);
+    const [outer = '', state] = repositories.findLast(([each]) => each !== top && top.startsWith(each)) ?? [];
+    const git = this.folder.sidecars.repositoryAt(outer)?.git;
+    if (!git || !state || 'stamp' in state || !state.commit || committed.has(path)) return false;
+    const entry = (await entriesOf(git, state.commit)).get(path.slice(outer.length));
+    return entry !== undefined && modeOf(entry) === SUBMODULE;
+  }
+
   async #compareOne(
     findings: GitFindings,
-    { git, top, since }: { git: Git; top: Name; since: number },
+    { git, own, top, period }: Pick<OpenRepository, 'git' | 'own'> & { top: Name; period: Period },
     states: States,
     inside: Change[],
   ) {
     const { archive, project } = this.folder;
     const { before, after } = states;
     const changes = inside.map((change) => ({ ...change, name: change.name.slice(top.length) }));
-    const moves = await headMovesBetween(git, states, since);
+    const { moves, committed, entangled } = await headHistoryBetween(git, states, period, this.#ownCommits);
     const repository = { archive, git, directory: join(project.root, textOf(top)) };
-    const { versions, overwritten } = await discountMoves(repository, moves, changes, states);
+    const { versions, overwritten } = await discountMoves(repository, moves, changes, after);
+    for (const name of entangled) versions.delete(name);
 
     if (!isMerging(before) && isMerging(after)) this.#ownMerges.add(top);
     const isOwnMerge = this.#ownMerges.has(top);
@@ -91,7 +124,9 @@ export class GitComparer {
     const moved = versions.size > 0 && before.commit !== after.commit ? (before.commit ?? undefined) : undefined;
 
     for (const [name, version] of versions) findings.versions.set(top + name, version);
-    for (const name of overwritten) findings.entangled.add(top + name);
+    for (const name of [...overwritten, ...entangled]) findings.entangled.add(top + name);
+    for (const [name, time] of committed) findings.committed.set(top + name, time);
+    if (index.length > 0) findings.indexTimes.set(top, (await inspect(join(own, 'index')))?.mtimeMs);
     for (const stash of changes.length > 0 ? [...pushed, ...dropped] : []) {
       for (const name of await filesInStash(git, stash)) findings.stashed.add(top + name);
     }

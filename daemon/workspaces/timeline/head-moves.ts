@@ -1,19 +1,18 @@
 // Finds the changes to files that came with other people's commits: by a pull, a checkout, a merge, a rebase or a reset.
 import type { Name } from '../../../system/names.ts';
-import { contentOf, type Git, modeOf, type Version } from '../plumbing/git.ts';
+import { contentOf, type Git, modeOf, SUBMODULE, type Version } from '../plumbing/git.ts';
+import { namesChangedBy } from '../plumbing/queries.ts';
+import { originOf, type ReflogEntry, reflogOf } from '../plumbing/reflog.ts';
 import type { Archive } from '../snapshots/archive.ts';
 import { CONFLICT, mergeFile } from '../snapshots/merge.ts';
-import { changesBetween, type RepositoryState, reflogOf, untouchedAmong } from '../snapshots/repository-state.ts';
+import { changesBetween, type RepositoryState, untouchedAmong } from '../snapshots/repository-state.ts';
 import type { Change } from '../snapshots/snapshot.ts';
+import type { OwnCommits } from './own-commits.ts';
 
 /** Room for the rebase of a long branch. With more, the commits' dates decide. */
 const MAX_REFLOG_ENTRIES = 2_000;
 /** Merging one file takes several git processes. Further files that need it count as wholly git's doing. */
 const MAX_MERGED_FILES = 200;
-const SUBMODULE = '160000';
-
-/** The actions in a reflog that move HEAD to a commit made from the working tree, or that give no reason. */
-const OWN_COMMIT = /^(commit(?! \(merge\))|revert|$)/;
 
 /** HEAD's way from one commit to another, without a commit of the call's own in between. */
 export interface HeadMove {
@@ -21,43 +20,79 @@ export interface HeadMove {
   to: string;
   /** Only a hard reset changes files, and the reflog does not say which kind it was. */
   isReset: boolean;
-  /** A reset or a checkout can overwrite uncommitted changes. A pull, a merge or a rebase refuses to. */
+  /** A reset or a checkout can overwrite what was uncommitted as the call began. A pull, a merge or a rebase refuses to. */
   mayOverwrite: boolean;
 }
 
-/** The moves to others' commits between two states, oldest first. `since` is the time of the earlier state. */
-export async function headMovesBetween(
+export interface HeadHistory {
+  /** The moves to others' commits, oldest first. */
+  moves: HeadMove[];
+  /** The files of own commits that were made, left or returned to, each with the time in the reflog. */
+  committed: Map<Name, number>;
+  /** The files of own commits that were left together with others' commits. */
+  entangled: Name[];
+}
+
+export interface Period {
+  /** The time of the earlier state. */
+  since: number;
+  /** Whether the conversation was running at some time. This finds its commits from before the daemon's memory. */
+  wasRunning(time: number): boolean;
+}
+
+/** What HEAD did between two states. */
+export async function headHistoryBetween(
   git: Git,
   { before, after }: Record<'before' | 'after', RepositoryState>,
-  since: number,
-): Promise<HeadMove[]> {
-  if (!after.commit || (before.commit === after.commit && before.reflog === after.reflog)) return [];
+  { since, wasRunning }: Period,
+  own: OwnCommits,
+): Promise<HeadHistory> {
+  const history: HeadHistory = { moves: [], committed: new Map(), entangled: [] };
+  if (!after.commit || (before.commit === after.commit && before.reflog === after.reflog)) return history;
   const reflog = await reflogOf(git, 'HEAD', MAX_REFLOG_ENTRIES);
   const newest = reflog.findIndex(({ line }) => line === after.reflog);
   const oldest = before.commit ? reflog.findIndex(({ line }) => line === before.reflog) : reflog.length;
-  const entries = newest < 0 || oldest < 0 ? [] : reflog.slice(newest, oldest);
-  if (entries[0]?.commit !== after.commit || entries.every(({ message }) => message === '')) {
-    return movesByDate(git, before.commit, after.commit, since);
+  const entries = newest < 0 || oldest < 0 ? [] : reflog.slice(newest, oldest).reverse();
+  if (entries.at(-1)?.commit !== after.commit || entries.every(({ message }) => message === '')) {
+    return { ...history, moves: await movesByDate(git, before.commit, after.commit, since) };
   }
+  const earlier = reflog.slice(oldest).filter(({ time }) => wasRunning(time));
+  own.note([...earlier.reverse(), ...entries]);
 
-  const moves: HeadMove[] = [];
-  let from = before.commit;
-  let current: HeadMove | undefined;
-  for (const { commit, message } of entries.reverse()) {
+  for (const { isCommit, time, ...move } of stepsOf(entries, before)) {
+    if (move.from === move.to) continue;
+    let names: Name[];
+    if (isCommit) names = (await changesBetween(git, move.from, move.to)).map(({ name }) => name);
+    else {
+      const [left, reached] = await Promise.all([own.peel(git, move.from, move.to), own.peel(git, move.to, move.from)]);
+      names = await namesChangedBy(git, new Map([...left.peeled, ...reached.peeled]));
+      history.entangled = history.entangled.concat(await namesChangedBy(git, left.buried));
+      const mayOverwrite = move.mayOverwrite && (move.from === before.commit || left.peeled.size > 0);
+      if (reached.base && reached.base !== left.base) {
+        history.moves.push({ from: left.base, to: reached.base, isReset: move.isReset, mayOverwrite });
+      }
+    }
+    for (const name of names) history.committed.set(name, time);
+  }
+  return history;
+}
+
+/** Each new commit is a step, and so is each unbroken series of other entries. An entry with no reason is a commit. */
+function stepsOf(entries: ReflogEntry[], before: RepositoryState) {
+  const steps: (HeadMove & { isCommit: boolean; time: number })[] = [];
+  for (const entry of entries) {
+    const { commit: to, message, time } = entry;
+    const isCommit = originOf(entry) === 'new' || message === '' || (before.isPending && message.startsWith('commit'));
     const isReset = message.startsWith('reset');
     const mayOverwrite = isReset || message.startsWith('checkout');
-    if (OWN_COMMIT.test(message) || (before.isPending && message.startsWith('commit'))) current = undefined;
-    else if (current) {
-      current.to = commit;
-      current.isReset &&= isReset;
-      current.mayOverwrite ||= mayOverwrite;
-    } else {
-      current = { from, to: commit, isReset, mayOverwrite };
-      moves.push(current);
-    }
-    from = commit;
+    const last = steps.at(-1);
+    if (last && !last.isCommit && !isCommit) {
+      last.to = to;
+      last.isReset &&= isReset;
+      last.mayOverwrite ||= mayOverwrite;
+    } else steps.push({ from: last?.to ?? before.commit, to, isReset, mayOverwrite, isCommit, time });
   }
-  return moves.filter((move) => move.from !== move.to);
+  return steps;
 }
 
 /** For when there is no reflog, or it gives no reasons: the call's own commits are the new ones at the tip. */
@@ -91,7 +126,7 @@ export async function discountMoves(
   { archive, git, directory }: { archive: Archive; git: Git; directory: string },
   moves: HeadMove[],
   changes: Change[],
-  { before, after }: Record<'before' | 'after', RepositoryState>,
+  after: RepositoryState,
 ): Promise<Discount> {
   const changed = new Map(changes.map((change) => [change.name, change]));
   const discount: Discount = { versions: new Map(), overwritten: [] };
@@ -119,7 +154,7 @@ export async function discountMoves(
       if (move.isReset && !isFiltered && (await mergeFile(archive, end, { from, to })) !== end) continue;
       const merged = isFiltered ? end : await mergeFile(archive, current, { from, to });
       if (merged !== CONFLICT) discount.versions.set(name, merged);
-      else if (move.mayOverwrite && end === to && move.from === before.commit) discount.overwritten.push(name);
+      else if (move.mayOverwrite && end === to) discount.overwritten.push(name);
       else discount.versions.set(name, end);
     }
   }

@@ -46,7 +46,8 @@ export const ignoredForwards = (changeSets: ChangeSet[]): Delta[] =>
 export const ignoredBackwards = (changeSets: ChangeSet[], force: Force): Delta[] =>
   changeSets.toReversed().map((changeSet) => {
     const changes = changeSet.details.ignored?.map(reversed).map(asChange) ?? [];
-    return reversalOf(changeSet, { ...NO_DELTA, changes }, force);
+    const skipped = (changeSet.state === 'applied' && changeSet.details.altered) || [];
+    return reversalOf(changeSet, { ...NO_DELTA, changes, skipped }, force);
   });
 
 /** What reverses the changes to repositories in the applied ones among these change sets, newest first. */

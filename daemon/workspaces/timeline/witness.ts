@@ -1,6 +1,7 @@
 // Gathers what is known of a call, for the rules in evidence.ts.
 import { statfs } from 'node:fs/promises';
 import type { CallTrace } from '../../../protocol/host.ts';
+import type { Run } from '../../../storage/runs.ts';
 import type { Store } from '../../../storage/store.ts';
 import { headline } from '../../core/headline.ts';
 import { type CallEvidence, QUICK_MS } from './evidence.ts';
@@ -42,6 +43,15 @@ export class Witness {
       isQuick: Math.min(ended ?? Infinity, checkpointAt) - began < QUICK_MS,
       ended,
       quiet: others.reduce((common, trace) => overlapOf(common, trace?.quiet ?? []), quiet),
+    };
+  }
+
+  /** A test for whether one of a conversation's runs was under way at some time. It reads them when first used. */
+  runningTest(conversation: string): (time: number) => boolean {
+    let runs: Run[] | undefined;
+    return (time) => {
+      runs ??= this.store.runs.of(conversation);
+      return runs.some(({ started, ended }) => started <= time && time <= (ended ?? time));
     };
   }
 
