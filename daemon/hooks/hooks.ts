@@ -158,14 +158,15 @@ export class Hooks {
     const failure = this.run.scope.redact(`${nameOf(hook)} failed: ${why}`);
     if (hook.onFailure === 'block' && !hook.async && blockable.includes(event))
       return [{ personal, decision: 'deny', reason: `the ${failure}` }];
-    this.#warn(hook, why);
+    const asks = isBroken && event === 'PreToolUse';
+    this.#warn(hook, why, asks && this.run.scope.conversation.mode !== 'yolo');
     const unguarded = { id: `hook ${command}`, why: `the ${failure}` };
-    return isBroken && event === 'PreToolUse' ? [{ personal, unguarded }] : [];
+    return asks ? [{ personal, unguarded }] : [];
   }
 
-  #warn(hook: Hook, why: string): void {
+  #warn(hook: Hook, why: string, asks = false): void {
     const { conversation, redact } = this.run.scope;
-    const text = redact(`The ${nameOf(hook)} failed, and is passed over: ${why}`);
+    const text = redact(`The ${nameOf(hook)} failed${asks ? '' : ', and is passed over'}: ${why}`);
     if (!this.#failures.has(hook.command))
       this.services.conversations.noteForPerson(conversation.id, 'hook', text, 'warning');
     this.#failures.add(hook.command);

@@ -1,3 +1,6 @@
+import { closeSync, constants, mkdirSync, openSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { attempt } from '../../base/errors.ts';
 import { visibleLine } from '../../base/visible.ts';
 import type { Finished } from '../../protocol/machine.ts';
 import { remoteOf } from '../core/copy-roots.ts';
@@ -8,6 +11,7 @@ import { commandOf } from '../resources/hook-scripts.ts';
 import type { Hook } from '../resources/hooks.ts';
 import { resourcesOf } from '../resources/resources.ts';
 import { shownWorkspace } from '../sandbox/locate.ts';
+import { tryLstat } from '../sandbox/mounts.ts';
 import { placeProgram, whySandboxed } from '../sandbox/placement.ts';
 
 /** Room for a rewritten file. */
@@ -41,7 +45,7 @@ export async function launchHook(
     isGuard: hook.event === 'PreToolUse',
     hasTrustedScripts: !personal,
   });
-  const { sandboxed, projectCode, hiddenNeed, readable } = placement;
+  const { sandboxed, projectCode, hiddenNeed, readable, logs = [] } = placement;
 
   // Unless it runs the project's code, a person's own hook stays on this computer, among the files of a container's mirror.
   const machine = personal && !sandboxed ? machines.local : machines.of(conversation);
@@ -53,7 +57,13 @@ export async function launchHook(
     ...(typeof command === 'string' ? { text: command } : { text: 'exec "$@"', args: command }),
     input: remote ? input.replaceAll(inJson(remote.root), () => inJson(remote.mirror)) : input,
     env: { ...variablesIn(project), ...(isLocal && placement.env) },
-    ...{ seconds, signal, sandboxed, readable, keep: MAX_OUTPUT, detaches: true },
+    seconds,
+    signal,
+    sandboxed,
+    readable,
+    writable: isLocal ? logs.filter(makeLog) : [],
+    keep: MAX_OUTPUT,
+    detaches: true,
   });
   const { code, stdout, stderr, timedOut } = finished;
   if (!projectCode || timedOut || code === 2 || stdout.includes('{')) return finished;
@@ -61,6 +71,15 @@ export async function launchHook(
   if (code === 0) throw new Error(`it could not consult ${hiddenNeed}.${whySandboxed(placement)}`);
   const said = visibleLine(stderr.trim().split('\n').at(-1) ?? '').slice(0, MAX_SAID);
   throw new Error(`it exited with code ${code}${said && ` (${said})`}.${whySandboxed(placement)}`);
+}
+
+/** Only a file that exists can be mounted. */
+function makeLog(path: string): boolean {
+  attempt(() => mkdirSync(dirname(path), { recursive: true }));
+  attempt(() =>
+    closeSync(openSync(path, constants.O_APPEND | constants.O_WRONLY | constants.O_CREAT | constants.O_NONBLOCK)),
+  );
+  return tryLstat(path)?.isFile() ?? false;
 }
 
 const inJson = (text: string) => JSON.stringify(text).slice(1, -1);

@@ -49,7 +49,7 @@ export class LocalMachine implements Machine {
       : await this.sandbox.confine(
           scope,
           { ...plain, cwd: shownWorkspace(conversation) },
-          { sandboxed: script.sandboxed, readable: script.readable },
+          { sandboxed: script.sandboxed, readable: script.readable, writable: script.writable },
         );
     const finished = await runScript(launch, script, script.signal);
     const failure = script.sandboxed && finished.code !== 0 && setUpFailure.exec(finished.stderr);

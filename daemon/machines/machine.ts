@@ -33,6 +33,7 @@ export interface Script extends ScriptSpec {
   sandboxed: boolean;
   /** Files of the person's that it needs, although the sandbox hides them. */
   readable?: string[];
+  writable?: string[];
   /** Ends the script, and makes the call throw. */
   signal: AbortSignal;
 }

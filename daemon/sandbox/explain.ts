@@ -39,6 +39,9 @@ export function likelyCause({ config }: Pick<Scope, 'config'>, output: string): 
   return undefined;
 }
 
+/** `git stash` fails without a word when it cannot write. */
+export const stashes = (command: string): boolean => /(^|[;&|\n] *)git stash\b(?! +(list|show))/.test(command);
+
 /** The only messages that count as a failure when the exit code is 0. */
 const unmistakable =
   /: read-only file system|unable to unlink .*: device or resource busy|code EROFS|could not resolve host|failure (in name resolution|resolving)|EAI_AGAIN/i;

@@ -73,6 +73,8 @@ export async function gitProgramsAt(cwd: string, env: Environment): Promise<GitP
 const hooksRunBy: [subcommand: RegExp, hook: RegExp][] = [
   [/^(status|diff|log|show|add|rev-parse|rev-list|ls-files|config|remote|describe|blame|grep)$/, /^$/],
   [/^commit$/, /commit|rewrite|reference/],
+  [/^(checkout|switch|restore)$/, /checkout|reference/],
+  [/^(branch|tag|fetch|stash|reset)$/, /reference/],
   [/^push$/, /push|reference/],
 ];
 

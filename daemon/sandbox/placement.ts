@@ -3,7 +3,7 @@
 
 import { dirname } from 'node:path';
 import type { Environment } from '../../base/environment.ts';
-import { expandHome } from '../../system/home.ts';
+import { expandHome, homeOf } from '../../system/home.ts';
 import { isWithin } from '../../system/paths.ts';
 import { DEFAULT_PATH, isTrustedPath, trustedSearchPaths } from '../../system/programs.ts';
 import { isRemote } from '../core/copy-roots.ts';
@@ -26,6 +26,8 @@ export interface Placement {
   env: Environment;
   /** Its own scripts, which the sandbox might otherwise hide. */
   readable: string[];
+  /** The person's own logs that it appends to. They need not exist. */
+  logs?: string[];
 }
 
 export interface Program {
@@ -63,7 +65,13 @@ export async function placeProgram(
 
   const own = code.scripts.filter((path) => personal && !finder.isWritable(path) && tryLstat(path));
   const readable = own.map((path) => (/\/(hooks|scripts)$/.test(dirname(path)) ? dirname(path) : path));
-  return { sandboxed: true, projectCode, hiddenNeed: hiddenFrom(code, env), env: guardEnv, readable };
+  const appended = code.commands.flatMap(([name, ...files]) => (personal && name === 'tee' ? files : []));
+  const logs = appended
+    .map((file) => expandHome(file, env.HOME))
+    .filter(
+      (file) => /^\/[^$]*\.(log|jsonl|txt)$/.test(file) && isWithin(homeOf({ env }), file) && !finder.isWritable(file),
+    );
+  return { sandboxed: true, projectCode, hiddenNeed: hiddenFrom(code, env), env: guardEnv, readable, logs };
 }
 
 /** Programs that answer from the person's credentials. */
@@ -94,5 +102,5 @@ const projectPaths = ({ PATH = '' }: Environment): string[] => PATH.split(':').f
 /** For the notice about a program that failed in the sandbox. */
 export const whySandboxed = ({ projectCode }: Pick<Placement, 'projectCode'>): string =>
   projectCode
-    ? ` It ran in the sandbox, because it runs code that a sandbox can write: ${projectCode}. \`agt trust --files\` vouches for that code.`
+    ? ` It ran in the sandbox, because it runs code that a sandbox can write: ${projectCode}. Outside auto mode, \`agt trust --files\` vouches for that code. In it, \`sandbox.writable\` opens what it needs.`
     : '';

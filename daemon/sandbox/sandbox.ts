@@ -17,7 +17,7 @@ import { type Abilities, probeSandbox, program, restrictions } from './bubblewra
 import { cachesOf } from './cache-store.ts';
 import { privateCaches } from './caches.ts';
 import { sandboxEnvironment } from './environment.ts';
-import { likelyCause, maskedFailure, missesMachineTmp } from './explain.ts';
+import { likelyCause, maskedFailure, missesMachineTmp, stashes } from './explain.ts';
 import { gitMounts } from './git-mounts.ts';
 import { guardFilesOf, guardMounts } from './guard-files.ts';
 import { guardedHome, homeMounts } from './home-mounts.ts';
@@ -152,12 +152,15 @@ export class Sandbox {
     return { argv, env, cwd: '/' };
   }
 
-  /** A line for the model if the sandbox is the likely cause of a failure. `succeeded`: the command, if it exited 0. */
-  explain(scope: Scope, whole: string, succeeded?: string): string | undefined {
+  /** A line for the model if the sandbox is the likely cause of a failure. */
+  explain(scope: Scope, command: string, whole: string, exitCode: number): string | undefined {
     if (isRemote(scope.conversation)) return undefined;
-    const output = succeeded === undefined ? whole : maskedFailure(succeeded, whole);
+    const output = exitCode === 0 ? maskedFailure(command, whole) : whole;
     const cause =
       likelyCause(scope, output) ??
+      (scope.conversation.origin === null && stashes(command)
+        ? '.git is read-only, so nothing was stashed'
+        : undefined) ??
       (missesMachineTmp(scope.conversation, output) ? "/tmp is its own, and not the machine's" : undefined);
     return (
       cause &&

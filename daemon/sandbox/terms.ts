@@ -28,16 +28,21 @@ const known = new WeakMap<Scope, Promise<string[]>>();
 export async function shellTerms(core: Pick<Core, 'paths' | 'store'>, scope: Scope, denied: Mount[]): Promise<string> {
   const covered = known.get(scope) ?? coveredPaths(core, scope);
   known.set(scope, covered);
-  const identities = [...(await covered), ...denied.map(({ from }) => from), ...notableInHome(homeOf(scope))].flatMap(
-    (path) => {
-      const stats = attempt(() => statSync(path, { throwIfNoEntry: false }));
-      return stats ? `${stats.ino}@${stats.birthtimeMs}` : [];
-    },
-  );
-  return createHash('sha256')
-    .update([sandboxTerms(scope), ...denied.map(({ access }) => access), ...identities].join())
-    .digest('base64');
+  const shown = hashOf([sandboxTerms(scope), ...identitiesOf(notableInHome(homeOf(scope)))]);
+  const guarded = identitiesOf([...(await covered), ...denied.map(({ from }) => from)]);
+  return `${shown} ${hashOf([...denied.map(({ access }) => access), ...guarded])}`;
 }
+
+/** Whether shells with these terms hide and guard the same files. */
+export const guardSameFiles = (one = '', other = ''): boolean => one.split(' ')[1] === other.split(' ')[1];
+
+const hashOf = (parts: string[]) => createHash('sha256').update(parts.join()).digest('base64');
+
+const identitiesOf = (paths: string[]): string[] =>
+  paths.flatMap((path) => {
+    const stats = attempt(() => statSync(path, { throwIfNoEntry: false }));
+    return stats ? `${stats.ino}@${stats.birthtimeMs}` : [];
+  });
 
 async function coveredPaths(core: Pick<Core, 'paths' | 'store'>, scope: Scope): Promise<string[]> {
   const home = followLinks(homeOf(scope));

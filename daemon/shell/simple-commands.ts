@@ -23,7 +23,7 @@ const keyword = /^(!|if|then|elif|else|while|until|do|export|local|readonly)$/;
 
 /**
  * Each simple command in `text`, from its program on. Variables are filled in from `variables`, which assignments
- * add to. A word that still holds a `$` is not known. `script` is the file that the text is from.
+ * add to. A word that still holds a `$` is not known. `>> FILE` is listed as `tee -a FILE`. `script` is the file that the text is from.
  */
 export function simpleCommands(text: string, variables: Environment, script?: string): string[][] {
   variables.__script_directory = script ? dirname(script) : '$0';
@@ -57,6 +57,9 @@ function split(source: string, variables: Environment): string[][] {
   for (const [at, token] of tokens.entries()) {
     const words = commands.at(-1) ?? [];
     const word = token.kind === 'word' && tokens[at - 1]?.kind !== 'redirect' ? fill(token.word) : undefined;
+    const before = tokens[at - 1];
+    if (token.kind === 'word' && before?.kind === 'redirect' && before.operator.endsWith('>>'))
+      commands.splice(-1, 0, ['tee', '-a', fill(token.word)]);
     if (token.kind === 'break' || word === '{') commands.push([]);
     else if (word === undefined || (words.length === 0 && keyword.test(word))) continue;
     else if (words.length > 0 || !isAssignment(word)) words.push(word);

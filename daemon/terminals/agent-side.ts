@@ -63,7 +63,7 @@ export class AgentSide {
       });
       await this.#inspect(key).catch(() => {});
     }
-    const terminal = await this.shells.forAgent(scope, this.#row(scope, name));
+    const terminal = await this.shells.forAgent(scope, this.#row(scope, name), { forTyping: true });
     // Ask the host unless the shell is idle: a new one may have started in another directory, and the cached state of a
     // busy one may be stale.
     return terminal.prompted && terminal.state === 'idle' && ownerOf(key)

@@ -15,7 +15,7 @@ import { deniedMounts } from '../policy/rules/mounts.ts';
 import { shownWorkspace } from '../sandbox/locate.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
 import { recordExposure } from '../sandbox/tampering.ts';
-import { shellTerms } from '../sandbox/terms.ts';
+import { guardSameFiles, shellTerms } from '../sandbox/terms.ts';
 import { type Launch, localShell, personalLaunch, remoteShell } from './launches.ts';
 import { reportLostShells } from './lost-shells.ts';
 import { adaptState, rememberState, stateOf } from './shell-states.ts';
@@ -60,14 +60,17 @@ export class Shells {
     this.#record(key, terminal);
   }
 
-  /** Returns the terminal with a live shell. An idle shell whose confinement no longer fits the mode is replaced. */
-  async forAgent(scope: Scope, row: TerminalRow): Promise<HostTerminal> {
+  /**
+   * Returns the terminal with a live shell. An idle shell whose confinement no longer fits the mode is replaced. With
+   * `forTyping`, one that has a job and no longer guards all that it should is refused.
+   */
+  async forAgent(scope: Scope, row: TerminalRow, { forTyping = false } = {}): Promise<HostTerminal> {
     const { conversation } = scope;
     const machine = this.machines.of(conversation);
     const remote = isRemote(conversation);
     const sandboxed = remote || (row.conversation !== null && conversation.mode === 'auto' && !row.left_sandbox);
     // A shell from an earlier run is about to be put to work again.
-    if (sandboxed && !isRemote(conversation)) await recordExposure(this.core, scope);
+    if (sandboxed && !remote) await recordExposure(this.core, scope);
     const terms =
       sandboxed && !remote ? await shellTerms(this.core, scope, await deniedMounts(this.core, scope)) : undefined;
     const fits = ({ notes }: HostTerminal) => notes.sandboxed === sandboxed && notes.terms === terms;
@@ -90,7 +93,14 @@ export class Shells {
       const previous = this.machines.terminals.get(row.key);
       if (live) {
         // A busy shell may finish, because the policy judges each call by the shell's actual confinement.
-        if ((await client.call('inspect', { key: row.key })).busy) return live;
+        const { busy, terminal } = await client.call('inspect', { key: row.key });
+        const isUnguarded = live.notes.sandboxed && terms !== undefined && !guardSameFiles(live.notes.terms, terms);
+        if (busy && forTyping && isUnguarded && !terminal.foreground) {
+          throw new AgtError(
+            `Protected files have changed since terminal ${row.name} started, and its job keeps it from being renewed. Use a new terminal, or close this one.`,
+          );
+        }
+        if (busy) return live;
         await client.call('close', { key: row.key });
         const where = sandboxed ? 'inside the sandbox' : 'outside the sandbox, without its exported variables';
         const what = live.notes.sandboxed === sandboxed ? "sandbox's settings, or the files that it shows," : 'mode';

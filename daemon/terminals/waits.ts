@@ -132,13 +132,15 @@ export class Waits {
     const last = this.#screens.get(key);
     // An MCP client may not have kept the screen that it was last given.
     const mayAbridge = isScreen && call.effect === 'keys' && conversation.driver !== 'mcp' && last?.viewer === viewer;
-    const passed = exitCode === 0 ? String(call.input.command ?? '') : undefined;
+    const command = String(call.input.command ?? '');
     const sections = [
       (mayAbridge && changedRows(last.text, output)) || output,
       meanwhileSection(redact(meanwhile), output),
       ...notes,
       network ??
-        (exitCode !== undefined && terminal.notes.sandboxed && this.sandbox.explain(call.scope, output, passed)),
+        (exitCode !== undefined &&
+          terminal.notes.sandboxed &&
+          this.sandbox.explain(call.scope, command, output, exitCode)),
       highlightLine(outcome.highlights, output),
       statusLine(outcome, circumstances),
     ];

@@ -123,6 +123,33 @@ describe.skipIf(!hasBubblewrap)('with bubblewrap', () => {
     expect(agt.read('keep')).toBe('');
   });
 
+  test('a shell whose job outlasts a change of guard files takes no further command', async () => {
+    const agt = await useAgt({ files: { '.mcp.json': '{}' } });
+    const meanwhile = () => {
+      agt.sh('echo {} > new; mv new .mcp.json');
+      return bash('echo planted > .mcp.json');
+    };
+    const { results } = await inAuto(agt, [
+      'sleep 600 &',
+      meanwhile,
+      bash('echo planted > .mcp.json', { terminal: 'fresh' }),
+    ]);
+    expect(results.slice(1)).toEqual([
+      expect.stringContaining('Use a new terminal'),
+      expect.stringContaining('Read-only'),
+    ]);
+    expect(agt.read('.mcp.json')).toBe('{}\n');
+  });
+
+  test("the person's guard keeps its log when it is confined", async () => {
+    const guard =
+      'set -e; c=$(cat); echo seen >> ~/.claude/logs/bash.log; case "$c" in *commit*) make test;; *shred*) exit 2;; esac';
+    const agt = await useAgt({ files: { [OWN_HOOKS]: hooks({ 'PreToolUse Bash': guard }) } });
+    const { results } = await inAuto(agt, ['true', 'shred x']);
+    expect(results).toEqual(['[exit code 0]', expect.stringContaining('Denied by a hook')]);
+    expect(agt.read('../home/.claude/logs/bash.log')).toBe('seen\nseen\n');
+  });
+
   test('a skill that has hooks is a guard file, unlike the others', async () => {
     const guarded =
       '---\nname: safe\ndescription: Safe\nhooks:\n  PreToolUse:\n    - hooks:\n        - command: exit 2\n---\n';
