@@ -114,9 +114,12 @@ export interface MachineApi {
 
     /**
      * The next of the changes since the base. Unless `first`, the daemon has stored the last answer. A `quick` look may
-     * miss what a watcher does: writes through `mmap` or a hard link.
+     * miss what a watcher does: writes through `mmap` or a hard link. `leftovers` adds the ignored files that may be work.
      */
-    'tree.pull': Method<Once & { first: boolean; quick: boolean }, { pieces: Piece[]; skipped: string[] } & GitStamps>;
+    'tree.pull': Method<
+      Once & { first: boolean; quick: boolean; leftovers?: boolean },
+      { pieces: Piece[]; skipped: string[] } & GitStamps
+    >;
     /** Gives the names that it did not write, since they have changed in the container too. */
     'tree.push': Method<Once & { pieces: Piece[] }, string[] | null>;
     /** Part of the daemon's base. The `first` part replaces what the host had. */

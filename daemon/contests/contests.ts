@@ -23,7 +23,7 @@ export class Contests {
   async diff({ stat, encoding, ...target }: Params<'workspace.diff'>) {
     const named = ownerOf(this.services, target);
     const conversation = named.kind === 'race' ? this.#winnerOf(named, 'diff') : named;
-    return this.services.workspaces.changes(conversation, async ({ patch, isWhole, uncertain }) => {
+    return this.services.workspaces.changes(conversation, async ({ patch, isWhole, uncertain }, warnings) => {
       const [bytes, files] = await Promise.all([stat ? patch.summary() : patch.bytes(), patch.files()]);
       return {
         conversation: conversation.id,
@@ -31,6 +31,7 @@ export class Contests {
         files: files.map((file) => ({ ...file, uncertain: uncertain.get(file.path) })),
         skipped: patch.skipped,
         whole: isWhole,
+        ...(warnings.length > 0 && { warnings }),
       };
     });
   }
@@ -44,7 +45,8 @@ export class Contests {
     if (winner.kind === 'race') throw chooseOne(winner, contestants, 'pick');
     if (branch !== undefined) {
       const scope = scopeOf(this.services, id, requireCaller(caller));
-      const launchFilter = (home: string, tmp: string) => filterLauncher(this.services, scope, home, tmp);
+      const launchFilter = (home: string, tmp: string, commands: string[]) =>
+        filterLauncher(this.services, scope, home, tmp, commands);
       return workspaces.pickBranch(winner, { branch, force, env: scope.env, launchFilter });
     }
     if (!winner.origin && contestants.length === 1 && !this.services.store.workspaces.copyOf(id)) {

@@ -77,8 +77,8 @@ export interface Machine {
   check(scope: Scope, script: Script): Promise<Finished>;
   /** Brings the files on this computer up to date with the machine's. Never rejects. */
   sync(extent: Extent): Promise<Synced>;
-  /** As a `sync` both ways for a person's command, which waits neither for a check nor long for the machine. */
-  catchUp(): Promise<Synced>;
+  /** As a `sync`, by default both ways, for a person's command, which waits neither for a check nor long for the machine. */
+  catchUp(extent?: Extent): Promise<Synced>;
   /** Follows a path that a model named. Only a machine with a file system of its own has this. */
   openPath?(scope: Scope, named: string): Promise<OpenedPath>;
   /** Keeps the file that the host wrote a long output to, where the agent may read it. The text is redacted. */

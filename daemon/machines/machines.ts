@@ -46,8 +46,8 @@ export class Machines {
     return (owner ? this.of(owner) : this.local).link;
   }
 
-  /** Throws if deleting a conversation's container would lose work that its mirror lacks. */
-  async requireNothingUnfetched(conversation: Conversation): Promise<void> {
+  /** Fetches all work from a container that is to be deleted. Without `force`, throws if some stays there. */
+  async fetchLast(conversation: Conversation, force: boolean): Promise<void> {
     const { id, name, workspace, origin } = conversation;
     const { store } = this.core;
     const copy = store.workspaces.copyOf(id);
@@ -57,7 +57,8 @@ export class Machines {
     const inCopy = origin
       ? conversation
       : { workspace: join(copy.root, relative(copy.home, workspace)), origin: workspace };
-    const { failure, skipped, lacksCommits } = await this.of({ ...inCopy, machine }).catchUp();
+    const { failure, skipped, lacksCommits } = await this.of({ ...inCopy, machine }).catchUp('last');
+    if (force) return;
     const refuse = (what: string, fix: string) =>
       new AgtError(`Nothing was deleted: the container of ${name ?? id} ${what}. ${fix}, or add --force.`);
     if (failure) throw refuse(`may have changes that were not fetched, as ${failure}`, 'Try again');

@@ -30,7 +30,7 @@ export async function removeConversations(
     const { id, name } = conversation;
     if (runs.active(id))
       throw new AgtError(`${name ?? id} is running. Stop it with \`agt stop ${id}\`, or add --force.`);
-    await services.machines.requireNothingUnfetched(conversation);
+    await services.machines.fetchLast(conversation, false);
     if (await workspaces.hasUnpickedChanges(conversation, isLoser(conversation))) {
       throw new AgtError(
         `${name ?? id} has changes that were never picked. Keep them with \`agt pick ${id}\`, or add --force.`,
@@ -43,6 +43,7 @@ export async function removeConversations(
   const ids = doomed.map(({ id }) => id);
   await workspaces.abortChecksFor(ids, async () => {
     for (const conversation of doomed) {
+      if (force) await services.machines.fetchLast(conversation, true);
       await workspaces.keepCopy(conversation, force).catch((error) => {
         if (force) return services.log(error);
         const why = `${conversation.name ?? conversation.id}'s work cannot be kept for a recall: ${messageOf(error)}`;

@@ -5,7 +5,6 @@ import { UsageError } from '../../base/errors.ts';
 import type { Size } from '../../protocol/host.ts';
 import type { Caller } from '../../protocol/shapes/conversation.ts';
 import type { TerminalRow } from '../../storage/terminals.ts';
-import { isRemote } from '../core/copy-roots.ts';
 import type { Core } from '../core/core.ts';
 import type { Scope } from '../core/scope.ts';
 import type { Machines } from '../machines/machines.ts';
@@ -56,6 +55,7 @@ export class OneOffs {
       ? await this.machines.linkTo(key).current?.client.call('text', { key, lines: MAX_LINES })
       : '';
     await this.#end(key);
+    await this.machines.of(scope.conversation).catchUp();
     for (const PASSWORD of terminal?.secrets ?? []) scope.redact.learn({ PASSWORD });
     await scope.redact.refresh({ text: `${command}\n${text}` });
     const output = clipMiddle(scope.redact(text ?? '').trimEnd(), MAX_OUTPUT);
@@ -71,10 +71,14 @@ export class OneOffs {
 
   /** It sees a copy where the agent does, at the original's path, so that absolute paths lead to the copy too. */
   async #launchOf(scope: Scope, argv: string[]): Promise<{ argv: string[]; cwd: string }> {
-    const { conversation } = scope;
-    if (isRemote(conversation)) return { argv, cwd: conversation.workspace };
+    await this.machines.of(scope.conversation).catchUp();
+    // A container's mirror is a copy like any other.
+    const conversation = { ...scope.conversation, machine: null };
     const cwd = shownWorkspace(conversation);
-    return { ...(await this.sandbox.confine(scope, { argv, env: {}, cwd }, { sandboxed: false })), cwd };
+    return {
+      ...(await this.sandbox.confine({ ...scope, conversation }, { argv, env: {}, cwd }, { sandboxed: false })),
+      cwd,
+    };
   }
 
   async #end(key: string): Promise<void> {

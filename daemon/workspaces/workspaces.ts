@@ -114,11 +114,11 @@ export class Workspaces {
   /** What a conversation has changed and not had undone, less the change sets in `except`. */
   changes<T>(
     conversation: Conversation,
-    read: (diff: ConversationDiff) => Promise<T>,
+    read: (diff: ConversationDiff, warnings: string[]) => Promise<T>,
     except: number[] = [],
   ): Promise<T> {
     const { store } = this.core;
-    return this.#at(conversation, async (handle, { home, root }) => {
+    return this.#at(conversation, async (handle, { home, root }, synced) => {
       const { archive } = handle;
       const catchingUp = root === home ? this.recorder.catchUp({ home, root }, { isProvisional: true }) : undefined;
       const [caughtUp] = await Promise.allSettled([catchingUp]);
@@ -127,7 +127,7 @@ export class Workspaces {
       const copy = store.workspaces.copyOf(conversation.id);
       const inCopy = copy ? [await changesInCopy(archive, copy, await this.#checks.filesOf(handle, copy))] : [];
       const diff = await diffOf(store, archive, conversation, { home, inCopy, except: new Set(except), now });
-      return read({ ...diff, isWhole: diff.isWhole && isCurrent });
+      return read({ ...diff, isWhole: diff.isWhole && isCurrent }, warningsOf(synced));
     });
   }
 
@@ -293,6 +293,13 @@ export class Workspaces {
 }
 
 /** Names what only a container has among the files that were left alone. */
-function withUnfetched<T extends Outcome>(outcome: T, { skipped }: Synced): T {
-  return { ...outcome, skipped: [...new Set([...outcome.skipped, ...skipped.map(textOf)])].sort() };
+function withUnfetched<T extends Outcome>(outcome: T, synced: Synced): T {
+  const skipped = [...new Set([...outcome.skipped, ...synced.skipped.map(textOf)])].sort();
+  const warnings = [...(outcome.warnings ?? []), ...warningsOf(synced)];
+  return { ...outcome, skipped, ...(warnings.length > 0 && { warnings }) };
 }
+
+const warningsOf = ({ failure }: Synced): string[] =>
+  failure === null
+    ? []
+    : [`This goes by the last checkpoint: the container's latest changes could not be fetched, as ${failure}.`];

@@ -60,7 +60,10 @@ const outcome = {
     .object({ from: z.string(), to: z.string() })
     .optional()
     .describe("a move of HEAD to others' commits, which stays"),
-  warnings: z.array(z.string()).optional().describe('what it could not do in git, after it had changed the files'),
+  warnings: z
+    .array(z.string())
+    .optional()
+    .describe('what else the person should know, such as what it could not do in git'),
   recall: z.number().nullable().describe('the id under which what it removed or overwrote is kept'),
 };
 
@@ -184,6 +187,7 @@ export const workspaceMethods = {
       ),
       skipped,
       whole: z.boolean().describe('false if some of its runs have no snapshots'),
+      warnings: z.array(z.string()).optional().describe('why the patch may be out of date'),
     }),
   ),
   'workspace.files': method(

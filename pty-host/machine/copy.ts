@@ -3,10 +3,11 @@ import { relative } from 'node:path';
 import { attempt } from '../../base/errors.ts';
 import { Mutex } from '../../base/mutex.ts';
 import { type MachineApi, type Piece, REMOTE_STATE, type State, type TreeEntry } from '../../protocol/machine.ts';
-import { type Name, nameOf } from '../../system/names.ts';
+import { type Name, nameOf, textOf } from '../../system/names.ts';
 import { isWithin } from '../../system/paths.ts';
 import { runProgram } from '../../system/run-program.ts';
 import { type Changes, Tree } from '../../system/tree/tree.ts';
+import { findRepositories, looseIgnoredFiles, uncommittedFiles } from '../../system/tree/uncommitted.ts';
 import { Watcher } from '../../system/watcher.ts';
 
 type Pulled = MachineApi['methods']['tree.pull']['result'];
@@ -41,6 +42,17 @@ export class Copy {
   follow(path: string): void {
     const { root } = this.#tree;
     if (isWithin(root, path)) this.#tree.follow([nameOf(relative(root, path))]);
+  }
+
+  /** Follows the ignored files outside ignored directories, and the uncommitted files of nested repositories. */
+  async followLeftovers(): Promise<void> {
+    const { root } = this.#tree;
+    // An image may lack git, and not every `.git` is a repository.
+    for (const cwd of await findRepositories(root).catch(() => [])) {
+      const git = (args: string[]) => runProgram('git', args, { cwd, timeout: GIT_TIMEOUT_MS });
+      const names = await (cwd === root ? looseIgnoredFiles(git) : uncommittedFiles(git)).catch(() => []);
+      for (const name of names) this.follow(`${cwd}/${textOf(name)}`);
+    }
   }
 
   setBase(first: boolean, entries: TreeEntry[]): Promise<null> {

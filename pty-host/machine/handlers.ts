@@ -59,7 +59,11 @@ export function machineHandlers(): Handlers<MachineApi> {
       return null;
     },
 
-    'tree.pull': ({ id, first, quick }) => batches.once(id, () => copy.pull(first, quick)),
+    'tree.pull': ({ id, first, quick, leftovers }) =>
+      batches.once(id, async () => {
+        if (first && leftovers) await copy.followLeftovers();
+        return copy.pull(first, quick);
+      }),
     'tree.push': ({ id, pieces }) => batches.once(id, () => copy.push(pieces)),
     'tree.setBase': ({ first, entries }) => copy.setBase(first, entries),
     'tree.base': () => ({ base: copy.base }),

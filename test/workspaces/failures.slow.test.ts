@@ -1,13 +1,14 @@
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, readdirSync, symlinkSync } from 'node:fs';
+import { mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { describe, expect, test } from 'vitest';
+import { findPaths } from '../../system/paths.ts';
 import { dial } from '../../system/socket.ts';
 import { CHECKOUT } from '../support/agt.ts';
 import { bash } from '../support/model.ts';
 import { start, which } from '../support/process.ts';
-import { at, filesOf, freshAgt, projectOf, reached } from './support.ts';
+import { at, COMMIT, filesOf, freshAgt, projectOf, reached } from './support.ts';
 
 const warningsOf = async (agt, id) =>
   (await agt.log(id)).filter(({ level }) => level === 'warning').map(({ text }) => text);
@@ -188,6 +189,26 @@ describe('limits', () => {
     await p.send(fork, 'echo g > g');
     expect(p.files()).toEqual({ 'sub/f': 'f\n', 'sub/g': 'g\n' });
     await p.ok('rm', id);
+  });
+
+  test('without bubblewrap, no filter runs a script that a sandbox could have written', async () => {
+    const agt = await freshAgt();
+    agt.env.PATH = pathWithout(agt, 'bwrap');
+    const p = projectOf(
+      agt,
+      `echo "touch $PWD/ran; cat" > scrub; echo '*.ini filter=scrub' > .gitattributes; ${COMMIT}
+      git config filter.scrub.clean 'sh scrub'`,
+    );
+    const id = await p.work('echo 1 > a.ini', '--copy');
+    await p.ok('pick', id, '--branch', 'trusted');
+    p.sh('rm ran');
+    const places = [{ directory: p.path, since: 0, exposed: {}, suspect: [] }];
+    writeFileSync(findPaths(agt.env).sandboxedPlaces, JSON.stringify(places));
+    expect(await p.run('pick', id, '--branch', 'work')).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('a filter runs scrub'),
+    });
+    expect(p.files()).not.toHaveProperty('ran');
   });
 
   test("agt's own directory inside the project is neither snapshotted nor copied", async () => {

@@ -76,6 +76,34 @@ test.each([
   expect(p.sh('stat -c %a list')).toBe('600');
 });
 
+test('a pick brings removals from work of yours that stayed checked out, and names the rest', async () => {
+  const p = project(`seq 30 > list; ${COMMIT}; echo trace >> list; touch junk; echo good > good; git add .
+    git commit -qm wip --date=2001-01-01T00:00; echo mine > draft`);
+  const pickOf = async (command) => {
+    const { files, warnings = [] } = await p.json('pick', await p.work(command, '--copy'));
+    if (files.length > 0) await p.ok('undo');
+    return [files.join(), warnings.join()];
+  };
+  const discarded = expect.stringContaining('discarded your uncommitted work in draft');
+  expect(await pickOf('git reset -q HEAD~; rm junk; seq 30 > list; git add good; git commit -qm one')).toEqual([
+    'junk,list',
+    '',
+  ]);
+  expect(await pickOf('git branch backup; git rm -q junk; git commit -q --amend -m one')).toEqual(['junk', '']);
+  expect(await pickOf('git reset -q --hard HEAD~')).toEqual(['', expect.stringContaining('good, junk')]);
+  expect(await pickOf('git add .; git stash -q; git stash apply -q; rm draft')).toEqual(['draft', discarded]);
+  expect(
+    await pickOf(
+      'git add .; git commit -qm a; git branch kept; git rm -q draft; git commit -q --amend --allow-empty -m b',
+    ),
+  ).toEqual(['draft', discarded]);
+  expect(await pickOf('git clean -fq')).toEqual(['draft', discarded]);
+  expect(await pickOf('git checkout -qb idea; git rm -q junk; git commit -qm a; git checkout -q main')).toEqual([
+    '',
+    expect.stringContaining('commits on idea'),
+  ]);
+});
+
 describe('in the middle of a conflict', () => {
   const DIVERGED = `echo 0 > f; ${COMMIT}; git checkout -qb side; echo side | tee f > s; git add .; git commit -qm side
     git checkout -q main; echo main > f; git commit -qam main`;

@@ -47,6 +47,18 @@ test("rm of a race after a pick keeps the loser's files and the winner's commits
   expect(p.files()).toEqual({ f: 'a\n', loser: 'b\n' });
 });
 
+test('rm keeps the ignored files that a shell changed, and what is uncommitted in an ignored worktree', async () => {
+  const p = project(
+    `echo 0 | tee f > g; printf 'out/\\n*.local\\n' > .gitignore; ${COMMIT}; echo mine | tee a.local > b.local`,
+  );
+  const inWorktree = 'git worktree add -q out/tree; cd out/tree; echo 1 > f; git add f; echo new > new';
+  const id = await p.work(`echo theirs > a.local; mkdir out; echo built > out/built; ${inWorktree}`, '--copy');
+  await p.ok('rm', id);
+  const number = String((await p.json('recall')).find(({ removed }) => removed === id).id);
+  await p.ok('recall', number, '--to', `${p.path}.kept`);
+  expect(p.sh(`cd ${p.path}.kept; grep -r . | sort`)).toBe('a.local:theirs\nout/tree/f:1\nout/tree/new:new');
+});
+
 test("rm keeps a copy's stashes, other branches and the ignored files that a file tool wrote", async () => {
   const p = project(
     `echo 0 > f; printf 'out/\\n.env\\n' > .gitignore; ${COMMIT}; echo mine > .env; echo mine > f; git stash -q`,

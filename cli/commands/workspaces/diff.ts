@@ -6,7 +6,7 @@ import { optionalId } from '../../options.ts';
 import { paintDiff } from '../../print/diff.ts';
 import { flushed, print, printJson, say } from '../../print/output.ts';
 import { err, out } from '../../print/style.ts';
-import { saySkipped } from './revised.ts';
+import { saySkipped, sayWarnings } from './revised.ts';
 
 /** The encoded content of a binary file, which means nothing on a screen. */
 const BINARY_HUNKS = /^GIT binary patch\n(?:(?:literal|delta) \d+\n(?:.+\n)*\n)+/gm;
@@ -35,6 +35,7 @@ export const diff = defineCommand({
       const paths = result.files.flatMap(({ path, uncertain }) => (uncertain === doubt ? path : []));
       saySkipped(paths, `Uncertain, as ${why}, so undo leaves these alone without --force`);
     }
+    sayWarnings(result);
     if (!result.whole) say(err.yellow('Some of its runs have no snapshots, so their changes are not in the patch.'));
   },
 });

@@ -8,7 +8,7 @@ import { print, say } from '../../print/output.ts';
 import { err } from '../../print/style.ts';
 import { askingIfUncertain } from './ask-uncertain.ts';
 import { forceOption } from './options.ts';
-import { listed, saySkipped, showRevised } from './revised.ts';
+import { listed, saySkipped, sayWarnings, showRevised } from './revised.ts';
 
 export const pick = defineCommand({
   usage: 'pick <id>',
@@ -30,6 +30,7 @@ export const pick = defineCommand({
     if (branch !== undefined && !json) {
       const made = `${plural(commits, 'commit')}, ${plural(files.length, 'file')} changed`;
       print(`Made the branch ${visibleLine(branch)} of ${conversation}: ${made}\n${listed(files)}`);
+      sayWarnings(picked);
       saySkipped(picked.uncertain, 'Not on it, as somebody else may have changed them (--force takes them)');
       return saySkipped(
         picked.skipped.filter((path) => !picked.uncertain.includes(path)),

@@ -21,6 +21,10 @@ export function saySkipped(skipped: string[], why: string): void {
   if (skipped.length > 0) say(err.yellow(`${why}:\n${listed(skipped)}`));
 }
 
+export function sayWarnings({ warnings = [] }: { warnings?: string[] }): void {
+  for (const warning of warnings) say(err.yellow(visibleLine(warning)));
+}
+
 export interface Report {
   headline: string;
   /** How to reverse it. */
@@ -37,7 +41,7 @@ export function showRevised(outcome: Outcome, json: boolean | undefined, report:
     printJson(outcome);
     return;
   }
-  const { files, directories, skipped, uncertain, recall, doubts = [], lost = [], warnings = [] } = outcome;
+  const { files, directories, skipped, uncertain, recall, doubts = [], lost = [] } = outcome;
   const [write, { dim }] = report.onStderr ? [say, err] : [print, out];
   const alone = directories.filter((directory) => !files.some((file) => file.startsWith(directory)));
   const changed = files.length > 0 ? `${plural(files.length, 'file')} changed` : 'no file changed';
@@ -59,7 +63,7 @@ export function showRevised(outcome: Outcome, json: boolean | undefined, report:
     uncertain.filter((name) => !doubted.has(name)),
     `Left alone, as somebody else may have changed them${advice}`,
   );
-  for (const warning of warnings) say(err.yellow(visibleLine(warning)));
+  sayWarnings(outcome);
   if (report.wayBack && (names.length > 0 || report.onStderr)) write(dim(report.wayBack));
   if (recall !== null)
     write(dim(`What it removed or overwrote is kept for ${KEPT_DAYS} days: \`agt recall ${recall}\`.`));

@@ -75,10 +75,17 @@ export const workspaceCommands: Record<string, SlashCommand> = {
   diff: {
     summary: 'Show what this conversation changed',
     async run({ view, session }) {
-      const { patch, files, skipped, whole } = await view.link.call('workspace.diff', { conversation: session.id });
+      const {
+        patch,
+        files,
+        skipped,
+        whole,
+        warnings: stale = [],
+      } = await view.link.call('workspace.diff', { conversation: session.id });
       const lines = parseDiff(patch);
       const uncertain = files.flatMap(({ path, uncertain }) => (uncertain ? path : []));
       const gaps = [
+        ...stale,
         uncertain.length > 0 && `Somebody else may have changed these, so /undo asks about them: ${named(uncertain)}`,
         skipped.length > 0 && `Changed, but too big, unreadable or ignored: ${named(skipped)}`,
         !whole && 'Some runs have no snapshots, so their changes are missing here.',

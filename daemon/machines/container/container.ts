@@ -81,9 +81,9 @@ export class Container implements Machine {
     return this.#sync(this.link.reconnect(), extent);
   }
 
-  async catchUp(): Promise<Synced> {
+  async catchUp(extent: Extent = 'both'): Promise<Synced> {
     if (!this.#lifecycle.isMade) return CURRENT;
-    return this.#syncer.beforeCheck ?? this.#sync(this.link.ifRunning(), 'both');
+    return this.#syncer.beforeCheck ?? this.#sync(this.link.ifRunning(), extent);
   }
 
   async run(scope: Scope, script: Script): Promise<Finished> {

@@ -8,6 +8,7 @@ import { isGitDirectory, MAX_FILE_BYTES, MAX_FILES, MAX_NEW_BYTES } from '../../
 import { Tree, UNREADABLE } from '../../../system/tree/tree.ts';
 import type { Core } from '../../core/core.ts';
 import { isSecretFile } from '../../core/secret-files.ts';
+import type { Extent } from '../../core/synced.ts';
 import { trackedFiles } from '../../workspaces/plumbing/tracked-files.ts';
 import { STAGING_PREFIX } from '../../workspaces/snapshots/git-index.ts';
 import { warnOnce } from '../../workspaces/timeline/warnings.ts';
@@ -57,10 +58,16 @@ export class Mirror {
   }
 
   /** Takes in the container's changes. `skipped` names those that stay there. */
-  async pull(peer: Peer, quick: boolean): Promise<{ skipped: Name[] } & GitStamps> {
+  async pull(peer: Peer, extent: Extent): Promise<{ skipped: Name[] } & GitStamps> {
     const tree = await this.#shareBase(peer);
     const refused: Name[] = [];
-    const next = (first: boolean) => peer.client.call('tree.pull', { id: randomUUID(), first, quick });
+    const next = (first: boolean) =>
+      peer.client.call('tree.pull', {
+        id: randomUUID(),
+        first,
+        quick: extent === 'quick',
+        leftovers: extent === 'last',
+      });
     let answer = await next(true);
     const { skipped } = answer;
     // The host takes each piece that it sends for agreed, so the two bases are alike only if every piece is written.

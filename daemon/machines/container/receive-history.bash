@@ -4,6 +4,8 @@ pack=$1 format=$2 branch=$3 commit=$4 name=$5 email=$6 ignores=$7 absent=$8
 git init -q --object-format="$format"
 git config user.name "$name"
 git config user.email "$email"
+# Nested repositories need the identity too.
+{ git config --global user.name "$name" && git config --global user.email "$email"; } 2>/dev/null || true
 mkdir -p .git/info
 printf '%s\n' "$ignores" >.git/info/exclude
 while read -r edge; do echo "$edge" >>.git/shallow; done

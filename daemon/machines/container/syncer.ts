@@ -68,7 +68,7 @@ export class Syncer {
       await this.#runAndTakeBack(peer, script, () => peer.client.call('script.cancel', { id: this.#lastCheckId }));
       if (this.unsettledScript) throw new Disconnected('The link to the container dropped.');
     }
-    const { skipped, ...stamps } = await this.mirror.pull(peer, extent === 'quick');
+    const { skipped, ...stamps } = await this.mirror.pull(peer, extent);
     const refused = extent === 'both' || script ? await this.mirror.push(peer) : [];
     const synced = { ...CURRENT, skipped: [...skipped, ...refused] };
     if (extent === 'both') {
@@ -89,7 +89,7 @@ export class Syncer {
     const { store, conversations } = this.core;
     const pull = async () => {
       try {
-        await this.mirror.pull(peer, false);
+        await this.mirror.pull(peer, 'whole');
       } catch (error) {
         // The mark stays, for the sync that follows once the container is back.
         if (isLinkFailure(error)) return;

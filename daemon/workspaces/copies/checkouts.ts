@@ -27,6 +27,12 @@ export class Checkouts {
     return `${modeOf(entry)} ${stored.output.trim()}`;
   }
 
+  /** Whether the file on disk is as the commit has it, or is missing from both. */
+  async isAsIn(commit: string, path: Name): Promise<boolean> {
+    const { entries, modified } = this.#commits.get(commit) ?? (await this.#read(commit));
+    return entries.has(path) ? !modified.has(path) : !this.onDisk.has(this.repository.prefix + path);
+  }
+
   async #read(commit: string) {
     const { git } = this.repository;
     const options = ['--name-only', '-z', '--no-renames', '--no-ext-diff', '--no-textconv', '--ignore-submodules'];

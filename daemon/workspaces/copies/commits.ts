@@ -1,7 +1,7 @@
 // The commits in a copy that the person's repository lacks.
 import { join } from 'node:path';
 import type { Copy } from '../../../storage/workspaces.ts';
-import { textOf } from '../../../system/names.ts';
+import { listNames, textOf } from '../../../system/names.ts';
 import { commitsBetween, commitsOfRefs, refsOf } from '../plumbing/queries.ts';
 import { openRepository } from '../plumbing/repository-git.ts';
 import { writeBundle } from './bundles.ts';
@@ -31,4 +31,13 @@ export async function newCommitsIn(
     count: (await commitsBetween(git, elsewhere, [...moved.values()])).size,
     writeBundle: (path) => writeBundle(git, moved, lacking, path),
   };
+}
+
+/** A sentence that names the branches with new commits that HEAD lacks, if there are any. */
+export async function describeLeftBranches({ git, refs, start }: CopyRepository): Promise<string | undefined> {
+  const tips = commitsOfRefs(refs, /^refs\/heads\//).filter((commit) => !start.tips.includes(commit));
+  const left = await commitsBetween(git, [...start.tips, ...commitsOfRefs(refs, /^(HEAD$|refs\/remotes\/)/)], tips);
+  const names = [...refs].flatMap(([ref, commit]) => (left.has(commit) && ref.match(/^refs\/heads\/(.+)/)?.[1]) || []);
+  if (names.length === 0) return undefined;
+  return `It has commits on ${listNames(names)}, which it does not have checked out, so no pick takes them. \`agt rm\` keeps them for \`agt recall\`.`;
 }

@@ -13,11 +13,17 @@ import { type Delta, filterDelta, namesIn, type Snapshot, scopeOf, unseenIn } fr
 import { type Ancestry, ancestryOf } from './ancestry.ts';
 import { Checkouts } from './checkouts.ts';
 import { type CopyRepository, openInCopy } from './copy-repository.ts';
+import { survives } from './survival.ts';
+
+/** Bounds the search for what a reset left in place. */
+const MAX_COMPARED = 100;
 
 export interface OwnWork {
   delta: Delta;
   /** The commits that it pulled or checked out, whose changes `delta` leaves out. */
   builtOn: { prefix: Name; commit: string }[];
+  /** Files in which the copy lacks work of the person's that it stashed, reset or left on a branch. `delta` keeps that. */
+  spared: Name[];
 }
 
 /** What the contestant itself changed between two snapshots of its copy. `end` has the files as they are now. */
@@ -29,7 +35,9 @@ export async function ownWork(archive: Archive, copy: Copy, start: Snapshot, end
   for (const prefix of ['', ...nested]) {
     const repository = await openInCopy(copy, prefix);
     if (!repository) continue;
-    const { bases, moves, setAside } = await ancestryOf(repository);
+    const ancestry = await ancestryOf(repository);
+    const { bases, setAside } = ancestry;
+    const moves = await baseline.movesMade(repository, ancestry);
     for (const commit of bases) if (moves.some(([, to]) => to === commit)) builtOn.push({ prefix, commit });
     const deleted = whole.changes.filter(({ name, to }) => !to && name.startsWith(prefix));
     if (moves.length + setAside.length + deleted.length === 0) continue;
@@ -38,7 +46,7 @@ export async function ownWork(archive: Archive, copy: Copy, start: Snapshot, end
     for (const { name } of deleted) if (overlooked.has(name.slice(prefix.length))) baseline.remove(name);
   }
   const moved = await baseline.save();
-  return { delta: moved === start ? whole : await archive.delta(moved, end), builtOn };
+  return { delta: moved === start ? whole : await archive.delta(moved, end), builtOn, spared: baseline.spared };
 }
 
 /** The delta of `ownWork`, or every change if git cannot tell. For callers to whom too much is safer than too little. */
@@ -60,6 +68,7 @@ export async function changesInCopy(archive: Archive, copy: Copy, end: Snapshot)
 
 /** The files that a copy would have now if only git had touched them. */
 class Baseline {
+  readonly spared: Name[] = [];
   readonly #changed = new Map<Name, Version | undefined>();
 
   constructor(
@@ -72,7 +81,24 @@ class Baseline {
     this.#changed.set(name, undefined);
   }
 
-  /** Drops the uncommitted changes to files that were set aside, and then makes the moves. */
+  /** A reset kept the files if any of the changes that it took off the branch is still in them. */
+  async movesMade(repository: CopyRepository, { moves, movesIfSoft }: Ancestry): Promise<Ancestry['moves']> {
+    const [reset] = moves;
+    if (!reset || !movesIfSoft) return moves;
+    const [head, target] = reset;
+    const { git, prefix } = repository;
+    const after = await filesIn(this.archive.git, this.end.tree);
+    const checkouts = await this.#checkoutsOf(repository, after);
+    const paths = [...(await differences(git, target, head)).files.keys()];
+    for (const path of paths.slice(0, MAX_COMPARED)) {
+      const [from, to] = [await checkouts.versionOf(target, path), await checkouts.versionOf(head, path)];
+      if (await survives(this.archive, from, to, after.get(prefix + path))) return movesIfSoft;
+    }
+    for (const path of paths) this.spared.push(prefix + path);
+    return moves;
+  }
+
+  /** Drops the uncommitted changes to files that were set aside and not brought back, and then makes the moves. */
   async follow(
     repository: CopyRepository,
     { moves, setAside }: Pick<Ancestry, 'moves' | 'setAside'>,
@@ -82,12 +108,15 @@ class Baseline {
     const { git, prefix } = repository;
     const [before, after] = await Promise.all([filesIn(archive.git, start.tree), filesIn(archive.git, end.tree)]);
     const isUnseen = unseenIn(end);
-    // A filter may be a script that the contestant has edited.
-    const checkouts = new Checkouts(archive, { ...repository, git: await withoutFilters(git) }, after);
+    const checkouts = await this.#checkoutsOf(repository, after);
     const { head } = repository.start;
     for (const path of setAside) {
       const name = prefix + path;
-      if (head && before.get(name) !== after.get(name)) this.#changed.set(name, await checkouts.versionOf(head, path));
+      if (!head || before.get(name) === after.get(name)) continue;
+      const committed = await checkouts.versionOf(head, path);
+      if (await survives(archive, committed, before.get(name), after.get(name))) continue;
+      this.#changed.set(name, committed);
+      if (committed !== before.get(name)) this.spared.push(name);
     }
     for (const [from, to] of moves) {
       for (const path of (await differences(git, from, to)).files.keys()) {
@@ -103,6 +132,11 @@ class Baseline {
         this.#changed.set(name, merged === CONFLICT ? arrived : merged);
       }
     }
+  }
+
+  async #checkoutsOf(repository: CopyRepository, onDisk: Map<Name, Version>): Promise<Checkouts> {
+    // A filter may be a script that the contestant has edited.
+    return new Checkouts(this.archive, { ...repository, git: await withoutFilters(repository.git) }, onDisk);
   }
 
   async save(): Promise<Snapshot> {

@@ -1,11 +1,11 @@
 // Gives a new copy git directories of its own, so that no commit there reaches the original.
 import { mkdir, readdir, rm, rmdir, writeFile } from 'node:fs/promises';
 import { dirname, join, relative, resolve } from 'node:path';
-import { inspect, textOf } from '../../../system/names.ts';
+import { inspect } from '../../../system/names.ts';
 import { isWithin } from '../../../system/paths.ts';
-import { runProgram } from '../../../system/run-program.ts';
+import { findRepositories } from '../../../system/tree/uncommitted.ts';
 import { type CopyOptions, copyDirectory } from '../plumbing/copying.ts';
-import { git, splitRecords } from '../plumbing/git.ts';
+import { git } from '../plumbing/git.ts';
 import { type Repository, readText, repositoryAt } from '../plumbing/repository.ts';
 import { branchOf, openRepository, resolveRef } from '../plumbing/repository-git.ts';
 import type { Project } from '../snapshots/project.ts';
@@ -15,15 +15,6 @@ const OF_MAIN_WORKTREE = ['index', 'modules', 'logs/HEAD', 'info/sparse-checkout
 const OPERATION_STATE = /^([A-Z_]+|rebase-.*|sequencer)$/;
 /** The bulk of a git directory, which the worktrees of one repository share. */
 const STORES = ['objects', 'lfs'];
-
-/** The directories at or below `root` that hold a `.git`, ignored ones too, outermost first. */
-export async function findRepositories(root: string): Promise<string[]> {
-  // `find` fails on a directory that it cannot read, and lists the rest.
-  const { output } = await runProgram('find', [root, '-name', '.git', '-prune', '-print0'], { mayFail: true });
-  return splitRecords(output)
-    .map((dotGit) => dirname(textOf(dotGit)))
-    .sort((a, b) => a.length - b.length);
-}
 
 /** Detaches every repository in a fresh copy of `source`, and returns their directories. */
 export async function detachRepositories(source: Project, copy: string, options: CopyOptions): Promise<string[]> {

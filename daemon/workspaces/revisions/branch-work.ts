@@ -3,13 +3,14 @@ import { join } from 'node:path';
 import type { ChangeSet } from '../../../storage/change-sets.ts';
 import type { Copy } from '../../../storage/workspaces.ts';
 import type { Name } from '../../../system/names.ts';
+import { uncommittedFiles } from '../../../system/tree/uncommitted.ts';
 import { ancestryOf } from '../copies/ancestry.ts';
-import { newCommitsIn } from '../copies/commits.ts';
+import { describeLeftBranches, newCommitsIn } from '../copies/commits.ts';
 import { type CopyRepository, openInCopy } from '../copies/copy-repository.ts';
 import { ownWork } from '../copies/own-work.ts';
 import { SUBMODULE, type Version } from '../plumbing/git.ts';
 import { entriesOf, existing, indexOf, operationIn } from '../plumbing/queries.ts';
-import { resolveRef } from '../plumbing/repository-git.ts';
+import { resolveRef, withoutFilters } from '../plumbing/repository-git.ts';
 import type { Archive } from '../snapshots/archive.ts';
 import type { ArchiveHandle } from '../snapshots/archives.ts';
 import { asMerge, backwards, forwards } from '../timeline/history.ts';
@@ -24,6 +25,10 @@ export interface GatheredWork extends BranchWork {
   uncertain: Name[];
   /** The merge or rebase that is unfinished. */
   operation: string | undefined;
+  /** See `describeLeftBranches`. */
+  leftBranches?: string;
+  /** Changed files that the new commit of a submodule holds. */
+  inSubmodules?: Set<Name>;
 }
 
 /** A fork's work includes the runs that it `inherited` from its parent, and what it has done `sincePick`. */
@@ -63,15 +68,32 @@ export async function workInCopy(
   const committed = tip ? [...(await entriesOf(git, tip)).keys()] : [];
   const untracked = committed.filter((name) => !index.tracked.has(name) && !atStart.untracked.includes(name));
   const submodules: [Name, Version][] = [];
+  const inSubmodules = new Set<Name>();
   for (const prefix of files.repositories.filter((each) => index.tracked.has(each.slice(0, -1)))) {
     const submodule = await openInCopy(copy, prefix);
     const commit = submodule?.refs.get('HEAD');
     if (!submodule || !commit || commit === submodule.start.head) continue;
     submodules.push([prefix.slice(0, -1), `${SUBMODULE} ${commit}`]);
+    const uncommitted = new Set(await uncommittedFiles(await withoutFilters(submodule.git)));
+    for (const { name } of delta.changes) {
+      if (name.startsWith(prefix) && !uncommitted.has(name.slice(prefix.length))) inSubmodules.add(name);
+    }
     const original = await persons.nested(prefix);
     if (original) await fetchHead(archive, original, copy, submodule);
   }
-  return { ...work, head, tip, own, bases, index, operation, untracked, submodules };
+  return {
+    ...work,
+    head,
+    tip,
+    own,
+    bases,
+    index,
+    operation,
+    untracked,
+    submodules,
+    inSubmodules,
+    leftBranches: await describeLeftBranches(repository),
+  };
 }
 
 /** Whatever the original committed is on the person's own branch already. */

@@ -8,11 +8,14 @@ import { outputIfAny } from '../plumbing/repository-git.ts';
 /** These store files in the git directory, so they cannot be confined. They run nothing of the project's. */
 const STORING_FILTER = /^git[- ](lfs|annex) [\w %-]+$/;
 
-/** Shell text that starts the command after it in the person's directory `home`. `tmp` is for its temporary files. */
-export type LaunchFilter = (home: string, tmp: string) => string;
+/** Shell text that starts any of `commands`, put after it, in the person's directory `home`. `tmp` is for temporary files. */
+export type LaunchFilter = (home: string, tmp: string, commands: string[]) => Promise<string>;
 
-/** A git whose filters start behind `launcher`. One that fails is an error, where git would add the file unfiltered. */
-export async function withFilters(git: Git, launcher = ''): Promise<Git> {
+/** A git whose filters start behind a launcher. One that fails is an error, where git would add the file unfiltered. */
+export async function withFilters(
+  git: Git,
+  launcherOf: (commands: string[]) => Promise<string> | undefined,
+): Promise<Git> {
   const listed = await outputIfAny(git, ['config', '-z', '--get-regexp', '^filter\\..+\\.(clean|process)$']);
   const entries = textOf(listed ?? '').matchAll(/([^\n\0]+)\n([^\0]*)\0/g);
   const filters = new Map([...entries].map(([, key = '', command = '']) => [key, command]));
@@ -20,6 +23,7 @@ export async function withFilters(git: Git, launcher = ''): Promise<Git> {
     command ? ['-c', `${key}=${relaunched(key, command)}`, '-c', `${key.replace(/\w+$/, 'required')}=true`] : [],
   );
   if (options.length === 0) return git;
+  const launcher = (await launcherOf([...filters.values()].filter((each) => each && !STORING_FILTER.test(each)))) ?? '';
   const launching = gitWith({ AGT_FILTER: `${launcher} /bin/sh -c "$@"` }, git);
   return async (args, invocation) => {
     const result = await launching([...options, ...args], { ...invocation, mayFail: true });

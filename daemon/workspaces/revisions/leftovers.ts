@@ -7,18 +7,21 @@ import type { Store } from '../../../storage/store.ts';
 import type { Copy } from '../../../storage/workspaces.ts';
 import { coveredBy, type Name, nameOf } from '../../../system/names.ts';
 import { isWithin } from '../../../system/paths.ts';
+import { findRepositories } from '../../../system/tree/uncommitted.ts';
 import { newId } from '../../core/conversations.ts';
 import type { Core } from '../../core/core.ts';
 import { locate } from '../../sandbox/locate.ts';
 import { newCommitsIn } from '../copies/commits.ts';
 import { openInCopy } from '../copies/copy-repository.ts';
+import { ignoredWork, isSameAtHome } from '../copies/ignored-work.ts';
 import { ownChanges } from '../copies/own-work.ts';
-import { findRepositories } from '../copies/repositories.ts';
 import { contentOf } from '../plumbing/git.ts';
 import { existing } from '../plumbing/queries.ts';
 import { openRepository } from '../plumbing/repository-git.ts';
 import type { Archive } from '../snapshots/archive.ts';
 import type { ArchiveHandle } from '../snapshots/archives.ts';
+import { filesIn } from '../snapshots/delta.ts';
+import { mergeFile } from '../snapshots/merge.ts';
 import { type Change, type Snapshot, uncapturedChanges } from '../snapshots/snapshot.ts';
 import { withIgnored } from '../snapshots/with-ignored.ts';
 import { keep } from '../writing/keep.ts';
@@ -92,21 +95,43 @@ async function keepCommits(archive: Archive, copy: Copy, prefix: Name) {
   return { commits: commits.count, bundle };
 }
 
-/** Keeps the contestant's changes that the person does not have. Of ignored files, only those that a file tool wrote. */
+/** Keeps the contestant's changes that the person does not have, apart from build output. */
 async function keepFiles(store: Store, { archive, folder }: ArchiveHandle, conversation: Conversation, copy: Copy) {
-  const written = new Set(writtenByFileTools(store, conversation, copy));
   const [base, visible] = await Promise.all([archive.load(copy.base), folder(copy.root).snapshot()]);
-  const isIgnoredNow = coveredBy(visible.ignored);
-  const files = await withIgnored(archive, copy.root, visible, [...written]);
+  const ignored = [
+    ...writtenByFileTools(store, conversation, copy),
+    ...(await ignoredWork(archive, copy, visible, conversation.machine !== null)),
+  ];
+  const files = await withIgnored(archive, copy.root, visible, ignored);
   const { changes } = await ownChanges(archive, copy, base, files);
 
+  const isIgnoredNow = coveredBy(visible.ignored);
   const isIgnored = ({ name, blind }: Change) => blind || isIgnoredNow(name);
-  const unpicked = conversation.origin === null ? [] : changes.filter((change) => !isIgnored(change));
-  const kept = [
-    ...changes.filter((change) => isIgnored(change) && written.has(change.name)),
-    ...(copy.branched === visible.tree ? await notInRepository(copy.home, unpicked) : unpicked),
-  ];
+  const plain = changes.filter((change) => !isIgnored(change));
+  const unpicked = conversation.origin === null ? await notInPick(store, archive, copy, plain) : plain;
+  const kept = copy.branched === visible.tree ? await notInRepository(copy.home, unpicked) : unpicked;
+  for (const change of changes.filter(isIgnored)) {
+    if (!(await isSameAtHome(copy, change.name))) kept.push(change);
+  }
   return kept.length > 0 ? keep(archive, files, kept, 'to') : undefined;
+}
+
+/** The changes that a winner's pick did not bring: those that it left alone, and those that came after it. */
+async function notInPick(store: Store, archive: Archive, copy: Copy, changes: Change[]): Promise<Change[]> {
+  const pick = store.changeSets
+    .ofFamily(copy.family)
+    .findLast(
+      ({ conversation, before, details }) => conversation === copy.conversation && before && details.pick?.moved,
+    );
+  const merged = pick?.details.pick?.merged[1];
+  if (!merged) return changes;
+  const picked = await filesIn(archive.git, (await archive.load(merged)).tree);
+  const left: Change[] = [];
+  for (const change of changes) {
+    const version = picked.get(change.name);
+    if ((await mergeFile(archive, version, change)) !== version) left.push(change);
+  }
+  return left;
 }
 
 /** The changes whose new content a branch has not brought into the person's repository, such as those in a submodule. */

@@ -54,7 +54,7 @@ export class PersonsGit {
 
   /** See `withFilters`. */
   withFilters(git: Git, tmp: string): Promise<Git> {
-    return withFilters(git, this.setup.launchFilter?.(this.home, tmp));
+    return withFilters(git, (commands) => this.setup.launchFilter?.(this.home, tmp, commands));
   }
 
   /** Runs `work` with an empty temporary directory, and a git with an empty index. */

@@ -49,7 +49,7 @@ export async function pickBranch(
   const message = winner.title.split('\n')[0]?.slice(0, SUBJECT_LENGTH).trim() || `The work of ${name}`;
   const built = await new BranchBuilder(handle.archive, repository, work).build(message);
   const { commit, commits, files } = built;
-  const skipped = [...built.skipped, ...work.uncertain];
+  const skipped = [...built.skipped.filter((path) => !work.inSubmodules?.has(path)), ...work.uncertain];
   const entangled = [...work.entangled, ...built.entangled];
   if (entangled.length > 0 && !force) {
     throw new AgtError(
@@ -59,11 +59,20 @@ export async function pickBranch(
   if (!commit || commits === 0) {
     const except = skipped.length > 0 ? `, apart from those that are left out: ${listNames(skipped)}` : '';
     const advice = work.uncertain.length > 0 ? " --force takes changes that may be somebody else's." : '';
-    throw new AgtError(`No branch was made: ${name} has changed no file${except}.${advice}`);
+    const elsewhere = work.leftBranches ? ` ${work.leftBranches}` : '';
+    throw new AgtError(`No branch was made: ${name} has changed no file${except}.${advice}${elsewhere}`);
   }
   await repository.createBranch(branch, commit);
   if (copy) store.workspaces.markCopy(winner.id, 'branched', work.end.tree);
   const listed = (names: Name[]) => [...new Set(names)].map(textOf).sort();
   const shown = { files: listed(files), skipped: listed(skipped), uncertain: listed(work.uncertain) };
-  return { ...UNCHANGED, ...shown, conversation: winner.id, what: 'the pick', branch, commits };
+  return {
+    ...UNCHANGED,
+    ...shown,
+    conversation: winner.id,
+    what: 'the pick',
+    branch,
+    commits,
+    ...(work.leftBranches && { warnings: [work.leftBranches] }),
+  };
 }

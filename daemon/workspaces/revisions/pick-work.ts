@@ -3,19 +3,21 @@ import { join } from 'node:path';
 import { AgtError, messageOf } from '../../../base/errors.ts';
 import type { Revised } from '../../../protocol/methods/workspaces.ts';
 import type { Copy } from '../../../storage/workspaces.ts';
-import { textOf } from '../../../system/names.ts';
-import { newCommitsIn } from '../copies/commits.ts';
-import { openInCopy } from '../copies/copy-repository.ts';
+import { coveredBy, listNames, type Name, textOf } from '../../../system/names.ts';
+import { Checkouts } from '../copies/checkouts.ts';
+import { describeLeftBranches, newCommitsIn } from '../copies/commits.ts';
+import { type CopyRepository, openInCopy } from '../copies/copy-repository.ts';
 import { type OwnWork, ownWork } from '../copies/own-work.ts';
 import type { Git } from '../plumbing/git.ts';
 import { commitsBetween, existing, indexOf, operationIn } from '../plumbing/queries.ts';
-import { openRepository, resolveRef } from '../plumbing/repository-git.ts';
+import { openRepository, resolveRef, withoutFilters } from '../plumbing/repository-git.ts';
 import type { Archive } from '../snapshots/archive.ts';
 import type { ArchiveHandle } from '../snapshots/archives.ts';
+import { filesIn } from '../snapshots/delta.ts';
 import type { Delta, Snapshot } from '../snapshots/snapshot.ts';
 import { requireFinished } from './mid-conflict.ts';
 
-export interface PickedWork extends Pick<Revised, 'commits' | 'built_on'> {
+export interface PickedWork extends Pick<Revised, 'commits' | 'built_on' | 'warnings'> {
   delta: Delta;
 }
 
@@ -33,13 +35,18 @@ export async function workToPick({ archive, folder }: ArchiveHandle, copy: Copy,
 }
 
 async function askGit(archive: Archive, copy: Copy, base: Snapshot, files: Snapshot) {
-  const [{ delta, builtOn }, repository] = await Promise.all([ownWork(archive, copy, base, files), openInCopy(copy)]);
+  const [{ delta, builtOn, spared }, repository] = await Promise.all([
+    ownWork(archive, copy, base, files),
+    openInCopy(copy),
+  ]);
   if (!repository) return { delta, commits: 0, progress: undefined };
-  const [commits, operation, { unmerged }, built_on] = await Promise.all([
-    newCommitsIn(copy, repository, /^(HEAD$|refs\/heads\/)/),
+  const [commits, operation, { unmerged }, built_on, discarded, leftBranches] = await Promise.all([
+    newCommitsIn(copy, repository, /^HEAD$/),
     operationIn(repository.own),
     indexOf(repository.git),
     notInHead(copy.home, builtOn),
+    discardedIn(archive, repository, delta, base, files),
+    describeLeftBranches(repository),
   ]);
   // A merge that the person began is theirs to finish, and so are the conflicts that the contestant did not touch.
   const changed = new Set(delta.changes.map(({ name }) => name));
@@ -48,7 +55,34 @@ async function askGit(archive: Archive, copy: Copy, base: Snapshot, files: Snaps
     operation: isPersons ? undefined : operation,
     unmerged: unmerged.filter((name) => changed.has(name)),
   };
-  return { delta, commits: commits?.count ?? 0, built_on, progress };
+  const warnings = [
+    discarded.length > 0 && `It discarded your uncommitted work in ${listNames(discarded)}, and so does the pick.`,
+    spared.length > 0 &&
+      `It stashed, reset or left on a branch your work in ${listNames(spared)}. The pick keeps that work.`,
+    leftBranches,
+  ].flatMap((text) => text || []);
+  return { delta, commits: commits?.count ?? 0, built_on, progress, ...(warnings.length > 0 && { warnings }) };
+}
+
+/** The files that `delta` changes back to how the person last committed them, as `git reset --hard` and `git clean` do. */
+async function discardedIn(
+  archive: Archive,
+  repository: CopyRepository,
+  delta: Delta,
+  base: Snapshot,
+  files: Snapshot,
+): Promise<Name[]> {
+  const { git, start } = repository;
+  const [head] = await existing(git, start.head ? [start.head] : []);
+  if (!head) return [];
+  const [before, after] = await Promise.all([filesIn(archive.git, base.tree), filesIn(archive.git, files.tree)]);
+  const checkouts = new Checkouts(archive, { ...repository, git: await withoutFilters(git) }, after);
+  const isNested = coveredBy(base.repositories);
+  const discarded: Name[] = [];
+  for (const { name, to } of delta.changes) {
+    if (before.get(name) !== to && !isNested(name) && (await checkouts.isAsIn(head, name))) discarded.push(name);
+  }
+  return discarded;
 }
 
 /** The commits that the HEAD of the person's repository at the same place does not hold. */

@@ -110,7 +110,9 @@ export async function pick(
     });
     const outcome = await merging.catch(explainConflict(winner, history.built_on));
     if (!trial) tellModels(context, winner, withdrawn, outcome.skipped);
-    return { ...unchanged, ...outcome, ...(await updateGit?.(outcome.files, () => false)), doubts };
+    const inGit = await updateGit?.(outcome.files, () => false);
+    const warnings = [...(history.warnings ?? []), ...(inGit?.warnings ?? [])];
+    return { ...unchanged, ...outcome, ...inGit, doubts, ...(warnings.length > 0 && { warnings }) };
   });
 }
 

@@ -1,0 +1,56 @@
+// Tells work from build output among the ignored files of a copy.
+import { readFile } from 'node:fs/promises';
+import { join, relative, resolve } from 'node:path';
+import type { Copy } from '../../../storage/workspaces.ts';
+import { coveredBy, inspect, type Name, nameOf, pathOf } from '../../../system/names.ts';
+import { isWithin } from '../../../system/paths.ts';
+import { runProgram } from '../../../system/run-program.ts';
+import { MAX_FILE_BYTES } from '../../../system/tree/limits.ts';
+import { findRepositories, uncommittedFiles } from '../../../system/tree/uncommitted.ts';
+import { confinedGit } from '../plumbing/confined-git.ts';
+import { gitWith, splitRecords } from '../plumbing/git.ts';
+import { readText } from '../plumbing/repository.ts';
+import { withoutFilters } from '../plumbing/repository-git.ts';
+import type { Archive } from '../snapshots/archive.ts';
+import { IgnoredFiles } from '../snapshots/ignored-files.ts';
+import type { Snapshot } from '../snapshots/snapshot.ts';
+
+/** The ignored files outside ignored directories, and the uncommitted files of repositories inside them. */
+export async function ignoredWork(archive: Archive, copy: Copy, files: Snapshot, isMirror: boolean): Promise<Name[]> {
+  const isIgnored = coveredBy(files.ignored);
+  // A container has sent only such files.
+  if (isMirror) return (await filesBelow(copy.root)).filter(isIgnored);
+  const loose = await new IgnoredFiles(archive, copy.root).update(files.ignored, undefined, false);
+  const names = loose.files.map(({ name }) => name);
+  for (const directory of await findRepositories(copy.root)) {
+    const prefix = nameOf(`${relative(copy.root, directory)}/`);
+    if (!isIgnored(prefix)) continue;
+    for (const path of await uncommittedIn(copy, directory)) names.push(prefix + path);
+  }
+  return names;
+}
+
+/** Whether the person's directory has the same content under this name. */
+export async function isSameAtHome({ root, home }: Copy, name: Name): Promise<boolean> {
+  const [ours, theirs] = [pathOf(root, name), pathOf(home, name)];
+  const [a, b] = await Promise.all([inspect(ours), inspect(theirs)]);
+  if (!a || !b || a.size !== b.size) return false;
+  if (!a.isFile() || !b.isFile() || a.size > MAX_FILE_BYTES) return Math.abs(a.mtimeMs - b.mtimeMs) < 1;
+  return (await readFile(ours)).equals(await readFile(theirs));
+}
+
+async function filesBelow(root: string): Promise<Name[]> {
+  const args = ['.', '-name', '.git', '-prune', '-o', '!', '-type', 'd', '-print0'];
+  return splitRecords((await runProgram('find', args, { cwd: root })).output).map((path) => path.slice('./'.length));
+}
+
+async function uncommittedIn({ root, home }: Copy, directory: string): Promise<Name[]> {
+  const link = (await readText(join(directory, '.git')))?.match(/^gitdir: (.+)/)?.[1];
+  const named = resolve(directory, link ?? '.git');
+  // A worktree that the agent added names its git directory by the original's path, where the copy was mounted.
+  const own = isWithin(root, named) ? named : join(root, relative(home, named));
+  if (!isWithin(root, own) || !(await inspect(join(own, 'HEAD')))) return [];
+  const env = { GIT_DIR: own, GIT_WORK_TREE: directory, GIT_ALLOW_PROTOCOL: '' };
+  const git = await withoutFilters(gitWith(env, await confinedGit(root, home, 'read')));
+  return uncommittedFiles((args) => git(['-C', directory, ...args]));
+}
