@@ -96,6 +96,8 @@ export interface GitChanges {
   head: string | null;
   /** The one before, if HEAD moved to others' commits. */
   movedFrom?: string;
+  /** Commits of the agent's that HEAD left behind. */
+  left?: string[];
   /** A side is missing where the entry was as in HEAD. */
   index: { name: string; from?: IndexEntry; to?: IndexEntry }[];
   pushed: Stash[];

@@ -21,6 +21,8 @@ describe("other people's commits", () => {
     ['a stash around a checkout', `${EDIT}\ngit stash -q\ngit checkout -q theirs\ngit stash pop -q`],
     ['a commit and a rebase in one call', `${EDIT}; git commit -qam own; git rebase -q theirs`],
     ['a merge after a commit', `${EDIT}; git commit -qam own\ngit merge -q --no-edit theirs`],
+    ['a squash and its commit', `git pull -q --squash . theirs; git commit -qm all; ${EDIT}`],
+    ['a squash in a call of its own', `git merge -q --squash theirs\ngit commit -qm all\n${EDIT}`],
     ['a hard reset', `git reset -q --hard theirs; ${EDIT}`],
   ])('are in no diff, and stay: %s', async ([, commands]) => {
     const p = project(team());
@@ -29,7 +31,7 @@ describe("other people's commits", () => {
     expect(await p.ok('diff')).not.toMatch(/^[+-].*(theirs|team|added|gone)/m);
     const { files, head } = await p.json('undo');
     expect(files).toEqual(['a', 'list']);
-    expect(head.to).not.toBe(from);
+    expect(commands.includes('--squash') ? p.sh('git rev-parse HEAD') : head.to).not.toBe(from);
     expect(p.files()).toEqual(PULLED);
     expect(p.sh('git stash list')).toBe('');
   });
@@ -192,6 +194,34 @@ test('undo leaves the index as the person had it, whoever staged the work, and r
   expect(p.read('a')).toBe('unstaged\n');
 });
 
+test.for(['; ', '\n'])(
+  'a run whose work is all on another branch is not passed over, with %j between commands',
+  async (gap) => {
+    const p = project(`echo 1 > a; echo 1 > b; ${COMMIT}`);
+    const commands = ['git checkout -qb side', 'echo 2 > a', 'git commit -qm own a', 'git checkout -q main'];
+    await p.send(await p.work('echo good > b'), commands.join(gap));
+    expect(await p.run('undo')).toMatchObject({ code: 1, stderr: expect.stringContaining('the branch side') });
+    expect(await p.json('undo', '--force')).toMatchObject({ files: [] });
+    expect(await p.json('undo')).toMatchObject({ files: ['b'] });
+  },
+);
+
+test('a worktree that the agent added keeps its files', async () => {
+  const p = project(`echo 1 > a; echo 1 > b; ${COMMIT}`);
+  await p.work('git worktree add -q trees/side; echo 2 > trees/side/a');
+  expect(await p.json('undo')).toMatchObject({ files: ['trees/side/a'] });
+  expect(status(p.below('trees/side'))).toBe('');
+});
+
+test('diff names a file that only the global ignore file covers, and undo restores it', async () => {
+  const p = project(
+    `echo 1 > kept.env; ${COMMIT}; echo '*.env' > $PWD.ignore; git config core.excludesFile $PWD.ignore; echo KEY=1 > .env`,
+  );
+  await p.work('echo 2 | tee -a .env kept.env');
+  expect(await p.json('diff')).toMatchObject({ files: [{ path: 'kept.env' }], skipped: ['.env'] });
+  expect(await p.json('undo')).toMatchObject({ files: ['.env', 'kept.env'] });
+});
+
 test('a run that only commits is passed over', async () => {
   const p = project(`echo 1 > a; ${COMMIT}`);
   await p.send(await p.work('echo 2 > a'), 'git add -A\ngit commit -qm own');
@@ -224,6 +254,7 @@ test('an undo of changes that are set aside, wholly or in part, keeps the run fo
   const refusal = { code: 1, stderr: expect.stringMatching(/did to b.* is not there now/) };
   p.sh('git stash -q');
   expect(await p.run('undo')).toMatchObject(refusal);
+  expect(await p.run('rewind')).toMatchObject(refusal);
   p.sh('git stash pop -q; git checkout -qb side; git add -A; git commit -qm all; git checkout -q main');
   expect(await p.run('undo')).toMatchObject(refusal);
   expect(await p.ok('diff')).toBe('');

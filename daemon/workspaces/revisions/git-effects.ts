@@ -10,9 +10,6 @@ import type { Folder } from '../snapshots/folder.ts';
 import { readRefs, stagedIn, untouchedAmong } from '../snapshots/repository-state.ts';
 import type { Change } from '../snapshots/snapshot.ts';
 
-/** Keeps git's command line short. `isSetAside` needs to find only one of the files. */
-const MAX_SOUGHT_PATHS = 100;
-
 export type GitOutcome = Pick<Revised, 'index' | 'stashes' | 'warnings'>;
 
 /** What is to be done, in order. `reversals` are the changes to files that are being taken back. */
@@ -30,8 +27,8 @@ export async function stillRelevant({ project }: Folder, changes: GitChanges[]):
     heads.set(top, repository && (await resolveRef(repository.git, 'HEAD').catch(() => undefined)));
   }
   return changes.filter(
-    ({ top, head, movedFrom, pushed, dropped }) =>
-      movedFrom || pushed.length + dropped.length > 0 || (heads.get(top) ?? head) === head,
+    ({ top, head, movedFrom, index, pushed, dropped }) =>
+      movedFrom || pushed.length + dropped.length > 0 || (index.length > 0 && (heads.get(top) ?? head) === head),
   );
 }
 
@@ -139,16 +136,4 @@ async function putBackStashes(git: Git, changes: GitChanges[], present: Stash[])
     stored.push(stash);
   }
   return stored;
-}
-
-/** Whether a stash entry or another branch has changes to one of these files, made since `time`. */
-export async function isSetAside({ project }: Folder, names: Name[], time: number): Promise<boolean> {
-  const repository = await openRepository(project);
-  const refs = repository && (await readRefs(repository.git));
-  if (!repository || !refs?.commit) return false;
-  const elsewhere = ['--branches', ...refs.stashes.map(({ commit }) => commit), `^${refs.commit}`];
-  const limits = ['--max-count=1', '--full-history', `--max-age=${Math.floor(time / 1000)}`];
-  const paths = names.slice(0, MAX_SOUGHT_PATHS).map(textOf);
-  const { output } = await repository.git(['--literal-pathspecs', 'rev-list', ...limits, ...elsewhere, '--', ...paths]);
-  return output !== '';
 }

@@ -15,6 +15,7 @@ import {
   requireIdle,
   UNCHANGED,
 } from './revision.ts';
+import { requirePresent } from './set-aside.ts';
 import { requireRecorded } from './undo.ts';
 
 export interface FileRewind extends Leeway {
@@ -50,7 +51,9 @@ export function rewindFiles(
     };
     if (!isEmptyReplay(plan)) {
       const revision = { project, what, workspace: conversation.workspace, commit: record };
-      return replay(context, folder(project.root), plan, { ...revision, force, ask, except });
+      const isVetted = force !== true && restored.length === 0;
+      const vet = isVetted ? requirePresent(folder(project.root), later, 'the conversation', 'rewind') : undefined;
+      return replay(context, folder(project.root), plan, { ...revision, force, ask, except, vet });
     }
     store.transaction(record);
     return UNCHANGED;

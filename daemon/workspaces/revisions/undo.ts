@@ -3,16 +3,13 @@ import type { Revised } from '../../../protocol/methods/workspaces.ts';
 import type { ChangeSet } from '../../../storage/change-sets.ts';
 import type { Conversation } from '../../../storage/conversations.ts';
 import type { Store } from '../../../storage/store.ts';
-import { listNames, type Name, nameOf } from '../../../system/names.ts';
+import { listNames, nameOf } from '../../../system/names.ts';
 import type { ArchiveHandle } from '../snapshots/archives.ts';
-import type { Folder } from '../snapshots/folder.ts';
 import type { Project } from '../snapshots/project.ts';
-import { type Delta, differingNames } from '../snapshots/snapshot.ts';
 import { byRun, describe, historyOf } from '../timeline/history.ts';
-import type { Draft } from '../writing/draft.ts';
-import { isSetAside } from './git-effects.ts';
 import { isEmptyReplay, planReplay, replay } from './replay.ts';
 import { type Leeway, markPutBack, markTakenBack, type RevisionContext, requireIdle } from './revision.ts';
+import { branchWithWorkOf, requirePresent } from './set-aside.ts';
 
 /** Takes back the last run or pick that changed files where the conversation works. Its family shares that history. */
 export function undo(
@@ -38,7 +35,7 @@ export function undo(
       requireRecorded(store, changeSets);
       const plan = await planReplay(folder(project.root), { takeBack: changeSets, force });
       const { pick } = last.details;
-      if (!pick && isEmptyReplay(plan)) continue;
+      if (!pick && isEmptyReplay(plan) && !(await branchWithWorkOf(folder(project.root), changeSets))) continue;
 
       const what = describe(store, last);
       const outcome = await replay(context, folder(project.root), plan, {
@@ -48,7 +45,7 @@ export function undo(
         force,
         ask,
         except,
-        vet: force === true ? undefined : requirePresent(folder(project.root), changeSets, what),
+        vet: force === true ? undefined : requirePresent(folder(project.root), changeSets, what, 'undo'),
         moves: pick && [
           ...pick.deposed.filter((id) => store.workspaces.copyOf(id)),
           ...(pick.moved ? [last.conversation] : []),
@@ -66,28 +63,6 @@ export function undo(
       `Nothing to undo: no run or pick of ${conversation.name ?? conversation.id} has changes left in ${project.root}.`,
     );
   });
-}
-
-/** Refuses to use up a run whose changes are not in the directory, as after `git stash`, since they may come back. */
-const requirePresent =
-  (folder: Folder, changeSets: ChangeSet[], what: string) => async (draft: Draft, merged: Delta[]) => {
-    const reverted = new Set([...draft.changes.map(({ name }) => name), ...draft.skipped, ...draft.uncertain]);
-    const absent = netChangesIn(merged).filter((name) => !reverted.has(name));
-    if (absent.length === 0) return;
-    // If git cannot say where they went, they may well be in a stash.
-    const isElsewhere = () => isSetAside(folder, absent, changeSets[0]?.started ?? 0).catch(() => true);
-    if (draft.changes.length > 0 && !(await isElsewhere())) return;
-    throw new AgtError(
-      `Nothing was changed: what ${what} did to ${listNames(absent)} is not there now. If it is stashed or on another branch, bring it back and undo again. If it is gone for good, \`agt undo --force\` counts it as undone.`,
-    );
-  };
-
-/** The files that these deltas leave with other content than they began with. */
-function netChangesIn(deltas: Delta[]): Name[] {
-  const changes = deltas.flatMap(({ changes }) => changes).filter(({ blind }) => !blind);
-  const first = new Map(changes.toReversed().map(({ name, from }) => [name, from]));
-  const last = new Map(changes.map(({ name, to }) => [name, to]));
-  return differingNames(first, last);
 }
 
 export function requireRecorded(store: Store, changeSets: ChangeSet[]): void {

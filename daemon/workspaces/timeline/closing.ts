@@ -10,6 +10,7 @@ import { type Delta, NO_DELTA, namesIn, type Snapshot, scopeOf } from '../snapsh
 import { type Claim, fileOf } from './claims.ts';
 import { type CallEvidence, judge, judgeRepository, QUICK_MS, type Verdict } from './evidence.ts';
 import { GitComparer, type GitFindings, withVersions } from './git-changes.ts';
+import { GitCommands } from './git-commands.ts';
 import { asChange, type IgnoredChanges, ignoredChangesBetween, withWholeDatabases } from './ignored-changes.ts';
 import { movedIn, type Observed, observe } from './observations.ts';
 import type { Witness } from './witness.ts';
@@ -79,7 +80,11 @@ export class Closer {
     const { before, after, endedAt } = interval;
     if (before.snapshot.id === after.snapshot.id && before.sidecar.id === after.sidecar.id) return [];
     const whole = await archive.delta(before.snapshot, after.snapshot);
-    const period = { since: open.started, wasRunning: this.witness.runningTest(open.conversation) };
+    const period = {
+      since: open.started,
+      wasRunning: this.witness.runningTest(open.conversation),
+      squashed: () => new GitCommands(this.witness.commandOf([open.entry, ...(open.details.calls ?? [])])).squashed,
+    };
     const git = await this.#git.compare(before.sidecar, after.sidecar, whole.changes, period);
     // The change set starts from the files as others' commits alone would have left them.
     const base = git.versions.size > 0 && (await withVersions(archive, before.snapshot, git.versions, after.snapshot));

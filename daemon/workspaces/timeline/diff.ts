@@ -5,7 +5,8 @@ import type { Store } from '../../../storage/store.ts';
 import { textOf } from '../../../system/names.ts';
 import type { Archive } from '../snapshots/archive.ts';
 import { Patch } from '../snapshots/patch.ts';
-import { type Delta, isEmpty, type Snapshot } from '../snapshots/snapshot.ts';
+import { type Delta, filterDelta, isEmpty, NO_DELTA, type Snapshot, scopeOf } from '../snapshots/snapshot.ts';
+import { globallyIgnored } from './global-ignores.ts';
 import { forwards } from './history.ts';
 
 /** What a conversation has changed and not had taken back. */
@@ -53,7 +54,11 @@ export async function diffOf(
   }));
   // Work that a pick took back, or that is in a copy, is not to be found in the person's directory.
   const isAllAtHome = inCopy.length === 0 && recorded.every(({ state }) => state === 'applied');
-  const deltas = [...inCopy, ...(await forwards(archive, whole))];
+  const all = [...inCopy, ...(await forwards(archive, whole))];
+  const changed = all.flatMap(({ changes }) => changes.map(({ name }) => name));
+  const ignored = await globallyIgnored(home, [...new Set(changed)]);
+  const isShown = scopeOf({ except: ignored });
+  const deltas = [...all.map((delta) => filterDelta(delta, isShown)), { ...NO_DELTA, skipped: ignored }];
   const present = isAllAtHome && !deltas.every(isEmpty) ? await now().catch(() => undefined) : undefined;
   const patch = await Patch.of(archive, deltas, present);
   return { patch, isWhole: recorded.length === changeSets.length, uncertain };

@@ -102,13 +102,13 @@ export function judge(observations: Observation[], call: CallEvidence): Map<Name
 export function judgeRepository(changes: GitChanges, indexTime: number | undefined, call: CallEvidence): GitChanges[] {
   if (call.isQuick) return [changes];
   const commands = new GitCommands(call.command);
-  const movedFrom = commands.movesHead ? changes.movedFrom : undefined;
+  const { movedFrom, left = [] } = commands.movesHead ? changes : {};
   const index = wasQuiet(call, indexTime)
     ? []
     : changes.index.filter(({ name }) => commands.canStage(changes.top + name));
   const { pushed, dropped } = commands.changesStash ? changes : { pushed: [], dropped: [] };
-  const isAny = movedFrom || index.length + pushed.length + dropped.length > 0;
-  return isAny ? [{ ...changes, movedFrom, index, pushed, dropped }] : [];
+  const isAny = movedFrom || left.length + index.length + pushed.length + dropped.length > 0;
+  return isAny ? [{ ...changes, movedFrom, left, index, pushed, dropped }] : [];
 }
 
 /** Whether the call wrote nothing at a time that is known to within `spanMs`. */

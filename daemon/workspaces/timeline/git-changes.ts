@@ -12,7 +12,7 @@ import { Modes } from '../snapshots/modes.ts';
 import { changesBetween, isMerging, type RepositoryState } from '../snapshots/repository-state.ts';
 import type { Sidecar } from '../snapshots/sidecar.ts';
 import { type Change, differingNames, type Snapshot } from '../snapshots/snapshot.ts';
-import { discountMoves, headHistoryBetween, type Period } from './head-moves.ts';
+import { discountMoves, headHistoryBetween, type Period, squashesOnto } from './head-moves.ts';
 import { OwnCommits } from './own-commits.ts';
 
 /** Keeps a change set's row small after a `git add` of everything. Undo unstages the files that it takes back anyway. */
@@ -32,7 +32,7 @@ export interface GitFindings {
   indexTimes: Map<Name, number | undefined>;
 }
 
-/** A submodule before it is checked out. */
+/** A submodule or a worktree before it is checked out. */
 const UNBORN: RepositoryState = { branch: null, commit: null, reflog: null, isPending: false, stashes: [], staged: [] };
 
 type States = Record<'before' | 'after', RepositoryState>;
@@ -64,7 +64,9 @@ export class GitComparer {
         for (const { name } of inside) findings.entangled.add(name);
       };
       try {
-        const before = earlier.get(top) ?? ((await this.#isOthersSubmodule(top, to, findings)) && UNBORN);
+        const isWorktree = top !== '' && repository?.own !== repository?.common;
+        const before =
+          earlier.get(top) ?? ((isWorktree || (await this.#isOthersSubmodule(top, to, findings))) && UNBORN);
         if (!before) continue;
         if (!repository || 'stamp' in before || 'stamp' in after) entangleAll();
         else await this.#compareOne(findings, { ...repository, top, period }, { before, after }, inside);
@@ -94,9 +96,10 @@ export class GitComparer {
     const { archive, project } = this.folder;
     const { before, after } = states;
     const changes = inside.map((change) => ({ ...change, name: change.name.slice(top.length) }));
-    const { moves, committed, entangled } = await headHistoryBetween(git, states, period, this.#ownCommits);
+    const { moves, committed, entangled, left } = await headHistoryBetween(git, states, period, this.#ownCommits);
+    const squashes = await squashesOnto(git, before.commit, period.squashed(), this.#ownCommits);
     const repository = { archive, git, directory: join(project.root, textOf(top)) };
-    const { versions, overwritten } = await discountMoves(repository, moves, changes, after);
+    const { versions, overwritten } = await discountMoves(repository, [...moves, ...squashes], changes, after);
     for (const name of entangled) versions.delete(name);
 
     if (!isMerging(before) && isMerging(after)) this.#ownMerges.add(top);
@@ -114,14 +117,18 @@ export class GitComparer {
     const isIndexComparable = before.commit === after.commit && !isOwnMerge && !isAbandoned;
     const stagedBefore = new Map(before.staged);
     const stagedAfter = new Map(after.staged);
-    const index = (isIndexComparable ? restaged.slice(0, MAX_INDEX_CHANGES) : []).map((name) => ({
+    const ownRestaged = isIndexComparable ? restaged.filter((name) => !versions.has(name)) : [];
+    const index = ownRestaged.slice(0, MAX_INDEX_CHANGES).map((name) => ({
       name,
       from: stagedBefore.get(name),
       to: stagedAfter.get(name),
     }));
     const pushed = missingFrom(before.stashes, after.stashes);
     const dropped = missingFrom(after.stashes, before.stashes);
-    const moved = versions.size > 0 && before.commit !== after.commit ? (before.commit ?? undefined) : undefined;
+    const moved =
+      moves.length > 0 && versions.size > 0 && before.commit !== after.commit
+        ? (before.commit ?? undefined)
+        : undefined;
 
     for (const [name, version] of versions) findings.versions.set(top + name, version);
     for (const name of [...overwritten, ...entangled]) findings.entangled.add(top + name);
@@ -130,8 +137,8 @@ export class GitComparer {
     for (const stash of changes.length > 0 ? [...pushed, ...dropped] : []) {
       for (const name of await filesInStash(git, stash)) findings.stashed.add(top + name);
     }
-    if (moved || index.length + pushed.length + dropped.length > 0) {
-      findings.changes.push({ top, head: after.commit, movedFrom: moved, index, pushed, dropped });
+    if (moved || left.length + index.length + pushed.length + dropped.length > 0) {
+      findings.changes.push({ top, head: after.commit, movedFrom: moved, left, index, pushed, dropped });
     }
   }
 }

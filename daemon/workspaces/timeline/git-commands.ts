@@ -1,11 +1,12 @@
 // What the git commands in a call's text can do to a repository. One that a script runs does not show here.
 import { basename } from 'node:path';
-import { type Name, nameOf } from '../../../system/names.ts';
+import { type Name, nameOf, textOf } from '../../../system/names.ts';
 
 const INVOCATION = /\bgit(?:\s+(?:-[cC]\s+(?:"[^"]*"|'[^']*'|\S)+|-\S+))*\s+([\w-]+)([^;&|\n]*)/g;
 const MOVES_HEAD = /^(commit|revert|cherry-pick|am|reset|checkout|switch|rebase|merge|pull|bisect|submodule)$/;
 const STAGES_PATHS = /^(add|stage|rm|mv|restore)$/;
 const STAGES_ANYTHING = /^(apply|read-tree|update-index)$/;
+const REVISION = /^[\w@][^:<>$`()]*$/;
 /** A word that stands for files which it does not name. */
 const WILDCARD = /[*?$`[{:]|(^|\/)\.\.?\/?$|^-\w*[Au]|^--(all|update|pathspec-from-file)/;
 
@@ -21,6 +22,17 @@ export class GitCommands {
 
   get movesHead(): boolean {
     return this.#invocations.some(({ subcommand }) => MOVES_HEAD.test(subcommand));
+  }
+
+  /** What a `--squash` may have merged. It moves no ref, so no reflog says. */
+  get squashed(): string[] {
+    return this.#invocations
+      .filter(({ words }) => words.includes('--squash'))
+      .flatMap(({ subcommand, words }) => {
+        if (subcommand !== 'merge') return subcommand === 'pull' ? 'FETCH_HEAD' : [];
+        const operands = words.filter((word) => REVISION.test(word)).map(textOf);
+        return operands.length > 0 ? operands : '@{upstream}';
+      });
   }
 
   get changesStash(): boolean {

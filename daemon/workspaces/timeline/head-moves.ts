@@ -3,6 +3,7 @@ import type { Name } from '../../../system/names.ts';
 import { contentOf, type Git, modeOf, SUBMODULE, type Version } from '../plumbing/git.ts';
 import { namesChangedBy } from '../plumbing/queries.ts';
 import { originOf, type ReflogEntry, reflogOf } from '../plumbing/reflog.ts';
+import { outputIfAny, resolveRef } from '../plumbing/repository-git.ts';
 import type { Archive } from '../snapshots/archive.ts';
 import { CONFLICT, mergeFile } from '../snapshots/merge.ts';
 import { changesBetween, type RepositoryState, untouchedAmong } from '../snapshots/repository-state.ts';
@@ -18,7 +19,7 @@ const MAX_MERGED_FILES = 200;
 export interface HeadMove {
   from: string | null;
   to: string;
-  /** Only a hard reset changes files, and the reflog does not say which kind it was. */
+  /** Whether the files may not have followed. Only a hard reset changes them, and the reflog does not say which kind it was. */
   isReset: boolean;
   /** A reset or a checkout can overwrite what was uncommitted as the call began. A pull, a merge or a rebase refuses to. */
   mayOverwrite: boolean;
@@ -31,6 +32,8 @@ export interface HeadHistory {
   committed: Map<Name, number>;
   /** The files of own commits that were left together with others' commits. */
   entangled: Name[];
+  /** The newest own commit of each series that HEAD left behind. */
+  left: string[];
 }
 
 export interface Period {
@@ -38,6 +41,8 @@ export interface Period {
   since: number;
   /** Whether the conversation was running at some time. This finds its commits from before the daemon's memory. */
   wasRunning(time: number): boolean;
+  /** The revisions that the call may have squashed. */
+  squashed(): string[];
 }
 
 /** What HEAD did between two states. */
@@ -47,7 +52,7 @@ export async function headHistoryBetween(
   { since, wasRunning }: Period,
   own: OwnCommits,
 ): Promise<HeadHistory> {
-  const history: HeadHistory = { moves: [], committed: new Map(), entangled: [] };
+  const history: HeadHistory = { moves: [], committed: new Map(), entangled: [], left: [] };
   if (!after.commit || (before.commit === after.commit && before.reflog === after.reflog)) return history;
   const reflog = await reflogOf(git, 'HEAD', MAX_REFLOG_ENTRIES);
   const newest = reflog.findIndex(({ line }) => line === after.reflog);
@@ -67,6 +72,7 @@ export async function headHistoryBetween(
       const [left, reached] = await Promise.all([own.peel(git, move.from, move.to), own.peel(git, move.to, move.from)]);
       names = await namesChangedBy(git, new Map([...left.peeled, ...reached.peeled]));
       history.entangled = history.entangled.concat(await namesChangedBy(git, left.buried));
+      history.left.push(...[...left.peeled.keys()].slice(0, 1));
       const mayOverwrite = move.mayOverwrite && (move.from === before.commit || left.peeled.size > 0);
       if (reached.base && reached.base !== left.base) {
         history.moves.push({ from: left.base, to: reached.base, isReset: move.isReset, mayOverwrite });
@@ -77,20 +83,42 @@ export async function headHistoryBetween(
   return history;
 }
 
-/** Each new commit is a step, and so is each unbroken series of other entries. An entry with no reason is a commit. */
+/** A squash brings others' changes as a merge does. As with a reset, only those that the files show are counted. */
+export async function squashesOnto(
+  git: Git,
+  head: string | null,
+  revisions: string[],
+  own: OwnCommits,
+): Promise<HeadMove[]> {
+  const moves: HeadMove[] = [];
+  for (const revision of revisions) {
+    const tip = await resolveRef(git, `${revision}^{commit}`);
+    if (!head || !tip) continue;
+    const { base: to } = await own.peel(git, tip, head);
+    const from = to && (await outputIfAny(git, ['merge-base', head, to]));
+    if (to && from && from !== to) moves.push({ from, to, isReset: true, mayOverwrite: false });
+  }
+  return moves;
+}
+
+/** Each new commit is a step, and so is each unbroken series of other entries. An entry with no reason is a commit, unless it starts a worktree. */
 function stepsOf(entries: ReflogEntry[], before: RepositoryState) {
   const steps: (HeadMove & { isCommit: boolean; time: number })[] = [];
   for (const entry of entries) {
     const { commit: to, message, time } = entry;
-    const isCommit = originOf(entry) === 'new' || message === '' || (before.isPending && message.startsWith('commit'));
+    const last = steps.at(-1);
+    const from = last?.to ?? before.commit;
+    const isCommit =
+      originOf(entry) === 'new' ||
+      (message === '' && from !== null) ||
+      (before.isPending && message.startsWith('commit'));
     const isReset = message.startsWith('reset');
     const mayOverwrite = isReset || message.startsWith('checkout');
-    const last = steps.at(-1);
     if (last && !last.isCommit && !isCommit) {
       last.to = to;
       last.isReset &&= isReset;
       last.mayOverwrite ||= mayOverwrite;
-    } else steps.push({ from: last?.to ?? before.commit, to, isReset, mayOverwrite, isCommit, time });
+    } else steps.push({ from, to, isReset, mayOverwrite, isCommit, time });
   }
   return steps;
 }
