@@ -1,11 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
+import { attempt } from '../../base/errors.ts';
 import { resultParts } from '../../protocol/results.ts';
 import type { EntryOf } from '../../protocol/shapes/entry.ts';
+import { expandHome, homeOf } from '../../system/home.ts';
 import { runJob } from '../../system/jobs.ts';
 import type { HookRuling, ToolOutput, Unguarded } from '../core/tool-call.ts';
 import { asClaudes, type ClaudeCall } from '../policy/rules/claude-call.ts';
 import { mayHandOn } from '../policy/rules/match.ts';
 import type { HookEvent } from '../resources/hooks.ts';
+import { locate } from '../sandbox/locate.ts';
 import type { Arguments } from '../tools/arguments.ts';
 import { decisive, type HookAnswer } from './answer.ts';
 import type { Hooks } from './hooks.ts';
@@ -39,6 +42,7 @@ export class CallHooks {
     const answers = await this.#fire('PreToolUse');
     this.said = decisive(answers);
     if (this.call.effect === 'command') await this.#judgeHandedOn(String(this.call.input.command));
+    await this.#judgeTarget();
     const updated = answers.findLast(({ updatedInput }) => updatedInput)?.updatedInput;
     if (!updated || this.said?.decision === 'deny') return undefined;
     const { input } = asClaudes(this.call, this.hooks.scope);
@@ -67,13 +71,29 @@ export class CallHooks {
     await this.#mayObject(rest.length > 0 ? [...scripts, rest.join('\n')] : scripts);
   }
 
-  /** These are not the call as it was made, so a hook's leave or rewriting does not count. */
+  /** A hook that protects a file by its name would miss a symbolic link to it. */
+  async #judgeTarget(): Promise<void> {
+    const { scope } = this.hooks;
+    const { names, input } = asClaudes(this.call, scope);
+    if (this.call.effect === 'external' || typeof input.file_path !== 'string') return;
+    const written = expandHome(String(this.call.input.path ?? input.file_path), homeOf(scope));
+    const target = attempt(() => locate(scope.conversation, written).shown);
+    if (!target || target === input.file_path) return;
+    const ruling = await this.#askAbout({ names, input: { ...input, file_path: target } });
+    // Leave for the link's name is none for its target.
+    if (!ruling && this.said?.decision === 'allow') this.said = undefined;
+  }
+
   async #mayObject(commands: string[]): Promise<void> {
-    for (const command of commands) {
-      if (this.said?.decision === 'deny') return;
-      const ruling = decisive(await this.#fire('PreToolUse', {}, { names: BASH, input: { command } }));
-      if (ruling && ruling.decision !== 'allow') this.said = decisive([ruling, ...(this.said ? [this.said] : [])]);
-    }
+    for (const command of commands) await this.#askAbout({ names: BASH, input: { command } });
+  }
+
+  /** This is not the call as it was made, so a hook's leave or rewriting does not count. */
+  async #askAbout(call: ClaudeCall): Promise<HookRuling | undefined> {
+    if (this.said?.decision === 'deny') return undefined;
+    const ruling = decisive(await this.#fire('PreToolUse', {}, call));
+    if (ruling && ruling.decision !== 'allow') this.said = decisive([ruling, ...(this.said ? [this.said] : [])]);
+    return ruling;
   }
 
   async consult(host?: { host: string; port: number }): Promise<HookRuling | undefined> {

@@ -237,3 +237,16 @@ describe.skipIf(!hasBubblewrap)('with bubblewrap', () => {
     expect([agt.model.requests.at(-1).results.at(-1), agt.sh('ls ~')]).toEqual(['hi free', 'outside\n']);
   });
 });
+
+test('a hook is also asked about the file that a link leads to', async () => {
+  const agt = await withHooks(
+    { 'PreToolUse Read|Edit|Write': 'if grep -q /prod/; then echo Protected >&2; exit 2; fi' },
+    { files: { 'prod/a.yml': 'kept' } },
+  );
+  agt.sh('ln -s prod/a.yml alias.yml; ln -s prod live; ln -s free.yml other.yml');
+  const write = (path) => call('write_file', { path, content: 'new' });
+  const refused = [call('read_file', { path: 'alias.yml' }), write('alias.yml'), write('live/b.yml')];
+  const { results } = await agt.perform([...refused, write('other.yml')]);
+  expect(results.map((result) => result.includes('Protected'))).toEqual([true, true, true, false]);
+  expect([agt.read('prod/a.yml'), agt.read('free.yml')]).toEqual(['kept', 'new']);
+});
