@@ -2,9 +2,9 @@
 
 import { attempt } from '../../base/errors.ts';
 import type { ActionOf } from '../core/action.ts';
-import type { Word } from '../shell/words.ts';
+import { isAssignment, spell, type Word } from '../shell/words.ts';
 import { FileAccess } from './file-access.ts';
-import type { Argument } from './proof/expand.ts';
+import { type Argument, knownValue } from './proof/expand.ts';
 import { type Checker, Prover } from './proof/prover.ts';
 import { Reach } from './proof/reach.ts';
 import { type Context, SimpleCommands } from './proof/simple-commands.ts';
@@ -12,7 +12,7 @@ import { Launcher } from './proved.ts';
 import { AllowRules } from './rules/allow.ts';
 import { fileMatchIn } from './rules/shell-files.ts';
 import { objection } from './rules/verdicts.ts';
-import { readScript } from './shell/script.ts';
+import { type Command, readScript, type Script } from './shell/script.ts';
 import { Unproved } from './shell/unproved.ts';
 import type { PolicyContext, Verdict } from './verdict.ts';
 
@@ -29,6 +29,74 @@ class Watchful extends FileAccess {
   }
 }
 
+/** Lets a search go anywhere, since one that starts outside the workspace can lead into it. */
+class Unbounded extends FileAccess {
+  constructor(
+    context: PolicyContext,
+    private readonly watchful: Watchful,
+  ) {
+    super(context, false);
+  }
+
+  override isSecret(shown: string): boolean {
+    return this.isUnderRule(shown);
+  }
+
+  override objection(path: string, cwd: string | undefined, access: 'list' | 'read'): string | undefined {
+    const { shown } = this.locate(path, cwd);
+    return access === 'read' && this.isSecret(shown) && this.watchful.withholds(shown)
+      ? this.whyWithheld(shown)
+      : undefined;
+  }
+}
+
+/** Looks at files anywhere, but stays in the workspace, so that the daemon never runs git in a foreign repository. */
+class WideReach extends Reach {
+  constructor(
+    private readonly narrow: Reach,
+    unbounded: Unbounded,
+  ) {
+    super(unbounded, narrow.cwd);
+  }
+
+  override from(directory: string): Reach {
+    return this.narrow.from(directory);
+  }
+
+  override readExactly(shown: string): void {
+    if (this.files.isSecret(shown)) this.read(shown);
+  }
+}
+
+/** Where output goes makes no difference to what is read, and would end a proof. */
+const withoutOutputs = (script: Script): Script =>
+  script.map((pipeline) => ({ ...pipeline, commands: pipeline.commands.map(withoutOutput) }));
+
+function withoutOutput(whole: Command): Command {
+  const command = { ...whole, redirects: whole.redirects.filter(({ operator }) => !operator.includes('>')) };
+  if (command.kind === 'simple') return command;
+  if (command.kind !== 'if') return { ...command, body: withoutOutputs(command.body) };
+  const branches = command.branches.map(({ condition, body }) => ({
+    condition: withoutOutputs(condition),
+    body: withoutOutputs(body),
+  }));
+  return { ...command, branches, otherwise: withoutOutputs(command.otherwise) };
+}
+
+/** A command without the variables that it sets, and with the name of each unknown one as its value. */
+function guessed(words: Word[], { variables, reach }: Context): Word[] {
+  const start = words.findIndex((word) => !isAssignment(spell(word)));
+  return words
+    .slice(Math.max(start, 0))
+    .map((word) =>
+      word.map((part) =>
+        'name' in part && knownValue(part, variables, reach) === undefined
+          ? { kind: 'text', text: `$${part.name}`, quoted: true }
+          : part,
+      ),
+    );
+}
+
 /** Follows a script as a proof does, but goes on past what it cannot prove, as if that changed no file. */
 class Survey implements Checker {
   /** The commands that no proof covers, with their loops' variables and substitutions filled in. */
@@ -37,11 +105,17 @@ class Survey implements Checker {
   constructor(
     private readonly launcher: Launcher,
     private readonly strict: FileAccess,
+    private readonly unbounded: Unbounded,
   ) {}
 
   async check(...[command, context]: Parameters<Checker['check']>) {
     const simple = this.#fresh();
-    const checked = await simple.check(command, this.#guarded(context)).catch(() => undefined);
+    const checked = await simple
+      .check(
+        { ...command, words: guessed(command.words, context) },
+        { ...this.#guarded(context), reach: new WideReach(context.reach, this.unbounded) },
+      )
+      .catch(() => undefined);
     for (const { words } of simple.uncovered) this.unproved.push({ text: words.join(' '), cwd: context.reach.cwd });
     return { ...checked, text: '' };
   }
@@ -82,9 +156,10 @@ export async function objectionToSearch(
   // Substitutions are run by the daemon, which does not see the sandbox's `/tmp`.
   const files = new Watchful(context, false);
   const reach = new Reach(files, files.locate(action.cwd).shown);
-  const survey = new Survey(new Launcher(action.path, context.env, reach), new FileAccess(context, false));
-  await readScript(action.command)
-    .then((script) => new Prover(survey).script(script, [reach]))
+  const launcher = new Launcher(action.path, context.env, reach);
+  const survey = new Survey(launcher, new FileAccess(context, false), new Unbounded(context, files));
+  await readScript(action.command, true)
+    .then((script) => new Prover(survey).script(withoutOutputs(script), [reach]))
     .catch(() => {});
   const substitutes = /\$\(|`/.test(action.command);
   const verdict = await objection(context, async (rules) => {

@@ -1,5 +1,5 @@
-import { chmodSync, readFileSync } from 'node:fs';
-import { expect, test } from 'vitest';
+import { chmodSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { expect, onTestFinished, test } from 'vitest';
 import { hasBubblewrap, inAuto } from '../sandbox/support.ts';
 import { useAgt } from '../support/agt.ts';
 import { bash } from '../support/model.ts';
@@ -7,11 +7,15 @@ import { bash } from '../support/model.ts';
 const deny = [
   'Edit(prod/**)',
   'Edit(*.lock)',
+  'Read(~/notes/**)',
+  'Read(./pay.tsv)',
   ...['customers/**', 'exports/**', 'local/**', 'dist/**', '.env'].map((path) => `Read(./${path})`),
 ];
 const config = `[rules]\ndeny = ${JSON.stringify(deny)}`;
 const files = {
-  '.gitignore': '.env\nexports\nlocal\ndist\n',
+  '.gitignore': '.env\nexports\nlocal\ndist\npay.tsv\n',
+  '../home/notes/a': 'canary\n',
+  'pay.tsv': 'canary\n',
   '.env': 'PORT=1\n',
   'prod/x.yml': 'a: 1\n',
   'src/y.yml': 'a: 1\n',
@@ -39,13 +43,31 @@ test.skipIf(!hasBubblewrap)(
       `echo prod/x.yml src/a.lock | xargs sed -i s/1/3/`,
       ['exports/all.txt', '.env', 'local/.env', 'dist/a.js'].map(show).join('; '),
       'git status --short',
+      `node -p 'fs.statSync("pay" + ".tsv").size'`,
     ]);
     expect(results[0]).toContain('what a deny rule covers');
-    expect(results.slice(2)).toEqual(['false\nPORT=1\nPORT=2\nbuilt\n[exit code 0]', ' M src/y.yml\n[exit code 0]']);
+    expect(results.slice(2)).toEqual([
+      'false\nPORT=1\nPORT=2\nbuilt\n[exit code 0]',
+      ' M src/y.yml\n[exit code 0]',
+      '0\n[exit code 0]',
+    ]);
     for (const path of ['prod/x.yml', 'src/a.lock'])
       expect(readFileSync(`${agt.project}/${path}`, 'utf8')).toBe('a: 1\n');
   },
 );
+
+test.skipIf(!hasBubblewrap)('the sandbox hides what a Read rule denies outside the workspace', async () => {
+  // The sandbox has a /tmp of its own, so nothing there could show.
+  const outside = mkdtempSync('/var/tmp/agt-test-');
+  onTestFinished(() => rmSync(outside, { recursive: true }));
+  mkdirSync(`${outside}/notes`);
+  for (const name of ['notes/a', 'b.txt', 'c.md']) writeFileSync(`${outside}/${name}`, `${name}\n`);
+  const agt = await useAgt({ config: `[rules]\ndeny = ["Read(/${outside}/notes/**)", "Read(/${outside}/*.txt)"]` });
+  const { results } = await inAuto(agt, [
+    `node -e 'child_process.execSync("gr" + "ep -rh . ${outside}", { stdio: "inherit" })'`,
+  ]);
+  expect(results).toEqual(['c.md\n[exit code 0]']);
+});
 
 test.for(['read-only', ...(hasBubblewrap ? ['auto'] : [])])(
   'in %s, a rule holds through globs, loops and substitutions',
@@ -60,6 +82,13 @@ test.for(['read-only', ...(hasBubblewrap ? ['auto'] : [])])(
       'node -e 0; awk 1 $(git ls-files)',
       'for f in $(git ls-files); do head "$f"; done',
       'git ls-files | xargs cat',
+      'grep -rn canary . > /tmp/o; cat /tmp/o',
+      '{ grep -r canary .; } > /tmp/o 2>&1',
+      'word=canary; A=1 grep -r "$word" . &',
+      'while true; do grep -r canary .; break; done',
+      'cd customers/..; for f in $(ls); do grep -r canary $f; done',
+      'grep -r canary ~',
+      'grep -r canary ..',
     ];
     const others = ['cat */*.yml', 'grep a $(git ls-files src)', 'for f in */*.csv; do echo "$f"; done'];
     const { results } = await agt.perform(

@@ -1,7 +1,7 @@
 import { type Part, substitutedIn, type Word } from '../../shell/words.ts';
 
 /** Scripts that print names of files or revisions, and end by themselves. */
-const printsNames = /^\s*(git|find|fd|fdfind|ls|rg|grep|basename|dirname) /;
+const printsNames = /^\s*(git|find|fd|fdfind|ls|rg|grep|basename|dirname)( |$)/;
 
 /** Bounds a substitution, because every name is checked and then written into the command. */
 const MAX_NAMES = 2000;

@@ -1,4 +1,5 @@
 import type { Node } from 'web-tree-sitter';
+import { attempt } from '../../../base/errors.ts';
 import { runJob } from '../../../system/jobs.ts';
 import { type Token, tokenize, type Word } from '../../shell/words.ts';
 import { expansionsIn, loadGrammar, MAX_PARSED_INLINE } from './grammar.ts';
@@ -50,23 +51,23 @@ const redirections = ['file_redirect', 'herestring_redirect'];
 const plainWords =
   /^(?!(?:declare|export|local|readonly|typeset|unset)\b)[a-z]+(?: (?:[\w ./=:@%+,*-]|'[^']*'|"[^"$`\\]*")*)?$/;
 
-/** Throws `Unproved` for any syntax that is not known here. */
-export async function readScript(source: string): Promise<Script> {
+/** Throws `Unproved` for any syntax that is not known here. To `skim` is to leave that out, which no proof may do. */
+export async function readScript(source: string, skim = false): Promise<Script> {
   if (source.length > MAX_LENGTH) throw new Unproved('it is too long to check');
   if (/[\x00-\x08\x0b-\x1f\x7f]/.test(source)) throw new Unproved('it holds control characters');
   if (plainWords.test(source)) {
     const command = { kind: 'simple', ...wordsAndRedirects(tokenize(source)) } as const;
     return [{ joint: ';', negated: false, commands: [command] }];
   }
-  return source.length > MAX_PARSED_INLINE ? runJob('parseScript', [source]) : parseScript(source);
+  return source.length > MAX_PARSED_INLINE ? runJob('parseScript', [source, skim]) : parseScript(source, skim);
 }
 
-export async function parseScript(source: string): Promise<Script> {
+export async function parseScript(source: string, skim = false): Promise<Script> {
   const parse = await loadGrammar();
   const script = parse(source, (root) => {
-    if (root.hasError) throw new Unproved(UNCLEAR);
+    if (root.hasError && !skim) throw new Unproved(UNCLEAR);
     const reader = new Reader(source, expansionsIn(root));
-    return reader.script(reader.flatten(root, 0, source.length));
+    return skim ? reader.skim(root) : reader.script(reader.flatten(root, 0, source.length));
   });
   if (!script) throw new Unproved(UNCLEAR);
   return script;
@@ -87,6 +88,12 @@ class Reader {
     return children
       .filter(({ type }) => type !== 'comment')
       .flatMap((child) => (containers.includes(child.type) ? this.flatten(child) : child));
+  }
+
+  /** The largest parts of a node that can be read, one after another. */
+  skim(node: Node): Script {
+    const whole = attempt(() => this.script(containers.includes(node.type) ? this.flatten(node) : [node]));
+    return whole ?? node.namedChildren.flatMap((child) => this.skim(child));
   }
 
   script(nodes: Node[]): Script {
