@@ -1,6 +1,6 @@
 // Finds the secrets that can be told by their shape alone, wherever they are.
 import { rules as presetRules } from '@secretlint/secretlint-rule-preset-recommend';
-import { isDistinct, isNamedSecret, isStandIn, looksRandom } from './secret-values.ts';
+import { isDistinct, isGenerated, isNamedSecret, isStandIn, looksRandom } from './secret-values.ts';
 
 /** A stretch of a text, without the character at `end`. */
 export interface Span {
@@ -48,12 +48,47 @@ const otherTokens = /\b(?<secret>(?:AIza|GOCSPX-|pypi-AgE|whsec_)[\w-]{20,2000})
 /** The lines of a private key whose end has been cut off. */
 const keyStart = /PRIVATE KEY(?: BLOCK)?-----\s+(?<secret>[A-Za-z\d+/=]{40,80}(?:\r?\n[A-Za-z\d+/=]{16,80}){0,200})/dg;
 const urlPassword = /:\/\/[^\s:/@]{0,200}:(?<secret>[\w.~%+=!*-]{12,2000})@/dg;
-const urlToken = /https?:\/\/(?<secret>(?=[^:@]{0,2000}\d)[\w.~%+=-]{20,2000})(?::[^\s/@]{0,200})?@/dg;
+const urlToken = /https?:\/\/(?<secret>(?=[^:@]{0,2000}\d)[\w.~%+=-]{12,2000})(?::[^\s/@]{0,200})?@/dg;
 /** A line of a dotenv file or of `env`, as in `git log -p`. Code has spaces or quotes there. */
 const variable = /\b(?<name>[A-Z][A-Z\d_]{2,80})=(?<secret>[\w+/.~-]{16,2000}={0,2})$/dgm;
+/** How the name of a secret ends, where nothing but the name says that it is one. */
+const secretEnding =
+  'PASS(?:WORD|WD|PHRASE)?|PWD|SECRET|TOKEN|(?:API|ACCESS|PRIVATE|SECRET|APP|AUTH|ACCOUNT|MASTER|SIGNING|ENCRYPTION)[_-]?KEY(?:_BASE)?';
 /** The same with a password that a person chose, as in a copy of a dotenv file under any name. */
-const chosenPassword =
-  /\b(?<name>(?=[A-Z])[A-Z\d_]{0,80}(?:PASS(?:WORD|WD|PHRASE)?|PWD|SECRET|TOKEN|(?:API|ACCESS|PRIVATE|SECRET|APP)_KEY))=(["']?)(?<secret>[\w!#%&*+./:=?@^~-][\w!#$%&*+./:=?@^~-]{7,2000})\2(?: +#.*)?$/dgm;
+const chosenPassword = new RegExp(
+  String.raw`\b(?<name>(?=[A-Z])[A-Z\d_]{0,80}(?:${secretEnding}))=(["']?)(?<secret>[\w!#%&*+./:=?@^~-][\w!#$%&*+./:=?@^~-]{7,2000})\2(?: +#.*)?$`,
+  'dgm',
+);
+/** What stands between a name and its value. */
+const assigns = [
+  // `a: v`, `"a" => "v"`, `env["a"] = "v"`, `a: string = "v"` and `a: ${A:-v}`
+  String.raw`\\?["']?\]?(?:: *\w{1,10} +=|[ \t]*(?:=>|:[=-]|[:=]))[ \t]*`,
+  // `define('a', 'v')`
+  String.raw`(?<=\( ?["'][\w.-]{1,80})["'], *(?=["'])`,
+  // `<a>v</a>`, `key="a" value="v"`, and `value: v` below `name: a`
+  String.raw`>|["']?,?\s{1,40}"?value"?[:=] *`,
+  // `set -gx A v`, `ENV A v` and `password "v"`
+  String.raw`(?<=\b(?:set(?: -\w+){0,3}|setenv|ENV) \w{1,80}) +| +(?=["'])`,
+].join('|');
+/** A literal after a secret's name, in any syntax. It starts at the name's end, which is quick to search for. */
+const namedLiteral = new RegExp(
+  String.raw`(?:${secretEnding})(?=(?:${assigns})(?:\\?["'\x60](?:(?:Bearer|Basic) )?(?<quoted>[^\s"'\x60\\]{12,2000})\\?["'\x60]|(?<bare>[\w+/~-][\w!#%*+./@^~-]{11,2000}={0,2})(?=$|[\s"'\x60\\;&,<}])))`,
+  'dgi',
+);
+/** Tokens that mark a place in a list or a request, and open nothing. */
+const cursorName = /(page|next|continuation|sync|cancel(lation)?|idempotency|request|client|key)[_-]?token$/i;
+/** Longer than the name of any setting. */
+const MAX_NAME = 80;
+
+const generatedValuesIn = (text: string): Span[] =>
+  [...text.matchAll(namedLiteral)].flatMap(({ 0: ending, index, indices }) => {
+    const [start, end] = indices?.groups?.quoted ?? indices?.groups?.bare ?? [0, 0];
+    const value = text.slice(start, end);
+    if (!isGenerated(value) || /[$#]\{|\{\{|:\/\//.test(value)) return [];
+    const name = (/[\w.-]*$/.exec(text.slice(Math.max(0, index - MAX_NAME), index))?.[0] ?? '') + ending;
+    return isNamedSecret(name, value) && !cursorName.test(name) ? { start, end } : [];
+  });
+
 /** An option and its value: on a command line, or as two items of a list in JSON, TOML or YAML. */
 const option =
   /--(?!no-|ask-)(?<name>[\w-]{0,40}(?:[kK]ey|[tT]oken|[sS]ecret|pass(?:word|wd|phrase)?|pat|auth))(?:=| +(?:\\\n\s*)?|["'](?:\s*,\s*| +)|["']?\r?\n\s*- +)\\?["']?(?<secret>[^\s"'`\\$<{[(-][^\s"'`\\,;)\]]{0,2000})/dg;
@@ -76,10 +111,14 @@ export function spansOf(text: string, pattern: RegExp, accepts = (_secret: strin
 /** Manuals and tests write `ghp_xxxxxxxx` and `xoxb-your-token`. */
 const isExample = (token: string) => isStandIn(token) || new Set(token).size < 10 || /EXAMPLE/.test(token);
 
-/** Code assigns names and words to such variables too, but these have no digit or sign. */
+/** A variable that holds a secret, such as `s3_secret` or `settings.S3_KEY`. */
+const secretVariable = /^(?:[a-z]+\d{0,3}[a-z]?[._]){1,6}(?:secret|key|token|password)$/i;
+
+/** Code assigns names and words to such variables too, but few of these have a digit or a sign. */
 const isChosenPassword = (value: string, name: string) =>
   /[\d!#%@]/.test(value) &&
   isDistinct(value) &&
+  !secretVariable.test(value) &&
   !isStandIn(value) &&
   !/EXAMPLE|xxxx/.test(value) &&
   isNamedSecret(name, value);
@@ -90,7 +129,8 @@ export const wellKnownSecrets = (text: string): Span[] =>
     ...spansOf(text, otherTokens, looksRandom),
     ...spansOf(text, keyStart),
     ...spansOf(text, urlPassword, (password) => looksRandom(password) || /^(?=.*\d).{20}/.test(password)),
-    ...spansOf(text, urlToken),
+    ...spansOf(text, urlToken, (token) => token.length >= 20 || isGenerated(token)),
+    ...generatedValuesIn(text),
     ...spansOf(text, variable, (value, name) => looksRandom(value) && isNamedSecret(name, value)),
     ...secretOptionsIn(text).filter(({ start, end }) => looksRandom(text.slice(start, end))),
   ]

@@ -37,8 +37,12 @@ const isKeyWithSlash = (value: string) =>
 const isPath = (value: string) =>
   /^(~|\.{0,2}|\$\w+)\/[\p{L}\w./ @+~:=-]*$|^[\w./-]+\.(pem|key|json)$/u.test(value) && !isKeyWithSlash(value);
 
+/** Official Docker images name the public keys that their sources are signed with. */
+const isFingerprint = (name: string, value: string) =>
+  /(GPG|PGP)_(SIGNING_)?KEYS?$/i.test(name) && /^(\s*(0x)?[\da-f]{16}([\da-f]{24})?\b)+\s*$/i.test(value);
+
 const namesSecret = (name: string, value: string) =>
-  secretName.test(name) && !harmlessName.test(name) && !isPath(value);
+  secretName.test(name) && !harmlessName.test(name) && !isPath(value) && !isFingerprint(name, value);
 
 /** Replacing an identifier would hide it in all the source code that the model reads. */
 const isIdentifier = (name: string, value: string) => !certainName.test(name) && identifier.test(value);
@@ -80,6 +84,17 @@ function isRandomRun(run: string): boolean {
 /** Whether a value has a part that a generator made, and no person. */
 export const looksRandom = (value: string): boolean =>
   /[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}/i.test(value) || (value.match(/[A-Za-z\d]{8,}/g) ?? []).some(isRandomRun);
+
+/** Names in code, such as `oauth2ClientSecretBase64`, are mostly words and have few numbers. */
+function isMadeOfWords(value: string): boolean {
+  const words = (value.match(/[A-Z]?[a-z]{3,}|[A-Z][a-z]{2}|[A-Z]{3,}(?![a-z])/g) ?? []).filter((word) =>
+    /[aeiouy]/i.test(word),
+  );
+  return (value.match(/\d+/g) ?? []).length <= 2 && words.join('').length >= value.replace(/[\W_]/g, '').length * 0.6;
+}
+
+/** As `looksRandom`, for a value that may as well be a piece of code. */
+export const isGenerated = (value: string): boolean => looksRandom(value) && !isMadeOfWords(value);
 
 /** `apiKey`, `api-key` and `api.key` as `_api_Key` and the like. The first `_` lets a bare `name` match `_NAME`. */
 const inSnakeCase = (name: string) => `_${name.replace(/([a-z\d])([A-Z])/g, '$1_$2').replace(/[^a-z\d]+/gi, '_')}`;

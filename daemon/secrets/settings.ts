@@ -29,7 +29,7 @@ export function settingsIn(fileName: string, text: string): Setting[] {
 export const pairsIn = (text: string): Setting[] =>
   matches(
     text,
-    /(?<![\w.-])(?<name>[\w.-]{2,80})["']?(?: *[=:] *| +value=|>)(?:(?<quote>["'])(?<quoted>.{1,4000}?)\k<quote>|(?:(?:basic|bearer|token) +)?(?!\/\/)(?<bare>[^\s;&,"'<>{}?]+))/dgi,
+    /(?<![\w.-])(?<name>[\w.-]{2,80})["']?(?: *[=:] *| +value=|>)(?:(?<quote>["'])(?<quoted>.{1,4000}?)\k<quote>|(?:(?:basic|bearer|token) +)?(?!\/\/)(?<bare>(?:(?!\\+["'])[^\s;&,"'<>{}?])+))/dgi,
   );
 
 const matches = (text: string, pattern: RegExp): Setting[] =>

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
-import { hasPlaceholder, placeholder, redactor } from '../../daemon/core/redact.ts';
+import { hasPlaceholder, placeholder, redactor, redactorOf } from '../../daemon/core/redact.ts';
 import { looksSecret } from '../../daemon/core/secret-values.ts';
+import { secretsInFile } from '../../daemon/secrets/scan.ts';
 
 test.each([
   ['GITHUB_TOKEN', 'ghp_0123456789abcdef'],
@@ -92,4 +93,42 @@ test('a secret that is learnt later is replaced from then on', () => {
   const redact = redactor([], {});
   redact.learn({ NEW_TOKEN: 'fresh-0123456789', GONE_TOKEN: null, COLOUR: 'light-blue-1' });
   expect(redact('fresh-0123456789 light-blue-1')).toBe(`${placeholder} light-blue-1`);
+});
+
+test.each([
+  '  POSTGRES_PASSWORD: VALUE',
+  'password: VALUE # production',
+  '{"Default":"Server=x;Password=VALUE;"}',
+  "define( 'DB_PASSWORD', 'VALUE' );",
+  '{"env":{"API_KEY":"VALUE"}}',
+  '"{\\"apiKey\\": \\"VALUE\\"}"',
+  "'client_secret' => 'VALUE',",
+  'const authToken: string = `VALUE`;',
+  'os.environ["A_TOKEN"] = "VALUE"',
+  'set -gx Y_TOKEN VALUE',
+  '<password>VALUE</password>',
+  '<add key="ApiKey" value="VALUE"/>',
+  '- name: DB_PASSWORD\n  value: VALUE',
+  'SENTRY_DSN=https://VALUE@sentry.test/1',
+])('a generated value goes from %s', (text) => {
+  for (const value of ['q7Hd2x9Lw4Zp8Rt1', '9f86d081884c7d659a2feaa0c55ad015'])
+    expect(redactor([], {})(text.replace('VALUE', value))).toBe(text.replace('VALUE', placeholder));
+});
+
+test.each([
+  'password: oauth2ClientSecretBase64,',
+  'token = sha256Base64V2Digest(body)',
+  'secret: "${S3B4CKUP2024_SECRET}"',
+  '"js-tokens": "sha512-q7Hd2x9Lw4Zp8Rt1q7Hd2x9Lw4Zp8Rt1"',
+  '"nextPageToken": "q7Hd2x9Lw4Zp8Rt1"',
+  '    AWS_SECRET_ACCESS_KEY=s3_secret',
+  'GPG_KEY=7169605F62C751356D054A26A821E680E5FA6305',
+])('%s is no secret', (text) => {
+  expect(redactor([], { GPG_KEY: '7169605F62C751356D054A26A821E680E5FA6305' })(text)).toBe(text);
+});
+
+test('the escape of a quote after a token stays', () => {
+  const config = JSON.stringify({ command: 'curl -H "Authorization: Bearer q7Hd2x9Lw4Zp8Rt1" a.test' });
+  const redact = redactorOf(secretsInFile('settings.json', Buffer.from(config), 'config'));
+  expect(redact(config)).toBe(config.replace('q7Hd2x9Lw4Zp8Rt1', placeholder));
 });
