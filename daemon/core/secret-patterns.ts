@@ -1,6 +1,6 @@
 // Finds the secrets that can be told by their shape alone, wherever they are.
 import { rules as presetRules } from '@secretlint/secretlint-rule-preset-recommend';
-import { isDistinct, isGenerated, isNamedSecret, isStandIn, looksRandom } from './secret-values.ts';
+import { isDistinct, isGenerated, isNamedSecret, isStandIn, looksRandom, urlCredentials } from './secret-values.ts';
 
 /** A stretch of a text, without the character at `end`. */
 export interface Span {
@@ -47,8 +47,6 @@ function foundBySecretlint(content: string): Span[] {
 const otherTokens = /\b(?<secret>(?:AIza|GOCSPX-|pypi-AgE|whsec_)[\w-]{20,2000})/dg;
 /** The lines of a private key whose end has been cut off. */
 const keyStart = /PRIVATE KEY(?: BLOCK)?-----\s+(?<secret>[A-Za-z\d+/=]{40,80}(?:\r?\n[A-Za-z\d+/=]{16,80}){0,200})/dg;
-const urlPassword = /:\/\/[^\s:/@]{0,200}:(?<secret>[\w.~%+=!*-]{12,2000})@/dg;
-const urlToken = /https?:\/\/(?<secret>(?=[^:@]{0,2000}\d)[\w.~%+=-]{12,2000})(?::[^\s/@]{0,200})?@/dg;
 /** A line of a dotenv file or of `env`, as in `git log -p`. Code has spaces or quotes there. */
 const variable = /\b(?<name>[A-Z][A-Z\d_]{2,80})=(?<secret>[\w+/.~-]{16,2000}={0,2})$/dgm;
 /** How the name of a secret ends, where nothing but the name says that it is one. */
@@ -93,6 +91,21 @@ const generatedValuesIn = (text: string): Span[] =>
 const option =
   /--(?!no-|ask-)(?<name>[\w-]{0,40}(?:[kK]ey|[tT]oken|[sS]ecret|pass(?:word|wd|phrase)?|pat|auth))(?:=| +(?:\\\n\s*)?|["'](?:\s*,\s*| +)|["']?\r?\n\s*- +)\\?["']?(?<secret>[^\s"'`\\$<{[(-][^\s"'`\\,;)\]]{0,2000})/dg;
 
+/** A URL's password, and a token in place of a web address's user, unless they may be from an example. */
+const generatedCredentialsIn = (text: string): Span[] =>
+  [...text.matchAll(urlCredentials)].flatMap(({ groups: { user = '', password = '' } = {}, index }) => {
+    const isLiteral = (value: string) => /^[\w.~%+=!*-]{12,}$/.test(value);
+    const isLong = (value: string) => value.length >= 20 && /\d/.test(value);
+    const isWeb = text.endsWith('http://', index) || text.endsWith('https://', index);
+    const isToken = isWeb && isLiteral(user) && (isLong(user) || isGenerated(user));
+    const isPassword = isLiteral(password) && (isLong(password) || looksRandom(password));
+    const end = index + user.length;
+    return [
+      ...(isToken ? [{ start: index, end }] : []),
+      ...(isPassword ? [{ start: end + 1, end: end + 1 + password.length }] : []),
+    ];
+  });
+
 /** The values of options such as `--api-key`, each with the option's name. */
 export const secretOptionsIn = (text: string): (Span & { name: string })[] =>
   [...text.matchAll(option)].flatMap(({ groups: { name = '', secret = '' } = {}, indices }) => {
@@ -128,8 +141,7 @@ export const wellKnownSecrets = (text: string): Span[] =>
     ...foundBySecretlint(text),
     ...spansOf(text, otherTokens, looksRandom),
     ...spansOf(text, keyStart),
-    ...spansOf(text, urlPassword, (password) => looksRandom(password) || /^(?=.*\d).{20}/.test(password)),
-    ...spansOf(text, urlToken, (token) => token.length >= 20 || isGenerated(token)),
+    ...generatedCredentialsIn(text),
     ...generatedValuesIn(text),
     ...spansOf(text, variable, (value, name) => looksRandom(value) && isNamedSecret(name, value)),
     ...secretOptionsIn(text).filter(({ start, end }) => looksRandom(text.slice(start, end))),

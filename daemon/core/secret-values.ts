@@ -25,7 +25,9 @@ const certainName =
 /** Words in snake, kebab, dotted or camel case, such as `created_at`, `USER_ID`, `app.name` and `addressLine1`. */
 const identifier =
   /^_*([a-z]{1,14}|[A-Z][a-z]{1,13}|[A-Z]{1,14})([_.:-]{1,2}([a-z]{1,14}|[A-Z]{1,14}|v\d)|[A-Z][a-z]{1,13}){0,4}_?\d?$/;
-const urlPassword = /:\/\/[^\s:/@]*:([^\s/]+)@/;
+/** A password in base64 can hold a slash, though a URL's should not. */
+export const urlCredentials =
+  /(?<=:\/\/)(?<user>[^\s:/@]{0,2000})(?::(?<password>[^\s/]{1,2000}|(?!\d+\/)[^\s@"']{1,200}))?@/dg;
 
 /** One in 64 base64 keys begins with a slash. A path goes on with a word, or is made of words. */
 const isKeyWithSlash = (value: string) =>
@@ -48,7 +50,9 @@ const namesSecret = (name: string, value: string) =>
 const isIdentifier = (name: string, value: string) => !certainName.test(name) && identifier.test(value);
 
 const secretIn = (name: string, value: string) =>
-  namesSecret(name, value) ? value.trim() : urlPassword.exec(value)?.[1];
+  namesSecret(name, value)
+    ? value.trim()
+    : [...value.matchAll(urlCredentials)].find(({ groups }) => groups?.password)?.groups?.password;
 
 /** Whether a variable is likely to hold a secret, and so must not be stored. */
 export const looksSecret = (name: string, value: string): boolean => Boolean(secretIn(name, value));

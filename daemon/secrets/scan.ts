@@ -12,6 +12,7 @@ import {
   isReference,
   isStandIn,
   looksRandom,
+  urlCredentials,
 } from '../core/secret-values.ts';
 import { pairsIn, readingsOf, type Setting, settingsIn, shifted } from './settings.ts';
 
@@ -25,9 +26,6 @@ export type FileKind = 'secrets' | 'config';
 
 /** Certificates and public keys, of which one file can have hundreds. */
 const publicBlock = /-----BEGIN (?:(?:TRUSTED )?CERTIFICATE|[A-Z ]*PUBLIC KEY)[A-Z ]*-----[^-]*-----END [A-Z ]*-----/g;
-/** A password in base64 can hold a slash, though a URL's should not. */
-const urlCredentials =
-  /(?<=:\/\/)(?<user>[^\s:/@]{0,2000})(?::(?<password>[^\s/]{1,2000}|(?!\d+\/)[^\s@"']{1,200}))?@/dg;
 const word = /(?<secret>[\w+~-]{12,}=*)/dg;
 
 /** Of git's `http.extraHeader`, whatever the header is called. `name` is the word before the value. */
