@@ -23,7 +23,7 @@ export async function filterLauncher(
   const conversation = { ...scope.conversation, workspace: home, origin: null, machine: null };
   if (!canMount()) {
     const finder = new SandboxedCode(conversation, scope.env, false);
-    const written = (await Promise.all(commands.map((each) => finder.runBy(finder.read(each, home), home)))).flat();
+    const written = (await Promise.all(commands.map((each) => finder.list(finder.read(each, home), home)))).flat();
     if (written.length === 0) return `cd ${quote(home)} && ${inProject.map(quote).join(' ')}`;
     // The refusal waits until git needs a filter for one of the files.
     const why = `a filter runs ${written.join(', ')}, which a sandbox or container may have written, and there is no bubblewrap to confine it`;

@@ -5,7 +5,7 @@ import { existsSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import type { Paths } from '../../system/paths.ts';
 import type { Launch } from '../../system/script.ts';
-import { isRunner } from '../shell/runners.ts';
+import { isRunner, isScriptFile } from '../shell/runners.ts';
 import { isInterpreter } from '../shell/wrappers.ts';
 
 /** npm runs the server, and any install script, through this. */
@@ -16,11 +16,13 @@ exec /bin/sh "$@"
 
 /** Whether the command has npx fetch a package, and not run one of the project's, whose files are in `directory`. */
 export function fetchesPackage([program = '', ...args]: string[], directory: string): boolean {
-  const name = args.find((arg) => !arg.startsWith('-'));
+  const [name, ...rest] = args.filter((arg) => !arg.startsWith('-'));
   if (basename(program) !== 'npx' || !name || /^[./~]/.test(name) || args[0] === '-c') return false;
   const bare = name.replace(/(?<=.)@.*/, '');
   const isInstalled = [bare, `.bin/${bare}`].some((path) => existsSync(join(directory, 'node_modules', path)));
-  return !isInstalled && !isRunner(bare) && !isInterpreter(bare);
+  // A package such as `dotenv-cli` or `nodemon` goes on to run what its arguments name.
+  const runsCode = (word: string) => isRunner(word) || (isInterpreter(word) && word !== '.') || isScriptFile(word);
+  return !isInstalled && ![bare, ...rest.flatMap((arg) => arg.split(/\s+/))].some(runsCode);
 }
 
 export function awayFromProject(paths: Paths, { argv, cwd, env }: Launch): Launch {

@@ -24,10 +24,10 @@ export function channelOpener(
     redact.learn(settings.env);
     const line = JSON.stringify(settings.command);
     for (const { start, end } of secretOptionsIn(line)) redact.learn({ TOKEN: line.slice(start, end) });
-    const { command, cwd, confined, isFetched } = settings;
+    const { command, cwd, confined, startsOutsideProject } = settings;
     return async () => {
       const plain = { argv: command, cwd, env: { ...env, PWD: cwd, ...settings.env } };
-      const started = isFetched ? awayFromProject(findPaths(), plain) : plain;
+      const started = startsOutsideProject ? awayFromProject(findPaths(), plain) : plain;
       const launch = confined ? await sandbox.confine(scope, started, confined) : started;
       return () => stdioChannel(command[0] ?? '', launch);
     };

@@ -22,11 +22,20 @@ export async function placedSettings(core: Core, definition: Definition, scope: 
   }
 
   const whole = { ...env, ...settings.env };
-  const isFetched =
+  const startsOutsideProject =
     !isShippedInAuto && conversation.mode !== 'yolo' && fetchesPackage(settings.command, conversation.workspace);
-  const program = { command: settings.command, cwd: isFetched ? '/' : cwd, env: whole, personal: !directory };
+  const program = {
+    command: settings.command,
+    cwd: startsOutsideProject ? '/' : cwd,
+    env: whole,
+    personal: !directory,
+  };
   const { sandboxed, projectCode, readable, env: placed } = await placeProgram(core, scope, program);
-  const own = { ...settings, env: { ...settings.env, ...placed }, isFetched: isFetched && !sandboxed };
+  const own = {
+    ...settings,
+    env: { ...settings.env, ...placed },
+    startsOutsideProject: startsOutsideProject && !sandboxed,
+  };
   // Unconfined, the person's own server stays on this computer, and knows a copy by its real path.
   if (!directory && !sandboxed) return { ...own, cwd: conversation.workspace };
   return { ...own, confined: { sandboxed, projectCode, readable, terms: sandboxed ? sandboxTerms(scope) : '' } };

@@ -7,10 +7,10 @@ export interface StdioSettings {
   command: string[];
   cwd: string;
   env: Environment;
-  /** How it is kept from running what a sandbox wrote with the person's rights. It is started afresh when this changes. */
+  /** The server's confinement. A change of it starts the server afresh. */
   confined?: Confinement & { terms: string; projectCode?: string };
-  /** It is fetched by npx, which must not see the project. */
-  isFetched?: boolean;
+  /** The server is fetched by npx, which must not see the project. */
+  startsOutsideProject?: boolean;
 }
 
 export interface HttpSettings {

@@ -101,6 +101,7 @@ class CodeReader {
     const name = basename(first);
     if (isRunner(name)) this.#addRunner(name, args, directory);
     else if (isInterpreter(name)) this.#addInterpreted(name, args, directory);
+    else if (name === 'uvx' || name === 'pipx' || name === 'docker') this.#addFetched(name, args, directory);
     else if (name === 'eval' || name === 'trap') this.addShellText(args.join(' '), directory);
     else if (name === 'find') this.addCommand(wordsAfter(/^-exec/, args), directory);
     else if (wrappers.has(name) && !/^-[vV]$/.test(args[0] ?? '')) this.#addWrapped(args, directory);
@@ -114,6 +115,21 @@ class CodeReader {
     const harmlessWith = isElsewhere ? { UV_PROJECT: dirname(script), VIRTUAL_ENV: '' } : undefined;
     this.code.runners.push({ program, directory: this.#pathOf(other, cwd), harmlessWith });
     if (script) this.#addScript(script, cwd);
+  }
+
+  /** These fetch a program or an image, and run the project's code only if their arguments lead there. */
+  #addFetched(program: string, args: string[], directory: string): void {
+    const names = args.map((arg) => arg.replace(/(?<=.)[@=].*/, ''));
+    const leadsThere =
+      program === 'docker'
+        ? /^(compose|build|buildx)$/.test(args[0] ?? '')
+        : names.some(
+            (name, at) =>
+              isRunner(name) ||
+              isScriptFile(name) ||
+              (name.startsWith('.') && /^--(from|spec|with)/.test(args[at - 1] ?? '')),
+          );
+    if (leadsThere) this.code.runners.push({ program, directory });
   }
 
   /** A script on the person's own PATH, such as one in `~/bin`, may go on to run the project's code. */

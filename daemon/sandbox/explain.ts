@@ -39,8 +39,9 @@ export function likelyCause({ config }: Pick<Scope, 'config'>, output: string): 
   return undefined;
 }
 
-/** `git stash` fails without a word when it cannot write. */
-export const stashes = (command: string): boolean => /(^|[;&|\n] *)git stash\b(?! +(list|show))/.test(command);
+/** `git stash` fails without a word when it cannot write, and speaks when it works. A pipe can hide its exit code. */
+export const isFailedStash = (command: string, output: string): boolean =>
+  output.trim() === '' && /^git stash\b(?!.* (list|show|-q|--quiet)\b)[^>]*(2>&1[^>]*)?$/.test(command);
 
 /** The only messages that count as a failure when the exit code is 0. */
 const unmistakable =

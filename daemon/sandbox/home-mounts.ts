@@ -47,6 +47,11 @@ export function homeMounts(layout: Mount[], home: string | undefined): Mount[] {
 /** The entries of the home directory that a new shell is worth starting for. Programs replace dot files all the time. */
 export const notableInHome = (home: string): string[] =>
   (attempt(() => readdirSync(home, { withFileTypes: true })) ?? [])
-    .filter((entry) => !entry.name.startsWith('.') || entry.name === '.gitconfig')
+    .filter(
+      (entry) =>
+        !entry.name.startsWith('.') ||
+        entry.name === '.gitconfig' ||
+        (entry.isDirectory() && !entry.name.endsWith('.lock')),
+    )
     .slice(0, MAX_ENTRIES)
     .map(({ name }) => join(home, name));

@@ -48,9 +48,9 @@ export class SandboxedCode {
   }
 
   /** Each program, script and git hook in a few words. */
-  async runBy(code: Code, cwd: string): Promise<string[]> {
+  async list(code: Code, cwd: string): Promise<string[]> {
     const scripts = code.scripts.filter((path) => this.isWritable(path)).map((path) => this.#name(path));
-    const found = [...scripts, ...this.#programsIn(code), ...(await this.#runByGit(code, cwd))];
+    const found = [...scripts, ...this.#listPrograms(code), ...(await this.#listForGit(code, cwd))];
     // Whatever runs the project's code is given the project's PATH.
     const impostors = found.length > 0 ? this.impostors(code) : [];
     return [...new Set([...impostors, ...found])].slice(0, MAX_LISTED);
@@ -81,7 +81,7 @@ export class SandboxedCode {
     return (isOwn && !isKept) || sandboxedPlaceOf(path) !== undefined;
   }
 
-  #programsIn({ runners, commands }: Code): string[] {
+  #listPrograms({ runners, commands }: Code): string[] {
     // A project's own Python or formatter is meant. Its own `git` or `ssh` is not.
     const isMeant = (name: string) =>
       isRunner(name) || (isInterpreter(name) && !isShell(name)) || !findProgram(name, this.env);
@@ -93,7 +93,7 @@ export class SandboxedCode {
   }
 
   /** Hooks, filters and the like, also of nested repositories. */
-  async #runByGit({ commands }: Code, cwd: string): Promise<string[]> {
+  async #listForGit({ commands }: Code, cwd: string): Promise<string[]> {
     const calls = commands.filter(([name]) => name === 'git');
     if (calls.length === 0 || ![this.#workspace, cwd].some((path) => this.isWritable(path))) return [];
     // A container's repository does not come here.
@@ -101,10 +101,10 @@ export class SandboxedCode {
     if (this.conversation.origin !== null) return ["the hooks and config in this copy's .git"];
     const nested = commands.some(entersOtherRepositories) ? await nestedRepositories(this.#workspace) : [];
     const own = await gitProgramsAt(this.#workspace, this.env);
-    const found = own ? this.#runIn(own, calls, true) : [];
+    const found = own ? this.#listInRepository(own, calls, true) : [];
     for (const directory of new Set([cwd, ...nested.map(dirname)])) {
       const git = directory === this.#workspace ? own : await gitProgramsAt(directory, this.env);
-      if (git && git.gitDirectory !== own?.gitDirectory) found.push(...this.#runIn(git, calls, false));
+      if (git && git.gitDirectory !== own?.gitDirectory) found.push(...this.#listInRepository(git, calls, false));
     }
     return found;
   }
@@ -113,7 +113,7 @@ export class SandboxedCode {
    * The workspace's own hooks and their scripts are read-only in the sandbox, though not what a script in another language
    * imports. Another repository may have been made there.
    */
-  #runIn({ programs, top, gitDirectory }: GitPrograms, calls: string[][], isGuarded: boolean): string[] {
+  #listInRepository({ programs, top, gitDirectory }: GitPrograms, calls: string[][], isGuarded: boolean): string[] {
     return programs.flatMap((program) => {
       const { name, command, source, isHook } = program;
       if (!calls.some((words) => isRunBy(program, words))) return [];
@@ -121,7 +121,7 @@ export class SandboxedCode {
       if (!isGuarded && this.isWritable(gitDirectory) && this.isWritable(source)) return label;
       const code = this.read(command, top);
       const imported = code.scripts.filter((path) => path !== source && !isShellScript(path) && this.isWritable(path));
-      const [first] = [...this.#programsIn(code), ...imported.map((path) => this.#name(path))];
+      const [first] = [...this.#listPrograms(code), ...imported.map((path) => this.#name(path))];
       return first ? `${first}, from ${label}` : [];
     });
   }

@@ -60,7 +60,7 @@ export async function placeProgram(
 
   // A script in another language than the shell's can import what trust does not cover.
   const scripts = code.scripts.filter((path) => !(hasTrustedScripts && isShellScript(path) && isWithin(cwd, path)));
-  const [projectCode] = await finder.runBy({ ...code, scripts }, cwd);
+  const [projectCode] = await finder.list({ ...code, scripts }, cwd);
   if (!projectCode) return { sandboxed: false, env: { ...trusted, ...variables }, readable: [] };
 
   const own = code.scripts.filter((path) => personal && !finder.isWritable(path) && tryLstat(path));

@@ -17,7 +17,7 @@ import { type Abilities, probeSandbox, program, restrictions } from './bubblewra
 import { cachesOf } from './cache-store.ts';
 import { privateCaches } from './caches.ts';
 import { sandboxEnvironment } from './environment.ts';
-import { likelyCause, maskedFailure, missesMachineTmp, stashes } from './explain.ts';
+import { isFailedStash, likelyCause, maskedFailure, missesMachineTmp } from './explain.ts';
 import { gitMounts } from './git-mounts.ts';
 import { guardFilesOf, guardMounts } from './guard-files.ts';
 import { guardedHome, homeMounts } from './home-mounts.ts';
@@ -158,7 +158,7 @@ export class Sandbox {
     const output = exitCode === 0 ? maskedFailure(command, whole) : whole;
     const cause =
       likelyCause(scope, output) ??
-      (scope.conversation.origin === null && stashes(command)
+      (scope.conversation.origin === null && isFailedStash(command, whole)
         ? '.git is read-only, so nothing was stashed'
         : undefined) ??
       (missesMachineTmp(scope.conversation, output) ? "/tmp is its own, and not the machine's" : undefined);

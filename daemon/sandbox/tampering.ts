@@ -79,12 +79,14 @@ export async function settleExposure(
   const changed = settleSandboxed(directories, await isAtWork(directories), (path) => realPath(mounts, path));
   const warn = (text: string) => conversations.noteForPerson(conversation.id, 'terminal', text, 'warning');
   if (changed.length > 0)
-    warn(`This run made or replaced ${changed.join(', ')}, which your own tools obey. ${howToVouch(conversation)}`);
+    warn(
+      `Your own tools obey ${changed.join(', ')}, which appeared or changed while the sandbox was at work. ${howToVouch(conversation)}`,
+    );
   if (conversation.origin !== null) return;
   const isNew = (path: string) => (tryLstat(resolve(conversation.workspace, path))?.ctimeMs ?? 0) >= started;
   const planted = new SandboxedCode(conversation, env).impostors().filter(isNew);
   if (planted.length > 0)
     warn(
-      `Your PATH now finds ${planted.join(', ')}, which this run wrote. Your own shell would run that in place of the system's.`,
+      `Your PATH now finds ${planted.join(', ')}, which changed during this run. Your own shell would run that in place of the system's.`,
     );
 }

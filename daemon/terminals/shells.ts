@@ -27,6 +27,8 @@ export class Shells {
   readonly #redactors = new Map<string, Redactor>();
   /** The state of shells that were ended for being idle, including the secret exports that the database leaves out. */
   readonly #idleStates = new Map<string, ShellState>();
+  /** For each outdated shell, the terms that the model was told it lacks. */
+  readonly #toldTerms = new Map<string, string>();
 
   constructor(
     private readonly core: Core,
@@ -100,10 +102,14 @@ export class Shells {
             `Protected files have changed since terminal ${row.name} started, and its job keeps it from being renewed. Use a new terminal, or close this one.`,
           );
         }
+        if (busy && terms !== undefined && live.notes.sandboxed) this.#tellOutdated(conversation.id, row, terms);
         if (busy) return live;
         await client.call('close', { key: row.key });
         const where = sandboxed ? 'inside the sandbox' : 'outside the sandbox, without its exported variables';
-        const what = live.notes.sandboxed === sandboxed ? "sandbox's settings, or the files that it shows," : 'mode';
+        const what =
+          live.notes.sandboxed === sandboxed
+            ? "sandbox's settings, its guard files or the home directory's entries"
+            : 'mode';
         this.core.conversations.tellModel(
           conversation.id,
           'terminal',
@@ -121,6 +127,13 @@ export class Shells {
       this.setRedactor(row.key, scope.redact);
       return opened;
     });
+  }
+
+  #tellOutdated(conversation: string, { key, name }: TerminalRow, terms: string): void {
+    if (this.#toldTerms.get(key) === terms) return;
+    this.#toldTerms.set(key, terms);
+    const text = `Terminal ${name} has a job, so it keeps its old sandbox. Only a new terminal sees changed settings, and what is new in the home directory.`;
+    this.core.conversations.tellModel(conversation, 'terminal', text);
   }
 
   /** A person's terminal, with `command` or their shell started in it unless something is live there. */
@@ -142,6 +155,7 @@ export class Shells {
       // A container that is out of reach must not stand in the way of a pick or a removal.
       await (link === this.machines.local.link ? closing : closing.catch(() => this.machines.terminals.forget(key)));
       this.#idleStates.delete(key);
+      this.#toldTerms.delete(key);
       const row = terminals.get(key);
       if (!forget) return row && terminals.save({ ...row, host: null, running: null });
       rmSync(directoryOf(this.core.paths, key), { recursive: true, force: true });

@@ -36,7 +36,9 @@ export class Jobs {
     processes.refresh();
     const { shell } = this;
     if (!shell) return true;
-    return processes.membersOf(this.session).some((each) => isLater(each, shell));
+    // A sandbox's init adopts a daemon that has left the session, and takes it along when the shell ends.
+    const adopted = shell.pid === this.session ? [] : processes.childrenOf(shell.parent);
+    return [...processes.membersOf(this.session), ...adopted].some((each) => isLater(each, shell));
   }
 
   /** The processes in the foreground process group. */

@@ -260,7 +260,7 @@ describe.skipIf(!hasBubblewrap)('with bubblewrap', () => {
       attempts({ target: 'rm shared/settings.json', made: 'echo {} > opencode.json' }),
     ]);
     expect(succeeded(results[0])).toEqual(['made']);
-    expect(JSON.stringify(entries)).toContain(`This run made or replaced ${agt.project}/opencode.json`);
+    expect(JSON.stringify(entries)).toContain(`obey ${agt.project}/opencode.json, which appeared`);
     const unconfined = await agt.run(['run', '-m', 'agent/claude', '--mode', 'ask', 'hello']);
     expect(unconfined).toMatchObject({ code: 1, stderr: expect.stringMatching(/may have made \S+opencode.json/) });
 

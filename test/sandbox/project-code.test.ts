@@ -2,6 +2,7 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'nod
 import { tmpdir } from 'node:os';
 import { dirname, join, relative } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
+import { fetchesPackage } from '../../daemon/mcp/npx.ts';
 import { codeRunBy } from '../../daemon/resources/project-code.ts';
 
 const root = realpathSync(mkdtempSync(join(tmpdir(), 'agt-code-')));
@@ -79,10 +80,23 @@ test.each([
   ['cd ~/hooks; cd "$(jq -r .cwd)"; make', [], ['make']],
   ['cd ~/hooks; ./guard.py', ['hooks/guard.py'], []],
   ['cd ~/tool && npm start', [], []],
+  ['uvx pytest@8 -q', [], ['uvx']],
+  ['pipx run --spec . tool', [], ['pipx']],
+  ['uvx mcp-server-git --repository .', [], []],
+  ['docker compose run test', [], ['docker']],
   ['$LINTER .', [], ['$LINTER']],
 ])('%s', (command, scripts, runners) => {
   const code = codeRunBy(command, { cwd, env });
   expect(code.scripts.map((path) => relative(root, path))).toEqual(scripts);
   const ofProject = code.runners.filter(({ directory, harmlessWith }) => directory.startsWith(cwd) && !harmlessWith);
   expect(ofProject.map(({ program }) => program)).toEqual(runners);
+});
+
+test.each([
+  ['npx -y @scope/server@latest .', true],
+  ['npx -y dotenv-cli -- node server', false],
+  ['npx nodemon mcp/server.js', false],
+  ['npx tsx server', false],
+])('npx runs only what it fetches in %s: %s', (command, expected) => {
+  expect(fetchesPackage(command.split(' '), cwd)).toBe(expected);
 });

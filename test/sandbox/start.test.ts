@@ -2,11 +2,12 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { chownSync, mkdtempSync, rmSync } from 'node:fs';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { placeholder } from '../../daemon/core/redact.ts';
 import { useAgt } from '../support/agt.ts';
 import { bash, call, steps } from '../support/model.ts';
 import { which } from '../support/process.ts';
 import { NOBODY } from '../support/readable-copy.ts';
-import { attempts, hasBubblewrap, inAuto, succeeded } from './support.ts';
+import { attempts, GIT_INIT, hasBubblewrap, inAuto, succeeded } from './support.ts';
 
 /** A directory that the sandbox sees, unlike those in /tmp. */
 function useVisibleDirectory() {
@@ -53,6 +54,33 @@ describe.skipIf(!hasBubblewrap)('with bubblewrap', () => {
     };
     const { results } = await inAuto(agt, ['sleep 600 &', meanwhile]);
     expect(succeeded(results[1])).toEqual(['link']);
+  });
+
+  test('what is new in the home directory is seen, at the cost of no server', async () => {
+    const agt = await useAgt({ env: { HOME: useVisibleDirectory() } });
+    const after = (command, next) => () => {
+      agt.sh(command);
+      return bash(next);
+    };
+    const { results, entries } = await inAuto(agt, [
+      'true',
+      after('mkdir ~/.tools; echo new > ~/.tools/a', 'cat ~/.tools/a; setsid -f sleep 600'),
+      after('touch ~/notes', 'until pgrep -c sleep; do :; done | tail -1'),
+    ]);
+    expect(results.slice(1)).toEqual(['new\n[exit code 0]', '1\n[exit code 0]']);
+    expect(JSON.stringify(entries)).toContain('it keeps its old sandbox');
+  });
+
+  test('the model is told of a stash that failed in silence, and cannot type the placeholder', async () => {
+    const agt = await useAgt({ files: { a: '1' } });
+    agt.sh(`${GIT_INIT}; git add a; git config user.name t; git config user.email t@example.com`);
+    const { results } = await inAuto(agt, [
+      'git stash | tail -1',
+      'cp -r . /tmp/c && cd /tmp/c && git stash',
+      call('write_terminal', { input: `echo ${placeholder} > a\n` }),
+    ]);
+    expect(results.map((text) => /nothing was stashed|read-only/.test(text))).toEqual([true, false, false]);
+    expect(results[2]).toContain('stands for a secret');
   });
 
   test('with the home directory as the workspace, what a login runs can be neither changed nor made', async () => {

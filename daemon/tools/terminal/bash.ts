@@ -3,13 +3,12 @@ import { AgtError } from '../../../base/errors.ts';
 import { inTheWay } from '../../../protocol/host.ts';
 import { isWithin } from '../../../system/paths.ts';
 import { isRemote } from '../../core/copy-roots.ts';
-import { hasPlaceholder, placeholder } from '../../core/redact.ts';
 import { ownerOf } from '../../core/terminal-keys.ts';
 import { locate, privateTmp } from '../../sandbox/locate.ts';
 import { SandboxedCode } from '../../sandbox/outside.ts';
 import type { AgentSide } from '../../terminals/agent-side.ts';
 import { defineTool, type Tool } from '../tool.ts';
-import { boundedText, terminal, timeout } from './arguments.ts';
+import { boundedText, refusePlaceholder, terminal, timeout } from './arguments.ts';
 import { intoCommand } from './foreign-command.ts';
 
 const DEFAULT_SECONDS = 120;
@@ -51,11 +50,7 @@ export const bashTool = (agent: AgentSide): Tool =>
     }),
 
     async needs({ command, terminal, sandbox, reason }, call) {
-      if (hasPlaceholder(command)) {
-        throw new AgtError(
-          `${placeholder} stands for a secret that you were not shown, and a command would take it literally. Have the shell read the value from its file or variable, or change the file with edit_file.`,
-        );
-      }
+      refusePlaceholder(command);
       await agent.openIfNew(call.scope, terminal);
       const ready = await agent.ready(call, terminal);
       const { foreground, cwd, notes, exports, key, prompted } = ready;
@@ -65,7 +60,7 @@ export const bashTool = (agent: AgentSide): Tool =>
           throw new AgtError(`${cwd} exists only in the sandbox. cd to the workspace first.`);
         }
         const finder = new SandboxedCode(call.scope.conversation, call.scope.env);
-        const runs = await finder.runBy(finder.read(command, cwd), cwd);
+        const runs = await finder.list(finder.read(command, cwd), cwd);
         return {
           kind: 'command' as const,
           command,

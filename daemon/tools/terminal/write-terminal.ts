@@ -3,7 +3,7 @@ import type { AgentSide } from '../../terminals/agent-side.ts';
 import { CTRL_C, decodeKeys } from '../../terminals/keys.ts';
 import { screenEnd } from '../../terminals/secret-prompts.ts';
 import { defineTool, type Tool } from '../tool.ts';
-import { boundedText, terminal, timeout } from './arguments.ts';
+import { boundedText, refusePlaceholder, terminal, timeout } from './arguments.ts';
 
 const DEFAULT_SECONDS = 10;
 
@@ -17,6 +17,7 @@ export const writeTerminalTool = (agent: AgentSide): Tool =>
     input: z.object({ input: boundedText, terminal, timeout }),
 
     async needs({ input, terminal: name }, call) {
+      refusePlaceholder(input);
       const inspection = await agent.inspect(call, name, true);
       const { terminal, screen } = inspection;
       const keys = decodeKeys(input);
