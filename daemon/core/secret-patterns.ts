@@ -57,6 +57,9 @@ const chosenPassword = new RegExp(
   String.raw`\b(?<name>(?=[A-Z])[A-Z\d_]{0,80}(?:${secretEnding}))=(["']?)(?<secret>[\w!#%&*+./:=?@^~-][\w!#$%&*+./:=?@^~-]{7,2000})\2(?: +#.*)?$`,
   'dgm',
 );
+/** One in YAML, a properties file or a connection string. Code cannot have such signs in a value without quotes. */
+const unquotedPassword =
+  /(?:password|passwd|pwd)(?:: +|=)(?<secret>(?=[^\s;"']{0,60}\d)(?=\w{0,60}[!#@&^])[A-Za-z][\w!#%&*+@^~-]{7,60})(?=$|[\s;"'])/dgi;
 /** What stands between a name and its value. */
 const assigns = [
   // `a: v`, `"a" => "v"`, `env["a"] = "v"`, `a: string = "v"` and `a: ${A:-v}`
@@ -147,4 +150,7 @@ export const wellKnownSecrets = (text: string): Span[] =>
     ...secretOptionsIn(text).filter(({ start, end }) => looksRandom(text.slice(start, end))),
   ]
     .filter(({ start, end }) => !isExample(text.slice(start, end)))
-    .concat(spansOf(text, chosenPassword, isChosenPassword));
+    .concat(
+      spansOf(text, chosenPassword, isChosenPassword),
+      spansOf(text, unquotedPassword, (value) => !/&[a-z_]+$/.test(value)),
+    );

@@ -11,6 +11,7 @@ import type { Mentions, Secret } from '../core/redact.ts';
 import { secretFilesAmong } from '../core/secret-files.ts';
 import { addedDirectories, type FileView, isSandboxed, locateAmong, viewMounts } from '../sandbox/locate.ts';
 import { enclosingRepository } from '../sandbox/repositories.ts';
+import { secretsInGitOutput } from './history.ts';
 import { gitConfigIn, gitConfigs, includesOf, toolConfigs } from './places.ts';
 import { type FileKind, isQuickToScan, secretsInFile } from './scan.ts';
 import { SecretTree } from './tree.ts';
@@ -65,7 +66,10 @@ class SecretSources {
     const inVariables = secretsInFile('config', Buffer.from(gitConfigIn(where.env)), 'config');
     // The files with the fewest come first, so that Terraform's state cannot crowd out a `.env`.
     const perFile = scans.map((scan) => scan?.secrets ?? []).sort((a, b) => a.length - b.length);
-    return [...new Set([...inVariables, ...perFile.flat()])].slice(0, MAX_SECRETS);
+    return [...new Set([...inVariables, ...secretsInGitOutput(mentions?.text ?? ''), ...perFile.flat()])].slice(
+      0,
+      MAX_SECRETS,
+    );
   }
 
   /** As `secrets`, for a directory in which no conversation may work yet. */

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { mask, placeholder, redactorOf } from '../../daemon/core/redact.ts';
 import { secretFilesAmong } from '../../daemon/core/secret-files.ts';
+import { secretsInGitOutput } from '../../daemon/secrets/history.ts';
 import { Scan, secretsInFile } from '../../daemon/secrets/scan.ts';
 
 const redactorFor = (name, content, kind = 'secrets') => redactorOf(secretsInFile(name, Buffer.from(content), kind));
@@ -237,4 +238,23 @@ test.each(['/run/secrets/db', '/Users/Ann/keys2', '/MyApp/signingKey', '/tmp/tmp
 test('a copy of .env that lost its dot is a secret file', () => {
   const copies = ['env.backup', 'a/env_old', 'env.bak2', 'dotenv.orig', 'env.local.bak', 'env-20260102'];
   expect(secretFilesAmong([...copies, 'env', 'env.ts', 'env.local.ts', 'env.example'])).toEqual(copies);
+});
+
+test.each([
+  ['  DB_PASSWORD: Oth3r!pass', 'Oth3r!pass'],
+  ['password: Tr0ub4dor&3', 'Tr0ub4dor&3'],
+  ['spring.datasource.password=Winter2024!', 'Winter2024!'],
+  ['"Server=db;Password=Pr0d!Sql9;"', 'Pr0d!Sql9'],
+  ["login({ password: 'Secret123!', pwd: form2.value!, passwd: password2 })", undefined],
+])('a chosen password goes where no code could have it: %s', (text, secret) => {
+  expect(redactorOf([])(text)).toBe(secret ? text.replace(secret, placeholder) : text);
+});
+
+test("a secret file's earlier values are learnt from git's output", () => {
+  const patch = (path, lines) =>
+    `diff --git a/${path} b/${path}\nindex 1..2 100644\n--- a/${path}\n+++ /dev/null\n@@ -1,2 +0,0 @@\n${lines}\n`;
+  const log = `git log -p\n${patch('.env.production', `-MAIL=${RANDOM}\n-NODE_ENV=production`)}${patch('a.js', '-ID=z7Y6x5W4v3U2t1S0')}`;
+  expect(redactorOf(secretsInGitOutput(log))(log)).toBe(log.replace(RANDOM, placeholder));
+  const shown = `git show HEAD~1:config/.env\nMAIL=${RANDOM}\n`;
+  expect(redactorOf(secretsInGitOutput(shown))(shown)).toBe(shown.replace(RANDOM, placeholder));
 });
