@@ -1,6 +1,7 @@
 // The files that guard the person, or are run for them, and lie where an agent works. They are read-only in the
 // sandbox, and a file tool's write to one asks.
 
+import { statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { attempt } from '../../base/errors.ts';
 import { expandHome, homeOf } from '../../system/home.ts';
@@ -28,16 +29,26 @@ export interface GuardFiles {
   paths: string[];
   /** Those of them in which git looks for hooks. */
   gitHooks: string[];
+  /** The daemon's paths of the files that these were worked out from, and their state at the time. */
+  sources: string[];
+  version: string;
 }
 
 const known = new WeakMap<Scope, Promise<GuardFiles>>();
 
-/** They are looked for once in a run. */
-export function guardFilesOf(core: Pick<Core, 'paths' | 'store'>, scope: Scope): Promise<GuardFiles> {
-  const found = known.get(scope) ?? find(core, scope);
+/** They are looked for once in a run, and again when a script or git's config changes, as in a switch of branch. */
+export async function guardFilesOf(core: Pick<Core, 'paths' | 'store'>, scope: Scope): Promise<GuardFiles> {
+  const earlier = known.get(scope);
+  const last = await earlier?.catch(() => undefined);
+  if (last && versionOf(last.sources) === last.version) return last;
+  const latest = known.get(scope);
+  const found = latest && latest !== earlier ? latest : find(core, scope);
   known.set(scope, found);
   return found;
 }
+
+const versionOf = (files: string[]): string =>
+  files.map((file) => attempt(() => statSync(file, { throwIfNoEntry: false }))?.ctimeMs).join();
 
 async function find(core: Pick<Core, 'paths' | 'store'>, scope: Scope): Promise<GuardFiles> {
   const { conversation, config, env } = scope;
@@ -82,7 +93,11 @@ async function find(core: Pick<Core, 'paths' | 'store'>, scope: Scope): Promise<
       (path) => !directories.some((directory) => isWithin(path, directory)),
     ),
   ];
-  return { paths: [...new Set(paths)], gitHooks: gits.flatMap(({ obeyed: [hooks] }) => hooks ?? []) };
+  const view = viewMounts(conversation, false);
+  const configs = [join(workspace, '.git/config'), ...gits.flatMap(({ obeyed }) => obeyed)];
+  const sources = [...new Set([...configs, ...scripts])].map((path) => realPath(view, path));
+  const gitHooks = gits.flatMap(({ obeyed: [hooks] }) => hooks ?? []);
+  return { paths: [...new Set(paths)], gitHooks, sources, version: versionOf(sources) };
 }
 
 const ordinaryIn = (path: string): string[] =>

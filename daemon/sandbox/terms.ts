@@ -9,7 +9,7 @@ import { followLinks } from '../../system/links.ts';
 import { isWithin } from '../../system/paths.ts';
 import type { Core } from '../core/core.ts';
 import type { Scope } from '../core/scope.ts';
-import { guardFilesOf } from './guard-files.ts';
+import { type GuardFiles, guardFilesOf } from './guard-files.ts';
 import { notableInHome } from './home-mounts.ts';
 import { sandboxLayout } from './layout.ts';
 import { addedDirectories, below, ownDirectories, viewMounts } from './locate.ts';
@@ -19,17 +19,18 @@ import { type Mount, realPath } from './mounts.ts';
 export const sandboxTerms = ({ conversation, config }: Scope): string =>
   JSON.stringify([config.sandbox.network ?? 'ask', addedDirectories(conversation), config.sandbox.writable]);
 
-const known = new WeakMap<Scope, Promise<string[]>>();
+const known = new WeakMap<GuardFiles, string[]>();
 
 /**
  * As `sandboxTerms`, and different too once a hidden or guarded file has been made or replaced, since no mount covers the
  * new one.
  */
 export async function shellTerms(core: Pick<Core, 'paths' | 'store'>, scope: Scope, denied: Mount[]): Promise<string> {
-  const covered = known.get(scope) ?? coveredPaths(core, scope);
-  known.set(scope, covered);
+  const guards = await guardFilesOf(core, scope);
+  const covered = known.get(guards) ?? coveredPaths(core, scope, guards);
+  known.set(guards, covered);
   const shown = hashOf([sandboxTerms(scope), ...identitiesOf(notableInHome(homeOf(scope)))]);
-  const guarded = identitiesOf([...(await covered), ...denied.map(({ from }) => from)]);
+  const guarded = identitiesOf([...covered, ...denied.map(({ from }) => from)]);
   return `${shown} ${hashOf([...denied.map(({ access }) => access), ...guarded])}`;
 }
 
@@ -44,12 +45,12 @@ const identitiesOf = (paths: string[]): string[] =>
     return stats ? `${stats.ino}@${stats.birthtimeMs}` : [];
   });
 
-async function coveredPaths(core: Pick<Core, 'paths' | 'store'>, scope: Scope): Promise<string[]> {
+function coveredPaths(core: Pick<Core, 'paths' | 'store'>, scope: Scope, guards: GuardFiles): string[] {
   const home = followLinks(homeOf(scope));
   const hidden = sandboxLayout(core, scope).filter(({ access }) => access === 'hidden');
   const view = viewMounts(scope.conversation, false);
   const own = ownDirectories(scope.conversation, false);
-  const guarded = (await guardFilesOf(core, scope)).paths.filter((path) => below(own, path) !== undefined);
+  const guarded = guards.paths.filter((path) => below(own, path) !== undefined);
   const isCovered = (path: string) =>
     dirname(path) === home ||
     hidden.some(({ at }) => at !== path && isWithin(at, path) && below(own, path) === undefined);

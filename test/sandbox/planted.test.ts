@@ -150,6 +150,21 @@ describe.skipIf(!hasBubblewrap)('with bubblewrap', () => {
     expect(agt.read('../home/.claude/logs/bash.log')).toBe('seen\nseen\n');
   });
 
+  test("git's hooks are guarded from the moment that the person sets them up", async () => {
+    const agt = await withVirtualenv({ files: { 'gate/pre-commit': 'true\n', 'tools/later.sh': '' } });
+    const writes = attempts({ hook: 'touch gate/pre-commit', script: 'touch tools/later.sh' });
+    const after = (command) => () => {
+      agt.sh(command);
+      return bash(writes);
+    };
+    const { results } = await inAuto(agt, [
+      writes,
+      after('chmod +x gate/*; git config core.hooksPath gate'),
+      after('echo sh tools/later.sh >> gate/pre-commit'),
+    ]);
+    expect(results.map(succeeded)).toEqual([['hook', 'script'], ['script'], []]);
+  });
+
   test('a skill that has hooks is a guard file, unlike the others', async () => {
     const guarded =
       '---\nname: safe\ndescription: Safe\nhooks:\n  PreToolUse:\n    - hooks:\n        - command: exit 2\n---\n';
