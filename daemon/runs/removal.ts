@@ -42,21 +42,32 @@ export async function removeConversations(
   const doomed = gather();
   const ids = doomed.map(({ id }) => id);
   await workspaces.abortChecksFor(ids, async () => {
-    for (const conversation of doomed) {
-      if (force) await services.machines.fetchLast(conversation, true);
-      await workspaces.keepCopy(conversation, force).catch((error) => {
-        if (force) return services.log(error);
-        const why = `${conversation.name ?? conversation.id}'s work cannot be kept for a recall: ${messageOf(error)}`;
-        throw new AgtError(`Nothing was deleted, because ${why}. --force deletes it all the same.`);
-      });
+    const recalls: number[] = [];
+    try {
+      for (const conversation of doomed) recalls.push(...(await keepWork(services, conversation, force)));
+      await Promise.all(ids.map((id) => services.machines.remove(id, force)));
+    } catch (error) {
+      // The copies stay, and the next try keeps their work anew.
+      for (const recall of recalls) await workspaces.forget(recall).catch(services.log);
+      throw error;
     }
-    await Promise.all(ids.map((id) => services.machines.remove(id, force)));
     for (const conversation of doomed) await remove(services, runs, conversation);
   });
   await store.sweep();
   await services.attachments.sweep();
   await store.shrink();
   return ids;
+}
+
+/** Returns the numbers of the recalls that hold what only its copy has. */
+async function keepWork(services: RunServices, conversation: Conversation, force: boolean): Promise<number[]> {
+  if (force) await services.machines.fetchLast(conversation, true);
+  return services.workspaces.keepCopy(conversation, force).catch((error) => {
+    const why = `${conversation.name ?? conversation.id}'s work cannot be kept for a recall: ${messageOf(error)}`;
+    if (!force) throw new AgtError(`Nothing was deleted, because ${why}. --force deletes it all the same.`);
+    services.log(error);
+    return [];
+  });
 }
 
 /** Deletes a conversation in which nothing was ever said or done. */

@@ -223,11 +223,11 @@ export class Workspaces {
     );
   }
 
-  /** Keeps for a recall what only its copy has. Call it before `remove`. */
-  async keepCopy(conversation: Conversation, force: boolean): Promise<void> {
+  /** Keeps for a recall what only its copy has. Call it before `remove`. Returns the recalls' numbers. */
+  async keepCopy(conversation: Conversation, force: boolean): Promise<number[]> {
     const copy = await this.#copyOnDisk(conversation);
-    if (copy)
-      await this.#archives.use(copy.home, (handle) => keepLeftovers(this.core, handle, conversation, copy, force));
+    if (!copy) return [];
+    return this.#archives.use(copy.home, (handle) => keepLeftovers(this.core, handle, conversation, copy, force));
   }
 
   /** Deletes its copy, and the snapshots that nothing else reaches. Its row still exists. */

@@ -2,17 +2,18 @@
 import { once } from 'node:events';
 import { createWriteStream } from 'node:fs';
 import { flush } from '../../../system/durable.ts';
-import type { Git } from '../plumbing/git.ts';
+import { LfsStore, lfsBeside, oidsAddedBy } from '../plumbing/lfs.ts';
 import { asLines } from '../plumbing/queries.ts';
+import type { CopyRepository } from './copy-repository.ts';
 
 const SHA1_DIGITS = 40;
 
 /**
  * Writes `commits`, each given with its parents, and the refs that name one of them. `git bundle create`
- * would take only refs that exist, which a stash's older entries are not.
+ * would take only refs that exist, which a stash's older entries are not. Their Git LFS objects go beside the bundle.
  */
 export async function writeBundle(
-  git: Git,
+  { git, lfs }: CopyRepository,
   refs: Map<string, string>,
   commits: Map<string, string[]>,
   path: string,
@@ -37,4 +38,6 @@ export async function writeBundle(
     once(bundle, 'close'),
   ]);
   await flush(path);
+  const store = await lfs();
+  if (store) await new LfsStore(lfsBeside(path)).add(store, await oidsAddedBy(git, input));
 }

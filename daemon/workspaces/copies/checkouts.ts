@@ -1,10 +1,11 @@
 import { type Name, textOf } from '../../../system/names.ts';
 import { contentOf, modeOf, SUBMODULE, SYMLINK, splitRecords, type Version } from '../plumbing/git.ts';
+import { oidIn, oidOf } from '../plumbing/lfs.ts';
 import { entriesOf } from '../plumbing/queries.ts';
 import type { Archive } from '../snapshots/archive.ts';
 import type { CopyRepository } from './copy-repository.ts';
 
-/** The files of a repository's commits as git checks them out, line endings included, stored in the archive. */
+/** The files of a repository's commits as git checks them out, line endings and Git LFS included, stored in the archive. */
 export class Checkouts {
   readonly #commits = new Map<string, { entries: Map<Name, Version>; modified: Set<Name> }>();
 
@@ -23,8 +24,15 @@ export class Checkouts {
     if (present && !modified.has(path)) return present;
     const form = modeOf(entry) === SYMLINK ? ['blob'] : ['--filters', `--path=${textOf(path)}`];
     const { output } = await this.repository.git(['cat-file', ...form, contentOf(entry)]);
-    const stored = await this.archive.git(['hash-object', '-w', '--stdin'], { input: output });
-    return `${modeOf(entry)} ${stored.output.trim()}`;
+    const oid = oidIn(output);
+    const content = oid && (await this.#lfsContent(oid, present));
+    return `${modeOf(entry)} ${await this.archive.saveBlob(content ?? output)}`;
+  }
+
+  /** The file on disk is tried first, since the store may lie outside the copy. */
+  async #lfsContent(oid: string, present: Version | undefined): Promise<string | undefined> {
+    const onDisk = present && (await this.archive.git(['cat-file', 'blob', contentOf(present)])).output;
+    return onDisk && oidOf(onDisk) === oid ? onDisk : (await this.repository.lfs())?.read(oid);
   }
 
   /** Whether the file on disk is as the commit has it, or is missing from both. */

@@ -91,7 +91,8 @@ class Baseline {
     const checkouts = await this.#checkoutsOf(repository, after);
     const paths = [...(await differences(git, target, head)).files.keys()];
     for (const path of paths.slice(0, MAX_COMPARED)) {
-      const [from, to] = [await checkouts.versionOf(target, path), await checkouts.versionOf(head, path)];
+      const from = await checkouts.versionOf(target, path);
+      const to = await checkouts.versionOf(head, path);
       if (await survives(this.archive, from, to, after.get(prefix + path))) return movesIfSoft;
     }
     for (const path of paths) this.spared.push(prefix + path);

@@ -28,3 +28,11 @@ export function originOf({ message }: ReflogEntry): 'new' | 'copy' | 'merge' | u
   if (/^(commit|cherry-pick|revert|am)\b/.test(message)) return 'new';
   return /^(rebase|pull)\b.*\((pick|continue|reword|edit|squash|fixup)\):/.test(message) ? 'copy' : undefined;
 }
+
+/** The commits that were made on a detached HEAD, and that a checkout then left. Newest first. HEAD must have a commit. */
+export async function leftDetached(git: Git): Promise<string[]> {
+  const entries = await reflogOf(git, 'HEAD');
+  const made = new Set(entries.filter(originOf).map(({ commit }) => commit));
+  const left = entries.flatMap(({ message }) => /^checkout: moving from (\w+) to /.exec(message)?.[1] ?? []);
+  return [...new Set(left)].filter((commit) => made.has(commit));
+}

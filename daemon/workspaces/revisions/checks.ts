@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
 import { AgtError, messageOf } from '../../../base/errors.ts';
 import type { Conversation } from '../../../storage/conversations.ts';
 import type { Copy } from '../../../storage/workspaces.ts';
@@ -7,6 +8,7 @@ import { filesHeldOpen } from '../../../system/open-files.ts';
 import type { Core } from '../../core/core.ts';
 import type { ArchiveHandle, Archives } from '../snapshots/archives.ts';
 import type { Folder } from '../snapshots/folder.ts';
+import { type GitState, restoreGitState, saveGitState } from '../snapshots/git-state.ts';
 import { type Delta, filterDelta, namesIn, type Snapshot, scopeOf } from '../snapshots/snapshot.ts';
 import type { JobsOf } from '../timeline/recovery.ts';
 import { warnOnce } from '../timeline/warnings.ts';
@@ -73,8 +75,24 @@ export class Checks {
     return this.#exclusively(copy, async (folder) => {
       const before = await folder.scan();
       this.core.store.workspaces.markCopy(copy.conversation, 'checking', before.id);
-      return work().finally(() => this.#takeBack(copy, folder, before.id, what));
+      // A container's repository is its own, and the copy only mirrors it.
+      const isMirror = this.core.conversations.get(copy.conversation).machine !== null;
+      const state = isMirror ? undefined : await saveGitState(folder).catch(() => undefined);
+      return work().finally(async () => {
+        if (state) await this.#putHeadBack(copy, folder, state, what);
+        await this.#takeBack(copy, folder, before.id, what);
+      });
     });
+  }
+
+  /** A commit that the check made would count as the contestant's. Never rejects. */
+  async #putHeadBack({ conversation, home, root }: Copy, folder: Folder, before: GitState, what: string) {
+    try {
+      const { head } = await saveGitState(folder);
+      if (!isDeepStrictEqual(head, before.head)) await restoreGitState(folder.archive, home, root, before);
+    } catch (error) {
+      warnOnce(this.core, conversation, `Any commit that the ${what} made stays in the copy. ${messageOf(error)}`);
+    }
   }
 
   /** Never rejects, so that the check's own result stands. */

@@ -1,19 +1,17 @@
 // What deleting a copy would destroy: `agt rm` refuses, or keeps it for a recall.
 import { join, relative } from 'node:path';
-import { attempt } from '../../../base/errors.ts';
+import { AgtError } from '../../../base/errors.ts';
 import type { Conversation } from '../../../storage/conversations.ts';
 import type { Recall } from '../../../storage/recalls.ts';
 import type { Store } from '../../../storage/store.ts';
 import type { Copy } from '../../../storage/workspaces.ts';
-import { coveredBy, type Name, nameOf } from '../../../system/names.ts';
-import { isWithin } from '../../../system/paths.ts';
+import { coveredBy, listNames, type Name, nameOf } from '../../../system/names.ts';
 import { findRepositories } from '../../../system/tree/uncommitted.ts';
 import { newId } from '../../core/conversations.ts';
 import type { Core } from '../../core/core.ts';
-import { locate } from '../../sandbox/locate.ts';
-import { newCommitsIn } from '../copies/commits.ts';
+import { detachedRefs, newCommitsIn } from '../copies/commits.ts';
 import { openInCopy } from '../copies/copy-repository.ts';
-import { ignoredWork, isSameAtHome } from '../copies/ignored-work.ts';
+import { changedInCopy, ignoredWork, isSameAtHome, writtenByFileTools } from '../copies/ignored-work.ts';
 import { ownChanges } from '../copies/own-work.ts';
 import { contentOf } from '../plumbing/git.ts';
 import { existing } from '../plumbing/queries.ts';
@@ -26,7 +24,9 @@ import { type Change, type Snapshot, uncapturedChanges } from '../snapshots/snap
 import { withIgnored } from '../snapshots/with-ignored.ts';
 import { keep } from '../writing/keep.ts';
 
-const KEPT_REFS = /^(HEAD$|refs\/(heads\/|tags\/|stash))/;
+const KEPT_REFS = /^(HEAD$|refs\/(heads\/|tags\/|stash|detached-))/;
+/** A linked worktree's other refs are those of its main one. */
+const WORKTREE_REFS = /^(HEAD$|refs\/detached-)/;
 
 /**
  * Whether a conversation with these files in its copy has changes that were never picked. For the loser of a decided
@@ -49,7 +49,7 @@ export async function hasUnpickedChanges(
 
 /**
  * Keeps for a recall what only this copy has: files that no pick or branch took, and the commits, stashes and branches
- * of each of its repositories. With `force`, it keeps what it can, whatever fails.
+ * of each of its repositories. With `force`, it keeps what it can, whatever fails. Returns the recalls' numbers.
  */
 export async function keepLeftovers(
   { store, log }: Core,
@@ -57,7 +57,7 @@ export async function keepLeftovers(
   conversation: Conversation,
   copy: Copy,
   force: boolean,
-): Promise<void> {
+): Promise<number[]> {
   const { archive } = handle;
   const excuse = (error: unknown): undefined => {
     if (!force) throw error;
@@ -67,7 +67,7 @@ export async function keepLeftovers(
   const nested = (await findRepositories(copy.root)).filter((directory) => directory !== copy.root);
   const recalls: Omit<Recall, 'id' | 'at'>[] = [];
   for (const path of ['', ...nested.map((directory) => relative(copy.root, directory))]) {
-    const files = path ? undefined : await keepFiles(store, handle, conversation, copy).catch(excuse);
+    const files = path ? undefined : await keepFiles(store, handle, conversation, copy, force).catch(excuse);
     const commits = await keepCommits(archive, copy, path && nameOf(`${path}/`)).catch(excuse);
     if (!files && !commits) continue;
     recalls.push({
@@ -79,16 +79,15 @@ export async function keepLeftovers(
       removed: conversation.id,
     });
   }
-  store.transaction(() => {
-    for (const recall of recalls) store.recalls.add(recall);
-  });
+  return store.transaction(() => recalls.map((recall) => store.recalls.add(recall)));
 }
 
 async function keepCommits(archive: Archive, copy: Copy, prefix: Name) {
   const repository = await openInCopy(copy, prefix);
-  // A linked worktree's branches are those of its main one.
-  const commits =
-    repository && (await newCommitsIn(copy, repository, repository.own === repository.common ? KEPT_REFS : /^HEAD$/));
+  if (!repository) return undefined;
+  const refs = new Map([...repository.refs, ...(await detachedRefs(repository))]);
+  const pattern = repository.own === repository.common ? KEPT_REFS : WORKTREE_REFS;
+  const commits = await newCommitsIn(copy, { ...repository, refs }, pattern);
   if (!commits?.count) return undefined;
   const bundle = `${newId(16)}-bundle`;
   await commits.writeBundle(archive.bundlePath(bundle));
@@ -96,16 +95,26 @@ async function keepCommits(archive: Archive, copy: Copy, prefix: Name) {
 }
 
 /** Keeps the contestant's changes that the person does not have, apart from build output. */
-async function keepFiles(store: Store, { archive, folder }: ArchiveHandle, conversation: Conversation, copy: Copy) {
+async function keepFiles(
+  store: Store,
+  { archive, folder }: ArchiveHandle,
+  conversation: Conversation,
+  copy: Copy,
+  force: boolean,
+) {
   const [base, visible] = await Promise.all([archive.load(copy.base), folder(copy.root).snapshot()]);
-  const ignored = [
-    ...writtenByFileTools(store, conversation, copy),
-    ...(await ignoredWork(archive, copy, visible, conversation.machine !== null)),
-  ];
+  const { names, excess } = await ignoredWork(archive, copy, visible, conversation.machine !== null);
+  const ignored = [...writtenByFileTools(store, conversation, copy), ...names];
   const files = await withIgnored(archive, copy.root, visible, ignored);
-  const { changes } = await ownChanges(archive, copy, base, files);
-
   const isIgnoredNow = coveredBy(visible.ignored);
+  const held = await filesIn(archive.git, files.tree);
+  const unheld = [...ignored, ...excess].filter((name) => isIgnoredNow(name) && !held.has(name));
+  const lost = force ? [] : await changedInCopy(copy, conversation, unheld);
+  if (lost.length > 0) {
+    throw new AgtError(`it changed ignored files in ${copy.root} that are too big or too many: ${listNames(lost)}`);
+  }
+
+  const { changes } = await ownChanges(archive, copy, base, files);
   const isIgnored = ({ name, blind }: Change) => blind || isIgnoredNow(name);
   const plain = changes.filter((change) => !isIgnored(change));
   const unpicked = conversation.origin === null ? await notInPick(store, archive, copy, plain) : plain;
@@ -140,16 +149,4 @@ async function notInRepository(home: string, changes: Change[]): Promise<Change[
   const contents = changes.flatMap(({ to }) => (to ? contentOf(to) : []));
   const stored = new Set(repository && (await existing(repository.git, contents)));
   return changes.filter(({ to }) => to && !stored.has(contentOf(to)));
-}
-
-/** The files in a copy that file tools have written for the conversation and its delegates. */
-function writtenByFileTools(store: Store, conversation: Conversation, copy: Copy): Name[] {
-  const named = store.conversations.withDelegates(conversation.id).flatMap((id) => store.entries.editedPaths(id));
-  // An outside agent's one call may list several.
-  const paths = new Set([...named, ...named.flatMap((list) => list.split(', '))]);
-  // A winner has left its copy since.
-  const origin = conversation.origin ?? conversation.workspace;
-  const inCopy = { ...conversation, origin, workspace: join(copy.root, relative(copy.home, origin)) };
-  const found = [...paths].flatMap((path) => attempt(() => locate(inCopy, path).real) ?? []);
-  return found.filter((path) => isWithin(copy.root, path)).map((path) => nameOf(relative(copy.root, path)));
 }

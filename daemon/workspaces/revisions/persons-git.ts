@@ -5,6 +5,7 @@ import { AgtError, UsageError } from '../../../base/errors.ts';
 import { type Name, nameOf, textOf } from '../../../system/names.ts';
 import { type Invocation, runProgram } from '../../../system/run-program.ts';
 import { GIT_TIMEOUT_MS, type Git, gitWith, NO_HOOKS } from '../plumbing/git.ts';
+import { LfsStore, lfsBeside } from '../plumbing/lfs.ts';
 import { repositoryAt } from '../plumbing/repository.ts';
 import { branchOf, outputIfAny, resolveRef } from '../plumbing/repository-git.ts';
 import type { Archive } from '../snapshots/archive.ts';
@@ -29,6 +30,7 @@ export class PersonsGit {
     private readonly setup: GitSetup,
     /** The git directory. */
     readonly directory: string,
+    private readonly common: string,
     readonly git: Git,
   ) {}
 
@@ -41,7 +43,7 @@ export class PersonsGit {
     const env = { ...Object.fromEntries(own), LC_ALL: 'C', GIT_DIR: repository.own, ...offline };
     const git: Git = (args, invocation) =>
       runProgram('git', [...SETTINGS, ...args], { cwd: home, timeout: GIT_TIMEOUT_MS, ...invocation });
-    return new PersonsGit(archive, home, setup, repository.own, gitWith(env, git));
+    return new PersonsGit(archive, home, setup, repository.own, repository.common, gitWith(env, git));
   }
 
   /** The person's repository below this one, if there is one. */
@@ -79,7 +81,7 @@ export class PersonsGit {
     await this.git(['update-ref', '-m', 'agt', `refs/heads/${name}`, commit, '']);
   }
 
-  /** Adds a bundle's commits, on no branch. Returns the commit of each ref in it. */
+  /** Adds a bundle's commits, on no branch, and their Git LFS objects. Returns the commit of each ref in it. */
   async unbundle(path: string): Promise<Map<string, string>> {
     const { output } = await this.git(['bundle', 'list-heads', path]);
     // An agent can write any object, and `git bundle unbundle` checks none. A partial clone may lack what they link to.
@@ -87,6 +89,8 @@ export class PersonsGit {
     const checks = isPartial ? ['--fsck-objects', '--promisor'] : ['--strict'];
     const input = createReadStream(path, { start: await startOfPack(path) });
     await this.git(['index-pack', ...checks, '--fix-thin', '--stdin'], { input });
+    const store = await LfsStore.of({ git: this.git, common: this.common });
+    await store.addAll(lfsBeside(path));
     return new Map([...output.matchAll(/^(\w+) (.+)$/gm)].map(([, commit = '', ref = '']) => [textOf(ref), commit]));
   }
 }

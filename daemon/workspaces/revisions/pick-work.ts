@@ -1,12 +1,16 @@
 // Reads from a winner's copy what a pick merges, and what the person should know about its commits.
+
 import { join } from 'node:path';
 import { AgtError, messageOf } from '../../../base/errors.ts';
 import type { Revised } from '../../../protocol/methods/workspaces.ts';
+import type { Conversation } from '../../../storage/conversations.ts';
+import type { Store } from '../../../storage/store.ts';
 import type { Copy } from '../../../storage/workspaces.ts';
 import { coveredBy, listNames, type Name, textOf } from '../../../system/names.ts';
 import { Checkouts } from '../copies/checkouts.ts';
 import { describeLeftBranches, newCommitsIn } from '../copies/commits.ts';
 import { type CopyRepository, openInCopy } from '../copies/copy-repository.ts';
+import { changedInCopy, writtenByFileTools } from '../copies/ignored-work.ts';
 import { type OwnWork, ownWork } from '../copies/own-work.ts';
 import type { Git } from '../plumbing/git.ts';
 import { commitsBetween, existing, indexOf, operationIn } from '../plumbing/queries.ts';
@@ -15,23 +19,35 @@ import type { Archive } from '../snapshots/archive.ts';
 import type { ArchiveHandle } from '../snapshots/archives.ts';
 import { filesIn } from '../snapshots/delta.ts';
 import type { Delta, Snapshot } from '../snapshots/snapshot.ts';
-import { requireFinished } from './mid-conflict.ts';
+import { type GitProgress, requireFinished } from './mid-conflict.ts';
 
 export interface PickedWork extends Pick<Revised, 'commits' | 'built_on' | 'warnings'> {
   delta: Delta;
 }
 
+type AskedWork = PickedWork & { progress: GitProgress | undefined };
+
 /** With `force`, it takes the files as they are in the middle of a conflict, or where git cannot read the copy. */
-export async function workToPick({ archive, folder }: ArchiveHandle, copy: Copy, force: boolean): Promise<PickedWork> {
+export async function workToPick(
+  store: Store,
+  { archive, folder }: ArchiveHandle,
+  winner: Conversation,
+  copy: Copy,
+  force: boolean,
+): Promise<PickedWork> {
   const [base, files] = await Promise.all([archive.load(copy.base), folder(copy.root).snapshot()]);
-  const { progress, ...work } = await askGit(archive, copy, base, files).catch(async (error) => {
+  const { progress, ...work }: AskedWork = await askGit(archive, copy, base, files).catch(async (error) => {
     if (force) return { delta: await archive.delta(base, files), commits: 0, progress: undefined };
     throw new AgtError(
       `Nothing was changed, because git cannot tell what ${copy.conversation} pulled or stashed. ${messageOf(error)}. --force takes every file that changed in its copy.`,
     );
   });
   if (progress && !force) await requireFinished(archive, copy.conversation, progress, files);
-  return work;
+  const written = writtenByFileTools(store, winner, copy).filter(coveredBy(files.ignored));
+  const ignored = await changedInCopy(copy, winner, written);
+  if (ignored.length === 0) return work;
+  const warning = `It wrote ignored files, which no pick takes: ${listNames(ignored)}. They are in ${copy.root}.`;
+  return { ...work, warnings: [...(work.warnings ?? []), warning] };
 }
 
 async function askGit(archive: Archive, copy: Copy, base: Snapshot, files: Snapshot) {

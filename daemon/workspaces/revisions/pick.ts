@@ -52,7 +52,8 @@ export async function pick(
   const copy = store.workspaces.copyOf(winner.id);
   const moved = winner.origin !== null;
   if (moved) requireIdle(context, [winner.id]);
-  const { delta: work, ...history } = copy && moved ? await workToPick(handle, copy, force === true) : NO_WORK;
+  const { delta: work, ...history } =
+    copy && moved ? await workToPick(store, handle, winner, copy, force === true) : NO_WORK;
   const unchanged = { ...UNCHANGED, conversation: winner.id, what: 'the pick', ...history };
 
   return folder(home).exclusively(async () => {

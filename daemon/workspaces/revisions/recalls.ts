@@ -6,6 +6,7 @@ import type { Recalled } from '../../../protocol/methods/workspaces.ts';
 import type { Recall } from '../../../storage/recalls.ts';
 import type { Store } from '../../../storage/store.ts';
 import { inspect, textOf } from '../../../system/names.ts';
+import { LfsStore, lfsBeside } from '../plumbing/lfs.ts';
 import { makePrivateDirectory } from '../plumbing/private.ts';
 import { repositoryAt } from '../plumbing/repository.ts';
 import type { Archive } from '../snapshots/archive.ts';
@@ -63,8 +64,11 @@ async function writeOut(archive: Archive, { bundle }: Recall, { changes }: Delta
     files.map((change) => [change.name, change.to]),
     to,
   );
-  if (bundle) await copyFile(archive.bundlePath(bundle), join(to, BUNDLE_FILE), constants.COPYFILE_EXCL);
-  return [...files.map(({ name }) => textOf(name)), ...(bundle ? [BUNDLE_FILE] : [])];
+  const names = files.map(({ name }) => textOf(name));
+  if (!bundle) return names;
+  await copyFile(archive.bundlePath(bundle), join(to, BUNDLE_FILE), constants.COPYFILE_EXCL);
+  await new LfsStore(lfsBeside(join(to, BUNDLE_FILE))).addAll(lfsBeside(archive.bundlePath(bundle)));
+  return [...names, BUNDLE_FILE];
 }
 
 /** The commit that was checked out gets the name. Any other branch, tag or stash of the copy gets it as a prefix. */

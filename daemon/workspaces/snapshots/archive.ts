@@ -6,6 +6,7 @@ import { flush } from '../../../system/durable.ts';
 import { inBatches, inspect, type Name } from '../../../system/names.ts';
 import { Aborted } from '../../../system/run-program.ts';
 import { type Git, gitWith, makeGitDirectory, setEntries, type Version } from '../plumbing/git.ts';
+import { lfsBeside } from '../plumbing/lfs.ts';
 import { makePrivateDirectory, writePrivateFile } from '../plumbing/private.ts';
 import { deltaOf } from './delta.ts';
 import { Packs } from './packs.ts';
@@ -139,7 +140,7 @@ export class Archive {
       readFile(join(this.path, 'folders', folder, 'latest'), 'utf8').catch(() => ''),
     );
     const ids = [...new Set([...inUse, ...indexed])];
-    const kept = new Set([...ids.map((id) => id.split('.').at(-1)), ...bundles]);
+    const kept = new Set([...ids.map((id) => id.split('.').at(-1)), ...bundles, ...bundles.map(lfsBeside)]);
     for (const directory of ['snapshots', 'refs/snapshots', 'scratch']) {
       const garbage = (await list(directory)).filter((name) => !kept.has(name));
       await inBatches(garbage, (name) => remove(join(directory, name)));
