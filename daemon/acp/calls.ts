@@ -107,7 +107,8 @@ export async function actionOf(
 ): Promise<Action> {
   const command = commandOf(call);
   const own = fieldsOf(call.rawInput).cwd;
-  if (command !== undefined) return { kind: 'command', command, cwd: typeof own === 'string' ? own : cwd, ...where };
+  if (command !== undefined)
+    return { kind: 'command', command, cwd: typeof own === 'string' ? own : cwd, ...where, unredacted: true };
   const [path, ...others] = pathsOf(call);
   const effect = effects[call.kind ?? 'other'];
   if (path && effect === 'edit')
@@ -118,6 +119,6 @@ export async function actionOf(
       diff: await diffOf(call, cwd),
       before: diffsOf(call)[0]?.oldText === null ? null : '',
     };
-  if (path && effect === 'read' && others.length === 0) return { kind: 'read', path };
+  if (path && effect === 'read' && others.length === 0) return { kind: 'read', path, unredacted: true };
   return { kind: 'unexamined', what: call.title ?? 'a tool', sandboxed: where.sandboxed };
 }

@@ -27,7 +27,7 @@ const hookInput = z.object({
   cwd: z.string(),
   tool_name: z.string(),
   tool_use_id: z.string(),
-  tool_input: z.object({ command: z.string() }),
+  tool_input: z.unknown(),
 });
 
 /** Codex applies such a command itself, as a patch. */
@@ -36,7 +36,8 @@ const patchedPath = /^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$/gm
 
 function callOf(input: string): ToolCallUpdate {
   const { cwd, tool_name, tool_use_id: toolCallId, tool_input } = hookInput.parse(JSON.parse(input));
-  const { command } = tool_input;
+  if (tool_name.startsWith('mcp__')) return { toolCallId, kind: 'other', title: tool_name };
+  const { command } = z.object({ command: z.string() }).parse(tool_input);
   if (tool_name === 'Bash' && patchCommand.exec(command)?.index !== 0)
     return { toolCallId, kind: 'execute', rawInput: { command } };
   const locations = [...command.matchAll(patchedPath)].map(([, path = '']) => ({ path: resolve(cwd, path.trim()) }));

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import type { ToolCallUpdate } from '@agentclientprotocol/sdk/unstable';
 import { AgtError, messageOf } from '../../base/errors.ts';
@@ -16,6 +17,9 @@ import type { Steps } from './steps.ts';
 /** A call's arguments may still be arriving, so one that is only announced is stored once it has been quiet this long. */
 const SETTLE_MS = 300;
 const MAX_OPEN_CALLS = 200;
+/** Calls may run side by side, so one that its hook let through has this long to be reported once the next begins. */
+const REPORT_MS = 2000;
+const NOT_RUN = 'Error: The agent did not run it. A rule or hook of its own may forbid it.';
 
 interface Observed {
   reported: Reported;
@@ -25,6 +29,8 @@ interface Observed {
   release?: () => Promise<void>;
   /** What it was let do, if its hook has asked already. */
   hooked?: Action;
+  /** Aborts once the agent itself, and not only its hook, has spoken of it. */
+  heard: AbortController;
   /** Withdraws its request. */
   over: AbortController;
 }
@@ -51,6 +57,7 @@ export class Observer {
   async update(update: ToolCallUpdate): Promise<void> {
     const call = this.#learn(update);
     if (!call) return;
+    call.heard.abort();
     const { status } = call.reported;
     if (status === 'completed' || status === 'failed') {
       // A quick command can be over before it is first heard of, and has changed files all the same.
@@ -66,9 +73,11 @@ export class Observer {
   }
 
   async permit(request: ToolCallUpdate, byHook = false): Promise<boolean> {
+    if (byHook) await this.endUnreported(REPORT_MS);
     // agt's own tools are judged when they run.
     const call = this.#learn({ ...request, status: undefined });
     if (!call) return !this.#ended.has(request.toolCallId);
+    if (!byHook) call.heard.abort();
     const { scope, id } = this.run;
     const where = {
       cwd: shownWorkspace(scope.conversation),
@@ -96,6 +105,18 @@ export class Observer {
     }
   }
 
+  /** Codex says nothing of a call that it refuses after its hook, so that shows only in its going on without it. */
+  async endUnreported(patience = 0): Promise<void> {
+    for (const call of [...this.#calls.values()].filter(({ hooked }) => hooked)) {
+      const signal = AbortSignal.any([call.heard.signal, call.over.signal]);
+      if (patience > 0) await sleep(patience, undefined, { signal }).catch(() => {});
+      if (signal.aborted) continue;
+      await this.#end(call, true, NOT_RUN);
+      // If it was only slow to start, it is stored anew.
+      this.#ended.delete(call.reported.toolCallId);
+    }
+  }
+
   /** Gives a result to each call that the agent has not. */
   async close(why: string | undefined): Promise<void> {
     for (const call of [...this.#calls.values()]) {
@@ -112,7 +133,7 @@ export class Observer {
       throw new AgtError(`${this.run.setup.model.id} has over ${MAX_OPEN_CALLS} calls open at once.`);
     const known = this.#calls.get(toolCallId);
     const reported = merge(known?.reported, update);
-    const call = Object.assign(known ?? { over: new AbortController() }, {
+    const call = Object.assign(known ?? { heard: new AbortController(), over: new AbortController() }, {
       reported: { ...reported, output: bounded(reported.output) },
     });
     clearTimeout(known?.timer);

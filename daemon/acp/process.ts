@@ -12,7 +12,7 @@ import type { Launch } from '../../system/script.ts';
 import { endProcesses } from '../../system/sessions.ts';
 import { spawnTethered } from '../../system/tethered.ts';
 import { expand } from '../config/variables.ts';
-import { deniedMounts } from '../policy/rules/mounts.ts';
+import { findDenied } from '../policy/rules/mounts.ts';
 import { rulesOf } from '../policy/rules/rules.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
 import type { RunServices } from '../runs/services.ts';
@@ -24,6 +24,7 @@ import type { OutsideAgent } from './agents.ts';
 import { catalog } from './catalog/index.ts';
 import type { AgentSetUp } from './catalog/row.ts';
 import { agentDirectory, givenDirectory } from './directories.ts';
+import { withoutDiffsOf } from './hidden-diffs.ts';
 import { hookCommand } from './hook.ts';
 import { SharedLogin } from './login.ts';
 import { type PrivateState, privateState } from './state.ts';
@@ -69,16 +70,20 @@ export async function startAgent(
 
   const cwd = shownWorkspace(scope.conversation);
   const given = environmentOf(run);
-  const setUp = setUpOf(services, run, given, isConfined(mode));
+  const setUp = setUpOf(services, run, given, mode);
   const env = { ...given, ...setUp.env, PWD: cwd, [TERMINAL_MARKER]: marker };
   scope.redact.learn(setUp.env ?? {});
   const state = isConfined(mode) ? privateState(scope, agent.row.state, env) : undefined;
   const overSecrets = onlyReads(mode) ? await mountsOverSecrets(services, scope, givenDirectory(id)) : [];
   const replaced = setUp.replacements?.map((each): Mount => ({ ...each, access: 'read' })) ?? [];
+  // Only in a copy can it commit, and so record a hidden file as deleted.
+  const hidesTracked = onlyReads(mode) || scope.conversation.origin === null;
+  const denied = state ? await findDenied(services, scope, { hidesTracked }) : [];
+  const hidden = hidesTracked ? [...overSecrets, ...denied].filter(({ access }) => access === 'hidden') : [];
   const confinement = state && {
-    env: state.env,
+    env: { ...state.env, ...withoutDiffsOf(hidden, givenDirectory(id), env) },
     mounts: [...overSecrets, ...state.mounts, ...replaced],
-    denied: await deniedMounts(services, scope),
+    denied,
     readOnly: onlyReads(mode),
     terminal: proxyKey(id),
     readable: [givenDirectory(id)],
@@ -160,7 +165,7 @@ function setUpOf(
   services: RunServices,
   { id, scope, setup: { model: agent } }: ActiveRun<OutsideAgent>,
   env: Environment,
-  sandboxed: boolean,
+  mode: Mode,
 ): AgentSetUp {
   const directory = givenDirectory(id);
   mkdirSync(directory, { recursive: true, mode: 0o700 });
@@ -172,7 +177,17 @@ function setUpOf(
   const { deny, ask } = rulesOf(services, scope);
   const rules = { deny: deny.all, ask: ask.all };
   const workspace = shownWorkspace(scope.conversation);
-  const wishes = { shell: !agent.settings.terminals, rules, env, workspace, sandboxed, hook: hookCommand(id), file };
+  const wishes = {
+    shell: !agent.settings.terminals,
+    rules,
+    env,
+    workspace,
+    sandboxed: isConfined(mode),
+    readOnly: onlyReads(mode),
+    guardsSecrets: mode === 'auto',
+    hook: hookCommand(id),
+    file,
+  };
   return agent.row.setUp?.(wishes) ?? {};
 }
 

@@ -4,7 +4,6 @@ import type { ToolCallUpdate } from '@agentclientprotocol/sdk/unstable';
 import { waitUnlessAborted } from '../../base/abort.ts';
 import { AgtError } from '../../base/errors.ts';
 import { delayOf } from '../../base/timers.ts';
-import { onlyReads } from '../../protocol/modes.ts';
 import type { Effect } from '../../protocol/shapes/entry.ts';
 import type { AgentSession } from '../../storage/agent-sessions.ts';
 import { permissionsOf } from '../core/permissions.ts';
@@ -114,7 +113,8 @@ export class Session {
     this.#routeConnections(process);
     const connection = new Connection(this.#agent, process);
     this.#connection = connection;
-    const asks = this.#mode === 'ask' || onlyReads(this.#mode);
+    // Codex's asking mode starts a sandbox of its own, which fails inside a read-only one.
+    const asks = this.#mode === 'ask';
     if (row.isHooked) {
       // In its asking mode the agent itself asks about each patch, and shows the diff.
       const permit = async (call: ToolCallUpdate) =>

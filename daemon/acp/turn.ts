@@ -89,6 +89,7 @@ export class Turn {
       const { stopReason, usage } = await answering.catch((error) =>
         this.#isCancelled ? { stopReason: 'cancelled', usage: undefined } : Promise.reject(error),
       );
+      await this.#order.run(() => this.#observer.endUnreported());
       await this.#order.run(() => this.#observer.close('Its turn ended before this call did.'));
       this.#conclude(stopReason, usage);
       return this.#observer.refusals;
@@ -111,6 +112,7 @@ export class Turn {
     switch (update.sessionUpdate) {
       case 'agent_message_chunk':
       case 'agent_thought_chunk':
+        await this.#observer.endUnreported();
         if (update.content.type === 'text')
           steps.say(update.sessionUpdate === 'agent_message_chunk' ? 'text' : 'reasoning', update.content.text);
         break;

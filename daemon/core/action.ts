@@ -11,6 +11,8 @@ export type Action =
       path: string;
       /** The shell's own PATH is no longer that one. */
       pathChanged?: boolean;
+      /** An outside agent runs it, so its output reaches a model as it is. */
+      unredacted?: boolean;
       /** It is to run in a shell of its own, outside the sandbox. `runs` is what the sandbox wrote that it would run. */
       leavesSandbox?: { reason: string; runs: string[] };
     }
@@ -28,8 +30,8 @@ export type Action =
       /** The end of the screen, for the person who is asked. */
       screen: string;
     }
-  // `unmasked`: it is a secret file in which agt cannot tell the secrets from the rest.
-  | { kind: 'read'; path: string; unmasked?: boolean }
+  // `unmasked`: it is a secret file in which agt cannot tell the secrets from the rest. `unredacted`: as for a command.
+  | { kind: 'read'; path: string; unmasked?: boolean; unredacted?: boolean }
   | {
       kind: 'write';
       path: string;

@@ -69,6 +69,12 @@ export class FileAccess {
     return isSecretFile(`/${this.belowOwn(shown) ?? shown}`) || this.isGuarded(shown) || this.isUnderRule(shown);
   }
 
+  /** Whether a path's own name, or that of the file that it leads to, is a secret file's. */
+  hasSecretName(path: string): boolean {
+    const { shown } = this.locate(path);
+    return isSecretFile(basename(path)) || isSecretFile(`/${this.belowOwn(shown) ?? shown}`);
+  }
+
   /** As `isSecret`, for a file whose content is about to be shown. */
   withholds(shown: string): boolean {
     return this.isSecret(shown);
@@ -79,7 +85,7 @@ export class FileAccess {
   }
 
   /** A `Read` rule that denies or asks also holds where a search or a diff would show the file. */
-  protected isUnderRule(shown: string): boolean {
+  isUnderRule(shown: string): boolean {
     const { deny, ask } = this.context.rules;
     return [deny, ask].some((rules) => rules.forPath(['Read'], shown));
   }

@@ -59,6 +59,12 @@ async function judgeAction(action: Action, context: PolicyContext): Promise<Verd
 const allow = ({ mode }: PolicyContext, why?: string): Verdict => ({ decision: 'allow', by: `${mode} mode`, why });
 const ask = (why: string): Verdict => ({ decision: 'ask', why });
 
+function askToShow(path: string, context: PolicyContext): Verdict {
+  const { inside, shown } = new FileAccess(context).locate(path);
+  const why = `it would show ${inside || shown}, which may hold secrets, and agt cannot redact what this agent reads`;
+  return { decision: 'ask', why, personOnly: true };
+}
+
 const RANKS = ['allow', 'ask', 'deny'];
 const strictest = (verdicts: Verdict[]): Verdict =>
   verdicts.reduce((worst, each) => (RANKS.indexOf(each.decision) > RANKS.indexOf(worst.decision) ? each : worst));
@@ -94,6 +100,10 @@ async function judgeCommand(action: ActionOf<'command'>, context: PolicyContext)
     };
   }
   if (objection) return objection;
+  if (action.unredacted && context.mode === 'auto') {
+    const secret = await (await import('./secrets-shown.ts')).secretShownBy(action, context);
+    if (secret) return askToShow(secret, context);
+  }
   if (runsUnasked(context, action.sandboxed)) return allow(context);
   const impostor = impostorIn(action, context);
   if (impostor)
@@ -130,8 +140,10 @@ async function judgeKeys(
   return unlessGranted(context, why, `keys ${program.id}`, `keystrokes to ${program.name} until it exits`);
 }
 
-function judgeRead({ path, unmasked }: ActionOf<'read'>, context: PolicyContext): Verdict {
+function judgeRead({ path, unmasked, unredacted }: ActionOf<'read'>, context: PolicyContext): Verdict {
   if (unmasked) return ask(`${path} may hold secrets, and agt cannot tell which parts to mask`);
+  if (unredacted && context.mode === 'auto' && new FileAccess(context).hasSecretName(path))
+    return askToShow(path, context);
   // The file tools keep to what the sandbox shows.
   if (runsUnasked(context, true)) return allow(context);
   const objection = new FileAccess(context).objection(path, undefined, 'read');

@@ -1,4 +1,4 @@
-// A search or a diff shows files that it does not name. The prover knows which, so it finds those under a `Read` rule.
+// A search or a diff shows files that it does not name. The prover knows which, so it finds the secret ones and those under a `Read` rule.
 
 import { attempt } from '../../base/errors.ts';
 import type { ActionOf } from '../core/action.ts';
@@ -18,12 +18,20 @@ import type { PolicyContext, Verdict } from './verdict.ts';
 
 const INSTEAD = 'Leave that file out, with narrower paths or an option such as --exclude.';
 
-/** Notes the files under a rule that a command would show, and goes past those that are merely secret. */
+/** Notes the files of one kind that a command would show, and goes past other secret ones. */
 class Watchful extends FileAccess {
   readonly shown: string[] = [];
 
+  constructor(
+    context: PolicyContext,
+    readonly watches: (shown: string) => boolean,
+  ) {
+    // Substitutions are run by the daemon, which does not see the sandbox's `/tmp`.
+    super(context, false);
+  }
+
   override withholds(shown: string): boolean {
-    if (!this.isUnderRule(shown)) return this.isGuarded(shown);
+    if (!this.watches(shown)) return this.isGuarded(shown);
     this.shown.push(shown);
     return true;
   }
@@ -39,7 +47,7 @@ class Unbounded extends FileAccess {
   }
 
   override isSecret(shown: string): boolean {
-    return this.isUnderRule(shown);
+    return this.watchful.watches(shown);
   }
 
   override objection(path: string, cwd: string | undefined, access: 'list' | 'read'): string | undefined {
@@ -148,24 +156,30 @@ class Survey implements Checker {
   }
 }
 
-/** The verdict of the rule about a file that the command would reach. What the prover cannot follow is not found. */
-export async function objectionToSearch(
-  action: ActionOf<'command'>,
-  context: PolicyContext,
-): Promise<Verdict | undefined> {
-  // Substitutions are run by the daemon, which does not see the sandbox's `/tmp`.
-  const files = new Watchful(context, false);
+/** The watched files that a command would show, and its unproved parts. What the prover cannot follow is not found. */
+export async function surveyOf(action: ActionOf<'command'>, context: PolicyContext, watches: Watchful['watches']) {
+  const files = new Watchful(context, watches);
   const reach = new Reach(files, files.locate(action.cwd).shown);
   const launcher = new Launcher(action.path, context.env, reach);
   const survey = new Survey(launcher, new FileAccess(context, false), new Unbounded(context, files));
   await readScript(action.command, true)
     .then((script) => new Prover(survey).script(withoutOutputs(script), [reach]))
     .catch(() => {});
+  return { shown: files.shown, unproved: survey.unproved };
+}
+
+/** The verdict of the rule about a file that the command would reach. */
+export async function objectionToSearch(
+  action: ActionOf<'command'>,
+  context: PolicyContext,
+): Promise<Verdict | undefined> {
+  const files = new FileAccess(context, false);
+  const { shown, unproved } = await surveyOf(action, context, (path) => files.isUnderRule(path));
   const substitutes = /\$\(|`/.test(action.command);
   const verdict = await objection(context, async (rules) => {
-    let match = files.shown.map((path) => rules.forFile(['Read'], path)).find(Boolean);
+    let match = shown.map((path) => rules.forFile(['Read'], path)).find(Boolean);
     if (!substitutes) return match;
-    for (const { text, cwd } of survey.unproved) match ??= await fileMatchIn(text, cwd, rules, context.conversation);
+    for (const { text, cwd } of unproved) match ??= await fileMatchIn(text, cwd, rules, context.conversation);
     // The name may be made of what a substitution read outside the sandbox, so it is not repeated.
     return match && { ...match, why: 'it reaches a file under that rule' };
   });

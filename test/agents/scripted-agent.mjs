@@ -59,6 +59,8 @@ async function turn({ sessionId, prompt }, client) {
       const hook = spawn('sh', ['-c', hooks[0].command], { stdio: ['pipe', 'ignore', 'ignore'] });
       hook.stdin.end(JSON.stringify({ cwd, tool_name: 'Bash', tool_use_id: toolCallId, tool_input: { command } }));
       if ((await once(hook, 'exit'))[0] === 2) return;
+      // As under a rule of its own.
+      if (directory === 'forbidden') return;
       const toolCall = {
         toolCallId,
         kind: 'execute',
@@ -67,6 +69,7 @@ async function turn({ sessionId, prompt }, client) {
       };
       await call(toolCall, session.mode === 'read-only', () => run(command));
     },
+    read: (path) => call({ kind: 'read', title: 'Read', locations: [{ path: resolve(path) }] }, true, () => 'read'),
     think: (words) => say(words, 'agent_thought_chunk'),
     write: (names) => {
       const content = names

@@ -66,14 +66,15 @@ export const claude: AgentRow = {
     isGiven: (env, workspace) =>
       projectsAround(workspace, globalConfig(env)).some(([, project]) => fieldsOf(project).hasTrustDialogAccepted),
   },
-  setUp({ shell, rules, env, workspace, sandboxed, file }) {
+  setUp({ shell, rules, env, workspace, sandboxed, guardsSecrets, file }) {
     const home = pathOf(location, env);
     const persons = env.CLAUDE_ENV_FILE ? `. ${quote(env.CLAUDE_ENV_FILE)}\n` : '';
+    const always = guardsSecrets ? ['Bash', 'Read'] : ['Read(.env*)'];
     const options = {
       disallowedTools: shell ? undefined : ['Bash'],
       // An ask rule outranks the person's allow rules, and not their deny rules.
       settings: {
-        permissions: { ask: [...new Set(['Read(.env*)', ...[...rules.deny, ...rules.ask].flatMap(askingFor)])] },
+        permissions: { ask: [...new Set([...always, ...[...rules.deny, ...rules.ask].flatMap(askingFor)])] },
         hooks: sandboxed ? guardsOfSettings(home, workspace) : undefined,
       },
     };

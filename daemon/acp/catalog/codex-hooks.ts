@@ -53,13 +53,13 @@ export function trustedGuards(config: Record<string, unknown>, home: string, wor
 }
 
 /** The `hooks` setting for one process: agt's own hook, and in place of each of `guards` one that refuses if it fails. */
-export function hooksSetting(own: string, guards: [string, Guard][]) {
+export function hooksSetting(own: Omit<Guard, 'timeout'>, guards: [string, Guard][]) {
   const blocking = guards.map(([, guard]) => ({
     ...guard,
     command: ['sh', '-c', BLOCK_ON_FAILURE, 'sh', String(guard.timeout), guard.command].map(quote).join(' '),
     timeout: HOOK_SECONDS,
   }));
-  const all = [{ matcher: 'Bash|apply_patch', command: own, timeout: HOOK_SECONDS }, ...blocking];
+  const all = [{ ...own, timeout: HOOK_SECONDS }, ...blocking];
   const state = Object.fromEntries([
     ...guards.map(([key]) => [key, { enabled: false }]),
     ...all.map((guard, at) => [`/<session-flags>/config.toml:pre_tool_use:${at}:0`, { trusted_hash: hashOf(guard) }]),

@@ -48,15 +48,17 @@ export const codex: AgentRow = {
         ([path, project]) => isWithin(path, workspace) && fieldsOf(project).trust_level === 'trusted',
       ),
   },
-  setUp({ shell, env, workspace, sandboxed, hook }) {
+  setUp({ shell, env, workspace, sandboxed, readOnly, hook }) {
     const key = (env.CODEX_API_KEY || env.OPENAI_API_KEY)?.trim();
     const persons = fieldsOf(attempt(() => JSON.parse(env.CODEX_CONFIG ?? '')));
+    // With full access it asks about no MCP tool, and one may change things that no sandbox covers.
+    const own = { matcher: `Bash|apply_patch${readOnly ? '|^mcp__' : ''}`, command: hook };
     const config = {
       ...persons,
       // A snapshot of its shell would put its key on the disk.
       features: { ...fieldsOf(persons.features), shell_snapshot: false, ...(!shell && { shell_tool: false }) },
       ...Object.fromEntries([...keys, GATEWAY_KEY].map((name) => [`shell_environment_policy.set.${name}`, ''])),
-      hooks: hooksSetting(hook, sandboxed ? trustedGuards(configOf(env), pathOf(home, env), workspace) : []),
+      hooks: hooksSetting(own, sandboxed ? trustedGuards(configOf(env), pathOf(home, env), workspace) : []),
     };
     return {
       env: { NO_BROWSER: '1', CODEX_CONFIG: JSON.stringify(config) },

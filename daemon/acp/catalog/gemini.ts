@@ -31,6 +31,12 @@ function denialsFor(rule: Rule): object[] {
   return rule.kind === 'command' && rule.form === 'prefix' ? [{ ...denial, commandPrefix: rule.pattern }] : [];
 }
 
+/** Gemini cannot be made to ask before it prints these. Its `read_file` does ask. */
+const secretDenials = ['.env', '.env.local', '.env.production'].map((name) => ({
+  ...denial,
+  commandRegex: readingOf(name),
+}));
+
 const home: StateDirectory = {
   variable: 'GEMINI_CLI_HOME',
   usual: '~',
@@ -48,10 +54,10 @@ export const gemini: AgentRow = {
   state: [home],
   hosts: () => ['generativelanguage', 'cloudcode-pa', 'www', 'oauth2'].map((name) => `${name}.googleapis.com`),
   modes: { asking: 'default', free: 'default' },
-  setUp({ shell, rules, env, file }) {
+  setUp({ shell, rules, env, guardsSecrets, file }) {
     const settingsFile = join(pathOf(home, env), 'settings.json');
     const settings = readSettings(settingsFile, parse) ?? {};
-    const denied = shell ? rules.deny.flatMap(denialsFor) : [denial];
+    const denied = shell ? [...rules.deny.flatMap(denialsFor), ...(guardsSecrets ? secretDenials : [])] : [denial];
     // Naming a policy takes the place of the person's, so theirs are named too.
     const named = [settings.policyPaths ?? []].flat().map(String);
     const policies = [

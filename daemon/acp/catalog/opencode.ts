@@ -45,11 +45,11 @@ export const opencode: AgentRow = {
     // It installs its providers' libraries and its plugins from npm.
     return ['opencode.ai', 'models.opencode.ai', 'registry.npmjs.org', ...providers];
   },
-  setUp({ shell, rules, env, file }) {
+  setUp({ shell, rules, env, guardsSecrets, file }) {
     const [config, permission] = [env.OPENCODE_CONFIG_CONTENT, env.OPENCODE_PERMISSION].map((text) =>
       fieldsOf(parse(text ?? '')),
     );
-    const asksToRead = [...rules.deny, ...rules.ask].some(({ tool }) => tool === 'Read');
+    const asksToRead = guardsSecrets || [...rules.deny, ...rules.ask].some(({ tool }) => tool === 'Read');
     const own = [pathToFileURL(file('agt.mjs', plugin)).href, { keys, lockout: LOCKOUT, shell, asksToRead }];
     return {
       env: {

@@ -43,6 +43,9 @@ export interface Wishes {
   workspace: string;
   /** There a guard of the person's can fail through no fault of its own, and must then stop the call. */
   sandboxed: boolean;
+  readOnly: boolean;
+  /** agt must hear of every command and read, to stop those that would show a secret file. */
+  guardsSecrets: boolean;
   /** A shell command for a `PreToolUse` hook, which puts the call to agt. */
   hook: string;
   /** Writes a file that the agent can read and not change, and returns its path. */

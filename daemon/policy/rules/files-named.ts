@@ -6,6 +6,8 @@ import { contentsOf } from './match.ts';
 
 export interface NamedFiles {
   read: string[];
+  /** Those of `read` whose content it prints. */
+  printed: string[];
   changed: string[];
   /** Where it moves to, in order. A relative path may start at any of them. */
   directories: string[];
@@ -14,10 +16,12 @@ export interface NamedFiles {
 const set = (names: string) => new Set(names.split(/\s+/));
 
 const editors = 'cp mv sed perl vi vim nvim nano emacs ed';
-const readers =
-  set(`${editors} cat tac nl head tail less more bat wc sort uniq cut paste join tr rev column fold fmt expand
-  comm diff cmp od hexdump xxd strings base64 md5sum sha1sum sha256sum file stat ls tree du find grep egrep fgrep rg ag awk gawk
-  jq yq tar zip gzip zcat rsync scp cd pushd`);
+const printers = set(`sed perl cat tac nl head tail less more bat sort uniq cut paste join tr rev column fold fmt expand
+  comm diff od hexdump xxd strings base64 grep egrep fgrep rg ag awk gawk jq yq zcat`);
+const readers = new Set([
+  ...printers,
+  ...set(`${editors} wc cmp md5sum sha1sum sha256sum file stat ls tree du find tar zip gzip rsync scp cd pushd`),
+]);
 const writers = set(`${editors} tee touch mkdir rmdir rm unlink shred truncate ln install patch chmod chown`);
 /** Their first operand is a pattern or a script, unless an option gives that. */
 const takeScript = set('grep egrep fgrep rg ag awk gawk sed perl jq yq');
@@ -36,6 +40,7 @@ export async function filesNamedIn(text: string): Promise<NamedFiles> {
   const filled = (words: string[]) => [...new Set(words.flatMap((word) => withValues(word, values)))];
   return {
     read: filled([...targets(/^\d*<>?$/), ...named.flatMap(({ read }) => read)]),
+    printed: filled(named.flatMap(({ printed }) => printed)),
     changed: filled([...targets(/>/), ...named.flatMap(({ changed }) => changed)]),
     directories: commands.flatMap(([name, ...args]) =>
       name === 'cd' || name === 'pushd' ? operandsOf(name, args) : [],
@@ -67,20 +72,27 @@ function withValues(word: string, values: Map<string, string[]>): string[] {
 function filesOf([name = '', ...args]: string[]): Omit<NamedFiles, 'directories'> {
   if (name === 'dd') {
     const values = (key: string) => args.flatMap((arg) => (arg.startsWith(key) ? arg.slice(key.length) : []));
-    return { read: values('if='), changed: values('of=') };
+    const [read, changed] = [values('if='), values('of=')];
+    return { read, printed: changed.length > 0 ? [] : read, changed };
   }
   const operands = operandsOf(name, args);
   if (name === 'git') {
     const after = (subcommand: RegExp) => (subcommand.test(operands[0] ?? '') ? operands.slice(1) : []);
     const shown = [...after(/^(diff|show|log|blame|cat-file)$/), ...after(/^grep$/).slice(1)];
     // `HEAD:.env` is that file too.
-    return { read: shown.map((each) => each.replace(/^[^:]*:/, '')), changed: after(/^(rm|mv|restore)$/) };
+    const read = shown.map((each) => each.replace(/^[^:]*:/, ''));
+    return { read, printed: read, changed: after(/^(rm|mv|restore)$/) };
   }
   const has = (option: RegExp) => args.some((arg) => option.test(arg));
   const inPlace = has(/^-\w*i|^--in-place/);
   // Without -n, Claude Code takes sed to write.
   const onlyPrints = !inPlace && (name === 'perl' || (name === 'sed' && has(/^-\w*n/)));
-  return { read: readers.has(name) ? operands : [], changed: writers.has(name) && !onlyPrints ? operands : [] };
+  const prints = printers.has(name) && !(inPlace && writers.has(name));
+  return {
+    read: readers.has(name) ? operands : [],
+    printed: prints ? operands : [],
+    changed: writers.has(name) && !onlyPrints ? operands : [],
+  };
 }
 
 function operandsOf(name: string, args: string[]): string[] {

@@ -36,17 +36,22 @@ const known = new WeakMap<Scope, Promise<Mount[]>>();
 
 /** What an `Edit` rule denies is read-only, and what a `Read` rule denies is hidden if it can be. Looked for once in a run. */
 export function deniedMounts(core: Pick<Core, 'paths' | 'store'>, scope: Scope): Promise<Mount[]> {
-  const found = known.get(scope) ?? find(core, scope);
+  const found = known.get(scope) ?? findDenied(core, scope);
   known.set(scope, found);
   return found;
 }
 
-async function find(core: Pick<Core, 'paths' | 'store'>, scope: Scope): Promise<Mount[]> {
+/** As `deniedMounts`, afresh. `hidesTracked` is for a process that cannot commit. */
+export async function findDenied(
+  core: Pick<Core, 'paths' | 'store'>,
+  scope: Scope,
+  { hidesTracked = false } = {},
+): Promise<Mount[]> {
   const { deny } = rulesOf(core, scope);
   const hints = deny.ofKind('path').map(({ pattern }) => lastWordOf(pattern));
   if (hints.length === 0) return [];
   const mounts = await hiddenOutside(deny, scope);
-  const tracked = new TrackedFiles(scope);
+  const tracked = hidesTracked ? undefined : new TrackedFiles(scope);
   const queue = ownDirectories(scope.conversation, false).map((at) => ({
     at,
     from: locate(scope.conversation, at).real,
@@ -105,11 +110,11 @@ async function hiddenOutside(deny: Rules, { conversation, env }: Scope): Promise
   return [...hidden].map((path) => inPlace(path, 'hidden'));
 }
 
-async function canHide(path: string, entry: Dirent, tracked: TrackedFiles): Promise<boolean> {
+async function canHide(path: string, entry: Dirent, tracked: TrackedFiles | undefined): Promise<boolean> {
   const isNeeded = entry.isDirectory()
     ? toolsOwn.test(entry.name)
     : toolsOwnFile.test(entry.name) || isSecretFile(path);
-  return !isNeeded && !(await tracked.mayInclude(path, entry)) && !(await mayHoldSecrets(path));
+  return !isNeeded && !(await tracked?.mayInclude(path, entry)) && !(await mayHoldSecrets(path));
 }
 
 /** git would take hidden files for deleted or emptied ones, and `git commit -a` would record that. */
