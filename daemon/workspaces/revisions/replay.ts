@@ -2,18 +2,20 @@
 import type { ChangeSet, GitChanges } from '../../../storage/change-sets.ts';
 import { inBatches, inspect, type Name, pathOf, textOf } from '../../../system/names.ts';
 import type { Folder } from '../snapshots/folder.ts';
-import { type Delta, isEmpty, NO_DELTA } from '../snapshots/snapshot.ts';
+import { type Delta, filterDelta, isEmpty, NO_DELTA, scopeOf } from '../snapshots/snapshot.ts';
 import {
-  backwards,
   type Force,
   forwards,
   gitBackwards,
   ignoredBackwards,
   ignoredForwards,
+  isForced,
 } from '../timeline/history.ts';
+import { backwardsPast, withoutReverted } from '../timeline/reverted.ts';
 import { doubtsIn, requireChosenAmong } from './doubts.ts';
 import { type GitWork, prepareGit, stillRelevant } from './git-effects.ts';
 import { prepareIgnored, restoreTimes } from './ignored-effects.ts';
+import { clashesWithPulled } from './pulled.ts';
 import {
   exceptedIn,
   type Leeway,
@@ -32,20 +34,33 @@ export interface Replay {
   head: Outcome['head'];
   /** Ignored files and directories that were deleted, and that no checkpoint holds. */
   lost: Name[];
+  /** Files that stay as they are, since other people's commits have changed the same lines. */
+  pulled: Name[];
 }
 
 interface Wanted {
   takeBack?: ChangeSet[];
   putBack?: ChangeSet[];
   force?: Force;
+  /** The change sets among which some that lie under `takeBack` may have been taken back already. */
+  history?: ChangeSet[];
 }
 
 export async function planReplay(
   folder: Folder,
-  { takeBack = [], putBack = [], force = false }: Wanted,
+  { takeBack = [], putBack = [], force = false, history = [] }: Wanted,
 ): Promise<Replay> {
   const { archive } = folder;
-  const takenBack = await backwards(archive, takeBack, force);
+  const standing = force === true ? takeBack : await withoutReverted(archive, takeBack, () => folder.scan());
+  const reversals = await backwardsPast(archive, standing, force, force ? history : []);
+  const clashes = await clashesWithPulled(
+    folder,
+    reversals.flatMap((delta) => delta.changes),
+    takeBack[0]?.started ?? 0,
+  );
+  const forced = clashes.filter(({ name }) => isForced(force, name));
+  const isMerged = scopeOf({ except: forced.map(({ name }) => name) });
+  const takenBack = [...reversals.map((delta) => filterDelta(delta, isMerged)), { ...NO_DELTA, changes: forced }];
   // A redo drops no stash entry, and has no need to make one again.
   const gitForwards = putBack
     .flatMap(({ details }) => details.repositories ?? [])
@@ -56,6 +71,7 @@ export async function planReplay(
     ignored: [...ignoredBackwards(takeBack, force), ...ignoredForwards(putBack)],
     git: { changes, reversals: takenBack.flatMap((delta) => delta.changes) },
     head: headMoveIn(changes),
+    pulled: clashes.map(({ name }) => name).filter(isMerged),
     lost: takeBack.flatMap(({ state, details }) => (state === 'applied' && !details.uncertain && details.lost) || []),
   };
 }
@@ -73,7 +89,8 @@ export async function replay(
   const { files } = plan;
   requireChosenAmong([...files, ...plan.ignored], force);
   const ignored = await prepareIgnored(folder, plan.ignored, force);
-  const blocked = [...ignored.spared].map(([name, reason]) => ({
+  const spared = new Map([...ignored.spared, ...plan.pulled.map((name) => [name, 'git'] as const)]);
+  const blocked = [...spared].map(([name, reason]) => ({
     ...NO_DELTA,
     uncertain: [name],
     doubt: { reason, call: null },
@@ -87,7 +104,7 @@ export async function replay(
   const updateGit = await prepareGit(folder, plan.git);
   const outcome = await revise(context, folder, [...files, ...ignored.deltas], {
     ...revision,
-    spare: [...ignored.spared.keys()],
+    spare: [...spared.keys()],
   });
   await restoreTimes(folder.root, plan.ignored, outcome.files);
   const lost = await stillMissing(folder.root, plan.lost);

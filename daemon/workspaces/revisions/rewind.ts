@@ -40,10 +40,11 @@ export function rewindFiles(
   return folder(project.root).exclusively(async () => {
     requireIdle(context, [conversation.id]);
     const own = historyOf(store, conversation.id).filter((changeSet) => changeSet.conversation === conversation.id);
+    const history = own.filter(({ root }) => root === project.root);
     const later = from === undefined ? [] : changeSetsFrom(store, own, project, from);
     const wanted = new Set(restore);
     const restored = own.filter(({ id, state }) => wanted.has(id) && state === 'rewound');
-    const plan = await planReplay(folder(project.root), { takeBack: later, putBack: restored, force });
+    const plan = await planReplay(folder(project.root), { takeBack: later, putBack: restored, force, history });
     const record = (spared = new Set<string>()) => {
       requireIdle(context, [conversation.id]);
       markPutBack(store, idsOf(restored), store.workspaces.familyOf(conversation.id));

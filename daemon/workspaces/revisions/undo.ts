@@ -33,7 +33,7 @@ export function undo(
       const [last] = newestFirst;
       const changeSets = newestFirst.toReversed();
       requireRecorded(store, changeSets);
-      const plan = await planReplay(folder(project.root), { takeBack: changeSets, force });
+      const plan = await planReplay(folder(project.root), { takeBack: changeSets, force, history });
       const { pick } = last.details;
       if (!pick && isEmptyReplay(plan) && !(await branchWithWorkOf(folder(project.root), changeSets))) continue;
 

@@ -82,7 +82,8 @@ export class Closer {
     const whole = await archive.delta(before.snapshot, after.snapshot);
     const period = {
       since: open.started,
-      wasRunning: this.witness.runningTest(open.conversation),
+      wasCommitting: this.witness.committingTest(open.conversation),
+      ownsEveryCommit: isCopy(open) || (!open.details.uncertain && endedAt - open.started < QUICK_MS),
       squashed: () => new GitCommands(this.witness.commandOf([open.entry, ...(open.details.calls ?? [])])).squashed,
     };
     const git = await this.#git.compare(before.sidecar, after.sidecar, whole.changes, period);
@@ -189,12 +190,13 @@ export class Closer {
     };
   }
 
-  #circumstances({ stashed, committed }: GitFindings): Pick<CallEvidence, 'isPersons' | 'isStashed' | 'committedAt'> {
+  #circumstances({ stashed, restaged, committed }: GitFindings) {
     return {
       isPersons: (name) => this.#persons.has(name),
       isStashed: (name) => stashed.has(name),
+      isRestaged: (name) => restaged.has(name),
       committedAt: (name) => committed.get(name),
-    };
+    } satisfies Partial<CallEvidence>;
   }
 }
 

@@ -8,6 +8,7 @@ import { Patch } from '../snapshots/patch.ts';
 import { type Delta, filterDelta, isEmpty, NO_DELTA, type Snapshot, scopeOf } from '../snapshots/snapshot.ts';
 import { globallyIgnored } from './global-ignores.ts';
 import { forwards } from './history.ts';
+import { withoutReverted } from './reverted.ts';
 
 /** What a conversation has changed and not had taken back. */
 export interface ConversationDiff {
@@ -42,18 +43,19 @@ export async function diffOf(
   if (inCopy.length + recorded.length === 0 && changeSets.length > 0) {
     throw new AgtError(`There are no snapshots of ${name ?? id}'s runs. \`agt log ${id}\` shows what it did.`);
   }
+  // Work that a pick took back, or that is in a copy, is not to be found in the person's directory.
+  const isAllAtHome = inCopy.length === 0 && recorded.every(({ state }) => state === 'applied');
+  const standing = isAllAtHome ? await withoutReverted(archive, recorded, now) : recorded;
   const uncertain = new Map<string, Doubt>();
-  for (const changeSet of recorded) {
+  for (const changeSet of standing) {
     const doubt = changeSet.details.uncertain;
     const [delta] = doubt ? await forwards(archive, [changeSet]) : [];
     for (const change of delta?.changes ?? []) if (doubt) uncertain.set(textOf(change.name), doubt);
   }
-  const whole = recorded.map((each) => ({
+  const whole = standing.map((each) => ({
     ...each,
     details: { ...each.details, spared: undefined, taken: undefined },
   }));
-  // Work that a pick took back, or that is in a copy, is not to be found in the person's directory.
-  const isAllAtHome = inCopy.length === 0 && recorded.every(({ state }) => state === 'applied');
   const all = [...inCopy, ...(await forwards(archive, whole))];
   const changed = all.flatMap(({ changes }) => changes.map(({ name }) => name));
   const ignored = await globallyIgnored(home, [...new Set(changed)]);

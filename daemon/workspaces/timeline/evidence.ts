@@ -48,6 +48,8 @@ export interface CallEvidence {
   isPersons(name: Name): boolean;
   /** Whether the file is in a stash entry that came or went meanwhile. */
   isStashed(name: Name): boolean;
+  /** Whether the file's entry in the index changed meanwhile. */
+  isRestaged?(name: Name): boolean;
   /** The second in which a commit with changes to the file was made or left meanwhile, if one was. */
   committedAt?(name: Name): number | undefined;
 }
@@ -59,10 +61,15 @@ export function judge(observations: Observation[], call: CallEvidence): Map<Name
   const words = wordsOf(call.command);
   const isNamed = ({ name }: Observation) => [name, ...tailsOf(name)].some((path) => words.has(path));
   const isQuiet = (at: number | undefined) => wasQuiet(call, at);
-  const { movesHead } = new GitCommands(call.command);
+  const commands = new GitCommands(call.command);
+  const stagedByOthers = new Set(
+    observations
+      .filter((each) => call.isRestaged?.(each.name) && !commands.canStage(each.name) && !isNamed(each))
+      .flatMap(({ name }) => [name, ...parentsOf(name).map((parent) => `${parent}/`)]),
+  );
   const isInOthersCommit = ({ name }: Observation) => {
     const at = call.committedAt?.(name);
-    return at !== undefined && (!movesHead || wasQuiet(call, at, 1000));
+    return at !== undefined && (!commands.movesHead || wasQuiet(call, at, 1000));
   };
 
   const firstVerdict = (observation: Observation): Verdict | undefined => {
@@ -77,6 +84,7 @@ export function judge(observations: Observation[], call: CallEvidence): Map<Name
     if (call.isQuick) return 'own';
     if (call.isStashed(name) && !words.has('stash')) return 'git';
     if (isInOthersCommit(observation) && !isNamed(observation)) return 'git';
+    if (stagedByOthers.has(name)) return 'git';
     if (kind === 'structural') return 'own';
     return call.isPersons(name) || (isQuiet(changedAt) && isQuiet(writtenAt)) ? 'save' : undefined;
   };

@@ -12,7 +12,7 @@ import { Modes } from '../snapshots/modes.ts';
 import { changesBetween, isMerging, type RepositoryState } from '../snapshots/repository-state.ts';
 import type { Sidecar } from '../snapshots/sidecar.ts';
 import { type Change, differingNames, type Snapshot } from '../snapshots/snapshot.ts';
-import { discountMoves, headHistoryBetween, type Period, squashesOnto } from './head-moves.ts';
+import { gitShareOf, headHistoryBetween, type Period, squashesOnto } from './head-moves.ts';
 import { OwnCommits } from './own-commits.ts';
 
 /** Keeps a change set's row small after a `git add` of everything. Undo unstages the files that it takes back anyway. */
@@ -25,6 +25,8 @@ export interface GitFindings {
   entangled: Set<Name>;
   /** The files in the stash entries that came or went. */
   stashed: Set<Name>;
+  /** The files whose entries in the index changed, while HEAD stayed. */
+  restaged: Set<Name>;
   /** The files of own commits that were made, left or returned to, each with the second in which that was. */
   committed: Map<Name, number>;
   changes: GitChanges[];
@@ -51,6 +53,7 @@ export class GitComparer {
       versions: new Map(),
       entangled: new Set(),
       stashed: new Set(),
+      restaged: new Set(),
       committed: new Map(),
       changes: [],
       indexTimes: new Map(),
@@ -99,7 +102,7 @@ export class GitComparer {
     const { moves, committed, entangled, left } = await headHistoryBetween(git, states, period, this.#ownCommits);
     const squashes = await squashesOnto(git, before.commit, period.squashed(), this.#ownCommits);
     const repository = { archive, git, directory: join(project.root, textOf(top)) };
-    const { versions, overwritten } = await discountMoves(repository, [...moves, ...squashes], changes, after);
+    const { versions, overwritten } = await gitShareOf(repository, [...moves, ...squashes], changes, after);
     for (const name of entangled) versions.delete(name);
 
     if (!isMerging(before) && isMerging(after)) this.#ownMerges.add(top);
@@ -132,6 +135,7 @@ export class GitComparer {
 
     for (const [name, version] of versions) findings.versions.set(top + name, version);
     for (const name of [...overwritten, ...entangled]) findings.entangled.add(top + name);
+    for (const name of ownRestaged) findings.restaged.add(top + name);
     for (const [name, time] of committed) findings.committed.set(top + name, time);
     if (index.length > 0) findings.indexTimes.set(top, (await inspect(join(own, 'index')))?.mtimeMs);
     for (const stash of changes.length > 0 ? [...pushed, ...dropped] : []) {

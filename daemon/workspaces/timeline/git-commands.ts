@@ -4,6 +4,7 @@ import { type Name, nameOf, textOf } from '../../../system/names.ts';
 
 const INVOCATION = /\bgit(?:\s+(?:-[cC]\s+(?:"[^"]*"|'[^']*'|\S)+|-\S+))*\s+([\w-]+)([^;&|\n]*)/g;
 const MOVES_HEAD = /^(commit|revert|cherry-pick|am|reset|checkout|switch|rebase|merge|pull|bisect|submodule)$/;
+const COMMITS = /^(commit|revert|cherry-pick|am|rebase|pull)$/;
 const STAGES_PATHS = /^(add|stage|rm|mv|restore)$/;
 const STAGES_ANYTHING = /^(apply|read-tree|update-index)$/;
 const REVISION = /^[\w@][^:<>$`()]*$/;
@@ -22,6 +23,11 @@ export class GitCommands {
 
   get movesHead(): boolean {
     return this.#invocations.some(({ subcommand }) => MOVES_HEAD.test(subcommand));
+  }
+
+  /** Whether they can make a commit other than a merge. */
+  get commits(): boolean {
+    return this.#invocations.some(({ subcommand }) => COMMITS.test(subcommand));
   }
 
   /** What a `--squash` may have merged. It moves no ref, so no reflog says. */

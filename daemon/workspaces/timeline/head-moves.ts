@@ -11,7 +11,7 @@ import type { Change } from '../snapshots/snapshot.ts';
 import type { OwnCommits } from './own-commits.ts';
 
 /** Room for the rebase of a long branch. With more, the commits' dates decide. */
-const MAX_REFLOG_ENTRIES = 2_000;
+export const MAX_REFLOG_ENTRIES = 2_000;
 /** Merging one file takes several git processes. Further files that need it count as wholly git's doing. */
 const MAX_MERGED_FILES = 200;
 
@@ -39,8 +39,10 @@ export interface HeadHistory {
 export interface Period {
   /** The time of the earlier state. */
   since: number;
-  /** Whether the conversation was running at some time. This finds its commits from before the daemon's memory. */
-  wasRunning(time: number): boolean;
+  /** Whether a call of the conversation's that commits was under way in some second. */
+  wasCommitting(second: number): boolean;
+  /** Whether nobody else is likely to have committed meanwhile, whatever the command says. */
+  ownsEveryCommit: boolean;
   /** The revisions that the call may have squashed. */
   squashed(): string[];
 }
@@ -49,7 +51,7 @@ export interface Period {
 export async function headHistoryBetween(
   git: Git,
   { before, after }: Record<'before' | 'after', RepositoryState>,
-  { since, wasRunning }: Period,
+  { since, wasCommitting, ownsEveryCommit }: Period,
   own: OwnCommits,
 ): Promise<HeadHistory> {
   const history: HeadHistory = { moves: [], committed: new Map(), entangled: [], left: [] };
@@ -61,7 +63,10 @@ export async function headHistoryBetween(
   if (entries.at(-1)?.commit !== after.commit || entries.every(({ message }) => message === '')) {
     return { ...history, moves: await movesByDate(git, before.commit, after.commit, since) };
   }
-  const earlier = reflog.slice(oldest).filter(({ time }) => wasRunning(time));
+  const isUnknown = (entry: ReflogEntry) => originOf(entry) !== undefined && !own.has(entry.commit);
+  // Commits from before the daemon's memory are found again by their times.
+  const earlier = reflog.slice(oldest).filter((entry) => isUnknown(entry) && wasCommitting(entry.time));
+  const doubtful = ownsEveryCommit ? [] : entries.filter((entry) => isUnknown(entry) && !wasCommitting(entry.time));
   own.note([...earlier.reverse(), ...entries]);
 
   for (const { isCommit, time, ...move } of stepsOf(entries, before)) {
@@ -69,17 +74,22 @@ export async function headHistoryBetween(
     let names: Name[];
     if (isCommit) names = (await changesBetween(git, move.from, move.to)).map(({ name }) => name);
     else {
-      const [left, reached] = await Promise.all([own.peel(git, move.from, move.to), own.peel(git, move.to, move.from)]);
-      names = await namesChangedBy(git, new Map([...left.peeled, ...reached.peeled]));
-      history.entangled = history.entangled.concat(await namesChangedBy(git, left.buried));
-      history.left.push(...[...left.peeled.keys()].slice(0, 1));
-      const mayOverwrite = move.mayOverwrite && (move.from === before.commit || left.peeled.size > 0);
+      const [left, reached] = await Promise.all([
+        own.splitAtTip(git, move.from, move.to),
+        own.splitAtTip(git, move.to, move.from),
+      ]);
+      names = await namesChangedBy(git, new Map([...left.atTip, ...reached.atTip]));
+      history.entangled = history.entangled.concat(await namesChangedBy(git, left.deeper));
+      history.left.push(...[...left.atTip.keys()].slice(0, 1));
+      const mayOverwrite = move.mayOverwrite && (move.from === before.commit || left.atTip.size > 0);
       if (reached.base && reached.base !== left.base) {
         history.moves.push({ from: left.base, to: reached.base, isReset: move.isReset, mayOverwrite });
       }
     }
     for (const name of names) history.committed.set(name, time);
   }
+  // A script may have made them, so this call's evidence weighs their files. To a later call they are other people's.
+  own.forget(doubtful);
   return history;
 }
 
@@ -94,7 +104,7 @@ export async function squashesOnto(
   for (const revision of revisions) {
     const tip = await resolveRef(git, `${revision}^{commit}`);
     if (!head || !tip) continue;
-    const { base: to } = await own.peel(git, tip, head);
+    const { base: to } = await own.splitAtTip(git, tip, head);
     const from = to && (await outputIfAny(git, ['merge-base', head, to]));
     if (to && from && from !== to) moves.push({ from, to, isReset: true, mayOverwrite: false });
   }
@@ -142,7 +152,7 @@ async function movesByDate(git: Git, from: string | null, tip: string, since: nu
   return to && to !== from ? [{ from, to, isReset: true, mayOverwrite: true }] : [];
 }
 
-export interface Discount {
+export interface GitShare {
   /** What each file would hold if git alone had changed it. The rest of its change is the call's. */
   versions: Map<Name, Version | undefined>;
   /** Files in which git overwrote uncommitted changes to the same lines. */
@@ -150,14 +160,14 @@ export interface Discount {
 }
 
 /** Works out git's share of `changes`, whose names start at `directory`, the top of the repository. */
-export async function discountMoves(
+export async function gitShareOf(
   { archive, git, directory }: { archive: Archive; git: Git; directory: string },
   moves: HeadMove[],
   changes: Change[],
   after: RepositoryState,
-): Promise<Discount> {
+): Promise<GitShare> {
   const changed = new Map(changes.map((change) => [change.name, change]));
-  const discount: Discount = { versions: new Map(), overwritten: [] };
+  const share: GitShare = { versions: new Map(), overwritten: [] };
   const staged = new Map(after.staged);
   let mergesLeft = MAX_MERGED_FILES;
 
@@ -170,10 +180,10 @@ export async function discountMoves(
     for (const each of moved) {
       const { name } = each;
       const { from: start, to: end } = changed.get(name) ?? each;
-      const current = discount.versions.has(name) ? discount.versions.get(name) : start;
+      const current = share.versions.has(name) ? share.versions.get(name) : start;
       const isWhollyGits = current === each.from && end === each.to;
       if (isWhollyGits || mergesLeft-- <= 0) {
-        discount.versions.set(name, end);
+        share.versions.set(name, end);
         continue;
       }
       const [from, to] = await Promise.all([each.from, each.to].map((version) => importBlob(archive, git, version)));
@@ -181,16 +191,20 @@ export async function discountMoves(
       const isFiltered = end !== to && untouched.has(name) && !staged.has(name);
       if (move.isReset && !isFiltered && (await mergeFile(archive, end, { from, to })) !== end) continue;
       const merged = isFiltered ? end : await mergeFile(archive, current, { from, to });
-      if (merged !== CONFLICT) discount.versions.set(name, merged);
-      else if (move.mayOverwrite && end === to) discount.overwritten.push(name);
-      else discount.versions.set(name, end);
+      if (merged !== CONFLICT) share.versions.set(name, merged);
+      else if (move.mayOverwrite && end === to) share.overwritten.push(name);
+      else share.versions.set(name, end);
     }
   }
-  return discount;
+  return share;
 }
 
 /** Copies a blob of the repository's into the archive, whose id for it differs if the repository uses SHA-256. */
-async function importBlob(archive: Archive, git: Git, version: Version | undefined): Promise<Version | undefined> {
+export async function importBlob(
+  archive: Archive,
+  git: Git,
+  version: Version | undefined,
+): Promise<Version | undefined> {
   if (!version) return undefined;
   const { output } = await git(['cat-file', 'blob', contentOf(version)]);
   return `${modeOf(version)} ${await archive.saveBlob(output)}`;

@@ -57,7 +57,7 @@ export const gitBackwards = (changeSets: ChangeSet[]): GitChanges[] =>
     .map((each) => ({ ...each, index: each.index.map(reversed), pushed: each.dropped, dropped: each.pushed }))
     .reverse();
 
-const reversed = <T extends { from?: unknown; to?: unknown }>(change: T): T => ({
+export const reversed = <T extends { from?: unknown; to?: unknown }>(change: T): T => ({
   ...change,
   from: change.to,
   to: change.from,

@@ -1,4 +1,4 @@
-// Remembers which commits were made while the agent worked, so that leaving one behind counts as a change of its own.
+// Remembers which commits were made by the agent's calls, so that leaving one behind counts as a change of its own.
 import type { Git } from '../plumbing/git.ts';
 import { commitsBetween } from '../plumbing/queries.ts';
 import { originOf, type ReflogEntry } from '../plumbing/reflog.ts';
@@ -8,6 +8,14 @@ export type Commits = Map<string, string[]>;
 
 export class OwnCommits {
   readonly #subjects = new Map<string, string>();
+
+  has(commit: string): boolean {
+    return this.#subjects.has(commit);
+  }
+
+  forget(entries: ReflogEntry[]): void {
+    for (const { commit } of entries) this.#subjects.delete(commit);
+  }
 
   /** Takes entries oldest first. A rebase's copy of an own commit has its subject. */
   note(entries: ReflogEntry[]): void {
@@ -21,19 +29,19 @@ export class OwnCommits {
 
   /**
    * Steps down from `tip` past the own commits that `other` lacks, to the first that is somebody else's.
-   * `peeled` are those it stepped past, and `buried` those further down, as below a merge.
+   * `atTip` are those it stepped past, and `deeper` those further down, as below a merge.
    */
-  async peel(git: Git, tip: string | null, other: string | null) {
+  async splitAtTip(git: Git, tip: string | null, other: string | null) {
     const apart: Commits =
       tip && this.#subjects.size > 0 ? await commitsBetween(git, other ? [other] : [], [tip]) : new Map();
-    const buried: Commits = new Map([...apart].filter(([commit]) => this.#subjects.has(commit)));
-    const peeled: Commits = new Map();
+    const deeper: Commits = new Map([...apart].filter(([commit]) => this.#subjects.has(commit)));
+    const atTip: Commits = new Map();
     let base = tip;
-    for (let parents = buried.get(base ?? ''); base && parents?.length === 1; parents = buried.get(base ?? '')) {
-      peeled.set(base, parents);
-      buried.delete(base);
+    for (let parents = deeper.get(base ?? ''); base && parents?.length === 1; parents = deeper.get(base ?? '')) {
+      atTip.set(base, parents);
+      deeper.delete(base);
       base = parents[0] ?? null;
     }
-    return { base, peeled, buried };
+    return { base, atTip, deeper };
   }
 }

@@ -5,9 +5,13 @@ import type { Run } from '../../../storage/runs.ts';
 import type { Store } from '../../../storage/store.ts';
 import { headline } from '../../core/headline.ts';
 import { type CallEvidence, QUICK_MS } from './evidence.ts';
+import { GitCommands } from './git-commands.ts';
 
 /** ext4, XFS, Btrfs, overlayfs and F2FS. Elsewhere, as on tmpfs, a process's counter misses its writes. */
 const COUNTED_FILE_SYSTEMS = [0xef53, 0x58465342, 0x9123683e, 0x794c7630, 0xf2f52010];
+
+/** How far back a transcript is read for calls that committed. Older commits count as other people's, and so stay. */
+const MAX_ENTRIES = 1_000;
 
 /** What the pty host saw of a call. Undefined if it saw nothing or does not say. */
 export type TraceOf = (call: number) => Promise<CallTrace | undefined>;
@@ -46,13 +50,26 @@ export class Witness {
     };
   }
 
-  /** A test for whether one of a conversation's runs was under way at some time. It reads them when first used. */
-  runningTest(conversation: string): (time: number) => boolean {
+  /** A test for whether a conversation had a call that commits under way in some second. It reads what it needs when first used. */
+  committingTest(conversation: string): (second: number) => boolean {
     let runs: Run[] | undefined;
-    return (time) => {
+    let calls: Period[] | undefined;
+    return (second) => {
+      const covers = ([from, to]: Period) => from < second + 1000 && second <= to;
       runs ??= this.store.runs.of(conversation);
-      return runs.some(({ started, ended }) => started <= time && time <= (ended ?? time));
+      if (!runs.some(({ started, ended }) => covers([started, ended ?? Infinity]))) return false;
+      calls ??= this.store.conversations.withDelegates(conversation).flatMap((id) => this.#committingCallsOf(id));
+      return calls.some(covers);
     };
+  }
+
+  #committingCallsOf(conversation: string): Period[] {
+    const { conversations, entries } = this.store;
+    const recent = entries.last(conversations.get(conversation)?.head ?? null, MAX_ENTRIES);
+    const ends = new Map(recent.flatMap((each) => (each.type === 'tool_result' ? [[each.call, each.at]] : [])));
+    return recent
+      .filter((each) => each.type === 'tool_call' && new GitCommands(headline(each.input)).commits)
+      .map(({ id, at }) => [at, ends.get(id) ?? Infinity]);
   }
 
   commandOf(calls: (number | null)[]): string {

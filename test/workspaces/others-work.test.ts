@@ -1,0 +1,74 @@
+// Undo beside what the person and their colleagues do with git.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, test } from 'vitest';
+import { judge, QUICK_MS } from '../../daemon/workspaces/timeline/evidence.ts';
+import { shareAgt, withRemote } from './support.ts';
+
+const project = shareAgt();
+const team = () => withRemote(project, 'echo 1 > a; echo old > team');
+
+/** Runs `commands`, then a long call during which the person does something. */
+async function duringLongCall(p, commands, persons) {
+  const call = p.barrier('long');
+  const id = await p.start(`${commands}\n${call.wait}`);
+  await call.reached();
+  p.sh(persons);
+  await sleep(QUICK_MS);
+  call.lift();
+  await p.ok('wait', id);
+  return id;
+}
+
+test("a commit of the person's during a run stays when the agent merges it later", async () => {
+  const p = team();
+  const commit = 'git checkout -qb topic; echo mine > team; git commit -qm mine team; git checkout -q main';
+  const id = await duringLongCall(p, 'echo 2 > a', commit);
+  await p.send(id, 'git merge -q topic; echo 3 > a');
+  expect(await p.json('undo')).toMatchObject({ files: ['a'] });
+  expect(p.read('team')).toBe('mine\n');
+});
+
+test.for(['popped', 'kept'])('--force does not restore work that was in a stash which is %s', async (stash) => {
+  const p = team();
+  await duringLongCall(p, 'echo 2 > a; mkdir d; echo n > d/new', 'git stash -qu');
+  if (stash === 'popped') {
+    p.sh('git stash pop -q');
+    expect((await p.json('diff')).files.map(({ path }) => path)).toEqual(['a', 'd/new']);
+    expect(await p.json('undo')).toMatchObject({ files: ['a', 'd/new'], uncertain: [] });
+  } else await p.ok('undo');
+  await p.run('undo', '--force');
+  expect(p.files()).toEqual({ a: '1\n', team: 'old\n' });
+});
+
+test.for([
+  ['the agent pulls', 'git fetch -q; git checkout origin/main -- team\ngit pull -q', 'true'],
+  ['the person pulls', 'echo fix > team', 'git pull -q --rebase --autostash'],
+])('a change that a colleague made too is uncertain once %s it', async ([, agents, persons]) => {
+  const p = team();
+  p.colleague('echo fix > team');
+  await p.work(`${agents}\necho 2 > a`);
+  p.sh(persons);
+  expect(await p.json('undo')).toMatchObject({ files: ['a'], uncertain: ['team'] });
+  expect(p.sh('git status --short')).toBe('');
+});
+
+test("the person's work that the agent lost in a conflict is uncertain, and --force brings it back", async () => {
+  const p = team();
+  p.colleague('echo fix > team');
+  p.sh('echo mine > team');
+  await p.work('git stash -q\ngit pull -q\ngit stash pop; true\necho both > team; git add team; git stash drop');
+  expect(await p.json('undo')).toMatchObject({ files: [], uncertain: ['team'] });
+  await p.ok('undo', '--force');
+  expect(p.read('team')).toBe('mine\n');
+});
+
+test.for([
+  ['npm test', 'git'],
+  ['git rm -r dir', 'own'],
+])('a staged deletion during a long `%s` is judged as %s', ([command, verdict]) => {
+  const no = () => false;
+  const call = { command, isQuick: false, quiet: [], canWrite: () => true, isPersons: no, isStashed: no };
+  const deleted = ['dir/', 'dir/file'].map((name) => ({ name, kind: 'structural' }));
+  const verdicts = judge(deleted, { ...call, isRestaged: (name) => name === 'dir/file' });
+  expect([...verdicts.values()]).toEqual([verdict, verdict]);
+});
