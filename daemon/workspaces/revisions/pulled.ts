@@ -24,8 +24,10 @@ export async function clashesWithPulled(folder: Folder, reversals: Change[], sin
   const { archive } = folder;
   const repository = reversals.length > 0 && (await openRepository(folder.project));
   if (!repository) return [];
-  const pulled = await pulledChanges(archive, repository.git, new Set(reversals.map(({ name }) => name)), since);
-  if (pulled.size === 0) return [];
+  const names = new Set(reversals.map(({ name }) => name));
+  // A broken repository must not block an undo, which keeps whatever it overwrites.
+  const pulled = await pulledChanges(archive, repository.git, names, since).catch(() => undefined);
+  if (!pulled?.size) return [];
   const now = await folder.scan({ include: [...pulled.keys()] }).catch(explainScanOf(folder.root));
   const files = await filesIn(archive.git, now.tree);
   const holds = async (version: Version | undefined, change: Change) =>

@@ -55,11 +55,10 @@ export class Witness {
     let runs: Run[] | undefined;
     let calls: Period[] | undefined;
     return (second) => {
-      const covers = ([from, to]: Period) => from < second + 1000 && second <= to;
       runs ??= this.store.runs.of(conversation);
-      if (!runs.some(({ started, ended }) => covers([started, ended ?? Infinity]))) return false;
+      if (!runs.some(({ started, ended }) => started <= second && second <= (ended ?? second))) return false;
       calls ??= this.store.conversations.withDelegates(conversation).flatMap((id) => this.#committingCallsOf(id));
-      return calls.some(covers);
+      return calls.some(([from, to]) => from < second + 1000 && second <= to);
     };
   }
 
