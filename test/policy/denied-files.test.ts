@@ -9,6 +9,7 @@ const deny = [
   'Edit(*.lock)',
   'Read(~/notes/**)',
   'Read(./pay.tsv)',
+  'Read(./tracked.tsv)',
   ...['customers/**', 'exports/**', 'local/**', 'dist/**', '.env'].map((path) => `Read(./${path})`),
 ];
 const config = `[rules]\ndeny = ${JSON.stringify(deny)}`;
@@ -16,6 +17,7 @@ const files = {
   '.gitignore': '.env\nexports\nlocal\ndist\npay.tsv\n',
   '../home/notes/a': 'canary\n',
   'pay.tsv': 'canary\n',
+  'tracked.tsv': 'canary\n',
   '.env': 'PORT=1\n',
   'prod/x.yml': 'a: 1\n',
   'src/y.yml': 'a: 1\n',

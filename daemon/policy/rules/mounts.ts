@@ -13,7 +13,7 @@ import type { Scope } from '../../core/scope.ts';
 import { isSecretFile } from '../../core/secret-files.ts';
 import { below, locate, ownDirectories, shownWorkspace } from '../../sandbox/locate.ts';
 import { inPlace, type Mount, tryLstat } from '../../sandbox/mounts.ts';
-import { enclosingRepository } from '../../sandbox/repositories.ts';
+import { enclosingRepository, gitDirectories } from '../../sandbox/repositories.ts';
 import { type Rules, rulesOf } from './rules.ts';
 
 /** Each slows the start of a sandbox. Those nearest the top of the project come first. */
@@ -126,7 +126,8 @@ class TrackedFiles {
 
   async mayInclude(path: string, entry: Dirent): Promise<boolean> {
     const { env } = this.scope;
-    const { tree: cwd } = enclosingRepository(entry.isDirectory() ? path : dirname(path));
+    const directory = entry.isDirectory() ? path : dirname(path);
+    const cwd = gitDirectories(join(directory, '.git')).length > 0 ? directory : enclosingRepository(directory).tree;
     if (cwd === undefined || !findProgram('git', env)) return false;
     if (!this.#listings.has(cwd)) {
       const args = ['-c', 'core.fsmonitor=', 'ls-files', '-z'];
