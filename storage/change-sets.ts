@@ -80,7 +80,7 @@ export interface IgnoredChange {
   byFileTool?: true;
 }
 
-/** How an entry of git's index differs from HEAD: `deleted`, `unmerged`, or a mode and an id, such as `100644 e69de29b…`. */
+/** How an entry of git's index differs from HEAD: `deleted`, `unmerged`, `intended` (by `git add -N`), or a mode and an id. */
 export type IndexEntry = string;
 
 export interface Stash {

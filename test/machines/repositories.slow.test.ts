@@ -64,6 +64,14 @@ describe.skipIf(!hasEngine)('git in a container (needs an engine, or bubblewrap)
     expect(await status()).toMatch(/^M {2}a.txt\0A {2}new é.txt\0/);
   });
 
+  test('undo restores an intent to add there', async () => {
+    const agt = await withMachine();
+    await agt.work(['echo n >new.txt; git add -N new.txt']);
+    await agt.more(['echo b >a.txt; git add -A']);
+    await agt.ok(['undo', 'c']);
+    expect(agt.inContainer(await agt.idOf(), 'git status --porcelain')).toBe(' A new.txt\n');
+  });
+
   test("undo and pick tell the agent's commits from those that it pulled there", async () => {
     const agt = await withMachine();
     const theirs = `git clone -q . /tmp/theirs; (cd /tmp/theirs; touch theirs.txt; git add .; ${COMMIT} -m theirs)`;

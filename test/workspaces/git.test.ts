@@ -190,8 +190,8 @@ test('undo leaves the index as the person had it, whoever staged the work, and r
   expect(status(p)).toBe(left);
 
   p.sh('touch .git/index.lock');
-  expect(await p.json('undo')).toMatchObject({ warnings: [expect.stringContaining('git status')] });
-  expect(p.read('a')).toBe('unstaged\n');
+  expect(await p.run('undo')).toMatchObject({ code: 1, stderr: expect.stringContaining('.git/index.lock') });
+  expect(status(p)).toBe(left);
 });
 
 test.for(['; ', '\n'])(

@@ -1,9 +1,10 @@
 // The state of a mirror's repository, and how it is made like the one that report-history.bash prints in the container.
 import { createHash } from 'node:crypto';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { type Name, parentsOf, textOf } from '../../../system/names.ts';
 import type { Git } from '../../workspaces/plumbing/git.ts';
+import { intendToAdd } from '../../workspaces/plumbing/intent-to-add.ts';
 import { reflogOf } from '../../workspaces/plumbing/reflog.ts';
 import { type OpenRepository, resolveRef, withoutFilters } from '../../workspaces/plumbing/repository-git.ts';
 import { stagedIn } from '../../workspaces/snapshots/repository-state.ts';
@@ -33,6 +34,8 @@ export interface GitState {
   moves: Move[];
   /** Lines for `git update-index --index-info`, to apply on top of HEAD. */
   staged: string[];
+  /** The files of `git add -N`. */
+  intended: Name[];
   commitLists: Map<string, string[]>;
   operations: string[];
 }
@@ -54,6 +57,7 @@ export function parseState(report: Name): GitState {
     branches: new Map(branches.map(([, id = '', ref = '']) => [ref, id])),
     stash: idsAfter('stash'),
     staged: report.match(/^\d{6} [\da-f]+ [0-3]\t.+\n/gm) ?? [],
+    intended: report.match(/(?<=^intended\t)[^\0\n]+/gm) ?? [],
     commitLists: new Map(COMMIT_LISTS.map((name) => [name, idsAfter(name)])),
     operations: OPERATIONS.filter((name) => report.includes(`\nunfinished ${name}\n`)),
   };
@@ -70,6 +74,7 @@ export async function adoptState({ git, own }: OpenRepository, state: GitState):
     const plain = await withoutFilters(git);
     await plain(['read-tree', '--reset', '-i', 'HEAD']);
     if (staged.length > 0) await plain(['update-index', '--index-info'], { input: staged.join('') });
+    await intendToAdd(plain, dirname(own), state.intended);
   }
   for (const name of [...COMMIT_LISTS, ...OPERATIONS]) await rm(join(own, name), { recursive: true, force: true });
   for (const name of state.operations) await mkdir(join(own, name));

@@ -1,13 +1,20 @@
 # Sets the index entries on stdin, and stores the commits in $@ as stashes. What the repository lacks is left out.
 set -eo pipefail
 any_id=$(git hash-object /dev/null)
-while IFS=$'\t' read -rd '' version path; do
-  if [[ $version == deleted ]]; then
+entries=()
+while IFS= read -rd '' entry; do entries+=("$entry"); done
+for entry in "${entries[@]}"; do
+  version=${entry%%$'\t'*} path=${entry#*$'\t'}
+  if [[ $version == deleted || $version == intended ]]; then
     printf '0 %s\t%s\0' "$any_id" "$path"
-  elif git cat-file -e "${version#* }"; then
+  elif [[ $version == 160000* ]] || git cat-file -e "${version#* }"; then
     printf '%s\t%s\0' "$version" "$path"
   fi
 done | git update-index -z --index-info
+for entry in "${entries[@]}"; do
+  path=${entry#*$'\t'}
+  if [[ $entry == intended* && -f $path ]]; then git --literal-pathspecs add --intent-to-add --force -- "$path"; fi
+done
 for commit; do
   if git cat-file -e "$commit"; then git stash store --quiet "$commit"; fi
 done

@@ -9,11 +9,14 @@ moves=$([[ ! $head ]] || git log --walk-reflogs --max-count="$2" --no-show-signa
 
 # How the index differs from HEAD, as `git update-index --index-info` reads it.
 staged() {
-  git -c core.quotePath diff-index --cached --no-renames "$head" -- | while IFS=$'\t' read -r change path; do
+  git -c core.quotePath diff-index --cached --ita-invisible-in-index --no-renames "$head" -- | while IFS=$'\t' read -r change path; do
     read -r _ mode _ id _ <<<"$change"
     printf '%s %s 0\t%s\n' "$mode" "$id" "$path"
   done
   git -c core.quotePath ls-files --unmerged
+  git diff-files -z --name-only --no-renames --diff-filter=A | while IFS= read -rd '' path; do
+    [[ $path == *$'\n'* ]] || printf 'intended\t%s\n' "$path"
+  done
 }
 index=$([[ ! $head ]] || staged)
 

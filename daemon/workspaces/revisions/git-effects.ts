@@ -1,14 +1,17 @@
-// The part of an undo, a redo or a rewind that is in the person's repositories: the index and the stash.
+// The part of an undo, a redo or a rewind that is in the person's repositories: the index, the stash and each `.git`.
 import { join } from 'node:path';
-import { messageOf } from '../../../base/errors.ts';
+import { AgtError, messageOf } from '../../../base/errors.ts';
 import type { Revised } from '../../../protocol/methods/workspaces.ts';
 import type { GitChanges, IndexEntry, Stash } from '../../../storage/change-sets.ts';
 import { type Name, textOf } from '../../../system/names.ts';
-import { contentOf, type Git, setEntries, type Version } from '../plumbing/git.ts';
+import { contentOf, type Git, modeOf, SUBMODULE, setEntries, type Version } from '../plumbing/git.ts';
+import { intendToAdd } from '../plumbing/intent-to-add.ts';
 import { openRepository, resolveRef, withoutFilters } from '../plumbing/repository-git.ts';
 import type { Folder } from '../snapshots/folder.ts';
 import { readRefs, stagedIn, untouchedAmong } from '../snapshots/repository-state.ts';
-import type { Change } from '../snapshots/snapshot.ts';
+import type { Change, Delta } from '../snapshots/snapshot.ts';
+import { indexLocksOf, Locked, requireUnlocked, stashLocksOf } from './git-locks.ts';
+import { followFiles } from './nested-repositories.ts';
 
 export type GitOutcome = Pick<Revised, 'index' | 'stashes' | 'warnings'>;
 
@@ -33,10 +36,10 @@ export async function stillRelevant({ project }: Folder, changes: GitChanges[]):
 }
 
 /**
- * Looks at the repositories before any file is changed. The function that it returns updates them afterwards, given the
- * paths of the files that did change, and a test for those that were spared. Neither rejects.
+ * Looks at the repositories before `deltas` change any file, and rejects only if one stays locked. The function that it
+ * returns updates them afterwards, given the paths of the files that did change, and a test for those that were spared.
  */
-export async function prepareGit(folder: Folder, { changes, reversals }: GitWork) {
+export async function prepareGit(folder: Folder, { changes, reversals }: GitWork, deltas: Delta[]) {
   const tops = new Set(['', ...(folder.latest?.repositories ?? []), ...changes.map(({ top }) => top)]);
   const prepared = [...tops].map((top) => {
     const work = {
@@ -47,12 +50,18 @@ export async function prepareGit(folder: Folder, { changes, reversals }: GitWork
     };
     return { top, update: prepareRepository(folder, top, work) };
   });
-  await Promise.allSettled(prepared.map(({ update }) => update));
+  for (const result of await Promise.allSettled(prepared.map(({ update }) => update))) {
+    if (result.status === 'fulfilled' || !(result.reason instanceof Locked)) continue;
+    throw new AgtError(
+      `Nothing was changed: ${result.reason.message}. Let the git that is running finish, or delete that file if none is, and try again.`,
+    );
+  }
 
   return async (changed: string[], isSpared: (name: Name) => boolean): Promise<GitOutcome> => {
-    const outcome: Required<GitOutcome> = { index: [], stashes: [], warnings: [] };
     const paths = new Set(changed);
-    for (const { top, update } of prepared) {
+    const { warnings, vacated } = await followFiles(folder, deltas, paths);
+    const outcome: Required<GitOutcome> = { index: [], stashes: [], warnings };
+    for (const { top, update } of prepared.filter(({ top }) => !vacated.has(top))) {
       try {
         const done = await (await update)?.({
           hasChanged: (name) => paths.has(textOf(top + name)),
@@ -88,11 +97,20 @@ async function prepareRepository({ project }: Folder, top: Name, { changes, reve
     directory,
     candidates.map(({ name }) => name),
   );
-  for (const { name, from = 'deleted' } of candidates) if (entries.get(name) === from) holdsWork.add(name);
+  for (const { name, from = 'deleted', to } of candidates) {
+    if (entries.get(name) === from || (entries.get(name) === 'intended' && !to)) holdsWork.add(name);
+  }
+  const restaged = changes.flatMap(({ head, index }) => (head === refs.commit ? index : []));
+  const locks = [
+    ...(restaged.length + holdsWork.size > 0 ? indexLocksOf(repository) : []),
+    ...(changes.some(({ pushed }) => pushed.length > 0) ? stashLocksOf(repository) : []),
+  ];
+  await requireUnlocked(locks);
 
   return async ({ hasChanged, isSpared }: Tests) => {
+    await requireUnlocked(locks);
     const wanted = new Map<Name, IndexEntry | undefined>();
-    for (const { name, from, to } of changes.flatMap(({ head, index }) => (head === refs.commit ? index : []))) {
+    for (const { name, from, to } of restaged) {
       if (!isSpared(name) && (wanted.has(name) ? wanted : entries).get(name) === from) wanted.set(name, to);
     }
     for (const name of holdsWork) if (hasChanged(name) && !wanted.has(name)) wanted.set(name, undefined);
@@ -100,6 +118,7 @@ async function prepareRepository({ project }: Folder, top: Name, { changes, reve
     const differing = [...wanted].filter(([name, entry]) => entry !== entries.get(name));
     const index = await writeIndex(
       git,
+      directory,
       differing.map(([name, entry]) => [name, entry ?? committed.get(name) ?? 'deleted']),
     );
     return { index, stashes: await putBackStashes(git, changes, refs.stashes) };
@@ -107,10 +126,14 @@ async function prepareRepository({ project }: Folder, top: Name, { changes, reve
 }
 
 /** Returns the names that it set. An entry whose content git has pruned is left as it is. */
-async function writeIndex(reader: Git, entries: [Name, IndexEntry][]): Promise<Name[]> {
+async function writeIndex(reader: Git, directory: string, entries: [Name, IndexEntry][]): Promise<Name[]> {
   if (entries.length === 0) return [];
   const git = await withoutFilters(reader);
-  const versions = entries.filter(([, entry]) => entry !== 'deleted' && entry !== 'unmerged');
+  const isAbsent = (entry: IndexEntry) => entry === 'deleted' || entry === 'intended';
+  // A submodule's commit is in the submodule, so it would seem pruned.
+  const versions = entries.filter(
+    ([, entry]) => !isAbsent(entry) && entry !== 'unmerged' && modeOf(entry) !== SUBMODULE,
+  );
   const input = versions.map(([, version]) => `${contentOf(version)}\n`).join('');
   const { output } = await git(['cat-file', '--batch-check'], { input });
   const pruned = new Set(output.match(/^\w+(?= missing$)/gm));
@@ -118,8 +141,13 @@ async function writeIndex(reader: Git, entries: [Name, IndexEntry][]): Promise<N
   const digits = (await git(['hash-object', '--stdin'], { input: '' })).output.trim().length;
   await setEntries(
     git,
-    settable.map(([name, entry]): [Name, Version | undefined] => [name, entry === 'deleted' ? undefined : entry]),
+    settable.map(([name, entry]): [Name, Version | undefined] => [name, isAbsent(entry) ? undefined : entry]),
     digits,
+  );
+  await intendToAdd(
+    git,
+    directory,
+    entries.flatMap(([name, entry]) => (entry === 'intended' ? name : [])),
   );
   const unmerged = entries.flatMap(([name, entry]) => (entry === 'unmerged' ? name : []));
   if (unmerged.length > 0) await git(['update-index', '--unresolve', ...unmerged.map(textOf)]);

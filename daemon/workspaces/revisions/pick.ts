@@ -10,6 +10,7 @@ import { asMerge, backwards, forwards, gitBackwards, idsOf } from '../timeline/h
 import { Conflict } from '../writing/apply.ts';
 import { type Choice, doubtsIn, requireChosenAmong } from './doubts.ts';
 import { prepareGit } from './git-effects.ts';
+import { withoutLinks } from './nested-repositories.ts';
 import { pickAgain } from './pick-again.ts';
 import { type PickedWork, workToPick } from './pick-work.ts';
 import {
@@ -82,7 +83,12 @@ export async function pick(
     const reversals = reversal.flatMap(({ changes }) => changes);
     const updateGit = trial
       ? undefined
-      : await prepareGit(folder(home), { changes: gitBackwards(withdrawn), reversals });
+      : await prepareGit(folder(home), { changes: gitBackwards(withdrawn), reversals }, [
+          ...reversal,
+          ...groundwork,
+          withoutLinks(work),
+          ...later,
+        ]);
     const merging = sparing.attempt(async () => {
       const started = Date.now();
       const first = [...sparing.remaining, ...groundwork];

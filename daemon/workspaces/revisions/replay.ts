@@ -101,7 +101,7 @@ export async function replay(
   const questions = doubts.filter(({ reason }) => reason !== 'open');
   if (ask && questions.length > 0) return undecided(questions);
 
-  const updateGit = await prepareGit(folder, plan.git);
+  const updateGit = await prepareGit(folder, plan.git, files);
   const outcome = await revise(context, folder, [...files, ...ignored.deltas], {
     ...revision,
     spare: [...spared.keys()],

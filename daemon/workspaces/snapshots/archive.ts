@@ -43,8 +43,8 @@ export class Archive {
   }
 
   async save(content: Facts & { tree: string }): Promise<Snapshot> {
-    const { tree, ignored, uncaptured, repositories, empty, umask, modes, gone } = content;
-    const id = await this.saveRecord(tree, { ignored, uncaptured, repositories, empty, umask, modes, gone });
+    const { tree, ignored, uncaptured, repositories, dotGits, empty, umask, modes, gone } = content;
+    const id = await this.saveRecord(tree, { ignored, uncaptured, repositories, dotGits, empty, umask, modes, gone });
     return { ...content, id };
   }
 

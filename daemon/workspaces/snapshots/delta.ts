@@ -47,7 +47,9 @@ export async function deltaOf(git: Git, from: Snapshot, to: Snapshot): Promise<D
     const isHidden = (old === undefined && unseenBefore(name)) || (now === undefined && unseenAfter(name));
     return old === now || isHidden ? [] : [{ name, from: old, to: now }];
   });
-  return { changes, directories, skipped, remakesRoot: from.gone && !to.gone };
+  const earlier = new Set(from.dotGits?.map(({ top }) => top));
+  const dotGits = to.dotGits?.filter(({ top }) => !earlier.has(top) || trees.get(top)?.[1]);
+  return { changes, directories, skipped, dotGits, remakesRoot: from.gone && !to.gone };
 }
 
 export async function filesIn(git: Git, tree: string): Promise<Map<Name, Version>> {

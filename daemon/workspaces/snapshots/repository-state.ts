@@ -1,14 +1,18 @@
 // A repository's HEAD, index and stash, as a checkpoint records them.
+import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import type { IndexEntry, Stash } from '../../../storage/change-sets.ts';
 import { inBatches, inspect, type Name, pathOf, textOf } from '../../../system/names.ts';
-import { type Git, splitRecords, type Version } from '../plumbing/git.ts';
+import { contentOf, EMPTY_FILE, type Git, splitRecords, type Version } from '../plumbing/git.ts';
 import { emptyTreeOf } from '../plumbing/queries.ts';
 import { reflogOf } from '../plumbing/reflog.ts';
 import { branchOf, type OpenRepository, refFilesOf, resolveRef, stampOfFiles } from '../plumbing/repository-git.ts';
 
 /** More than anyone looks through. Older entries are not put back. */
 const MAX_STASHES = 200;
+
+/** In a repository that uses SHA-1, and in one that uses SHA-256. */
+const EMPTY_BLOBS = [contentOf(EMPTY_FILE), createHash('sha256').update('blob 0\0').digest('hex')];
 
 interface Refs {
   branch: string | null;
@@ -83,11 +87,18 @@ export async function readRefs(git: Git): Promise<Refs> {
 
 /** The entries of the index that differ from `commit`, each with the version that the commit has. */
 export async function stagedIn(git: Git, commit: string | null) {
-  const changes = await rawDiff(git, ['diff-index', '--cached', commit ?? (await emptyTreeOf(git))]);
+  const base = commit ?? (await emptyTreeOf(git));
+  const changes = await rawDiff(git, ['diff-index', '--cached', base]);
+  // An entry of `git add -N` looks like an empty file, so git is asked again only if there is one.
+  const isEmpty = (version?: Version) => version !== undefined && EMPTY_BLOBS.includes(contentOf(version));
+  const real = changes.some(({ to }) => isEmpty(to))
+    ? await rawDiff(git, ['diff-index', '--cached', '--ita-invisible-in-index', base])
+    : [];
+  const emptyFiles = new Set(real.filter(({ to }) => isEmpty(to)).map(({ name }) => name));
   return changes.map(({ name, from, to, isUnmerged }) => ({
     name,
     committed: from,
-    entry: isUnmerged ? 'unmerged' : (to ?? 'deleted'),
+    entry: isUnmerged ? 'unmerged' : isEmpty(to) && !emptyFiles.has(name) ? 'intended' : (to ?? 'deleted'),
   }));
 }
 

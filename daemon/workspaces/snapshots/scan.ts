@@ -8,6 +8,7 @@ import { MAX_FILE_BYTES, MAX_FILES, MAX_NEW_BYTES } from '../../../system/tree/l
 import type { Watcher } from '../../../system/watcher.ts';
 import { EMPTY_FILE, EMPTY_TREE, setEntries, splitRecords, type Version } from '../plumbing/git.ts';
 import { OverLimit, roomAt } from '../plumbing/limits.ts';
+import { dotGitsOf } from './dot-gits.ts';
 import type { GitIndex } from './git-index.ts';
 import { commonUmask, Modes } from './modes.ts';
 import { type Facts, NO_FACTS, type Snapshot, unseenIn } from './snapshot.ts';
@@ -76,11 +77,14 @@ export class Scan {
     await inBatches([...touched, ...splitRecords(stale)], (name) => this.#look(name).catch(() => {}));
     while (await this.#round());
     const layout = this.#mayHaveNewLayout() ? await this.#walk() : undefined;
+    const repositories = [...this.#repositories].sort();
+    const dotGits = await dotGitsOf(index.root, repositories);
     return {
       tree: index.snapshot && !this.#dirty ? index.snapshot.tree : (await index.git(['write-tree'])).output.trim(),
       ignored: this.#ignored.sort(),
       uncaptured: [...this.#uncaptured].sort(),
-      repositories: [...this.#repositories].sort(),
+      repositories,
+      ...(dotGits.length > 0 && { dotGits }),
       ...this.#modesAndEmpty(layout),
     };
   }

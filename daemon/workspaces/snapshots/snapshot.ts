@@ -2,6 +2,12 @@ import type { Doubt } from '../../../protocol/shapes/doubt.ts';
 import { coveredBy, type Name } from '../../../system/names.ts';
 import type { Version } from '../plumbing/git.ts';
 
+/** The `.git` of a nested repository. That of a submodule or a worktree is a file, whose text is `link`. */
+export interface DotGit {
+  top: Name;
+  link?: string;
+}
+
 /** What a git tree cannot say of a directory. Names of directories end in a slash. */
 export interface Facts {
   ignored: Name[];
@@ -9,6 +15,8 @@ export interface Facts {
   uncaptured: [Name, string][];
   /** Nested repositories. */
   repositories: Name[];
+  /** Those of them that still have a `.git`, if any do. */
+  dotGits?: DotGit[];
   /** Directories with no file of the tree below them. */
   empty: Name[];
   /** The mask that most of the snapshot's modes follow. A snapshot of format 1 has none, and knows only which files are private. */
@@ -57,6 +65,8 @@ export interface Delta {
   uncertain?: Name[];
   /** Why the changes are uncertain, and the entry of the call that was running. */
   doubt?: { reason: Doubt; call: number | null };
+  /** The nested repositories that only its later side has. */
+  dotGits?: DotGit[];
   /** Whether the delta brings back a project that was deleted whole. */
   remakesRoot?: boolean;
 }

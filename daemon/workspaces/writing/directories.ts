@@ -33,7 +33,7 @@ async function isReal(root: string, names: Name[]): Promise<boolean> {
   return true;
 }
 
-const succeeds = (work: Promise<unknown>): Promise<boolean> =>
+export const succeeds = (work: Promise<unknown>): Promise<boolean> =>
   work.then(
     () => true,
     () => false,
