@@ -30,10 +30,11 @@ test("a commit of the person's during a run stays when the agent merges it later
 
 test.for(['popped', 'kept'])('--force does not restore work that was in a stash which is %s', async (stash) => {
   const p = team();
-  await duringLongCall(p, 'echo 2 > a; mkdir d; echo n > d/new', 'git stash -qu');
+  const id = await duringLongCall(p, 'echo 2 > a; mkdir d; echo n > d/new', 'git stash -qu');
   if (stash === 'popped') {
     p.sh('git stash pop -q');
     expect((await p.json('diff')).files.map(({ path }) => path)).toEqual(['a', 'd/new']);
+    expect(await p.json('pick', id, '--branch', 'x')).toMatchObject({ files: ['a', 'd/new'], skipped: [] });
     expect(await p.json('undo')).toMatchObject({ files: ['a', 'd/new'], uncertain: [] });
   } else await p.ok('undo');
   await p.run('undo', '--force');

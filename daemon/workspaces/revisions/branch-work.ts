@@ -1,4 +1,5 @@
 // Gathers what a branch is made of, from a copy or from the person's directory.
+
 import { join } from 'node:path';
 import type { ChangeSet } from '../../../storage/change-sets.ts';
 import type { Copy } from '../../../storage/workspaces.ts';
@@ -14,6 +15,7 @@ import { resolveRef, withoutFilters } from '../plumbing/repository-git.ts';
 import type { Archive } from '../snapshots/archive.ts';
 import type { ArchiveHandle } from '../snapshots/archives.ts';
 import { asMerge, backwards, forwards } from '../timeline/history.ts';
+import { withoutReverted } from '../timeline/reverted.ts';
 import { Draft } from '../writing/draft.ts';
 import type { BranchWork } from './branch-builder.ts';
 import type { PersonsGit } from './persons-git.ts';
@@ -101,10 +103,11 @@ export async function workAtHome(
   { archive, folder }: ArchiveHandle,
   persons: PersonsGit,
   home: string,
-  own: ChangeSet[],
+  recorded: ChangeSet[],
   force: boolean,
 ): Promise<GatheredWork> {
   const end = await folder(home).snapshot();
+  const own = force ? recorded : await withoutReverted(archive, recorded, async () => end);
   const start = await (await Draft.of(archive, end)).merge(await backwards(archive, own, force));
   const head = await resolveRef(persons.git, 'HEAD');
   const before = await headBefore(persons, own);
