@@ -73,3 +73,17 @@ test.for([
   const verdicts = judge(deleted, { ...call, isRestaged: (name) => name === 'dir/file' });
   expect([...verdicts.values()]).toEqual([verdict, verdict]);
 });
+
+test('a save early in a long call stays although the daemon restarts just then', async () => {
+  const p = team();
+  const call = p.barrier('long');
+  const id = await p.start(`echo 2 > a\n${call.wait}`);
+  await call.reached();
+  await p.ok('daemon', 'stop');
+  p.sh('echo mine > notes');
+  await p.ok('resume', '-d', id);
+  await sleep(QUICK_MS);
+  call.lift();
+  await p.ok('wait', id);
+  expect(await p.json('undo')).toMatchObject({ files: ['a'], uncertain: ['notes'] });
+});

@@ -42,9 +42,11 @@ export class Witness {
     const ended = first && Math.max(...[first, ...others].map((trace) => trace?.ended ?? Infinity));
     const { type = 0 } = (await statfs(root).catch(() => undefined)) ?? {};
     const quiet = COUNTED_FILE_SYSTEMS.includes(type) ? (first?.quiet ?? []) : [];
+    // A new daemon's checkpoint can fall early in a command that goes on for long.
+    const until = isRecovered && ended !== undefined ? ended : Math.min(ended ?? Infinity, checkpointAt);
     return {
       command,
-      isQuick: Math.min(ended ?? Infinity, checkpointAt) - began < QUICK_MS,
+      isQuick: until - began < QUICK_MS,
       ended,
       quiet: others.reduce((common, trace) => overlapOf(common, trace?.quiet ?? []), quiet),
     };
