@@ -79,3 +79,10 @@ test("a pick brings no `.git` file of an agent's, and gives no repository to oth
   expect(warnings.join()).toMatch(/new\/ has its files but no .git.*nest\/.git stays/);
   expect(p.sh('ls -A nest new')).toBe('nest:\n.git\n\nnew:\nf');
 });
+
+test('a pick that moves a submodule gives the command that stages the move', async () => {
+  const p = project(SUBMODULE).below('work');
+  const { warnings } = await p.json('pick', await p.work("mkdir deep; git mv lib 'deep/my lib'", '--copy'));
+  p.sh(warnings.join().match(/`(git add .*)`/)[1]);
+  expect(p.sh('git submodule status')).toMatch(/^ ?\w+ deep\/my lib [^\n]*$/);
+});

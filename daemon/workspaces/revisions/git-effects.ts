@@ -11,7 +11,7 @@ import type { Folder } from '../snapshots/folder.ts';
 import { readRefs, stagedIn, untouchedAmong } from '../snapshots/repository-state.ts';
 import type { Change, Delta } from '../snapshots/snapshot.ts';
 import { indexLocksOf, Locked, requireUnlocked, stashLocksOf } from './git-locks.ts';
-import { followFiles } from './nested-repositories.ts';
+import { describeUnstaged, followFiles } from './nested-repositories.ts';
 
 export type GitOutcome = Pick<Revised, 'index' | 'stashes' | 'warnings'>;
 
@@ -59,7 +59,7 @@ export async function prepareGit(folder: Folder, { changes, reversals }: GitWork
 
   return async (changed: string[], isSpared: (name: Name) => boolean): Promise<GitOutcome> => {
     const paths = new Set(changed);
-    const { warnings, vacated } = await followFiles(folder, deltas, paths);
+    const { warnings, vacated, moves } = await followFiles(folder, deltas, paths);
     const outcome: Required<GitOutcome> = { index: [], stashes: [], warnings };
     for (const { top, update } of prepared.filter(({ top }) => !vacated.has(top))) {
       try {
@@ -76,6 +76,7 @@ export async function prepareGit(folder: Folder, { changes, reversals }: GitWork
         );
       }
     }
+    warnings.push(...(await describeUnstaged(folder, moves).catch((error) => [messageOf(error)])));
     return Object.fromEntries(Object.entries(outcome).filter(([, list]) => list.length > 0));
   };
 }

@@ -3,6 +3,8 @@ import { rename, rm, rmdir, writeFile } from 'node:fs/promises';
 import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import { messageOf } from '../../../base/errors.ts';
 import { inBatches, inspect, type Name, parentsOf, pathOf, textOf } from '../../../system/names.ts';
+import { quote } from '../../shell/words.ts';
+import { SUBMODULE, splitRecords } from '../plumbing/git.ts';
 import { readText } from '../plumbing/repository.ts';
 import { type OpenRepository, openRepository, outputIfAny } from '../plumbing/repository-git.ts';
 import { dotGitsOf } from '../snapshots/dot-gits.ts';
@@ -10,6 +12,8 @@ import type { Folder } from '../snapshots/folder.ts';
 import type { Project } from '../snapshots/project.ts';
 import type { Change, Delta, DotGit } from '../snapshots/snapshot.ts';
 import { succeeds } from '../writing/directories.ts';
+
+type Move = [from: Name, to: Name];
 
 /** The work of a copy, without its `.git` files: an agent may have written them, and they can lead git to any config. */
 export const withoutLinks = (delta: Delta): Delta => ({
@@ -21,6 +25,7 @@ export const withoutLinks = (delta: Delta): Delta => ({
 export async function followFiles({ project, root, latest }: Folder, deltas: Delta[], changed: Set<string>) {
   const warnings: string[] = [];
   const vacated = new Set<Name>();
+  const moves: Move[] = [];
   const changes = deltas.flatMap(({ changes }) => changes).filter(({ name }) => changed.has(textOf(name)));
   const hasChanges = (top: Name) => changes.some(({ name }) => name.startsWith(top));
   const directories = new Map(deltas.flatMap(({ directories }) => directories).map(({ name, to }) => [name, to]));
@@ -36,6 +41,7 @@ export async function followFiles({ project, root, latest }: Folder, deltas: Del
       if (source && (await isVacant(root, deltas, source.top))) {
         await move(project, source, top);
         vacated.add(source.top);
+        moves.push([source.top, top]);
         warnings.push(`Moved ${textOf(source.top)}.git to ${textOf(top)}.git, along with its files.`);
       } else if (!(await restoreLink(project, { top, link: due.get(top) }))) warnings.push(describeMissing(top));
     } catch (error) {
@@ -50,7 +56,25 @@ export async function followFiles({ project, root, latest }: Folder, deltas: Del
   }
   const emptied = [...vacated].flatMap(parentsOf).filter((name) => isRemoved(`${name}/`));
   for (const name of emptied.sort().reverse()) await succeeds(rmdir(pathOf(root, name)));
-  return { warnings, vacated };
+  return { warnings, vacated, moves };
+}
+
+/** Says how to stage each moved submodule that the index still has in its old place, where `git submodule` fails on it. */
+export async function describeUnstaged({ project, root }: Folder, moves: Move[]): Promise<string[]> {
+  const repository = moves.length > 0 && (await openRepository(project));
+  if (!repository) return [];
+  const entries = splitRecords((await repository.git(['ls-files', '--stage', '-z'])).output);
+  const submodules = new Set(
+    entries.flatMap((entry) => (entry.startsWith(SUBMODULE) ? `${entry.split('\t')[1]}/` : [])),
+  );
+  const hasList = await inspect(join(root, '.gitmodules'));
+  return moves
+    .filter(([from]) => submodules.has(from))
+    .map((move) => {
+      const paths = move.map((top) => textOf(top.slice(0, -1)));
+      const words = [...(hasList ? ['.gitmodules'] : []), ...paths.map(quote)].join(' ');
+      return `The index still has the submodule at ${paths[0]}. To stage its move, run \`git add -- ${words}\` in ${root}.`;
+    });
 }
 
 const describeMissing = (top: Name) =>
