@@ -53,6 +53,17 @@ export class WorkspaceTable {
     this.sql.run(`UPDATE copies SET ${column} = ? WHERE conversation = ?`, value, conversation);
   }
 
+  /** The stamps of the ignored files that checks created in a copy, by name. */
+  checkOutputOf(copy: string): Map<string, string> {
+    const query = 'SELECT name, stamp FROM check_output WHERE copy = ?';
+    return new Map(this.sql.all<{ name: string; stamp: string }>(query, copy).map(({ name, stamp }) => [name, stamp]));
+  }
+
+  setCheckOutput(copy: string, stamps: [name: string, stamp: string][]): void {
+    this.sql.run('DELETE FROM check_output WHERE copy = ?', copy);
+    for (const [name, stamp] of stamps) this.sql.run('INSERT INTO check_output VALUES (?, ?, ?)', copy, name, stamp);
+  }
+
   deleteCopy(conversation: string): void {
     this.sql.run('DELETE FROM copies WHERE conversation = ?', conversation);
   }

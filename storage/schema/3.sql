@@ -15,3 +15,11 @@ CREATE TABLE container_secrets (
   state TEXT NOT NULL,
   PRIMARY KEY (copy, state)
 ) STRICT, WITHOUT ROWID;
+
+-- The ignored files that checks created in a copy, each with a stamp that changes when the file does.
+CREATE TABLE check_output (
+  copy TEXT NOT NULL REFERENCES copies ON DELETE CASCADE,
+  name TEXT NOT NULL,
+  stamp TEXT NOT NULL,
+  PRIMARY KEY (copy, name)
+) STRICT, WITHOUT ROWID;

@@ -84,3 +84,35 @@ test("a check's commit is not on the picked branch", async () => {
   expect(p.sh('git log --format=%s work')).not.toMatch(/^check$/m);
   expect(p.sh('git diff --name-only main work')).toBe('a\nb');
 });
+
+test('commits that a check takes off the branch are named, and can be recalled', async () => {
+  const p = project(`touch a; ${COMMIT}`);
+  const id = await p.work('echo work > a; git commit -qam work; touch b', '--copy');
+  await p.ok('compare', id, '--check', 'git add b; git commit -qm meanwhile');
+  const kept = (await p.json('recall')).find(({ commits }) => commits === 1);
+  expect(await p.ok('log', id)).toContain(`agt recall ${kept.id} --branch NAME`);
+  await p.ok('recall', String(kept.id), '--branch', 'kept');
+  expect(p.sh('git log --format=%s kept')).toBe('meanwhile\nwork\nfirst');
+});
+
+test('rm refuses for ignored files that may be work, and not for build output', async () => {
+  const p = project(`echo 'big*' > .gitignore; ${COMMIT}`);
+  const id = await p.work("touch a; printf '\\177ELF' > big-app; truncate -s 51M big-app big.o big-data", '--copy');
+  await p.ok('compare', id, '--check', 'truncate -s 52M big-data big-built big-edited');
+  await p.send(id, 'echo work >> big-edited');
+  await p.ok('compare', id, '--check', 'truncate -s 53M big-built');
+  await p.ok('pick', id);
+  await expect(p.ok('rm', id)).rejects.toThrow(/too many: big-data(,| and) big-edited(?!,| and)/);
+});
+
+test("a recall merges an ignored file that only the copy changed, and spares one that the person's edit conflicts with", async () => {
+  const p = project(`echo .env > .gitignore; echo A=1 > .env; ${COMMIT}`);
+  await p.ok('rm', await p.work('echo A=2 > .env', '--copy'));
+  await p.ok('recall', String((await p.json('recall'))[0].id));
+  expect(p.read('.env')).toBe('A=2\n');
+  const id = await p.work('echo A=3 > .env', '--copy');
+  p.sh('echo A=mine > .env');
+  await p.ok('rm', id);
+  expect((await p.run('recall', String((await p.json('recall'))[0].id))).code).toBe(1);
+  expect(p.read('.env')).toBe('A=mine\n');
+});

@@ -6,6 +6,7 @@ import type { Copy } from '../../../storage/workspaces.ts';
 import { listNames, type Name } from '../../../system/names.ts';
 import { filesHeldOpen } from '../../../system/open-files.ts';
 import type { Core } from '../../core/core.ts';
+import { watchOutput } from '../copies/build-output.ts';
 import type { ArchiveHandle, Archives } from '../snapshots/archives.ts';
 import type { Folder } from '../snapshots/folder.ts';
 import { type GitState, restoreGitState, saveGitState } from '../snapshots/git-state.ts';
@@ -14,6 +15,7 @@ import type { JobsOf } from '../timeline/recovery.ts';
 import { warnOnce } from '../timeline/warnings.ts';
 import { Conflict } from '../writing/apply.ts';
 import { deltaBackTo } from '../writing/restore.ts';
+import { keepCommitsSince } from './leftovers.ts';
 import { type RevisionContext, revise } from './revision.ts';
 
 /** How long the files are watched after a check, to see which of them a job is writing. */
@@ -74,6 +76,7 @@ export class Checks {
   #runInCopy<T>(copy: Copy, what: string, work: () => Promise<T>): Promise<T> {
     return this.#exclusively(copy, async (folder) => {
       const before = await folder.scan();
+      const recordOutput = await watchOutput(this.core.store, copy, before);
       this.core.store.workspaces.markCopy(copy.conversation, 'checking', before.id);
       // A container's repository is its own, and the copy only mirrors it.
       const isMirror = this.core.conversations.get(copy.conversation).machine !== null;
@@ -81,17 +84,32 @@ export class Checks {
       return work().finally(async () => {
         if (state) await this.#putHeadBack(copy, folder, state, what);
         await this.#takeBack(copy, folder, before.id, what);
+        await recordOutput(folder.latest ?? before).catch(this.core.log);
       });
     });
   }
 
-  /** A commit that the check made would count as the contestant's. Never rejects. */
-  async #putHeadBack({ conversation, home, root }: Copy, folder: Folder, before: GitState, what: string) {
+  /** A commit that the check made would count as the contestant's, but it may be the person's. Never rejects. */
+  async #putHeadBack(copy: Copy, folder: Folder, before: GitState, what: string) {
+    const { conversation, home, root } = copy;
+    const warn = (text: string) => warnOnce(this.core, conversation, text);
     try {
       const { head } = await saveGitState(folder);
-      if (!isDeepStrictEqual(head, before.head)) await restoreGitState(folder.archive, home, root, before);
+      if (isDeepStrictEqual(head, before.head)) return;
+      const recall = await keepCommitsSince(
+        this.core.store,
+        folder.archive,
+        copy,
+        before,
+        `${what} of ${conversation}`,
+      );
+      await restoreGitState(folder.archive, home, root, before);
+      if (recall === undefined) return;
+      warn(
+        `Commits made in the copy during the ${what} were taken off its branch. \`agt recall ${recall} --branch NAME\` brings them back.`,
+      );
     } catch (error) {
-      warnOnce(this.core, conversation, `Any commit that the ${what} made stays in the copy. ${messageOf(error)}`);
+      warn(`Any commit that the ${what} made stays in the copy. ${messageOf(error)}`);
     }
   }
 

@@ -5,20 +5,22 @@ import type { Conversation } from '../../../storage/conversations.ts';
 import type { Recall } from '../../../storage/recalls.ts';
 import type { Store } from '../../../storage/store.ts';
 import type { Copy } from '../../../storage/workspaces.ts';
-import { coveredBy, listNames, type Name, nameOf } from '../../../system/names.ts';
+import { coveredBy, inBatches, inspect, listNames, type Name, nameOf, pathOf } from '../../../system/names.ts';
 import { findRepositories } from '../../../system/tree/uncommitted.ts';
 import { newId } from '../../core/conversations.ts';
 import type { Core } from '../../core/core.ts';
-import { detachedRefs, newCommitsIn } from '../copies/commits.ts';
+import { withoutBuildOutput } from '../copies/build-output.ts';
+import { detachedRefs, type NewCommits, newCommitsIn } from '../copies/commits.ts';
 import { openInCopy } from '../copies/copy-repository.ts';
 import { changedInCopy, ignoredWork, isSameAtHome, writtenByFileTools } from '../copies/ignored-work.ts';
 import { ownChanges } from '../copies/own-work.ts';
 import { contentOf } from '../plumbing/git.ts';
-import { existing } from '../plumbing/queries.ts';
+import { commitsOfRefs, existing } from '../plumbing/queries.ts';
 import { openRepository } from '../plumbing/repository-git.ts';
 import type { Archive } from '../snapshots/archive.ts';
 import type { ArchiveHandle } from '../snapshots/archives.ts';
 import { filesIn } from '../snapshots/delta.ts';
+import type { GitState } from '../snapshots/git-state.ts';
 import { mergeFile } from '../snapshots/merge.ts';
 import { type Change, type Snapshot, uncapturedChanges } from '../snapshots/snapshot.ts';
 import { withIgnored } from '../snapshots/with-ignored.ts';
@@ -88,6 +90,30 @@ async function keepCommits(archive: Archive, copy: Copy, prefix: Name) {
   const refs = new Map([...repository.refs, ...(await detachedRefs(repository))]);
   const pattern = repository.own === repository.common ? KEPT_REFS : WORKTREE_REFS;
   const commits = await newCommitsIn(copy, { ...repository, refs }, pattern);
+  return bundleUp(archive, commits);
+}
+
+/** Keeps the commits that putting a copy's HEAD back to `head` would leave on no branch. Returns the recall's number. */
+export async function keepCommitsSince(
+  store: Store,
+  archive: Archive,
+  copy: Copy,
+  { head }: GitState,
+  what: string,
+): Promise<number | undefined> {
+  const repository = await openInCopy(copy);
+  if (!repository) return undefined;
+  const { start, refs } = repository;
+  const staying = new Map([...refs].filter(([ref]) => ref !== head?.branch));
+  const tips = [...start.tips, ...commitsOfRefs(staying, /^refs\/(heads|tags)\//), ...(head ? [head.commit] : [])];
+  const commits = await newCommitsIn(copy, { ...repository, start: { ...start, tips } }, /^(HEAD$|refs\/heads\/)/);
+  const bundled = await bundleUp(archive, commits);
+  if (!bundled) return undefined;
+  const noFiles = await keep(archive, await archive.load(copy.base), [], 'to');
+  return store.recalls.add({ ...noFiles, ...bundled, home: copy.home, root: copy.home, what, removed: null });
+}
+
+async function bundleUp(archive: Archive, commits: NewCommits | undefined) {
   if (!commits?.count) return undefined;
   const bundle = `${newId(16)}-bundle`;
   await commits.writeBundle(archive.bundlePath(bundle));
@@ -109,7 +135,7 @@ async function keepFiles(
   const isIgnoredNow = coveredBy(visible.ignored);
   const held = await filesIn(archive.git, files.tree);
   const unheld = [...ignored, ...excess].filter((name) => isIgnoredNow(name) && !held.has(name));
-  const lost = force ? [] : await changedInCopy(copy, conversation, unheld);
+  const lost = force ? [] : await withoutBuildOutput(store, copy, await changedInCopy(copy, conversation, unheld));
   if (lost.length > 0) {
     throw new AgtError(`it changed ignored files in ${copy.root} that are too big or too many: ${listNames(lost)}`);
   }
@@ -119,10 +145,26 @@ async function keepFiles(
   const plain = changes.filter((change) => !isIgnored(change));
   const unpicked = conversation.origin === null ? await notInPick(store, archive, copy, plain) : plain;
   const kept = copy.branched === visible.tree ? await notInRepository(copy.home, unpicked) : unpicked;
+  const edited: Change[] = [];
   for (const change of changes.filter(isIgnored)) {
-    if (!(await isSameAtHome(copy, change.name))) kept.push(change);
+    if (!(await isSameAtHome(copy, change.name))) edited.push(change);
   }
+  // A container starts without the person's ignored files.
+  kept.push(...(conversation.machine === null ? await withBases(store, archive, copy, base, edited) : edited));
   return kept.length > 0 ? keep(archive, files, kept, 'to') : undefined;
+}
+
+/** No snapshot has what an ignored file was copied from, but the person does, if theirs has not changed since. */
+async function withBases(store: Store, archive: Archive, copy: Copy, base: Snapshot, changes: Change[]) {
+  // A fork of a copy has the ignored files of that copy, which may be as old as the family.
+  const began = store.conversations.get(copy.family)?.created ?? 0;
+  const untouched = await inBatches(changes, async ({ name }) => {
+    const file = await inspect(pathOf(copy.home, name));
+    return file?.isFile() && file.ctimeMs < began ? [name] : [];
+  });
+  if (untouched.flat().length === 0) return changes;
+  const versions = await filesIn(archive.git, (await withIgnored(archive, copy.home, base, untouched.flat())).tree);
+  return changes.map((change) => ({ ...change, from: change.from ?? versions.get(change.name) }));
 }
 
 /** The changes that a winner's pick did not bring: those that it left alone, and those that came after it. */
