@@ -126,7 +126,7 @@ export class Workspaces {
       const now = async () => (await catchingUp) ?? handle.folder(home).snapshot();
       const copy = store.workspaces.copyOf(conversation.id);
       const inCopy = copy ? [await changesInCopy(archive, copy, await this.#checks.filesOf(handle, copy))] : [];
-      const diff = await diffOf(store, archive, conversation, { home, inCopy, except: new Set(except), now });
+      const diff = await diffOf(store, handle.folder(home), conversation, { inCopy, except: new Set(except), now });
       return read({ ...diff, isWhole: diff.isWhole && isCurrent }, warningsOf(synced));
     });
   }

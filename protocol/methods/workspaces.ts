@@ -24,7 +24,7 @@ const branch = z.string().min(1).optional().describe("a new branch in the person
 const doubt = z
   .enum(Object.keys(DOUBTS) as Doubt[])
   .describe(
-    "why it may be another's: it may be a save during a long command, a job was alive, another conversation was at work, it was moved in, git changed it too, it is ignored and has been rewritten or is open, or a checkpoint is missing",
+    "why it may be another's: it may be a save during a long command, a job was alive, another conversation was at work, it was moved in, git changed it too, a pulled commit changes the same lines, it is ignored and has been rewritten or is open, or a checkpoint is missing",
   );
 
 const UncertainFile = z

@@ -5,6 +5,7 @@ export const DOUBTS = {
   overlap: 'another conversation was at work at the same time',
   moved: 'they were moved in from elsewhere',
   git: "git changed them together with others' commits or a stash",
+  pulled: 'a commit that you pulled changes the same lines',
   rewritten: 'they are ignored files that have changed again since',
   open: 'they are ignored files that a program has open',
   gap: 'no checkpoint says when they changed',

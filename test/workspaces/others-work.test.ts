@@ -58,7 +58,7 @@ test("the person's work that the agent lost in a conflict is uncertain, and --fo
   p.colleague('echo fix > team');
   p.sh('echo mine > team');
   await p.work('git stash -q\ngit pull -q\ngit stash pop; true\necho both > team; git add team; git stash drop');
-  expect(await p.json('undo')).toMatchObject({ files: [], uncertain: ['team'] });
+  expect(await p.run('undo')).toMatchObject({ code: 1, stderr: expect.stringContaining('changed team') });
   await p.ok('undo', '--force');
   expect(p.read('team')).toBe('mine\n');
 });
@@ -86,4 +86,54 @@ test('a save early in a long call stays although the daemon restarts just then',
   call.lift();
   await p.ok('wait', id);
   expect(await p.json('undo')).toMatchObject({ files: ['a'], uncertain: ['notes'] });
+});
+
+test('a run whose every file clashes with a pulled commit is marked in the diff, and is not used up', async () => {
+  const p = team();
+  const id = await p.work('echo good > a');
+  await p.send(id, 'echo mine > team');
+  p.colleague('echo theirs > team');
+  p.sh('git checkout -q team; git pull -q');
+  expect((await p.json('diff')).files.map(({ uncertain }) => uncertain)).toEqual([undefined, 'pulled']);
+  const refusal = { code: 1, stderr: expect.stringContaining('reverses that commit') };
+  expect([await p.run('undo'), await p.run('undo')]).toMatchObject([refusal, refusal]);
+  expect(await p.json('undo', '--except', 'team')).toMatchObject({ files: [] });
+  expect(await p.json('undo')).toMatchObject({ files: ['a'] });
+  expect(p.read('team')).toBe('theirs\n');
+});
+
+test("a pick keeps a pulled commit that makes the rival's change", async () => {
+  const p = team();
+  const rival = await p.work('true');
+  const winner = await p.ok('fork', rival);
+  await p.send(winner, 'echo 2 > a');
+  await p.send(rival, 'echo fix > team; echo r > rival');
+  p.colleague('echo fix > team');
+  p.sh('git pull -q --rebase --autostash');
+  expect(await p.json('pick', winner)).toMatchObject({ doubts: [{ path: 'team', reason: 'pulled' }] });
+  expect(p.files()).toEqual({ a: '2\n', team: 'fix\n' });
+});
+
+test("another author's commit stays if the person cherry-picked it, and goes if the agent did", async () => {
+  const p = team();
+  p.sh(
+    'git checkout -qb topic; echo fix > team; git commit -qam fix --author="T <t@example.org>"; git checkout -q main',
+  );
+  await p.work('echo fix > team; echo 2 > a');
+  p.sh('git checkout -q team; git cherry-pick topic');
+  expect(await p.json('undo')).toMatchObject({ files: ['a'], uncertain: ['team'] });
+  p.sh('git reset -q --hard origin/main');
+  await p.work('git cherry-pick topic');
+  expect(await p.json('undo')).toMatchObject({ files: ['team'], uncertain: [] });
+});
+
+test('a commit pulled in a nested repository stays, behind any number of others', async () => {
+  const p = team();
+  p.sh('git clone -q ../remote lib');
+  await p.work('echo fix > lib/team; echo 2 > a');
+  p.colleague(
+    'echo fix > team; git commit -qam fix; for n in $(seq 101); do echo v$n > a; git commit -qam $n; done; touch z',
+  );
+  p.sh('git -C lib pull -q --rebase --autostash');
+  expect(await p.json('undo')).toMatchObject({ files: ['a'], uncertain: ['lib/team'] });
 });

@@ -1,6 +1,7 @@
 import { visible, visibleLine } from '../../../base/visible.ts';
 import { KEPT_DAYS } from '../../../protocol/limits.ts';
 import type { Revised } from '../../../protocol/methods/workspaces.ts';
+import { DOUBTS } from '../../../protocol/shapes/doubt.ts';
 import { groupDoubts } from '../../client/uncertain.ts';
 import { plural } from '../../print/format.ts';
 import { gitRemarks } from '../../print/git-remarks.ts';
@@ -54,14 +55,17 @@ export function showRevised(outcome: Outcome, json: boolean | undefined, report:
     'Left alone, as too big, unreadable or once ignored',
   );
   saySkipped(lost, 'These were ignored and deleted, and cannot come back, as no checkpoint holds them');
-  const advice = report.force ? ` (${report.force})` : '';
+  const advice = (reason?: string) =>
+    report.force
+      ? ` (${report.force}${reason === DOUBTS.pulled ? ', which reverses that commit in those lines' : ''})`
+      : '';
   for (const { reason, command, paths } of groupDoubts(doubts)) {
-    saySkipped(paths, `Left alone, as ${reason}${command ? `; running: ${command}` : ''}${advice}`);
+    saySkipped(paths, `Left alone, as ${reason}${command ? `; running: ${command}` : ''}${advice(reason)}`);
   }
   const doubted = new Set(doubts.map(({ path }) => path));
   saySkipped(
     uncertain.filter((name) => !doubted.has(name)),
-    `Left alone, as somebody else may have changed them${advice}`,
+    `Left alone, as somebody else may have changed them${advice()}`,
   );
   sayWarnings(outcome);
   if (report.wayBack && (names.length > 0 || report.onStderr)) write(dim(report.wayBack));

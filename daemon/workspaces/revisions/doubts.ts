@@ -2,10 +2,11 @@
 import { clipEnd } from '../../../base/clip.ts';
 import { UsageError } from '../../../base/errors.ts';
 import type { UncertainFile } from '../../../protocol/methods/workspaces.ts';
+import type { Doubt } from '../../../protocol/shapes/doubt.ts';
 import type { Store } from '../../../storage/store.ts';
 import { type Name, parentsOf, textOf } from '../../../system/names.ts';
 import { headline } from '../../core/headline.ts';
-import { type Delta, namesIn } from '../snapshots/snapshot.ts';
+import { type Delta, NO_DELTA, namesIn } from '../snapshots/snapshot.ts';
 import type { Force } from '../timeline/history.ts';
 
 /** Enough to recognise a command by. */
@@ -33,6 +34,13 @@ export function requireChosenAmong(deltas: Delta[], force: Force): void {
     `Nothing was changed: ${unknown} is not among the changes to take back. \`agt diff\` lists them.`,
   );
 }
+
+/** A delta that only says why some files are spared. */
+export const leftAlone = (uncertain: Name[], reason: Doubt): Delta => ({
+  ...NO_DELTA,
+  uncertain,
+  doubt: { reason, call: null },
+});
 
 /** The files that these deltas leave out, each with the reason for its latest uncertain change. */
 export function doubtsIn(store: Store, newestFirst: Delta[], isExcepted?: (name: Name) => boolean): UncertainFile[] {

@@ -6,13 +6,14 @@ import type { Conversation } from '../../../storage/conversations.ts';
 import { listNames, nameOf } from '../../../system/names.ts';
 import type { ArchiveHandle } from '../snapshots/archives.ts';
 import { type Delta, NO_DELTA } from '../snapshots/snapshot.ts';
-import { asMerge, backwards, forwards, gitBackwards, idsOf } from '../timeline/history.ts';
+import { asMerge, forwards, gitBackwards, idsOf } from '../timeline/history.ts';
 import { Conflict } from '../writing/apply.ts';
-import { type Choice, doubtsIn, requireChosenAmong } from './doubts.ts';
+import { type Choice, doubtsIn, leftAlone, requireChosenAmong } from './doubts.ts';
 import { prepareGit } from './git-effects.ts';
 import { withoutLinks } from './nested-repositories.ts';
 import { pickAgain } from './pick-again.ts';
 import { type PickedWork, workToPick } from './pick-work.ts';
+import { planReversal } from './reversal.ts';
 import {
   commitDraft,
   draftFor,
@@ -69,11 +70,12 @@ export async function pick(
     ) {
       return trial ? unchanged : { ...unchanged, ...(await pickAgain(context, folder(home), winner)) };
     }
-    const reversal = await backwards(archive, inStackOrder([...withdrawn, ...lifted]), force);
+    const takeBack = inStackOrder([...withdrawn, ...lifted]);
+    const { deltas: reversal, pulled } = await planReversal(context, folder(home), takeBack, force);
     requireChosenAmong(reversal, force);
-    const doubts = doubtsIn(store, reversal);
+    const doubts = doubtsIn(store, [leftAlone(pulled, 'pulled'), ...reversal]);
     if (ask && doubts.length > 0) return { ...unchanged, ...undecided(doubts) };
-    const sparing = new Sparing(home, reversal);
+    const sparing = new Sparing(home, reversal, (name) => pulled.includes(name));
     const groundwork = await forwards(archive, inStackOrder(inherited));
     const later = await forwards(
       archive,

@@ -45,7 +45,7 @@ export async function redo(
     const changeSets = undone.toSorted((a, b) => a.id - b.id);
     const what = describe(store, undone[0]);
     requireIdle(context, [conversation.id, owner]);
-    const plan = await planReplay(folder, { putBack: changeSets });
+    const plan = await planReplay(context, folder, { putBack: changeSets });
     const outcome = await replay(context, folder, plan, {
       project,
       what: `redo of ${what}`,

@@ -2,20 +2,12 @@
 import type { ChangeSet, GitChanges } from '../../../storage/change-sets.ts';
 import { inBatches, inspect, type Name, pathOf, textOf } from '../../../system/names.ts';
 import type { Folder } from '../snapshots/folder.ts';
-import { type Delta, filterDelta, isEmpty, NO_DELTA, scopeOf } from '../snapshots/snapshot.ts';
-import {
-  type Force,
-  forwards,
-  gitBackwards,
-  ignoredBackwards,
-  ignoredForwards,
-  isForced,
-} from '../timeline/history.ts';
-import { backwardsPast, withoutReverted } from '../timeline/reverted.ts';
-import { doubtsIn, requireChosenAmong } from './doubts.ts';
+import { type Delta, isEmpty } from '../snapshots/snapshot.ts';
+import { type Force, forwards, gitBackwards, ignoredBackwards, ignoredForwards } from '../timeline/history.ts';
+import { doubtsIn, leftAlone, requireChosenAmong } from './doubts.ts';
 import { type GitWork, prepareGit, stillRelevant } from './git-effects.ts';
 import { prepareIgnored, restoreTimes } from './ignored-effects.ts';
-import { clashesWithPulled } from './pulled.ts';
+import { planReversal } from './reversal.ts';
 import {
   exceptedIn,
   type Leeway,
@@ -47,20 +39,12 @@ interface Wanted {
 }
 
 export async function planReplay(
+  context: RevisionContext,
   folder: Folder,
   { takeBack = [], putBack = [], force = false, history = [] }: Wanted,
 ): Promise<Replay> {
   const { archive } = folder;
-  const standing = force === true ? takeBack : await withoutReverted(archive, takeBack, () => folder.scan());
-  const reversals = await backwardsPast(archive, standing, force, force ? history : []);
-  const clashes = await clashesWithPulled(
-    folder,
-    reversals.flatMap((delta) => delta.changes),
-    takeBack[0]?.started ?? 0,
-  );
-  const forced = clashes.filter(({ name }) => isForced(force, name));
-  const isMerged = scopeOf({ except: forced.map(({ name }) => name) });
-  const takenBack = [...reversals.map((delta) => filterDelta(delta, isMerged)), { ...NO_DELTA, changes: forced }];
+  const { deltas: takenBack, pulled } = await planReversal(context, folder, takeBack, force, history);
   // A redo drops no stash entry, and has no need to make one again.
   const gitForwards = putBack
     .flatMap(({ details }) => details.repositories ?? [])
@@ -71,7 +55,7 @@ export async function planReplay(
     ignored: [...ignoredBackwards(takeBack, force), ...ignoredForwards(putBack)],
     git: { changes, reversals: takenBack.flatMap((delta) => delta.changes) },
     head: headMoveIn(changes),
-    pulled: clashes.map(({ name }) => name).filter(isMerged),
+    pulled,
     lost: takeBack.flatMap(({ state, details }) => (state === 'applied' && !details.uncertain && details.lost) || []),
   };
 }
@@ -89,12 +73,8 @@ export async function replay(
   const { files } = plan;
   requireChosenAmong([...files, ...plan.ignored], force);
   const ignored = await prepareIgnored(folder, plan.ignored, force);
-  const spared = new Map([...ignored.spared, ...plan.pulled.map((name) => [name, 'git'] as const)]);
-  const blocked = [...spared].map(([name, reason]) => ({
-    ...NO_DELTA,
-    uncertain: [name],
-    doubt: { reason, call: null },
-  }));
+  const spared = new Map([...ignored.spared, ...plan.pulled.map((name) => [name, 'pulled'] as const)]);
+  const blocked = [...spared].map(([name, reason]) => leftAlone([name], reason));
   const isExcepted = exceptedIn(revision.project, revision.except);
   const doubts = doubtsIn(context.store, [...blocked, ...files, ...plan.ignored], isExcepted);
   // No answer would get a file back while a program has it open.

@@ -44,7 +44,12 @@ export function rewindFiles(
     const later = from === undefined ? [] : changeSetsFrom(store, own, project, from);
     const wanted = new Set(restore);
     const restored = own.filter(({ id, state }) => wanted.has(id) && state === 'rewound');
-    const plan = await planReplay(folder(project.root), { takeBack: later, putBack: restored, force, history });
+    const plan = await planReplay(context, folder(project.root), {
+      takeBack: later,
+      putBack: restored,
+      force,
+      history,
+    });
     const record = (spared = new Set<string>()) => {
       requireIdle(context, [conversation.id]);
       markPutBack(store, idsOf(restored), store.workspaces.familyOf(conversation.id));

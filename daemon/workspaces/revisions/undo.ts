@@ -1,14 +1,15 @@
 import { AgtError } from '../../../base/errors.ts';
 import type { Revised } from '../../../protocol/methods/workspaces.ts';
+import { DOUBTS } from '../../../protocol/shapes/doubt.ts';
 import type { ChangeSet } from '../../../storage/change-sets.ts';
 import type { Conversation } from '../../../storage/conversations.ts';
 import type { Store } from '../../../storage/store.ts';
-import { listNames, nameOf } from '../../../system/names.ts';
+import { listNames, type Name, nameOf } from '../../../system/names.ts';
 import type { ArchiveHandle } from '../snapshots/archives.ts';
 import type { Project } from '../snapshots/project.ts';
 import { byRun, describe, historyOf } from '../timeline/history.ts';
 import { isEmptyReplay, planReplay, replay } from './replay.ts';
-import { type Leeway, markPutBack, markTakenBack, type RevisionContext, requireIdle } from './revision.ts';
+import { exceptedIn, type Leeway, markPutBack, markTakenBack, type RevisionContext, requireIdle } from './revision.ts';
 import { branchWithWorkOf, requirePresent } from './set-aside.ts';
 
 /** Takes back the last run or pick that changed files where the conversation works. Its family shares that history. */
@@ -33,11 +34,13 @@ export function undo(
       const [last] = newestFirst;
       const changeSets = newestFirst.toReversed();
       requireRecorded(store, changeSets);
-      const plan = await planReplay(folder(project.root), { takeBack: changeSets, force, history });
+      const plan = await planReplay(context, folder(project.root), { takeBack: changeSets, force, history });
       const { pick } = last.details;
       if (!pick && isEmptyReplay(plan) && !(await branchWithWorkOf(folder(project.root), changeSets))) continue;
 
       const what = describe(store, last);
+      const isExcepted = exceptedIn(project, except);
+      const pulled = plan.pulled.filter((name) => !isExcepted(name));
       const outcome = await replay(context, folder(project.root), plan, {
         project,
         what: `undo of ${what}`,
@@ -45,7 +48,11 @@ export function undo(
         force,
         ask,
         except,
-        vet: force === true ? undefined : requirePresent(folder(project.root), changeSets, what, 'undo'),
+        async vet(draft, merged) {
+          if (force === true) return;
+          if (draft.changes.length === 0 && pulled.length > 0) throw onlyPulled(what, pulled);
+          await requirePresent(folder(project.root), changeSets, what, 'undo')(draft, merged);
+        },
         moves: pick && [
           ...pick.deposed.filter((id) => store.workspaces.copyOf(id)),
           ...(pick.moved ? [last.conversation] : []),
@@ -64,6 +71,12 @@ export function undo(
     );
   });
 }
+
+/** The run stays, or else a second try would take back the one before it. */
+const onlyPulled = (what: string, names: Name[]) =>
+  new AgtError(
+    `Nothing was changed: ${what} changed ${listNames(names)}, and ${DOUBTS.pulled}. \`agt undo --force\` reverses that commit in those lines. \`agt undo --except PATH\` keeps a file as it is, and counts the rest as undone.`,
+  );
 
 export function requireRecorded(store: Store, changeSets: ChangeSet[]): void {
   const missing = changeSets.find(({ state }) => state === 'unrecorded');

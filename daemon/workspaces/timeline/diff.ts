@@ -3,11 +3,12 @@ import type { Doubt } from '../../../protocol/shapes/doubt.ts';
 import type { Conversation } from '../../../storage/conversations.ts';
 import type { Store } from '../../../storage/store.ts';
 import { textOf } from '../../../system/names.ts';
-import type { Archive } from '../snapshots/archive.ts';
+import type { Folder } from '../snapshots/folder.ts';
 import { Patch } from '../snapshots/patch.ts';
 import { type Delta, filterDelta, isEmpty, NO_DELTA, type Snapshot, scopeOf } from '../snapshots/snapshot.ts';
 import { globallyIgnored } from './global-ignores.ts';
-import { forwards } from './history.ts';
+import { backwards, forwards } from './history.ts';
+import { clashesWithPulled } from './pulled.ts';
 import { withoutReverted } from './reverted.ts';
 
 /** What a conversation has changed and not had taken back. */
@@ -20,7 +21,6 @@ export interface ConversationDiff {
 }
 
 interface Sources {
-  home: string;
   /** What the conversation changed in its copy, if it has one. */
   inCopy: Delta[];
   /** The ids of change sets to leave out. */
@@ -29,12 +29,14 @@ interface Sources {
   now(): Promise<Snapshot>;
 }
 
+/** `folder` is the person's directory. */
 export async function diffOf(
   store: Store,
-  archive: Archive,
+  folder: Folder,
   { id, name }: Conversation,
-  { home, inCopy, except, now }: Sources,
+  { inCopy, except, now }: Sources,
 ): Promise<ConversationDiff> {
+  const { archive, root: home } = folder;
   const changeSets = store.changeSets
     .ofFamily(store.workspaces.familyOf(id))
     .filter(({ conversation, root, details }) => conversation === id && root === home && !details.pick)
@@ -62,6 +64,11 @@ export async function diffOf(
   const isShown = scopeOf({ except: ignored });
   const deltas = [...all.map((delta) => filterDelta(delta, isShown)), { ...NO_DELTA, skipped: ignored }];
   const present = isAllAtHome && !deltas.every(isEmpty) ? await now().catch(() => undefined) : undefined;
+  if (present) {
+    const work = { changeSets: standing, reversals: await backwards(archive, standing, false) };
+    for (const clash of await clashesWithPulled(store, folder, work, async () => present))
+      uncertain.set(textOf(clash.name), 'pulled');
+  }
   const patch = await Patch.of(archive, deltas, present);
   return { patch, isWhole: recorded.length === changeSets.length, uncertain };
 }

@@ -30,6 +30,11 @@ export class GitCommands {
     return this.#invocations.some(({ subcommand }) => COMMITS.test(subcommand));
   }
 
+  /** Whether they can copy another author's commit. */
+  get picks(): boolean {
+    return this.#invocations.some(({ subcommand }) => subcommand === 'cherry-pick' || subcommand === 'am');
+  }
+
   /** What a `--squash` may have merged. It moves no ref, so no reflog says. */
   get squashed(): string[] {
     return this.#invocations
