@@ -52,7 +52,7 @@ export function standingsText(standings: Standing[]): string {
 }
 
 function failuresOf(standing: Standing): string[] {
-  const { model, status, reason, check, check_output } = standing;
+  const { model, status, reason, check, check_output, warnings = [] } = standing;
   const who = out.bold(`${handle(standing)} (${visibleLine(model)})`);
   const lines = (check_output ?? '').split(/\r?\n/).filter((line) => line.trim());
   const excerpt = lines.slice(-SHOWN_LINES).map((line) => `\n  ${out.dim('│')} ${visible(line)}`);
@@ -61,6 +61,7 @@ function failuresOf(standing: Standing): string[] {
     ...(check
       ? [`${who} failed the check with exit code ${check}${excerpt.length > 0 ? ':' : '.'}${excerpt.join('')}`]
       : []),
+    ...warnings.map((warning) => `${who}: ${visibleLine(warning)}`),
   ];
 }
 

@@ -15,6 +15,9 @@ import { scopeOf } from '../runs/setup.ts';
 import type { Progress } from '../workspaces/copies/copies.ts';
 import { contestantsOf, ownerOf } from './family.ts';
 
+/** How many of the entries that a check adds are searched for warnings. */
+const MAX_NOTICES = 100;
+
 interface Judging extends Omit<Checking, 'command'> {
   command?: string;
   caller?: Caller;
@@ -44,9 +47,14 @@ export class Comparison {
     // One at a time, so that checks compete for neither ports nor cores.
     for (const { id } of contestantsOf(this.services, ownerOf(this.services, target))) {
       const judge = () => this.#check(id, { command: check, seconds: check_timeout, caller, abandoned, progress });
+      const before = this.services.store.conversations.get(id)?.head ?? 0;
       const result = await (caller ? this.#checking.run(id, judge) : judge());
       const conversation = this.services.store.conversations.get(id);
-      if (conversation) standings.push(await this.#standing(conversation, result));
+      if (!conversation) continue;
+      const warnings = this.services.store.entries
+        .after(conversation.head, before, MAX_NOTICES)
+        .flatMap((entry) => (entry.type === 'notice' && entry.level === 'warning' ? entry.text : []));
+      standings.push({ ...(await this.#standing(conversation, result)), ...(warnings.length > 0 && { warnings }) });
     }
     return standings;
   }

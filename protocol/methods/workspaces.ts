@@ -117,6 +117,7 @@ const Standing = z
     check_output: z.string().nullable().describe('the end of what it printed'),
     rank: z.number().nullable().optional().describe('with `--judge`: 1 for the best, and null unless it passes'),
     verdict: z.string().nullable().optional(),
+    warnings: z.array(z.string()).optional().describe('from a check that has just run'),
   })
   .meta({ id: 'Standing', description: "a contestant; the original's figures count from its latest fork" });
 export type Standing = z.infer<typeof Standing>;

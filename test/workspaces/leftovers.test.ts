@@ -88,9 +88,9 @@ test("a check's commit is not on the picked branch", async () => {
 test('commits that a check takes off the branch are named, and can be recalled', async () => {
   const p = project(`touch a; ${COMMIT}`);
   const id = await p.work('echo work > a; git commit -qam work; touch b', '--copy');
-  await p.ok('compare', id, '--check', 'git add b; git commit -qm meanwhile');
+  const shown = await p.ok('compare', id, '--check', 'git add b; git commit -qm meanwhile');
   const kept = (await p.json('recall')).find(({ commits }) => commits === 1);
-  expect(await p.ok('log', id)).toContain(`agt recall ${kept.id} --branch NAME`);
+  expect(shown).toContain(`agt recall ${kept.id} --branch NAME`);
   await p.ok('recall', String(kept.id), '--branch', 'kept');
   expect(p.sh('git log --format=%s kept')).toBe('meanwhile\nwork\nfirst');
 });
