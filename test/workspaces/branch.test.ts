@@ -44,6 +44,34 @@ describe('pick --branch', () => {
     expect(p.files()).toEqual({ a: 'agent\n', notes: 'mine\n' });
   });
 
+  test.for(['true', 'echo mine too >> notes', 'rm notes; git checkout -q HEAD~ -- b'])(
+    "rewrites its commits in the person's directory without their work, which they follow with `%s`",
+    async (later) => {
+      const p = project(`touch a b; ${COMMIT}; echo mine | tee b > notes`);
+      const id = await p.work('echo agent > a; git add -A; git commit -qm sweep; echo n > new');
+      p.sh(later);
+      const before = stateOf(p);
+      expect(await p.json('pick', id, '--branch', 'work')).toMatchObject({ commits: 2, files: ['a', 'new'] });
+      expect(p.sh('git log -p work')).not.toContain('mine');
+      expect(stateOf(p)).toEqual(before);
+    },
+  );
+
+  test("takes work that is all committed in the person's directory, and says if theirs lies on top", async () => {
+    const p = project(`touch a b; ${COMMIT}`);
+    const id = await p.work('git checkout -qb topic; echo agent > a; git commit -qam whole');
+    expect(await p.json('pick', id, '--branch', 'work')).toMatchObject({ commits: 1, files: ['a'] });
+    expect(p.sh('git rev-parse work')).toBe(p.sh('git rev-parse topic'));
+
+    p.sh('echo mine > b; git commit -qam later');
+    expect(await p.json('pick', id, '--branch', 'under')).toMatchObject({
+      commits: 1,
+      files: ['a'],
+      warnings: [expect.stringContaining("somebody else's commit")],
+    });
+    expect(p.sh('git rev-parse under')).toBe(p.sh('git rev-parse topic'));
+  });
+
   test('names the uncertain changes that it leaves out, and takes them if forced', async () => {
     const p = project(`touch a b; ${COMMIT}`);
     const id = await p.startUntilHeld('echo agent > a; sleep 600 &\nhold job-alive');

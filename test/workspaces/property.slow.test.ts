@@ -241,7 +241,9 @@ const COMMANDS = {
     const place = copy ?? team.home;
     const persons = [...(copy ? team.uncommittedAtStart : team.uncommitted())].filter((token) => !isBy('agent')(token));
     // In the person's directory, an undo of what was committed is an uncommitted change of theirs.
-    const unclear = new Set([...team.stashed, ...(copy ? [] : missing(team.committed(), team.tokensAt()))]);
+    // What the agent committed of theirs there stays on the branch only if it lies under somebody else's commit.
+    const atHome = copy ? [] : [...missing(team.committed(), team.tokensAt()), ...team.swept()];
+    const unclear = new Set([...team.stashed, ...atHome]);
     const expected = team.placesIn(place, team.treeOfCommit(place), new Set([...persons, ...unclear]));
     const others = place.sh('git log --format=%H --grep=^theirs HEAD').match(/\w+/g) ?? [];
     const judge = () => {

@@ -11,7 +11,7 @@ const IGNORED = [(serial) => `${serial}.local`, (serial) => `out/${serial}`, (se
 
 /** None of them leaves a conflict behind. */
 export const GIT_VERBS = {
-  commit: 'git add -A; git commit -qm work',
+  commit: 'git add -A; git commit -qm by-WRITER',
   stage: 'git add -A',
   stash: 'git stash -uq',
   pop: 'git diff --quiet HEAD && git stash pop -q',
@@ -19,7 +19,7 @@ export const GIT_VERBS = {
   merge: 'git pull -q --no-rebase --no-edit origin main',
   branch: 'git checkout -qb topic$(git branch | wc -l)',
   main: 'git checkout -q main',
-  uncommit: 'git log -1 --format=%s | grep -qx work && git reset -q HEAD~',
+  uncommit: 'git log -1 --format=%s | grep -q ^by- && git reset -q HEAD~',
   clean: 'git clean -qfdx',
 };
 
@@ -51,7 +51,7 @@ export class Team {
 
   /** The command, or the call of a file tool, for one action. */
   commandFor(writer, { verb, where }, isInCopy = false) {
-    if (verb in GIT_VERBS) return `(${GIT_VERBS[verb]}) > /dev/null 2>&1 || true`;
+    if (verb in GIT_VERBS) return `(${GIT_VERBS[verb].replace('WRITER', writer)}) > /dev/null 2>&1 || true`;
     const token = `<${writer}-${++this.#serial}>`;
     if (verb === 'edit') return `sed -i '${this.#serial * 4}c${token}' ${SHARED[where % 2]}`;
     const path = verb === 'ignored' ? IGNORED[where % 3](this.#serial) : `new/${this.#serial}`;
@@ -92,6 +92,12 @@ export class Team {
 
   committed(place = this.home) {
     return tokensIn(place.sh(`git grep -hE '${TOKEN}' HEAD || true`));
+  }
+
+  /** The person's tokens that the agent's commits in their directory took along. */
+  swept() {
+    const log = this.home.sh("git log -p -U0 --format= --grep=^by-agent HEAD | grep '^[+-]' || true");
+    return [...tokensIn(log)].filter(isBy('person'));
   }
 
   uncommitted() {

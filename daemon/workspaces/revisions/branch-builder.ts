@@ -13,6 +13,8 @@ export interface BranchWork {
   /** The person's files without the contestant's changes, and the commit that their uncommitted changes lie on. */
   start: Snapshot;
   head: string | undefined;
+  /** What `start` was as each of the contestant's commits was made, if the person has worked on since. */
+  startsOfCommits?: Map<string, Snapshot>;
   /** What was checked out before the contestant's changes in the person's directory. `head` may hold some of those. */
   headBefore: string | undefined;
   /** The contestant's files, its index and its latest commit. */
@@ -47,6 +49,8 @@ export class BranchBuilder {
   readonly #entangled = new Set<Name>();
   /** The changes that reverse the person's uncommitted ones. */
   readonly #reversals = new Map<Name, { from: Version | undefined; to: Version | undefined }>();
+  /** The tree whose uncommitted changes those are. */
+  #reversedTree: string | undefined;
 
   constructor(
     private readonly archive: Archive,
@@ -56,12 +60,15 @@ export class BranchBuilder {
 
   /** `message` is for the commit of what the contestant left uncommitted. */
   async build(message: string): Promise<BuiltBranch> {
-    const { tip, own, end, index, submodules } = this.work;
+    const { start, startsOfCommits, tip, own, end, index, submodules } = this.work;
     const { names, skipped } = await this.#changedFiles();
-    await this.#findUncommitted(names);
 
     const rewritten = new Map<string, string>();
-    for (const commit of own.keys()) rewritten.set(commit, await this.#rewrite(commit, rewritten));
+    for (const commit of own.keys()) {
+      await this.#findUncommitted(startsOfCommits?.get(commit) ?? start, names);
+      rewritten.set(commit, await this.#rewrite(commit, rewritten));
+    }
+    await this.#findUncommitted(start, names);
     const parent = tip && (rewritten.get(tip) ?? tip);
 
     const addable = names.filter((name) => !index.overlooked.has(name));
@@ -97,9 +104,12 @@ export class BranchBuilder {
     return { names: [...new Set(names)], skipped };
   }
 
-  async #findUncommitted(names: Name[]): Promise<void> {
+  async #findUncommitted(start: Snapshot, names: Name[]): Promise<void> {
+    if (start.tree === this.#reversedTree) return;
+    this.#reversedTree = start.tree;
+    this.#reversals.clear();
     const { git } = this.repository;
-    const { start, head, headBefore } = this.work;
+    const { head, headBefore } = this.work;
     const { tree } = await stage(this.archive, this.repository, { commit: head, snapshot: start, names });
     const before = headBefore && headBefore !== head ? await entriesOf(git, headBefore) : undefined;
     for (const [name, [committed, persons]] of (await differences(git, await this.#treeOf(head), tree)).files) {

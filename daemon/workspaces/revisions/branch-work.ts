@@ -10,14 +10,16 @@ import { describeLeftBranches, newCommitsIn } from '../copies/commits.ts';
 import { type CopyRepository, openInCopy } from '../copies/copy-repository.ts';
 import { ownWork } from '../copies/own-work.ts';
 import { SUBMODULE, type Version } from '../plumbing/git.ts';
-import { entriesOf, existing, indexOf, operationIn } from '../plumbing/queries.ts';
+import { entriesOf, existing, indexOf, namesChangedBy, operationIn } from '../plumbing/queries.ts';
 import { resolveRef, withoutFilters } from '../plumbing/repository-git.ts';
 import type { Archive } from '../snapshots/archive.ts';
 import type { ArchiveHandle } from '../snapshots/archives.ts';
+import type { Snapshot } from '../snapshots/snapshot.ts';
 import { asMerge, backwards, forwards } from '../timeline/history.ts';
 import { withoutReverted } from '../timeline/reverted.ts';
 import { Draft } from '../writing/draft.ts';
 import type { BranchWork } from './branch-builder.ts';
+import { type Authorship, commitsAtHome, type HomeCommits } from './home-commits.ts';
 import type { PersonsGit } from './persons-git.ts';
 
 export interface GatheredWork extends BranchWork {
@@ -31,6 +33,8 @@ export interface GatheredWork extends BranchWork {
   leftBranches?: string;
   /** Changed files that the new commit of a submodule holds. */
   inSubmodules?: Set<Name>;
+  /** Its commits that the bases hold already, and the files that those change. */
+  buried?: { commits: number; files: Name[] };
 }
 
 /** A fork's work includes the runs that it `inherited` from its parent, and what it has done `sincePick`. */
@@ -98,13 +102,13 @@ export async function workInCopy(
   };
 }
 
-/** Whatever the original committed is on the person's own branch already. */
+/** Its commits at the tip of HEAD are treated as a copy's. Any further down stay as they are. */
 export async function workAtHome(
   { archive, folder }: ArchiveHandle,
   persons: PersonsGit,
   home: string,
   recorded: ChangeSet[],
-  force: boolean,
+  { force, isOwn }: { force: boolean; isOwn: Authorship },
 ): Promise<GatheredWork> {
   const end = await folder(home).snapshot();
   const own = force ? recorded : await withoutReverted(archive, recorded, async () => end);
@@ -115,8 +119,13 @@ export async function workAtHome(
   // A file that it changed, committed and changed back differs from HEAD, though not from `start`.
   for (const changeSet of before === head ? [] : taken(own, force))
     changes.push(...(await forwards(archive, [changeSet])));
+  const commits = await commitsAtHome(persons.git, { before, head }, isOwn);
   return {
-    ...(await uncommittedOn(persons, head)),
+    ...(await uncommittedOn(persons, commits.base)),
+    tip: head,
+    own: commits.atTip,
+    startsOfCommits: await startsOf(archive, commits, own, force),
+    buried: { commits: commits.buried.size, files: await namesChangedBy(persons.git, commits.buried) },
     start: await start.save(),
     end,
     changes,
@@ -125,6 +134,19 @@ export async function workAtHome(
     headBefore: before,
     operation: await operationIn(persons.directory),
   };
+}
+
+/** The person's files as each commit was made. They may have changed or dropped their uncommitted work since. */
+async function startsOf(archive: Archive, { atTip, madeBy }: HomeCommits, changeSets: ChangeSet[], force: boolean) {
+  const starts = new Map<string, Snapshot>();
+  for (const commit of atTip.keys()) {
+    const earlier = changeSets.filter(({ started }) => started < (madeBy.get(commit) ?? 0));
+    const after = earlier.findLast((each) => each.after)?.after;
+    if (!after) continue;
+    const draft = await Draft.of(archive, await archive.load(after));
+    starts.set(commit, await (await draft.merge(await backwards(archive, earlier, force))).save());
+  }
+  return starts;
 }
 
 const taken = (changeSets: ChangeSet[], force: boolean) =>

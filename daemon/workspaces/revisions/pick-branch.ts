@@ -5,6 +5,7 @@ import { listNames, type Name, textOf } from '../../../system/names.ts';
 import type { ArchiveHandle } from '../snapshots/archives.ts';
 import { BranchBuilder } from './branch-builder.ts';
 import { workAtHome, workInCopy } from './branch-work.ts';
+import { authorshipIn } from './home-commits.ts';
 import { requireFinished } from './mid-conflict.ts';
 import { type GitSetup, PersonsGit } from './persons-git.ts';
 import { type RevisionContext, requireIdle, UNCHANGED } from './revision.ts';
@@ -40,7 +41,7 @@ export async function pickBranch(
   const inherited = atHome.filter(({ id, before }) => copy?.inherits.includes(id) && before);
   const work = copy
     ? await workInCopy(handle, repository, copy, { inherited, sincePick: own, force })
-    : await workAtHome(handle, repository, home, own, force);
+    : await workAtHome(handle, repository, home, own, { force, isOwn: authorshipIn(store, winner.id, own) });
   if (!force) {
     const progress = { operation: work.operation, unmerged: work.index.unmerged };
     await requireFinished(handle.archive, name, progress, work.end);
@@ -48,7 +49,10 @@ export async function pickBranch(
 
   const message = winner.title.split('\n')[0]?.slice(0, SUBJECT_LENGTH).trim() || `The work of ${name}`;
   const built = await new BranchBuilder(handle.archive, repository, work).build(message);
-  const { commit, commits, files } = built;
+  const { commit } = built;
+  const { buried = { commits: 0, files: [] } } = work;
+  const commits = built.commits + buried.commits;
+  const files = [...built.files, ...buried.files];
   const skipped = [...built.skipped.filter((path) => !work.inSubmodules?.has(path)), ...work.uncertain];
   const entangled = [...work.entangled, ...built.entangled];
   if (entangled.length > 0 && !force) {
@@ -66,6 +70,12 @@ export async function pickBranch(
   if (copy) store.workspaces.markCopy(winner.id, 'branched', work.end.tree);
   const listed = (names: Name[]) => [...new Set(names)].map(textOf).sort();
   const shown = { files: listed(files), skipped: listed(skipped), uncertain: listed(work.uncertain) };
+  const warnings = work.leftBranches ? [work.leftBranches] : [];
+  if (buried.commits > 0) {
+    warnings.push(
+      `${name}'s commits to ${listNames(buried.files)} lie under a merge or somebody else's commit, so the branch has all those as they are, with any uncommitted work of yours that went into them.`,
+    );
+  }
   return {
     ...UNCHANGED,
     ...shown,
@@ -73,6 +83,6 @@ export async function pickBranch(
     what: 'the pick',
     branch,
     commits,
-    ...(work.leftBranches && { warnings: [work.leftBranches] }),
+    ...(warnings.length > 0 && { warnings }),
   };
 }
