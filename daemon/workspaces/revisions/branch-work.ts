@@ -85,7 +85,10 @@ export async function workInCopy(
       if (name.startsWith(prefix) && !uncommitted.has(name.slice(prefix.length))) inSubmodules.add(name);
     }
     const original = await persons.nested(prefix);
-    if (original) await fetchHead(archive, original, copy, submodule);
+    if (!original) continue;
+    await fetchHead(archive, original, copy, submodule);
+    // Only the new branch of the repository above names this commit, so `git gc` in the submodule would delete it.
+    await original.git(['update-ref', `refs/agt/${commit}`, commit], { mayFail: true });
   }
   return {
     ...work,
