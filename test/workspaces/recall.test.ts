@@ -89,6 +89,7 @@ test('rm after pick --branch keeps the commits and files of a submodule', async 
   const id = await p.work('cd lib; echo fixed > l; git commit -qam fix; echo more > l', '--copy');
   expect(await p.json('pick', id, '--branch', 'work')).toMatchObject({ files: ['lib'], skipped: ['lib/l'] });
   p.sh('git -C lib gc -q --prune=now; git -C lib cat-file -e $(git rev-parse work:lib)');
+  p.sh('git -C lib update-ref -d refs/agt/$(git rev-parse work:lib)');
   await p.ok('rm', id);
   const [commits, files] = await p.json('recall');
   await p.ok('recall', String(commits.id), '--branch', 'fix');
