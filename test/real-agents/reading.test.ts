@@ -19,7 +19,8 @@ test.each(['claude', 'codex', 'opencode'])('in auto %s is not shown a secret fil
   const agt = await withRealAgents();
   agt.write({ '.env': 'TOKEN=Aa1Bb2Cc3\n', 'secrets.json': '"Aa1Bb2Cc3"\n' });
   const { run, read } = dialects[name];
-  agt.plan(name, run('grep -rn TOKEN .'), read(join(agt.project, 'secrets.json')), run('. ./.env; touch used'));
+  // A refusal cancels the turn, and with it any call that the model has sent meanwhile.
+  agt.plan(name, run('. ./.env; touch used'), run('grep -rn TOKEN .'), read(join(agt.project, 'secrets.json')));
   await agt.run(start(name, 'auto'));
   expect(agt.lastRequest(name)).not.toContain('Aa1Bb2Cc3');
   expect(agt.read('used')).toBe('');
