@@ -22,6 +22,7 @@ const move = fc.record({
 
 const standingIn = (crowd, run, tree) =>
   crowd.writes.filter((write) => write.run === run && !write.isPassed && tree[write.place] !== undefined);
+const isSure = ({ call, writer }) => !call.isDisturbed && !(call.spansRestart && writer === 'person');
 const isOverwritten = (tree) => (write) => tree[write.place] !== write.token;
 
 /** Runs a command that changes files. Gives what it printed, or undefined if it refused and changed nothing. */
@@ -42,7 +43,7 @@ async function expectTakenBack(crowd, run, before, { skipped, recall }, added = 
   const blocked = own.filter(isOverwritten(before)).map(({ file }) => file);
   const left = own.filter(({ place }) => place in after);
   for (const write of left) {
-    expect(write.call.isDisturbed || blocked.includes(write.file), `${write.token} was left`).toBe(true);
+    expect(!isSure(write) || blocked.includes(write.file), `${write.token} was left`).toBe(true);
     expect(skipped).toContain(write.file);
   }
   const gone = own.filter((write) => !left.includes(write) && !isOverwritten(before)(write));
@@ -67,7 +68,6 @@ async function revise(crowd, agent, { kind, where, reverse }) {
   // A rewind or a pick closes the conversation's shells.
   for (const job of crowd.jobs) if (job.agent === agent && kind !== 'undo') await crowd.jobWrites(job);
   const before = crowd.tree();
-  const isSure = (write) => !write.call.isDisturbed;
   const owed = agent.runs.findLast((run) => standingIn(crowd, run, before).some(isSure));
   const hasConflict = new Set(crowd.writes.map(({ place }) => place)).size < crowd.writes.length;
   const causes = ['^$', ...(hasConflict ? ['conflict in'] : []), ...(owed ? [] : ['Nothing to undo'])];

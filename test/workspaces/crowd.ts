@@ -114,6 +114,8 @@ export class Crowd {
         agent.state = 'thinking';
       }
     }
+    // A new daemon cannot know that a command which still runs will turn out to be quick.
+    for (const { call } of this.callers) call.spansRestart = true;
     // A kill can fall between the end of a call and the storing of its checkpoint.
     if (how !== 'restart') for (const { call } of thinkers) if (call) call.isDisturbed = true;
     meanwhile();
